@@ -5,19 +5,19 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from flaketui.api import Ruling, rule_on
-    from flaketui.errors import FlaketuiError
-    from flaketui.runner.recorded import recorded
-    from flaketui.runner.scope import new_id, now
+    from flaketui.model.errors import FlaketuiError
+    from flaketui.runner.replay.recorded import recorded
+    from flaketui.runner.replay.scope import new_id, now
 
 __version__ = "0.1.0"
 __all__ = ["FlaketuiError", "Ruling", "__version__", "new_id", "now", "recorded", "rule_on"]
 
 _HOMES = {
-    "FlaketuiError": "errors",
+    "FlaketuiError": "model.errors",
     "Ruling": "api",
-    "new_id": "runner.scope",
-    "now": "runner.scope",
-    "recorded": "runner.recorded",
+    "new_id": "runner.replay.scope",
+    "now": "runner.replay.scope",
+    "recorded": "runner.replay.recorded",
     "rule_on": "api",
 }
 

@@ -11,10 +11,10 @@ from typing import Any
 
 import click
 
-from flaketui.errors import FlaketuiError
 from flaketui.gate.exits import EXIT_CODES
 from flaketui.gate.ruling import Colour
-from flaketui.readers.record_fields import record_from
+from flaketui.model.errors import FlaketuiError
+from flaketui.readers.formats.record_fields import record_from
 from flaketui.reports.as_json import as_json
 from flaketui.reports.as_text import ruling_as_text
 from flaketui.reports.report import Report
@@ -94,6 +94,6 @@ def _saved(trials: Iterable[Mapping[str, Any]], path: Path) -> list[str]:
             try:
                 record_from(json.loads(line), is_first=False)
             except FlaketuiError as error:
-                raise FlaketuiError(error.problem, error.mend, place=f"trial {number}") from None
+                raise FlaketuiError(error.problem, error.fix, place=f"trial {number}") from None
             stream.write(line + "\n")
     return [str(path)] if path.stat().st_size else []

@@ -7,22 +7,23 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import TypeVar
 
-from flaketui.analysis.timeline import Timeline
+from flaketui.analysis.trends.timeline import Timeline
 from flaketui.analysis.verdicts import Verdicts
-from flaketui.baseline import Baseline
-from flaketui.errors import FlaketuiError
+from flaketui.fileio.files import TextFile, read_if_there
 from flaketui.gate.base import Base
 from flaketui.gate.commands import Commands
 from flaketui.gate.findings import Circumstances, Finding
 from flaketui.gate.ruling import Ruling, rule_on
-from flaketui.readers.formats import WHAT_WE_READ
+from flaketui.model.baseline import Baseline
+from flaketui.model.errors import FlaketuiError
+from flaketui.model.text import one_line
+from flaketui.model.words import some_of
 from flaketui.readers.paths import Loaded, load
-from flaketui.store import baseline_file, committed, policy_file
-from flaketui.store.files import TextFile, read_if_there
-from flaketui.store.repo import Repo
-from flaketui.store.toml_file import TomlFile
-from flaketui.text import one_line
-from flaketui.words import some_of
+from flaketui.readers.registry import WHAT_WE_READ
+from flaketui.store import baseline_file, policy_file
+from flaketui.store.git import committed
+from flaketui.store.git.repo import Repo
+from flaketui.store.toml.toml_file import TomlFile
 
 _Parsed = TypeVar("_Parsed")
 
@@ -66,10 +67,10 @@ class Workspace:
         self,
         paths: Sequence[str],
         options: GateOptions,
-        mending: Sequence[str] = (),
+        fixing: Sequence[str] = (),
         read: Callable[[Sequence[str]], Loaded] = load,
     ) -> None:
-        """Entries in `mending` are about to be renewed or removed, so their dates may be bad."""
+        """Entries in `fixing` are about to be renewed or removed, so their dates may be bad."""
         self.paths = tuple(paths)
         self.repo = Repo.around(Path.cwd())
         self.options = options
@@ -85,7 +86,7 @@ class Workspace:
         self.loaded = read([*paths, *options.history])
         self.title = self._title()
         self._verdicts = Verdicts(self.loaded.results, timeline=self._timeline())
-        self.state = self.under(self.stored.policy_text, baseline, mending=mending)
+        self.state = self.under(self.stored.policy_text, baseline, fixing=fixing)
 
     @property
     def ruling(self) -> Ruling:
@@ -108,10 +109,10 @@ class Workspace:
         text: str,
         baseline: Baseline | None,
         previous: Ruling | None = None,
-        mending: Sequence[str] = (),
+        fixing: Sequence[str] = (),
     ) -> PolicyState:
         file, circumstances = TomlFile(text, self.policy_path), self._circumstances()
-        policy = policy_file.parse_policy(file, circumstances.today, self.options.profile, mending)
+        policy = policy_file.parse_policy(file, circumstances.today, self.options.profile, fixing)
         ruling = rule_on(
             previous.verdicts if previous else self._verdicts,
             policy,
@@ -139,8 +140,8 @@ class Workspace:
         places = []
         for path in [named] if named else self.repo.places_for(usual):
             if (name := committed.name_in_git(self.repo, path)) is None:
-                mend = "Name a file inside it, or drop --base."
-                raise FlaketuiError("this is outside the git repository", mend, file=path)
+                fix = "Name a file inside it, or drop --base."
+                raise FlaketuiError("this is outside the git repository", fix, file=path)
             places.append((commit, name))
         texts = committed.texts_at(self.repo, places)
         return next((text for text in texts if text is not None), None)

@@ -69,7 +69,7 @@ def expire():
 async def test_with_pytest(monkeypatch, flaketui):
     git("init", "--quiet")
     shutil.copytree(ROOT / "sample_suites" / "flaky_pytest", ".", dirs_exist_ok=True)
-    edit("coupons.py", "Z023", "Z23")  # the real bug is mended, and the noise is left
+    edit("coupons.py", "Z023", "Z23")  # the real bug is fixed, and the noise is left
     write("conftest.py", SEEDED)
     write(".gitignore", "*.jsonl\n*.xml\n__pycache__\n")
     monkeypatch.setenv("SEED", "1")  # the first attempt fails

@@ -8,7 +8,7 @@ import click
 import pytest
 
 from flaketui.cli.main import main
-from flaketui.store.repo import Repo
+from flaketui.store.git.repo import Repo
 from flaketui.store.settings import (
     read_repo_recipe,
     read_rerun_command,

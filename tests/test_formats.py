@@ -3,10 +3,11 @@
 from datetime import date
 from pathlib import Path
 
-from flaketui.baseline import Accepted
-from flaketui.policy import Entry, Policy, Rule
+from flaketui.model.baseline import Accepted
+from flaketui.model.policy import Entry, Policy, Rule
+from flaketui.model.trial import Design
+from flaketui.store.git.repo import Repo
 from flaketui.store.pulled import PulledArtifact, parse_pulled
-from flaketui.store.repo import Repo
 from flaketui.store.runs import Recipe, RunStore
 from flaketui.store.settings import (
     RerunCommand,
@@ -15,7 +16,6 @@ from flaketui.store.settings import (
     read_user_settings,
     user_settings_path,
 )
-from flaketui.trial import Design
 from flaketui.tui.keys import Keymap
 from flaketui.workspace import GateOptions, Workspace
 from tests.support import ROOT, write

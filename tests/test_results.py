@@ -1,6 +1,6 @@
 from flaketui.analysis.verdicts import Verdicts
-from flaketui.results import CaseKey, Results, Run
-from flaketui.trial import Trial
+from flaketui.model.results import CaseKey, Results, Run
+from flaketui.model.trial import Trial
 
 
 def test_equal_outputs_are_stored_once():

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flaketui.analysis.statistics import wilson
-from flaketui.text import one_line, visible
-from flaketui.words import at_least, interval, percent, quarantine_command
+from flaketui.analysis.stats.intervals import wilson
+from flaketui.model.text import one_line, visible
+from flaketui.model.words import at_least, interval, percent, quarantine_command
 
 
 @pytest.mark.parametrize(

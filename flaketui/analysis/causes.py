@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from datetime import UTC
 from typing import Literal, NamedTuple
 
-from flaketui.analysis.changes import periods_of, suspected_change
 from flaketui.analysis.drops import (
     FEWEST_TRIALS,
     SUSPICIOUS,
@@ -15,7 +14,6 @@ from flaketui.analysis.drops import (
     new_judge,
     pair_of,
 )
-from flaketui.analysis.exact import p_of_drop
 from flaketui.analysis.judging import is_judged, seen_noise
 from flaketui.analysis.routes import (
     has_routes,
@@ -24,12 +22,14 @@ from flaketui.analysis.routes import (
     suspect_in,
     unrecorded_calls,
 )
-from flaketui.analysis.tally import Tally
+from flaketui.analysis.stats.exact import p_of_drop
+from flaketui.analysis.stats.tally import Tally
+from flaketui.analysis.trends.changes import periods_of, suspected_change
 from flaketui.analysis.verdicts import CaseVerdict, Change, Observation
-from flaketui.baseline import Accepted, Baseline
-from flaketui.results import ERROR, FAIL, MANUAL, PASS, PLANNED, Run
-from flaketui.text import one_line
-from flaketui.words import count, percent
+from flaketui.model.baseline import Accepted, Baseline
+from flaketui.model.results import ERROR, FAIL, MANUAL, PASS, PLANNED, Run
+from flaketui.model.text import one_line
+from flaketui.model.words import count, percent
 
 CauseName = Literal[
     "regression",
@@ -145,7 +145,7 @@ def _drop_in_history(case: CaseVerdict, change: Change, runs: Sequence[Run]) -> 
 
 
 def _reruns_disagree(case: CaseVerdict) -> Cause | None:
-    """Pooled with the build, a mended case would pass for a flaky one."""
+    """Pooled with the build, a fixed case would pass for a flaky one."""
     if MANUAL not in case.trials.origins:
         return None
     build, reruns = case.build, case.reruns
@@ -286,7 +286,7 @@ def _without_a_drop(case: CaseVerdict, accepted: Accepted | None) -> Cause:
     if all(each.truncated for each in case.trials.distinct_evidence()):
         evidence = "It has never passed, and every answer was cut short."
         return Cause("defect", evidence, "Raise the limit on tokens.")
-    return Cause("defect", "It has never passed.", "Mend the product, or its check.")
+    return Cause("defect", "It has never passed.", "Fix the product, or its check.")
 
 
 def _unknown(evidence: str, trials: int | None) -> Cause:

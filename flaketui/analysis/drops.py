@@ -7,7 +7,7 @@ from functools import cached_property
 from statistics import fmean
 from typing import NamedTuple
 
-from flaketui.analysis.exact import (
+from flaketui.analysis.stats.exact import (
     Family,
     Null,
     goes_on,
@@ -16,11 +16,11 @@ from flaketui.analysis.exact import (
     p_of_drop,
     p_of_total,
 )
-from flaketui.analysis.tally import Tally
+from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.verdicts import CaseVerdict
-from flaketui.baseline import Accepted, Baseline
-from flaketui.results import ADAPTIVE, CaseKey
-from flaketui.trial import Design
+from flaketui.model.baseline import Accepted, Baseline
+from flaketui.model.results import ADAPTIVE, CaseKey
+from flaketui.model.trial import Design
 
 FEWEST_TRIALS = 3
 SUSPICIOUS = 0.05  # a case's own p-value at which a drop is worth a warning

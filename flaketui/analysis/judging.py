@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from flaketui.analysis.verdicts import CaseVerdict, Observation
-from flaketui.results import FAIL, PASS, SKIP
+from flaketui.model.results import FAIL, PASS, SKIP
 
 JUDGE = "judge"  # the name of our own check
 _MOSTLY = 2 / 3

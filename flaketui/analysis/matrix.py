@@ -8,13 +8,13 @@ from statistics import fmean, variance
 from typing import Literal, NamedTuple
 
 from flaketui.analysis.drops import accepted_for, tally_of
-from flaketui.analysis.exact import Family, null_of, p_of_drop
-from flaketui.analysis.outputs import Group, groups_of
-from flaketui.analysis.statistics import t_quantile
-from flaketui.analysis.tally import Tally
+from flaketui.analysis.grouping.outputs import Group, groups_of
+from flaketui.analysis.stats.exact import Family, null_of, p_of_drop
+from flaketui.analysis.stats.intervals import t_quantile
+from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.verdicts import CaseVerdict, Observation, Verdicts
-from flaketui.baseline import Baseline
-from flaketui.results import PASS, PLANNED, CaseKey, Evidence
+from flaketui.model.baseline import Baseline
+from flaketui.model.results import PASS, PLANNED, CaseKey, Evidence
 
 Flip = Literal["worse", "better"]
 _MOST_COMMITS = 6

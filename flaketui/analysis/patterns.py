@@ -9,15 +9,15 @@ from statistics import NormalDist, median
 from typing import NamedTuple
 
 from flaketui.analysis.causes import has_fallen, run_label
-from flaketui.analysis.exact import p_of_drop
-from flaketui.analysis.outputs import check_tallies
+from flaketui.analysis.grouping.outputs import check_tallies
 from flaketui.analysis.routes import suspect_of
-from flaketui.analysis.statistics import chance_of_at_most, chi_squared_tail
-from flaketui.analysis.tally import Tally
+from flaketui.analysis.stats.exact import p_of_drop
+from flaketui.analysis.stats.intervals import chance_of_at_most, chi_squared_tail
+from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.verdicts import CaseVerdict, Verdicts
-from flaketui.results import ERROR, FAIL, MANUAL, PASS, CaseKey, Run
-from flaketui.text import one_line
-from flaketui.words import count, percent, some_of
+from flaketui.model.results import ERROR, FAIL, MANUAL, PASS, CaseKey, Run
+from flaketui.model.text import one_line
+from flaketui.model.words import count, percent, some_of
 
 SIGNIFICANCE = 0.01
 _SEVERAL, _MANY = 3, 5

@@ -6,13 +6,13 @@ from functools import lru_cache
 from itertools import compress, groupby, permutations
 from typing import Literal, NamedTuple
 
-from flaketui.analysis.exact import p_of_drop
-from flaketui.analysis.statistics import percentile
-from flaketui.analysis.tally import Tally
+from flaketui.analysis.stats.exact import p_of_drop
+from flaketui.analysis.stats.intervals import percentile
+from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.verdicts import CaseVerdict, Observation
-from flaketui.results import ERROR, FAIL, PASS, SKIP
-from flaketui.text import one_line
-from flaketui.words import count, some_of
+from flaketui.model.results import ERROR, FAIL, PASS, SKIP
+from flaketui.model.text import one_line
+from flaketui.model.words import count, some_of
 
 NO_RECORDING = "no recording of "  # how the runner's message about such a call starts
 _SIGNIFICANT = 0.05

@@ -8,11 +8,11 @@ from itertools import compress, repeat
 from operator import attrgetter
 from typing import NamedTuple
 
-from flaketui.analysis.changes import Period, failing_streak, periods_of, significant_changes
-from flaketui.analysis.strays import LEFT_OUT, without_strays
-from flaketui.analysis.tally import Tally, Verdict
-from flaketui.analysis.timeline import Timeline
-from flaketui.results import (
+from flaketui.analysis.stats.tally import Tally, Verdict
+from flaketui.analysis.trends.changes import Period, failing_streak, periods_of, significant_changes
+from flaketui.analysis.trends.excluded_trials import LEFT_OUT, without_strays
+from flaketui.analysis.trends.timeline import Timeline
+from flaketui.model.results import (
     ERROR,
     FAIL,
     MANUAL,

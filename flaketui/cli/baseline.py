@@ -2,18 +2,18 @@ from pathlib import Path
 
 import click
 
-from flaketui.baseline import Baseline
 from flaketui.cli import options
 from flaketui.cli.output import tell
 from flaketui.cli.reading import read_paths, reading_options
-from flaketui.errors import FlaketuiError
-from flaketui.policy import Rule
+from flaketui.model.baseline import Baseline
+from flaketui.model.errors import FlaketuiError
+from flaketui.model.policy import Rule
+from flaketui.model.text import encodable, one_line, short_path
+from flaketui.model.words import some_of
 from flaketui.reports.baseline_text import acceptance_lines
-from flaketui.text import encodable, one_line, short_path
 from flaketui.triage import accepting
 from flaketui.triage.quarantining import subject
 from flaketui.triage.staging import Step, Triage
-from flaketui.words import some_of
 from flaketui.workspace import GateOptions, Workspace
 
 

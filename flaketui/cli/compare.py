@@ -10,7 +10,7 @@ from flaketui.cli import options
 from flaketui.cli.console import open_console
 from flaketui.cli.output import Destinations, tell, write_report
 from flaketui.cli.reading import read_paths, reading_options
-from flaketui.errors import FlaketuiError
+from flaketui.model.errors import FlaketuiError
 from flaketui.reports.matrix_report import matrix_as_json, matrix_as_text
 from flaketui.workspace import GateOptions, Workspace
 
@@ -42,12 +42,12 @@ def command(
         ruling.verdicts, None if paths[1:] else ruling.baseline, ruling.policy.false_alarm_rate
     )
     if matrix is None or workspace.loaded.empty_paths:
-        mend = "Give two paths with results, or one with several variants or commits."
+        fix = "Give two paths with results, or one with several variants or commits."
         raise FlaketuiError(
             "It holds no results"
             if workspace.loaded.empty_paths
             else "These results are all of one version",
-            mend,
+            fix,
             file=", ".join(workspace.loaded.empty_paths),
         )
     for warning in workspace.warnings:

@@ -13,9 +13,9 @@ from flaketui.cli.large_input import is_large
 from flaketui.cli.main import COMMANDS
 from flaketui.cli.output import has_terminal, tell
 from flaketui.cli.reading import Reading, default_paths, earlier_runs, read_paths, reading_options
-from flaketui.errors import FlaketuiError, did_you_mean
 from flaketui.gate.exits import UNUSABLE
-from flaketui.results import CaseKey
+from flaketui.model.errors import FlaketuiError, did_you_mean
+from flaketui.model.results import CaseKey
 from flaketui.store.runs import USUAL_RUNS, Recipe
 from flaketui.store.settings import read_user_settings
 from flaketui.workspace import GateOptions, Workspace
@@ -52,8 +52,8 @@ def command(
     """
     if provider and not suite:
         raise FlaketuiError("--provider needs a suite to answer", "Add --suite.")
-    if paths and not os.path.exists(paths[0]) and (mend := did_you_mean(paths[0], COMMANDS, "")):
-        raise FlaketuiError("no such command, file or folder", mend, file=paths[0])
+    if paths and not os.path.exists(paths[0]) and (fix := did_you_mean(paths[0], COMMANDS, "")):
+        raise FlaketuiError("no such command, file or folder", fix, file=paths[0])
     if not paths:
         paths = default_paths()
         gating = replace(gating, history=gating.history or earlier_runs(paths))
@@ -82,8 +82,8 @@ def open_console(workspace: Workspace, **opening: Any) -> None:
 def _require_case(case: str | None, workspace: Workspace) -> None:
     if case is not None and not workspace.ruling.verdicts.variants_of(case):
         ids = {key.id for key in workspace.loaded.results.cases}
-        mend = did_you_mean(case, ids, "`flaketui report` lists the ids.")
-        raise FlaketuiError(f"There is no case {CaseKey(case).label} in these results", mend)
+        fix = did_you_mean(case, ids, "`flaketui report` lists the ids.")
+        raise FlaketuiError(f"There is no case {CaseKey(case).label} in these results", fix)
 
 
 def _open(
@@ -96,8 +96,8 @@ def _open(
 
         console = Console(read, read_user_settings(), Opening(**opening), progress)
         if not has_terminal():
-            mend = "In a script or in CI, use `flaketui report PATH` or `flaketui gate PATH`."
-            raise FlaketuiError("the console needs a terminal", mend)
+            fix = "In a script or in CI, use `flaketui report PATH` or `flaketui gate PATH`."
+            raise FlaketuiError("the console needs a terminal", fix)
         console.when_shown = _collect_only_what_is_new
         console.run()
     finally:

@@ -11,8 +11,8 @@ from flaketui.cli.console import open_console
 from flaketui.cli.output import Destinations, has_terminal, tell
 from flaketui.reports.as_text import as_text
 from flaketui.reports.report import Report
+from flaketui.store.git.repo import Repo
 from flaketui.store.policy_file import FILE_NAME
-from flaketui.store.repo import Repo
 from flaketui.store.runs import USUAL_RUNS, Recipe, new_run_name
 from flaketui.workspace import GateOptions, Workspace
 
@@ -61,7 +61,7 @@ def command(json_file: str | None) -> None:
 def _run(recipe: Recipe, results: Path) -> None:
     from flaketui.cli.run_stages import run_planned
     from flaketui.runner.session import Job, Run
-    from flaketui.runner.suite import load_suite
+    from flaketui.runner.suite.loading import load_suite
 
     job = Job(new_run_name(), recipe, USUAL_RUNS, str(results))
     with Run(job, load_suite(Path(recipe.suite))) as run:

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import click
 
-from flaketui.errors import FlaketuiError, file_error
+from flaketui.fileio.files import read_if_there
+from flaketui.model.errors import FlaketuiError, file_error
+from flaketui.model.text import one_line, short_path
 from flaketui.store import baseline_file, policy_file
-from flaketui.store.files import read_if_there
-from flaketui.store.repo import Repo
-from flaketui.store.toml_file import TomlFile
-from flaketui.text import one_line, short_path
+from flaketui.store.git.repo import Repo
+from flaketui.store.toml.toml_file import TomlFile
 
 _PROFILES = ("pr", "nightly")
 
@@ -74,8 +74,8 @@ def _create(path: Path, text: str) -> bool:
         with path.open("xb") as file:
             file.write(text.encode(errors="replace"))
     except FileExistsError as error:
-        mend = "Move it away."
-        raise FlaketuiError("a folder is needed here", mend, file=Path(error.filename)) from error
+        fix = "Move it away."
+        raise FlaketuiError("a folder is needed here", fix, file=Path(error.filename)) from error
     except OSError as error:
         raise file_error(error, path, "write") from error
     click.echo(f"Wrote {shown}")

@@ -10,9 +10,9 @@ from importlib import metadata
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from flaketui.errors import FlaketuiError
-from flaketui.store.repo import Repo
-from flaketui.text import decoded
+from flaketui.model.errors import FlaketuiError
+from flaketui.model.text import decoded
+from flaketui.store.git.repo import Repo
 
 REPORTS = "flaketui-results"
 _REPORT = f"{REPORTS}/junit.xml"
@@ -58,13 +58,13 @@ class Tests:
 
 def tests_run_by(command: Sequence[str], root: Path) -> Tests:
     if not any("{report}" in word for word in command):
-        mend = "Put {report} where it takes the path of its JUnit report."
+        fix = "Put {report} where it takes the path of its JUnit report."
         example = next((each for sign, each in _OTHER_PROJECTS.items() if any(root.glob(sign))), "")
-        mend += f" For example: flaketui init -- {example}" if example else ""
-        raise FlaketuiError("the command has no {report}", mend)
+        fix += f" For example: flaketui init -- {example}" if example else ""
+        raise FlaketuiError("the command has no {report}", fix)
     if not "".join(command).isprintable():
-        mend = "Put the command in a script, and name that."
-        raise FlaketuiError("the command holds a line break or a control character", mend)
+        fix = "Put the command in a script, and name that."
+        raise FlaketuiError("the command holds a line break or a control character", fix)
     line = shlex.join(word.replace("{report}", _REPORT) for word in command)
     has_node = (root / "package.json").is_file()
     install = (*_python_install(root), *(_node_install(root) if has_node else ()))
@@ -91,11 +91,11 @@ def tests_in(root: Path) -> Tests | None:
 
 
 def _unknown_runner(file: str, example: str) -> FlaketuiError:
-    mend = (
+    fix = (
         f"Give a command that writes JUnit XML, as in `flaketui init -- {example}`, or add "
         "--evals for a starter suite of LLM evals."
     )
-    return FlaketuiError("how this project's tests write a report is not known", mend, file=file)
+    return FlaketuiError("how this project's tests write a report is not known", fix, file=file)
 
 
 def _text(path: Path) -> str:

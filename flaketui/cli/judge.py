@@ -10,10 +10,10 @@ import click
 from flaketui.cli import options
 from flaketui.cli.output import tell, write_report
 from flaketui.cli.reading import reading_options
-from flaketui.errors import FlaketuiError
 from flaketui.gate.exits import EXIT_CODES
+from flaketui.model.errors import FlaketuiError
+from flaketui.model.words import count
 from flaketui.reports import judge_agreement, judge_noise
-from flaketui.words import count
 
 if TYPE_CHECKING:
     from flaketui.cli.judge_work import Work
@@ -141,7 +141,7 @@ def export(
     paths: tuple[str, ...], out: Path, suite: Path | None, patterns: tuple[str, ...]
 ) -> None:
     """Write each distinct output as a row, ready to be labelled."""
-    from flaketui.runner.labels import write_labels
+    from flaketui.runner.judges.labels import write_labels
 
     work = _work(suite, None)
     rows = work.stored(paths, patterns).rows()

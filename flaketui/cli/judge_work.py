@@ -6,29 +6,35 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from flaketui.analysis.agreement import Paired
 from flaketui.analysis.judging import Frozen, Judged, Noise, Rejudged
+from flaketui.analysis.stats.agreement import Paired
 from flaketui.analysis.verdicts import Verdicts
 from flaketui.cli.output import Destinations, tell
 from flaketui.cli.progress import progress
 from flaketui.cli.reading import read_paths
-from flaketui.errors import FlaketuiError
-from flaketui.policy import Policy
-from flaketui.results import CaseKey
-from flaketui.runner.documents import located
-from flaketui.runner.exchange import NoVerdict
-from flaketui.runner.labels import SHAPE, read_labels
-from flaketui.runner.questions import Stored, name_of, on_unknown_cases, question_of, stored_outputs
-from flaketui.runner.rejudging import Bench, Question, bench
-from flaketui.runner.rubric import Judgement
-from flaketui.runner.settings import Settings
-from flaketui.runner.suite import Suite, load_suite
-from flaketui.store.repo import Repo
+from flaketui.model.errors import FlaketuiError
+from flaketui.model.policy import Policy
+from flaketui.model.results import CaseKey
+from flaketui.model.text import short_path
+from flaketui.model.trial import Trial
+from flaketui.model.words import count, some_of
+from flaketui.runner.judges.labels import SHAPE, read_labels
+from flaketui.runner.judges.questions import (
+    Stored,
+    name_of,
+    on_unknown_cases,
+    question_of,
+    stored_outputs,
+)
+from flaketui.runner.judges.rejudging import Bench, Question, bench
+from flaketui.runner.suite.documents import located
+from flaketui.runner.suite.exchange import NoVerdict
+from flaketui.runner.suite.loading import Suite, load_suite
+from flaketui.runner.suite.rubric import Judgement
+from flaketui.runner.suite.settings import Settings
+from flaketui.store.git.repo import Repo
 from flaketui.store.runs import RunStore
 from flaketui.store.settings import read_repo_recipe
-from flaketui.text import short_path
-from flaketui.trial import Trial
-from flaketui.words import count, some_of
 
 
 @dataclass
@@ -67,8 +73,8 @@ class Work:
             tell(f"The rubrics are those of {short_path(suite.path)}; --suite names another.")
         suite = suite or (Suite(file, Settings(), {}) if judge else None)
         if suite is None:
-            mend = "Give --suite or --judge, to have it judged now."
-            raise FlaketuiError("it has no verdict", mend, file=file, place=waiting[0][0])
+            fix = "Give --suite or --judge, to have it judged now."
+            raise FlaketuiError("it has no verdict", fix, file=file, place=waiting[0][0])
         questions = []
         for place, row in waiting:
             with located(file, place):
@@ -112,8 +118,8 @@ class Work:
     def noise(self, stored: Stored, judge: str | None, repeats: int) -> tuple[list[Rejudged], str]:
         outputs = [frozen for frozen in stored.outputs if frozen.trials]
         if not outputs:
-            mend = "No verdict of the judge's could have changed an outcome."
-            raise FlaketuiError("every one of these trials failed another check", mend)
+            fix = "No verdict of the judge's could have changed an outcome."
+            raise FlaketuiError("every one of these trials failed another check", fix)
         with bench(_required(stored.suite), judge) as asked:
             answers = self._ask(asked, stored.questions(outputs), repeats)
         judged: dict[CaseKey, list[Judged]] = {}
@@ -170,8 +176,8 @@ class Work:
         names = sorted({name for frozen in outputs for name, _ in frozen.verdicts})
         if len(names) != 1:
             problem = f"several judges gave these verdicts: {some_of(names)}"
-            mend = "Give --judge twice, to have both judge the outputs now."
-            raise FlaketuiError(problem if names else "these results hold no verdicts", mend)
+            fix = "Give --judge twice, to have both judge the outputs now."
+            raise FlaketuiError(problem if names else "these results hold no verdicts", fix)
         judged = [frozen for frozen in outputs if frozen.verdicts]
         self._left_out(len(outputs) - len(judged), "without a stored verdict", "output")
         return judged

@@ -10,10 +10,10 @@ from click.shell_completion import CompletionItem
 
 from flaketui import __version__
 from flaketui.cli import completion
-from flaketui.errors import FlaketuiError
 from flaketui.gate.exits import UNUSABLE
+from flaketui.model.errors import FlaketuiError
+from flaketui.model.text import one_line
 from flaketui.reports.github_log import guard_the_log
-from flaketui.text import one_line
 
 COMMANDS = (
     "console",

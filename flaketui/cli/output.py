@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import click
 
 from flaketui.cli.options import Command
-from flaketui.errors import FlaketuiError, file_error
-from flaketui.text import one_line
+from flaketui.model.errors import FlaketuiError, file_error
+from flaketui.model.text import one_line
 from flaketui.workspace import Workspace
 
 if TYPE_CHECKING:

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from flaketui.cli.output import tell
-from flaketui.text import one_line
-from flaketui.trial import Trial
-from flaketui.words import count
+from flaketui.model.text import one_line
+from flaketui.model.trial import Trial
+from flaketui.model.words import count
 
 _SECONDS_BETWEEN_LINES = 15.0
 _SECONDS_BETWEEN_FRAMES = 0.1

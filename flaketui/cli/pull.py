@@ -11,13 +11,13 @@ from flaketui.cli import options
 from flaketui.cli.console import open_console
 from flaketui.cli.output import has_terminal, tell
 from flaketui.cli.reading import read_paths, reading_options
-from flaketui.errors import FlaketuiError
-from flaketui.readers.formats import NOT_RESULTS
+from flaketui.model.errors import FlaketuiError
+from flaketui.model.results import ERROR, FAIL
+from flaketui.model.words import count, some_of
 from flaketui.readers.paths import load
+from flaketui.readers.registry import NOT_RESULTS
 from flaketui.readers.source import Scoring
-from flaketui.results import ERROR, FAIL
-from flaketui.store.repo import Repo
-from flaketui.words import count, some_of
+from flaketui.store.git.repo import Repo
 from flaketui.workspace import GateOptions, Workspace
 
 if TYPE_CHECKING:

@@ -6,15 +6,15 @@ import click
 from flaketui.cli import audit, options
 from flaketui.cli.output import tell
 from flaketui.cli.reading import read_paths, reading_options
-from flaketui.errors import FlaketuiError, did_you_mean
+from flaketui.model.errors import FlaketuiError, did_you_mean
+from flaketui.model.results import CaseKey
+from flaketui.model.text import encodable, one_line, short_path
+from flaketui.model.words import some_of
 from flaketui.reports import phrases
 from flaketui.reports.as_text import quarantine_as_text
-from flaketui.results import CaseKey
-from flaketui.text import encodable, one_line, short_path
 from flaketui.triage.quarantining import Quarantining, Target, cautions
 from flaketui.triage.staging import Step, Triage
 from flaketui.triage.typed import parse_terms
-from flaketui.words import some_of
 from flaketui.workspace import GateOptions, Workspace
 
 _ids = click.argument("ids", nargs=-1, required=True, metavar="ID...")
@@ -39,7 +39,7 @@ command.add_command(audit.command)
 @command.command()
 @_ids
 @click.option("--reason", required=True, help="Why this is noise.")
-@click.option("--owner", help="Who will mend it.  [default: from CODEOWNERS, else git]")
+@click.option("--owner", help="Who will fix it.  [default: from CODEOWNERS, else git]")
 @options.evidence
 @options.pooled
 @reading_options
@@ -72,8 +72,8 @@ def add(
         editor.today,
     )
     if not (paths or terms.floor or broken):
-        mend = "Give --from with the results, or a --floor above 0, or --broken for a floor of 0."
-        raise FlaketuiError("without evidence, no floor can be proposed or be 0", mend)
+        fix = "Give --from with the results, or a --floor above 0, or --broken for a floor of 0."
+        raise FlaketuiError("without evidence, no floor can be proposed or be 0", fix)
     targets = [editor.target(encodable(case), [*map(encodable, variants)]) for case in ids]
     for target in targets:
         _refuse_covered(target, triage)
@@ -103,7 +103,7 @@ def renew(
     quarantine: Path | None,
 ) -> None:
     """Give entries more time and, with --from, a fresh floor."""
-    triage = _open(paths, quarantine, pooled, mending=ids)
+    triage = _open(paths, quarantine, pooled, fixing=ids)
     editor = Quarantining(triage)
     _write(
         triage,
@@ -117,7 +117,7 @@ def renew(
 @options.quarantine_file
 def remove(ids: tuple[str, ...], quarantine: Path | None) -> None:
     """Release cases, so that their failures count again."""
-    triage = _open((), quarantine, mending=ids)
+    triage = _open((), quarantine, fixing=ids)
     _write(triage, Quarantining(triage).release(ids), ())
 
 
@@ -138,9 +138,9 @@ def list_entries(paths: tuple[str, ...], pooled: bool, quarantine: Path | None) 
 
 
 def _open(
-    paths: Sequence[str], quarantine: Path | None, pooled: bool = False, mending: Sequence[str] = ()
+    paths: Sequence[str], quarantine: Path | None, pooled: bool = False, fixing: Sequence[str] = ()
 ) -> Triage:
-    workspace = Workspace(paths, GateOptions(quarantine, pooled=pooled), mending, read_paths)
+    workspace = Workspace(paths, GateOptions(quarantine, pooled=pooled), fixing, read_paths)
     if paths:
         workspace.require_every_file()
         workspace.require_results()
@@ -152,9 +152,9 @@ def _open(
 def _refuse_covered(target: Target, triage: Triage) -> None:
     entry = triage.ruling.policy.quarantine.get(target.id)
     if entry and all(map(entry.covers, target.variants or [""])):
-        mend = "Use `flaketui quarantine renew` for more time, or remove it first."
+        fix = "Use `flaketui quarantine renew` for more time, or remove it first."
         raise FlaketuiError(
-            f"{target.label} is already quarantined", mend, file=triage.workspace.policy_path
+            f"{target.label} is already quarantined", fix, file=triage.workspace.policy_path
         )
 
 
@@ -166,23 +166,23 @@ def _refuse_unknown(target: Target, triage: Triage) -> None:
         ending = next(
             (case for case in ids if case.endswith("::" + target.id.rpartition("::")[2])), None
         )
-        mend = (
+        fix = (
             f'Did you mean "{ending}"?'
             if ending
             else did_you_mean(target.id, ids, "`flaketui report` lists the ids.")
         )
-        raise FlaketuiError(f"there is no case {CaseKey(target.id).label}", mend, file=file)
+        raise FlaketuiError(f"there is no case {CaseKey(target.id).label}", fix, file=file)
     for variant in target.variants:
         if variant not in variants:
-            mend = f"It has: {some_of(variants, 10)}." if any(variants) else "Leave out --variant."
+            fix = f"It has: {some_of(variants, 10)}." if any(variants) else "Leave out --variant."
             raise FlaketuiError(
-                f'{CaseKey(target.id).label} has no variant "{variant}"', mend, file=file
+                f'{CaseKey(target.id).label} has no variant "{variant}"', fix, file=file
             )
 
 
 def _never_passed(target: Target) -> FlaketuiError:
     worst = next(case for case in target.cases if case.tally.attempted and not case.tally.passes)
-    first = "Run more trials to tell, or" if target.is_thin else "Mend it, or"
+    first = "Run more trials to tell, or" if target.is_thin else "Fix it, or"
     return FlaketuiError(
         f"{worst.key.label} did not pass ({worst.tally.fraction}), so it may be a bug",
         f"{first} add --broken to quarantine it with a floor of 0.",
@@ -194,7 +194,7 @@ def _write(triage: Triage, step: Step, described: Sequence[str]) -> None:
     try:
         changed = triage.stage(step)
     except FlaketuiError as error:  # its line number is in a text that was never written
-        raise FlaketuiError(error.problem, error.mend, file=triage.workspace.policy_path) from error
+        raise FlaketuiError(error.problem, error.fix, file=triage.workspace.policy_path) from error
     if not changed:
         click.echo("That changes nothing, so nothing was written.")
         return

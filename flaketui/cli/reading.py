@@ -13,13 +13,13 @@ from typing import Any, TypeVar
 import click
 
 from flaketui.cli.output import tell
+from flaketui.model.text import clip, one_line
+from flaketui.model.words import count, some_of
+from flaketui.readers.default_locations import usual_places
 from flaketui.readers.paths import Loaded, load
 from flaketui.readers.source import Scoring
-from flaketui.readers.usual import usual_places
-from flaketui.store.repo import Repo
+from flaketui.store.git.repo import Repo
 from flaketui.store.runs import RunStore
-from flaketui.text import clip, one_line
-from flaketui.words import count, some_of
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 _SCORING = "flaketui.scoring"

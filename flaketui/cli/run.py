@@ -10,12 +10,12 @@ from flaketui.cli import options
 from flaketui.cli.gate import exit_with_ruling
 from flaketui.cli.output import Destinations, console_command, report_files, tell
 from flaketui.cli.reading import read_paths
-from flaketui.errors import FlaketuiError
 from flaketui.gate.exits import EXIT_CODES
 from flaketui.gate.ruling import Colour, Ruling
+from flaketui.model.errors import FlaketuiError
 from flaketui.reports.as_text import as_text
 from flaketui.reports.report import Report
-from flaketui.store.repo import Repo
+from flaketui.store.git.repo import Repo
 from flaketui.store.runs import KEPT, USUAL_RUNS
 from flaketui.store.settings import read_repo_recipe
 from flaketui.workspace import GateOptions, Workspace
@@ -141,8 +141,8 @@ def command(
     ):
         suite_file = Path(named.suite)
     if bool(words) == bool(suite_file):
-        mend = "For example: flaketui run suite.toml, or flaketui run -- pytest --junitxml {report}"
-        raise FlaketuiError("give either a SUITE, or -- and a test command", mend)
+        fix = "For example: flaketui run suite.toml, or flaketui run -- pytest --junitxml {report}"
+        raise FlaketuiError("give either a SUITE, or -- and a test command", fix)
     _refuse_the_other_kind_s_options(is_command=bool(words))
     before = Workspace((), gating, read=read_paths)  # bad input must not surface after the run
     before.require_named_policy()

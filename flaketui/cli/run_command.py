@@ -15,14 +15,14 @@ import msgspec
 from flaketui.cli.output import tell
 from flaketui.cli.reading import read_paths
 from flaketui.cli.run_job import RunOptions
-from flaketui.gate.stages import floor_trials, unsettled_in_quarantine
+from flaketui.experiments.stages import floor_trials, unsettled_in_quarantine
+from flaketui.model.text import short_path
+from flaketui.model.trial import MOST_TRIALS_FOR_A_FLOOR, Trial
+from flaketui.model.words import count, some_of
 from flaketui.runner.commands.process import program_of, split_variables
 from flaketui.runner.commands.records import LateRecords
 from flaketui.runner.commands.rounds import Round, TestCommand, run_round
 from flaketui.store.runs import USUAL_RUNS
-from flaketui.text import short_path
-from flaketui.trial import MOST_TRIALS_FOR_A_FLOOR, Trial
-from flaketui.words import count, some_of
 from flaketui.workspace import Workspace
 
 _EMPTY_ROUNDS_TO_GIVE_UP = 3

@@ -4,14 +4,14 @@ import msgspec
 
 from flaketui.cli.output import tell
 from flaketui.cli.run_stages import run_stage
-from flaketui.errors import FlaketuiError
-from flaketui.gate import stages
-from flaketui.runner.selection import select
+from flaketui.experiments import stages
+from flaketui.model.errors import FlaketuiError
+from flaketui.model.trial import Origin
+from flaketui.model.words import count, percent
 from flaketui.runner.session import Job, Run
-from flaketui.runner.suite import Suite
+from flaketui.runner.suite.loading import Suite
+from flaketui.runner.suite.selection import select
 from flaketui.triage.staging import Triage
-from flaketui.trial import Origin
-from flaketui.words import count, percent
 from flaketui.workspace import Workspace
 
 
@@ -23,8 +23,8 @@ def with_floors(job: Job, before: Workspace) -> Job:
 def made_adaptive(job: Job, suite: Suite, before: Workspace) -> Job:
     ruling = before.ruling
     if ruling.baseline is None:
-        mend = "--adaptive needs one: run without it, then `flaketui baseline accept` the results."
-        raise FlaketuiError("no such file", mend, file=before.baseline_path)
+        fix = "--adaptive needs one: run without it, then `flaketui baseline accept` the results."
+        raise FlaketuiError("no such file", fix, file=before.baseline_path)
     hashes = {case.id: case.hash for case in select(suite, job.choice).cases}
     few = stages.first_stage(hashes, ruling.policy, ruling.baseline, ruling.circumstances.today)
     return msgspec.structs.replace(

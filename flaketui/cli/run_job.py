@@ -4,16 +4,16 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from flaketui.errors import FlaketuiError
-from flaketui.policy import Policy
+from flaketui.model.errors import FlaketuiError
+from flaketui.model.policy import Policy
+from flaketui.model.trial import Shard
 from flaketui.runner.record_file import read_header
-from flaketui.runner.selection import Choice, Selection, select
 from flaketui.runner.session import NO_PROVIDER, Job
-from flaketui.runner.suite import Suite
-from flaketui.store.repo import Repo
+from flaketui.runner.suite.loading import Suite
+from flaketui.runner.suite.selection import Choice, Selection, select
+from flaketui.store.git.repo import Repo
 from flaketui.store.runs import Recipe, RunStore, new_run_name
 from flaketui.store.settings import read_repo_recipe
-from flaketui.trial import Shard
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterator, Mapping
 
 from flaketui.cli.output import tell
 from flaketui.cli.progress import progress
-from flaketui.errors import FlaketuiError
 from flaketui.gate.exits import UNUSABLE
+from flaketui.model.errors import FlaketuiError
+from flaketui.model.trial import Origin, Trial
+from flaketui.model.words import count
 from flaketui.runner.session import Run
-from flaketui.trial import Origin, Trial
-from flaketui.words import count
 
 _SECONDS_TO_EXIT = 2
 _HOW_TO_RESUME = "To run the rest, repeat the command with --resume."

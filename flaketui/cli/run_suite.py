@@ -11,9 +11,9 @@ from flaketui.cli.reading import read_paths
 from flaketui.cli.run_gated import made_adaptive, settle, with_floors
 from flaketui.cli.run_job import RunOptions, job_for
 from flaketui.cli.run_stages import exiting_despite_hangs, run_planned
+from flaketui.model.text import short_path
 from flaketui.runner.session import Run
-from flaketui.runner.suite import load_suite
-from flaketui.text import short_path
+from flaketui.runner.suite.loading import load_suite
 from flaketui.triage.staging import Triage
 from flaketui.workspace import Workspace
 

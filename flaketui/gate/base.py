@@ -5,19 +5,19 @@ from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
-from flaketui.baseline import Baseline
-from flaketui.errors import FlaketuiError
 from flaketui.gate.findings import Finding
 from flaketui.gate.loosening import Policies, looser_baseline, looser_policy, looser_quarantine
-from flaketui.policy import Policy
-from flaketui.results import CaseKey
-from flaketui.text import one_line
+from flaketui.model.baseline import Baseline
+from flaketui.model.errors import FlaketuiError
+from flaketui.model.policy import Policy
+from flaketui.model.results import CaseKey
+from flaketui.model.text import one_line
 
 
 @dataclass(frozen=True)
 class Base:
     ref: str
-    # A file that was unusable there is no error now: this may be the change that mends it.
+    # A file that was unusable there is no error now: this may be the change that fixes it.
     policies: Policies | FlaketuiError
     baseline: Baseline | FlaketuiError | None
 

@@ -7,15 +7,15 @@ from itertools import islice
 from pathlib import Path
 
 from flaketui.analysis.causes import run_label
-from flaketui.analysis.outputs import check_tallies
-from flaketui.analysis.tally import Tally
+from flaketui.analysis.grouping.outputs import check_tallies
+from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.verdicts import Verdicts
-from flaketui.errors import did_you_mean
 from flaketui.gate.findings import Circumstances, Finding, Level
-from flaketui.policy import Policy, Rule
-from flaketui.results import FAIL, PASS, Run
-from flaketui.text import one_line, short_path
-from flaketui.words import count, percent, some_of
+from flaketui.model.errors import did_you_mean
+from flaketui.model.policy import Policy, Rule
+from flaketui.model.results import FAIL, PASS, Run
+from flaketui.model.text import one_line, short_path
+from flaketui.model.words import count, percent, some_of
 
 _LONGEST_BUILD = timedelta(hours=12)
 
@@ -79,8 +79,8 @@ def _doubts(
     if total.errors and total.errors / total.attempted > policy.max_error_rate:
         share = percent(total.errors / total.attempted)
         errored = f"{total.errors:,} of {count(total.attempted, 'trial')} errored ({share})"
-        mend = "Run it again once the trouble is over."
-        yield "max_error_rate", f"{errored}; max_error_rate is {policy.max_error_rate:g}. {mend}"
+        fix = "Run it again once the trouble is over."
+        yield "max_error_rate", f"{errored}; max_error_rate is {policy.max_error_rate:g}. {fix}"
     if policy.expect:
         present = {case.key.variant for case in verdicts if case.build.measured}
         for variant in policy.expect:
@@ -141,10 +141,10 @@ def missing_shards(runs: Iterable[Run]) -> Iterator[str]:
         absent = (f"{index}/{shards}" for index in range(1, shards + 1) if index not in indexes)
         if missing := list(islice(absent, 100)):
             variant = f" of {one_line(label)}" if label else ""
-            mend = "Give every shard's results."
+            fix = "Give every shard's results."
             if sum(other[0] == label for other in present) > 1:
-                mend += " Those of another commit, suite, provider or number of runs do not count."
-            yield f"Shard {some_of(missing, 10)}{variant} is missing. {mend}"
+                fix += " Those of another commit, suite, provider or number of runs do not count."
+            yield f"Shard {some_of(missing, 10)}{variant} is missing. {fix}"
 
 
 def _reused(verdicts: Verdicts) -> int:

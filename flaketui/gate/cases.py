@@ -6,9 +6,9 @@ from datetime import date
 
 from flaketui.analysis.causes import since_when
 from flaketui.analysis.drops import accepted_for
-from flaketui.analysis.flips import rising_flip_rate
 from flaketui.analysis.routes import unrecorded_trials
-from flaketui.analysis.tally import Verdict
+from flaketui.analysis.stats.tally import Verdict
+from flaketui.analysis.trends.flips import rising_flip_rate
 from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.gate.entries import (
     expiry_advice,
@@ -19,9 +19,9 @@ from flaketui.gate.entries import (
 from flaketui.gate.findings import Finding
 from flaketui.gate.rates import measured_in_build, previous, rate, tally_checks
 from flaketui.gate.regressions import BaselineRule
-from flaketui.policy import Entry, Policy, Rule
-from flaketui.text import one_line
-from flaketui.words import count, percent, some_of
+from flaketui.model.policy import Entry, Policy, Rule
+from flaketui.model.text import one_line
+from flaketui.model.words import count, percent, some_of
 
 
 def rule_on_case(
@@ -143,7 +143,7 @@ def _missing_evidence(case: CaseVerdict, invariants: list[Rule]) -> Iterator[Fin
         yield Finding("undecided", "unrecorded", detail, case.key)
     elif tally.errors > tally.measured:
         detail = f"{tally.errors} of {count(tally.attempted, 'trial')} errored, so little is known."
-        detail += " Mend what the errors name, and run it again."
+        detail += " Fix what the errors name, and run it again."
         yield Finding("undecided", "mostly_errored", detail, case.key)
     elif invariants and not any(tally):
         detail = (

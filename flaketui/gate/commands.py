@@ -3,8 +3,8 @@
 import shlex
 from dataclasses import dataclass
 
-from flaketui.results import CaseKey
-from flaketui.text import one_line
+from flaketui.model.results import CaseKey
+from flaketui.model.text import one_line
 
 _MOST_PATHS = 3
 

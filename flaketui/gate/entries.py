@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Literal
 
-from flaketui.analysis.changes import failing_streak
-from flaketui.analysis.statistics import failures_to_breach, is_under_floor
+from flaketui.analysis.stats.intervals import failures_to_breach, is_under_floor
+from flaketui.analysis.trends.changes import failing_streak
 from flaketui.analysis.verdicts import CaseVerdict, Verdicts, worst_first
 from flaketui.gate.findings import Finding
-from flaketui.policy import Entry
-from flaketui.results import MANUAL, PASS, SKIP, CaseKey
-from flaketui.text import one_line
-from flaketui.words import count, quarantine_command
+from flaketui.model.policy import Entry
+from flaketui.model.results import MANUAL, PASS, SKIP, CaseKey
+from flaketui.model.text import one_line
+from flaketui.model.words import count, quarantine_command
 
 PASSES_FOR_RELEASE = 35
 _DAYS_OF_NOTICE = 7

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from flaketui.gate.commands import Commands
-from flaketui.results import CaseKey
+from flaketui.model.results import CaseKey
 
 Level = Literal["red", "undecided", "note"]
 

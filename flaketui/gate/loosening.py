@@ -4,12 +4,12 @@ from collections.abc import Collection, Iterator, Mapping
 from datetime import date
 from typing import Literal, NamedTuple
 
-from flaketui.baseline import Accepted, Baseline
 from flaketui.gate.looser_rules import looser_rules
-from flaketui.policy import Entry, Policy
-from flaketui.results import CaseKey
-from flaketui.text import one_line
-from flaketui.words import count, some_of
+from flaketui.model.baseline import Accepted, Baseline
+from flaketui.model.policy import Entry, Policy
+from flaketui.model.results import CaseKey
+from flaketui.model.text import one_line
+from flaketui.model.words import count, some_of
 
 Policies = Mapping[str | None, Policy]  # under each profile, and under none
 

@@ -7,9 +7,9 @@ each pattern taken as an id, which only a pattern as wide matches, and the overl
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import combinations
 
-from flaketui.policy import Rule
-from flaketui.text import one_line
-from flaketui.words import some_of
+from flaketui.model.policy import Rule
+from flaketui.model.text import one_line
+from flaketui.model.words import some_of
 
 _OTHER_CHECKS = ""  # stands for every check that no rule names
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Sequence, Set
 from typing import NamedTuple
 
-from flaketui.analysis.statistics import passes_required
-from flaketui.analysis.tally import Tally
+from flaketui.analysis.stats.intervals import passes_required
+from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.verdicts import CaseVerdict, Observation
-from flaketui.baseline import Accepted
-from flaketui.policy import Rule
-from flaketui.results import FAIL, PASS, PLANNED
+from flaketui.model.baseline import Accepted
+from flaketui.model.policy import Rule
+from flaketui.model.results import FAIL, PASS, PLANNED
 
 
 class Rated(NamedTuple):

@@ -14,14 +14,14 @@ from flaketui.analysis.drops import (
     pair_of,
 )
 from flaketui.analysis.verdicts import CaseVerdict, Verdicts
-from flaketui.baseline import Accepted, Baseline
 from flaketui.gate.build import missing_shards
 from flaketui.gate.findings import Circumstances, Finding
-from flaketui.policy import Policy
-from flaketui.results import CaseKey
-from flaketui.text import one_line
-from flaketui.trial import Design
-from flaketui.words import count, p_value
+from flaketui.model.baseline import Accepted, Baseline
+from flaketui.model.policy import Policy
+from flaketui.model.results import CaseKey
+from flaketui.model.text import one_line
+from flaketui.model.trial import Design
+from flaketui.model.words import count, p_value
 
 
 def is_left_to_the_baseline(key: CaseKey, policy: Policy, today: date) -> bool:
@@ -210,16 +210,16 @@ class BaselineRule:
         for key in absent:
             accepted = self.baseline.cases[key]
             heir = by_hash.get(accepted.hash or "")
-            mends = [f"If it was deleted: {self._commands.baseline('forget', key.id)}"]
+            fixes = [f"If it was deleted: {self._commands.baseline('forget', key.id)}"]
             if key.id in ids_that_ran:
-                mends = [f"If it is gone from that variant: {self._commands.forget_variant(key)}"]
+                fixes = [f"If it is gone from that variant: {self._commands.forget_variant(key)}"]
             elif heir or len(newcomers) == len(absent) == 1:
                 rename = self._commands.baseline(
                     "rename", key.id, (heir or next(iter(newcomers))).id
                 )
-                mends = [f"If it was renamed: {rename}", *([] if heir else mends)]
+                fixes = [f"If it was renamed: {rename}", *([] if heir else fixes)]
             detail = (
                 f"did not run, was {accepted.passes}/{accepted.trials}. If only some cases were "
                 "meant to run, give --partial."
             )
-            yield Finding("undecided", "absent", f"{detail} {' ; '.join(mends)}", key)
+            yield Finding("undecided", "absent", f"{detail} {' ; '.join(fixes)}", key)

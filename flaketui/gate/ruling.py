@@ -8,14 +8,14 @@ from typing import Literal
 from flaketui.analysis.causes import Cause, cause_of
 from flaketui.analysis.drops import FEWEST_TRIALS, SUSPICIOUS, Comparison, accepted_for
 from flaketui.analysis.verdicts import CaseVerdict, Verdicts
-from flaketui.baseline import Accepted, Baseline
 from flaketui.gate.build import rule_on_build
 from flaketui.gate.cases import rule_on_case, verdict_on_build
 from flaketui.gate.entries import Standing, notes_on, standing_of
 from flaketui.gate.findings import Circumstances, Finding
 from flaketui.gate.regressions import BaselineRule
-from flaketui.policy import Policy
-from flaketui.results import CaseKey
+from flaketui.model.baseline import Accepted, Baseline
+from flaketui.model.policy import Policy
+from flaketui.model.results import CaseKey
 
 Colour = Literal["green", "red", "undecided"]
 

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 import pytest
 
+from flaketui.model.trial import Trial
 from flaketui.pytest_plugin import RECORDED
 from flaketui.pytest_plugin.freshness import Freshener, tearing_down_in_stages
 from flaketui.readers.repeats import with_repeats_joined
 from flaketui.runner.commands.pytest_only import case_id
-from flaketui.trial import Trial
 
 
 class Orders(NamedTuple):
@@ -152,6 +152,6 @@ class Attempts:
             or type(given[0]) is not int
             or given[0] < 1
         ):
-            mend = "Write @pytest.mark.flaketui(runs=N), with N a whole number, 1 or more."
-            raise pytest.UsageError(f"flaketui: {item.nodeid}: its marker is unusable. {mend}")
+            fix = "Write @pytest.mark.flaketui(runs=N), with N a whole number, 1 or more."
+            raise pytest.UsageError(f"flaketui: {item.nodeid}: its marker is unusable. {fix}")
         return given[0]

@@ -9,9 +9,11 @@ from typing import Any
 import click
 import pytest
 
-from flaketui.errors import FlaketuiError
+from flaketui.experiments.stages import floor_trials
 from flaketui.gate.exits import EXIT_CODES, UNUSABLE
-from flaketui.gate.stages import floor_trials
+from flaketui.model.errors import FlaketuiError
+from flaketui.model.text import one_line, short_path
+from flaketui.model.trial import Trial
 from flaketui.pytest_plugin.attempts import Orders
 from flaketui.pytest_plugin.failures import FailureCount, told_by
 from flaketui.pytest_plugin.trials import Gatherer
@@ -22,9 +24,7 @@ from flaketui.reports.report import Report
 from flaketui.runner.commands.pytest_only import RECORDS
 from flaketui.runner.commands.records import LateRecords
 from flaketui.runner.record_file import read_header
-from flaketui.store.repo import Repo
-from flaketui.text import one_line, short_path
-from flaketui.trial import Trial
+from flaketui.store.git.repo import Repo
 from flaketui.workspace import GateOptions, Workspace
 
 _SUITE = "pytest"

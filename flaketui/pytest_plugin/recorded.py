@@ -5,9 +5,9 @@ from typing import Any
 
 import msgspec
 
-from flaketui.errors import did_you_mean
-from flaketui.text import encodable
-from flaketui.trial import Trial
+from flaketui.model.errors import did_you_mean
+from flaketui.model.text import encodable
+from flaketui.model.trial import Trial
 
 _FIELDS = ("tools", "turns", "checks", "model", "judge", "score", "input_tokens", "output_tokens")
 
@@ -17,8 +17,8 @@ def checked(output: object, fields: dict[str, object]) -> dict[str, Any]:
     __tracebackhide__ = True
     for name in fields:
         if name not in _FIELDS:
-            mend = did_you_mean(name, _FIELDS, f"It takes an output and {', '.join(_FIELDS)}.")
-            raise TypeError(f'flaketui_record has no argument "{name}". {mend}')
+            fix = did_you_mean(name, _FIELDS, f"It takes an output and {', '.join(_FIELDS)}.")
+            raise TypeError(f'flaketui_record has no argument "{name}". {fix}')
     given = {name: value for name, value in fields.items() if value is not None}
     if output is not None:
         given["output"] = encodable(output if isinstance(output, str) else _as_text(output))

@@ -2,11 +2,11 @@
 
 import pytest
 
-from flaketui.errors import FlaketuiError
 from flaketui.gate.exits import UNUSABLE
+from flaketui.model.errors import FlaketuiError
+from flaketui.model.text import one_line
 from flaketui.pytest_plugin.attempts import Attempts, Orders
 from flaketui.pytest_plugin.failures import FailureCount
-from flaketui.text import one_line
 
 
 def start(config: pytest.Config) -> None:

@@ -6,13 +6,13 @@ from functools import cache
 import msgspec
 import pytest
 
+from flaketui.fileio.redaction import Secrets
+from flaketui.model.text import encodable
+from flaketui.model.trial import Outcome, Trial
 from flaketui.pytest_plugin.failures import told_by
-from flaketui.readers.junit_case import CRASHED
+from flaketui.readers.formats.junit.junit_case import CRASHED
 from flaketui.runner.commands.pytest_only import case_id
-from flaketui.runner.redaction import Secrets
-from flaketui.store.repo import Repo
-from flaketui.text import encodable
-from flaketui.trial import Outcome, Trial
+from flaketui.store.git.repo import Repo
 
 _HIDDEN = "Failed and was retried; the retry plugin kept no message."
 

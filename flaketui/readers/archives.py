@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import BinaryIO
 
-from flaketui.errors import FlaketuiError
-from flaketui.readers import limits
+from flaketui.fileio import limits
+from flaketui.model.errors import FlaketuiError
 from flaketui.readers.source import HEAD_BYTES, Source
 
 if sys.version_info >= (3, 14):
@@ -118,8 +118,8 @@ def _require(source: Source, allowance: Allowance) -> None:
         (allowance.expanded_bytes, "it expands past the limit for a zip of its size"),
     ):
         if left < 0:
-            mend = "If you trust it, unpack it and give flaketui the folder."
-            raise PastLimit(problem, mend, file=source.path)
+            fix = "If you trust it, unpack it and give flaketui the folder."
+            raise PastLimit(problem, fix, file=source.path)
 
 
 @contextlib.contextmanager

@@ -5,8 +5,8 @@ from collections.abc import Hashable
 from datetime import datetime
 from typing import NamedTuple
 
+from flaketui.model.results import Run
 from flaketui.readers.source import HEAD_BYTES, Source
-from flaketui.results import Run
 
 COUNTED_ONCE = "Counted once, being a copy of a report that was already read."
 _MAY_BE_A_COPY = (

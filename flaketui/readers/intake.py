@@ -10,13 +10,14 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
-from flaketui.errors import FlaketuiError, file_error
-from flaketui.readers import formats, limits
+from flaketui.fileio import limits
+from flaketui.model.errors import FlaketuiError, file_error
+from flaketui.model.results import RETRY, Results
+from flaketui.readers import registry
 from flaketui.readers.copies import COUNTED_ONCE, Copies
+from flaketui.readers.id_collisions import EarlierReports
 from flaketui.readers.loaded import Loaded
-from flaketui.readers.namesakes import EarlierReports
 from flaketui.readers.source import HEAD_BYTES, Scoring, Source
-from flaketui.results import RETRY, Results
 from flaketui.store import pulled
 from flaketui.store.pulled import PulledArtifact, PulledRun
 
@@ -109,21 +110,22 @@ class Intake:
         self, source: Source, fetched: _Fetched | None, allowance: "Allowance | None"
     ) -> None:
         self._on_file(source.path)
-        if formats.is_archive(source):
+        if registry.is_archive(source):
             self._take_archive(source, fetched, allowance)
         elif source.path.name in _OUR_OWN and not source.is_named:
             return
-        elif reader := formats.reader_for(source):
+        elif reader := registry.reader_for(source):
             self._read(source, fetched, reader)
         elif source.is_named and fetched is None:
-            raise formats.why_not(source)
-        elif formats.may_hold_results(source):
+            raise registry.why_not(source)
+        elif registry.may_hold_results(source):
             self._loaded.passed_over.append(source.path)
 
     def _take_archive(
         self, source: Source, fetched: _Fetched | None, allowance: "Allowance | None"
     ) -> None:
-        from flaketui.readers import archives, inspect_ai
+        from flaketui.readers import archives
+        from flaketui.readers.formats import inspect_ai
 
         allowance = allowance or archives.Allowance.of(source)
         with archives.opened(source, allowance) as archive:
@@ -138,7 +140,7 @@ class Intake:
                         own = _fetched(inner, _pulled_beside(name, archive))
                         self._take(inner, own or fetched, allowance)
 
-    def _read(self, source: Source, fetched: _Fetched | None, reader: formats.Reader) -> None:
+    def _read(self, source: Source, fetched: _Fetched | None, reader: registry.Reader) -> None:
         loaded, results = self._loaded, self._loaded.results
         first_run = len(results.runs)
         source.earlier_reports = self._earlier[source.label]
@@ -181,7 +183,7 @@ class Intake:
                 place -= 1
 
 
-def _freeing_memory_on_failure(reader: formats.Reader, source: Source, results: Results) -> None:
+def _freeing_memory_on_failure(reader: registry.Reader, source: Source, results: Results) -> None:
     """The first error's traceback holds all that was parsed, leaving no room to report it."""
     try:
         return reader(source, results)

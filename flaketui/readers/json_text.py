@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from flaketui.errors import syntax_mend
+from flaketui.model.errors import syntax_fix
+from flaketui.model.text import encodable, encoding_of
 from flaketui.readers.source import RUN_AGAIN, Source
-from flaketui.text import encodable, encoding_of
 
 _Shape = TypeVar("_Shape")
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
@@ -24,7 +24,7 @@ class CamelPart(Part, rename="camel"):
     """The same, for tools that write their keys in camelCase."""
 
 
-def parse(source: Source, data: bytes, mend: str = RUN_AGAIN, line: int | None = None) -> Any:
+def parse(source: Source, data: bytes, fix: str = RUN_AGAIN, line: int | None = None) -> Any:
     """The whole file, or the given line of it."""
     try:
         return msgspec.json.decode(data)
@@ -44,12 +44,12 @@ def parse(source: Source, data: bytes, mend: str = RUN_AGAIN, line: int | None =
         fault = "this is not JSON" if line else "the JSON is damaged or cut short"
         raise source.error(
             f"{fault} ({error.msg})",
-            syntax_mend(text, error.lineno, mend),
+            syntax_fix(text, error.lineno, fix),
             f"line {line or error.lineno}, column {error.colno}",
         ) from error
     except (ValueError, RecursionError) as error:
         place = f"line {line}" if line else ""
-        raise source.error("this JSON is too deep or too large", mend, place) from error
+        raise source.error("this JSON is too deep or too large", fix, place) from error
     return value
 
 
@@ -80,8 +80,8 @@ def shaped(source: Source, value: Any, shape: type[_Shape], tool: str, place: st
     try:
         return msgspec.convert(value, shape)
     except msgspec.ValidationError as error:
-        mend = "Write the report again. If the tool is very new, upgrade flaketui."
-        raise source.error(f"this is not as {tool} writes it ({error})", mend, place) from error
+        fix = "Write the report again. If the tool is very new, upgrade flaketui."
+        raise source.error(f"this is not as {tool} writes it ({error})", fix, place) from error
 
 
 def as_text(value: Any) -> str | None:

@@ -4,10 +4,10 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from flaketui.errors import FlaketuiError
-from flaketui.results import Results
-from flaketui.text import short_path
-from flaketui.words import count, some_of
+from flaketui.model.errors import FlaketuiError
+from flaketui.model.results import Results
+from flaketui.model.text import short_path
+from flaketui.model.words import count, some_of
 
 
 @dataclass

@@ -8,12 +8,12 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from flaketui.errors import FlaketuiError, file_error
+from flaketui.model.errors import FlaketuiError, file_error
+from flaketui.model.results import Run
+from flaketui.model.text import encodable
 from flaketui.readers.intake import NEVER_SEARCHED, Intake, natural
 from flaketui.readers.loaded import Loaded
 from flaketui.readers.source import Scoring
-from flaketui.results import Run
-from flaketui.text import encodable
 
 __all__ = ["Loaded", "load", "without_cycle_collection"]
 
@@ -88,8 +88,8 @@ def _files(pattern: str, loaded: Loaded) -> Iterator[Path]:
             elif os.path.isfile(match):
                 yield Path(match)
     else:
-        mend = "Check the path, and that the tests wrote their results there."
-        raise FlaketuiError("no such file or folder", mend, file=pattern or '""')
+        fix = "Check the path, and that the tests wrote their results there."
+        raise FlaketuiError("no such file or folder", fix, file=pattern or '""')
 
 
 def _walk(top: str, loaded: Loaded) -> Iterator[Path]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from flaketui.trial import Trial
+from flaketui.model.trial import Trial
 
 _REPEAT_SUFFIX = re.compile(r"(.*[\[-])([1-9]\d{0,6})-([1-9]\d{0,6})\]", re.DOTALL)
 

@@ -9,11 +9,11 @@ from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
-from flaketui.errors import FlaketuiError
-from flaketui.readers import limits
-from flaketui.readers.namesakes import EarlierReports
-from flaketui.results import Run
-from flaketui.text import encoding_of, short_path
+from flaketui.fileio import limits
+from flaketui.model.errors import FlaketuiError
+from flaketui.model.results import Run
+from flaketui.model.text import encoding_of, short_path
+from flaketui.readers.id_collisions import EarlierReports
 
 HEAD_BYTES = 1 << 16
 RUN_AGAIN = "Run the tests again, and let the runner finish its report."
@@ -107,8 +107,8 @@ class Source:
     def incomplete(self, how: str) -> str:
         return f"{short_path(self.path)} is incomplete: {how}."
 
-    def error(self, problem: str, mend: str, place: str = "") -> FlaketuiError:
-        return FlaketuiError(problem, mend, file=self.path, place=place)
+    def error(self, problem: str, fix: str, place: str = "") -> FlaketuiError:
+        return FlaketuiError(problem, fix, file=self.path, place=place)
 
 
 def parse_time(text: str) -> datetime:

@@ -6,9 +6,9 @@ import re
 from xml.etree import ElementTree
 from xml.parsers import expat
 
-from flaketui.readers import limits
+from flaketui.fileio import limits
+from flaketui.model.text import encoding_of, visible
 from flaketui.readers.source import RUN_AGAIN, Source
-from flaketui.text import encoding_of, visible
 
 _PROLOG = re.compile(r"(?:\s|<\?.*?\?>|<!--.*?-->|<!DOCTYPE(?:[^>\[]|\[.*?\])*+>)*+", re.DOTALL)
 _TAG = re.compile(r"<(?:[\w.-]+:)?([\w.-]+)[\s/>]")

@@ -5,9 +5,9 @@ import re
 import subprocess
 from dataclasses import dataclass
 
-from flaketui.errors import FlaketuiError
-from flaketui.store.repo import Repo
-from flaketui.text import clip
+from flaketui.model.errors import FlaketuiError
+from flaketui.model.text import clip
+from flaketui.store.git.repo import Repo
 
 _PUBLIC = "github.com"
 _HOST = r"[A-Za-z0-9][\w.-]*(?::\d+)?"
@@ -66,8 +66,8 @@ class Address:
         found = (os.environ.get(name, "").strip() for name in self.token_variables())
         token = next(filter(None, found), None) or _token_from_gh(self.host)
         if token and not re.fullmatch(r"[!-~]+", token):
-            mend = f"Set {self.token_variable} to the token alone."
-            raise FlaketuiError("the GitHub token holds characters that no token has", mend)
+            fix = f"Set {self.token_variable} to the token alone."
+            raise FlaketuiError("the GitHub token holds characters that no token has", fix)
         return token
 
 
@@ -75,8 +75,8 @@ def locate(repo: Repo, run: str | None, named: str | None) -> Address:
     if run is not None and not re.fullmatch(r"[0-9]{1,19}", run):
         if match := _RUN_URL.fullmatch(run.strip()):
             return Address(_plain(match[1]), match[2], int(match[3][:19]))
-        mend = "Give its number, or a URL like https://github.com/OWNER/NAME/actions/runs/123."
-        raise FlaketuiError(f'"{clip(run, 100)}" is not a run', mend)
+        fix = "Give its number, or a URL like https://github.com/OWNER/NAME/actions/runs/123."
+        raise FlaketuiError(f'"{clip(run, 100)}" is not a run', fix)
     number = None if run is None else int(run)
     named = named or os.environ.get("GH_REPO") or os.environ.get("GITHUB_REPOSITORY")
     if named:
@@ -95,8 +95,8 @@ def locate(repo: Repo, run: str | None, named: str | None) -> Address:
             is_alias = "." not in match[1] or match[1].startswith(("github.com-", "ssh.github.com"))
             host = (os.environ.get("GH_HOST") or _PUBLIC) if is_alias else match[1]
             return Address(_plain(host), match[2], number)
-    mend = "Run this in a clone, or give --repo OWNER/NAME or the run's URL."
-    raise FlaketuiError("no GitHub repository is known here", mend)
+    fix = "Run this in a clone, or give --repo OWNER/NAME or the run's URL."
+    raise FlaketuiError("no GitHub repository is known here", fix)
 
 
 def current_branch(repo: Repo) -> str:

@@ -11,10 +11,10 @@ from pathlib import Path
 import msgspec
 import platformdirs
 
-from flaketui.errors import FlaketuiError, file_error
+from flaketui.fileio.files import write_atomically
+from flaketui.model.errors import FlaketuiError, file_error
 from flaketui.remote.address import Address
 from flaketui.store import pulled
-from flaketui.store.files import write_atomically
 from flaketui.store.pulled import PulledRun
 
 _KEPT_SECONDS = 30 * 24 * 3600
@@ -67,8 +67,8 @@ def lay_out(into: Path, build: Path, history: list[Path]) -> None:
         for folder in (into / "build", *(into / "history").glob("*")):
             _remove_pulled(folder)
         if (into / "build").is_dir():
-            mend = "Give --into a new folder."
-            raise FlaketuiError("it holds files that were not pulled", mend, file=into / "build")
+            fix = "Give --into a new folder."
+            raise FlaketuiError("it holds files that were not pulled", fix, file=into / "build")
         for source, target in _places(into, build, history):
             if run := note_in(source):
                 _copy(run, source, target)

@@ -14,10 +14,10 @@ import httpx
 import msgspec
 
 from flaketui import __version__
-from flaketui.errors import FlaketuiError, file_error
+from flaketui.model.errors import FlaketuiError, file_error
+from flaketui.model.text import clip
+from flaketui.model.words import count
 from flaketui.remote.address import Address
-from flaketui.text import clip
-from flaketui.words import count
 
 _Shape = TypeVar("_Shape")
 _ATTEMPTS = 4
@@ -78,8 +78,8 @@ class GitHub:
             # httpx drops Authorization when a redirect leaves the origin, as a download's does.
             self._client = httpx.Client(headers=headers, follow_redirects=True, timeout=30)
         except (ImportError, OSError, ValueError, httpx.InvalidURL) as error:
-            mend = "Check the proxy and certificate variables, such as HTTPS_PROXY."
-            raise FlaketuiError(f"cannot set up a connection ({error})", mend) from error
+            fix = "Check the proxy and certificate variables, such as HTTPS_PROXY."
+            raise FlaketuiError(f"cannot set up a connection ({error})", fix) from error
 
     def close(self) -> None:
         self._client.close()
@@ -177,20 +177,20 @@ class GitHub:
             if wait <= _LONGEST_WAIT:
                 return _TryAgain("GitHub's rate limit is reached", wait)
             minutes = count(round(wait / 60), "minute")
-            mend = f"Try again in {minutes}: what was downloaded is kept."
+            fix = f"Try again in {minutes}: what was downloaded is kept."
             sign_in = "" if self._token else f" {self._sign_in}"
-            return FlaketuiError("GitHub's rate limit is reached", mend + sign_in)
+            return FlaketuiError("GitHub's rate limit is reached", fix + sign_in)
         if status >= 500 or (response.history and url.endswith("/zip") and status != 401):
             return _TryAgain(problem)  # a download's link lasts only a minute
         if not self._token:
-            mend = self._sign_in
+            fix = self._sign_in
         elif status == 401:
-            mend = f"The token is wrong or has expired. {self._sign_in}"
+            fix = f"The token is wrong or has expired. {self._sign_in}"
         else:
-            mend = "The token needs to read Actions there (in a workflow: `actions: read`)."
+            fix = "The token needs to read Actions there (in a workflow: `actions: read`)."
         if status == 404:
-            mend = f"Check the repository and the run. {mend}"
-        return FlaketuiError(problem, mend, file=self._address.slug)
+            fix = f"Check the repository and the run. {fix}"
+        return FlaketuiError(problem, fix, file=self._address.slug)
 
     @property
     def _sign_in(self) -> str:

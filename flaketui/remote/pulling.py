@@ -9,12 +9,12 @@ from itertools import chain, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-from flaketui.errors import FlaketuiError
-from flaketui.remote import legs
+from flaketui.model.errors import FlaketuiError
+from flaketui.model.words import count, some_of
+from flaketui.remote import matrix_jobs as jobs
 from flaketui.remote.downloads import Cache, file_name, note_in, write_note
 from flaketui.remote.github import Artifact, Expired, GitHub, WorkflowRun
 from flaketui.store.pulled import PulledArtifact, PulledRun
-from flaketui.words import count, some_of
 
 UNASKED_BYTES = 500 << 20
 MOST_BYTES = 4096 << 20
@@ -48,7 +48,7 @@ class Fetched:
 
     def fellows_among(self, names: list[str]) -> list[str]:
         """Those that seem to be from the same matrix as the reports."""
-        return [name for name in names if any(legs.are_fellows(name, each) for each in self.cases)]
+        return [name for name in names if any(jobs.are_fellows(name, each) for each in self.cases)]
 
     @property
     def cases_by_job(self) -> dict[str, set[object]]:
@@ -64,7 +64,7 @@ class Fetched:
 
     @property
     def gaps(self) -> list[str]:
-        gaps = list(legs.missing_shards(self.cases))
+        gaps = list(jobs.missing_shards(self.cases))
         if hollow := self.fellows_among(self.without_reports):
             gaps.append(f"{some_of(hollow)} holds no report, unlike its fellows {_IF_NO_REPORTS}")
         if self.expired:
@@ -98,8 +98,8 @@ class Puller:
         failed = self.github.runs(branch, "failure")
         latest = next(failed, None)
         if latest is None:
-            mend = "Give a run's id or URL, or --branch. From a fork, give --repo too."
-            raise FlaketuiError(f'branch "{branch}" has no failed run', mend)
+            fix = "Give a run's id or URL, or --branch. From a fork, give --repo too."
+            raise FlaketuiError(f'branch "{branch}" has no failed run', fix)
         siblings = takewhile(lambda run: run.head_sha == latest.head_sha, failed)
         return self._first_with_reports([latest, *siblings])
 
@@ -149,11 +149,11 @@ class Puller:
     def _no_report(self, fetched: Fetched) -> FlaketuiError:
         title = fetched.run.title
         if fetched.expired:
-            mend = (
+            fix = (
                 "GitHub has deleted them: start a new run, or pull a later one. To keep reports "
                 "longer, raise retention-days on the upload step."
             )
-            return FlaketuiError(f"the artifacts of {title} have expired", mend)
+            return FlaketuiError(f"the artifacts of {title} have expired", fix)
         if fetched.too_large:
             problem = f"{some_of(fetched.too_large)} of {title} is too large to fetch unasked"
             return FlaketuiError(problem, "Name it with --artifact, or upload the reports apart.")
@@ -220,7 +220,7 @@ class Puller:
 
 def _only_merges(name: str, own: Contents, others: list[Contents]) -> bool:
     """A later job may gather the other artifacts into one, which would count each trial twice."""
-    if legs.is_named_as_merged(name):  # files of one name may have overwritten each other in it
+    if jobs.is_named_as_merged(name):  # files of one name may have overwritten each other in it
         return bool(own.trials) and own.trials <= _together(others)
     parts = [each for each in others if each.trials and each.trials < own.trials]
     return own.is_timed and own.trials == _together(parts)
@@ -232,7 +232,7 @@ def _together(artifacts: list[Contents]) -> Counter[object]:
 
 def record(build: Fetched, history: list[Fetched]) -> list[str]:
     """Leave each run's facts beside its artifacts. Gives warnings about the build's legs."""
-    variants = legs.variants(each.cases_by_job for each in (build, *history))
+    variants = jobs.variants(each.cases_by_job for each in (build, *history))
     for each in (build, *history):
         run = each.run
         artifacts = {

@@ -6,17 +6,22 @@ from typing import Any
 
 import msgspec
 
-from flaketui.analysis.flips import flip_rate
-from flaketui.analysis.outputs import check_tallies, distinct_outputs, failed_checks, message_groups
+from flaketui.analysis.grouping.outputs import (
+    check_tallies,
+    distinct_outputs,
+    failed_checks,
+    message_groups,
+)
 from flaketui.analysis.patterns import Pattern
 from flaketui.analysis.routes import routes_of, turns_of
-from flaketui.analysis.statistics import percentile
-from flaketui.analysis.tally import Summary, Tally
+from flaketui.analysis.stats.intervals import percentile
+from flaketui.analysis.stats.tally import Summary, Tally
+from flaketui.analysis.trends.flips import flip_rate
 from flaketui.analysis.verdicts import CaseVerdict, Change
 from flaketui.gate.findings import Finding
+from flaketui.model.results import ERROR
+from flaketui.model.text import short_path
 from flaketui.reports.report import Report
-from flaketui.results import ERROR
-from flaketui.text import short_path
 
 _FORMAT = 1
 _DIGITS = 10  # only to drop floating-point dust

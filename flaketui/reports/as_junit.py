@@ -10,17 +10,17 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 import msgspec
 
 from flaketui.analysis.causes import usual
-from flaketui.analysis.outputs import groups_of
-from flaketui.analysis.tally import Tally
+from flaketui.analysis.grouping.outputs import groups_of
+from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.verdicts import CaseVerdict, Observation
 from flaketui.gate.findings import Finding
 from flaketui.gate.rates import rate
 from flaketui.gate.ruling import Ruling
-from flaketui.readers import junit_own
+from flaketui.model.results import ORIGINS, PASS
+from flaketui.model.text import clip, one_line, visible
+from flaketui.readers.formats.junit import junit_own
 from flaketui.reports import phrases
 from flaketui.reports.report import Report
-from flaketui.results import ORIGINS, PASS
-from flaketui.text import clip, one_line, visible
 
 _NOT_CHARACTERS = re.compile("[\ufffe\uffff]")
 _EXAMPLES, _EXAMPLE_LENGTH = 3, 2000

@@ -3,15 +3,15 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from flaketui.analysis.outputs import default_pair, distinct_outputs, output_groups
+from flaketui.analysis.grouping.outputs import default_pair, distinct_outputs, output_groups
 from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.gate.ruling import Ruling
+from flaketui.model.results import ERROR, FAIL, PASS
+from flaketui.model.text import one_line
+from flaketui.model.words import count, some_of
 from flaketui.reports import phrases
 from flaketui.reports.paths import PathsSection
 from flaketui.reports.report import Report, Section
-from flaketui.results import ERROR, FAIL, PASS
-from flaketui.text import one_line
-from flaketui.words import count, some_of
 
 # Besides markup: what starts a link (://, www.), an emoji code, a reference or a formula.
 _ACTIVE = re.compile(r"[\\`*\[\]|~$#<>&@]|(?<![^\W_])_|_(?![^\W_])|:(?=[/\w+-])|(?<=[wW]{3})\.")

@@ -10,19 +10,19 @@ from collections.abc import Sequence
 import click
 from rich.cells import cell_len
 
-from flaketui.analysis.outputs import distinct_outputs
+from flaketui.analysis.grouping.outputs import distinct_outputs
 from flaketui.analysis.routes import suspect_of
-from flaketui.analysis.tally import Summary
+from flaketui.analysis.stats.tally import Summary
 from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.gate.entries import Standing
 from flaketui.gate.findings import Finding
 from flaketui.gate.ruling import Ruling
+from flaketui.model.results import CaseKey
+from flaketui.model.text import one_line
+from flaketui.model.words import count, some_of
 from flaketui.reports import phrases
 from flaketui.reports.paths import wrapped
 from flaketui.reports.report import Report
-from flaketui.results import CaseKey
-from flaketui.text import one_line
-from flaketui.words import count, some_of
 
 _COLOURS = {
     "broken": "red",

@@ -4,15 +4,15 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from flaketui.gate.entries import PASSES_FOR_RELEASE
+from flaketui.model.results import CaseKey
+from flaketui.model.text import one_line
+from flaketui.model.words import count, quarantine_command
 from flaketui.reports import phrases
 from flaketui.reports.as_json import encoded
 from flaketui.reports.as_markdown import escaped, markdown_table
 from flaketui.reports.as_text import aligned
-from flaketui.results import CaseKey
-from flaketui.text import one_line
 from flaketui.triage.audit import Audit, Reviewed
 from flaketui.triage.trail import Event, terms_of_rule
-from flaketui.words import count, quarantine_command
 
 _FLAG_WORDS = {"earned_release": "earned release", "unmatched": "matches nothing"}
 _EVENT_HEADING = ("when", "who", "commit", "what")
@@ -148,13 +148,13 @@ def _next_steps(each: Reviewed) -> Iterator[str]:
     flags, case = each.flags, each.standing.entry.case
     renew, remove = (one_line(quarantine_command(verb, case), 1000) for verb in ("renew", "remove"))
     if "collapsed" in flags:
-        yield "Mend it: it is under its floor, which is more than noise."
+        yield "Fix it: it is under its floor, which is more than noise."
     elif "earned_release" in flags:
         yield f"It ends on {PASSES_FOR_RELEASE} straight passes. To release: {remove}"
     elif "unmatched" in flags:
         yield f"These results have no such case. If it is gone: {remove}"
     elif each.needs_attention:
-        yield f"Mend it, or give it more time: {renew}"
+        yield f"Fix it, or give it more time: {renew}"
 
 
 def _who_and_when(event: Event) -> tuple[str, str, str]:

@@ -1,7 +1,7 @@
 """What accepting a baseline would change, for the command and for the console."""
 
+from flaketui.model.words import count, some_of
 from flaketui.triage.accepting import Acceptance
-from flaketui.words import count, some_of
 
 _MOST_MOVED = 15
 

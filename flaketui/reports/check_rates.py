@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from flaketui.analysis.tally import Tally
+from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.gate.rates import check_rates
 from flaketui.gate.ruling import Ruling
-from flaketui.text import one_line
-from flaketui.words import some_of
+from flaketui.model.text import one_line
+from flaketui.model.words import some_of
 
 _MOST_CHECKS = 20
 

@@ -1,10 +1,10 @@
 """All that a gate prints, for the commands and the pytest plugin alike."""
 
 from flaketui.gate.ruling import Ruling
+from flaketui.model.text import one_line
+from flaketui.model.words import count
 from flaketui.reports.as_text import ruling_as_text
 from flaketui.reports.report import Report
-from flaketui.text import one_line
-from flaketui.words import count
 
 
 def gate_text(report: Report, base: str | None) -> str:

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from flaketui.gate.findings import LOOSENED, Finding
 from flaketui.gate.ruling import Ruling
+from flaketui.model.text import encodable, one_line
+from flaketui.model.words import count
 from flaketui.reports.as_markdown import as_markdown
 from flaketui.reports.github_log import defused, in_actions, send
 from flaketui.reports.report import Report
-from flaketui.store.repo import Repo
-from flaketui.text import encodable, one_line
-from flaketui.words import count
+from flaketui.store.git.repo import Repo
 
 SUMMARY_BYTES = 1 << 20  # GitHub drops a step's whole summary when it is larger
 _OF_A_KIND = 10  # it shows no more annotations of one kind for a step

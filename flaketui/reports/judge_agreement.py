@@ -6,11 +6,11 @@ from typing import Any
 
 import click
 
-from flaketui.analysis.agreement import Confusion, Paired
+from flaketui.analysis.stats.agreement import Confusion, Paired
+from flaketui.model.text import one_line
+from flaketui.model.words import count, interval, p_value, percent
 from flaketui.reports.as_json import encoded
 from flaketui.reports.as_text import aligned
-from flaketui.text import one_line
-from flaketui.words import count, interval, p_value, percent
 
 _MOST_ROWS = 20
 _FEW_LABELS = 30

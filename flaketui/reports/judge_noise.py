@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import click
 
 from flaketui.analysis.judging import Rejudged
+from flaketui.model.text import one_line
+from flaketui.model.words import count, percent, some_of
 from flaketui.reports.as_json import encoded
 from flaketui.reports.as_text import aligned
-from flaketui.text import one_line
-from flaketui.words import count, percent, some_of
 
 Cases = Sequence[Rejudged]
 

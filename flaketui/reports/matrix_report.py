@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from flaketui.analysis.matrix import Cell, Difference, Flip, Matrix
+from flaketui.model.text import one_line
+from flaketui.model.words import count
 from flaketui.reports.as_json import encoded
 from flaketui.reports.as_text import aligned
-from flaketui.text import one_line
-from flaketui.words import count
 
 FLIP_SIGNS: dict[Flip | None, str] = {"worse": "▼", "better": "▲", None: " "}
 _MOST_NOISY_ROWS = 20

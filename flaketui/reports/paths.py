@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from flaketui.analysis.route_diff import Stretch, route_diff, telling_pair
+from flaketui.analysis.diff.route_diff import Stretch, route_diff, telling_pair
 from flaketui.analysis.routes import (
     Route,
     case_reading,
@@ -14,10 +14,10 @@ from flaketui.analysis.routes import (
     turns_of,
     with_earlier_passes,
 )
-from flaketui.analysis.tally import Tally
+from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.verdicts import CaseVerdict, worst_first
-from flaketui.text import clip, one_line
-from flaketui.words import count, some_of
+from flaketui.model.text import clip, one_line
+from flaketui.model.words import count, some_of
 
 ARROW = " › "
 NO_CALLS = "(no calls)"

@@ -6,16 +6,16 @@ from dataclasses import replace
 from functools import lru_cache
 
 from flaketui.analysis.causes import since_when
-from flaketui.analysis.outputs import check_tallies, failed_checks, message_groups
-from flaketui.analysis.statistics import passes_to_show
-from flaketui.analysis.tally import Summary, Tally, Verdict, summarise
+from flaketui.analysis.grouping.outputs import check_tallies, failed_checks, message_groups
+from flaketui.analysis.stats.intervals import passes_to_show
+from flaketui.analysis.stats.tally import Summary, Tally, Verdict, summarise
 from flaketui.analysis.verdicts import CaseVerdict, Verdicts
 from flaketui.gate.cases import verdict_on_build
 from flaketui.gate.entries import Standing
 from flaketui.gate.ruling import Ruling
-from flaketui.results import CaseKey
-from flaketui.text import one_line
-from flaketui.words import at_least, count, interval, percent
+from flaketui.model.results import CaseKey
+from flaketui.model.text import one_line
+from flaketui.model.words import at_least, count, interval, percent
 
 GLYPHS: dict[Verdict, str] = {
     "broken": "✗",

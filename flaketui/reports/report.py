@@ -9,13 +9,13 @@ from typing import get_args
 
 from flaketui.analysis.causes import Cause, CauseName
 from flaketui.analysis.patterns import Pattern, patterns_in
-from flaketui.analysis.tally import Summary, Verdict, summarise
+from flaketui.analysis.stats.tally import Summary, Verdict, summarise
 from flaketui.analysis.verdicts import CaseVerdict, worst_first
 from flaketui.gate.ruling import Ruling
+from flaketui.model.results import CaseKey, CaseTrials
 from flaketui.reports.check_rates import check_table
 from flaketui.reports.paths import PathsSection, paths_section
 from flaketui.reports.phrases import SHOWN_VERDICTS
-from flaketui.results import CaseKey, CaseTrials
 from flaketui.workspace import Workspace
 
 _MOST_STABLE_ROWS = 30

@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from flaketui.runner.seen_calls import near_miss
-from flaketui.runner.settings import Prices, Settings
-from flaketui.text import one_line
-from flaketui.trial import Trial
-from flaketui.words import count, some_of
+from flaketui.model.text import one_line
+from flaketui.model.trial import Trial
+from flaketui.model.words import count, some_of
+from flaketui.runner.replay.merge_tool_calls import near_miss
+from flaketui.runner.suite.settings import Prices, Settings
 
 _MOVING_ALIAS = re.compile(r"(openai|anthropic)/.*[-:@/_]latest")
 _VENDOR = re.compile(r"(openai|anthropic)/")

@@ -9,15 +9,23 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from flaketui.runner.exchange import NoAnswer, Reply, Request, Step, Tool, ToolCall, ToolResult
-from flaketui.runner.patience import Caller
-from flaketui.runner.recorded import decorated_tools
-from flaketui.runner.recordings import Call
-from flaketui.runner.scope import NotReplayed, Scope
-from flaketui.runner.seen_calls import with_unreported
-from flaketui.runner.settings import Settings
-from flaketui.runner.user_code import FunctionName, described
-from flaketui.runner.user_threads import UserThreads
+from flaketui.runner.providers.retries import Caller
+from flaketui.runner.providers.user_threads import UserThreads
+from flaketui.runner.replay.merge_tool_calls import with_unreported
+from flaketui.runner.replay.recorded import decorated_tools
+from flaketui.runner.replay.recordings import Call
+from flaketui.runner.replay.scope import NotReplayed, Scope
+from flaketui.runner.suite.exchange import (
+    NoAnswer,
+    Reply,
+    Request,
+    Step,
+    Tool,
+    ToolCall,
+    ToolResult,
+)
+from flaketui.runner.suite.settings import Settings
+from flaketui.runner.suite.user_code import FunctionName, described
 
 
 class Agent:

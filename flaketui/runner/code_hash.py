@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 
-from flaketui.runner.documents import digest
-from flaketui.runner.user_code import FunctionName
+from flaketui.runner.suite.documents import digest
+from flaketui.runner.suite.user_code import FunctionName
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _Name = tuple[str, str]  # a module, and a name at its top

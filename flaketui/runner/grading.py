@@ -13,19 +13,19 @@ from typing import Any
 
 import msgspec
 
-from flaketui.errors import FlaketuiError
-from flaketui.runner.cases import Case
-from flaketui.runner.checks import PythonCheck, ReplyCheck
-from flaketui.runner.exchange import NoAnswer, NoVerdict, Reply
-from flaketui.runner.judge import Judge
-from flaketui.runner.redaction import Secrets
-from flaketui.runner.rubric import JudgeCheck
-from flaketui.runner.seen_calls import near_miss
-from flaketui.runner.tool_checks import ToolCheck
-from flaketui.runner.user_code import FunctionName, described
-from flaketui.runner.user_threads import UserThreads
-from flaketui.text import clip, encodable
-from flaketui.trial import Outcome, Trial
+from flaketui.fileio.redaction import Secrets
+from flaketui.model.errors import FlaketuiError
+from flaketui.model.text import clip, encodable
+from flaketui.model.trial import Outcome, Trial
+from flaketui.runner.judges.judge import Judge
+from flaketui.runner.providers.user_threads import UserThreads
+from flaketui.runner.replay.merge_tool_calls import near_miss
+from flaketui.runner.suite.cases import Case
+from flaketui.runner.suite.checks import PythonCheck, ReplyCheck
+from flaketui.runner.suite.exchange import NoAnswer, NoVerdict, Reply
+from flaketui.runner.suite.rubric import JudgeCheck
+from flaketui.runner.suite.tool_checks import ToolCheck
+from flaketui.runner.suite.user_code import FunctionName, described
 
 _CUT_SHORT = "the answer was cut short by a token limit"
 _FINISHED = "finished"  # the check that every tool loop has
@@ -59,8 +59,8 @@ class Grader:
                 signature.bind("an output", **extra)
             except TypeError as error:
                 problem = f"it cannot be called with an output ({error})"
-                mend = "Write it as def check(output), or def check(output, vars)."
-                raise FlaketuiError(problem, mend, place=f"check {name}") from error
+                fix = "Write it as def check(output), or def check(output, vars)."
+                raise FlaketuiError(problem, fix, place=f"check {name}") from error
             except ValueError:
                 continue  # some built-in functions have no signature to check
             if extra:

@@ -10,9 +10,9 @@ import filelock
 import msgspec
 import platformdirs
 
-from flaketui.errors import FlaketuiError, file_error
-from flaketui.store.files import fingerprint, write_whole
-from flaketui.trial import RECORD_FORMAT, Header, Trial
+from flaketui.fileio.files import fingerprint, write_whole
+from flaketui.model.errors import FlaketuiError, file_error
+from flaketui.model.trial import RECORD_FORMAT, Header, Trial
 
 _OPENING = b'{"flaketui":'
 _START_ANEW = "Start a new run with --reuse, which keeps the trials that still apply."
@@ -31,8 +31,8 @@ class RecordFile:
             write_whole(self._stream, line)
         except OSError as error:
             problem = file_error(error, self.path, "write").problem
-            mend = "Make room, and repeat the command with --resume."
-            raise FlaketuiError(problem, mend, file=self.path) from error
+            fix = "Make room, and repeat the command with --resume."
+            raise FlaketuiError(problem, fix, file=self.path) from error
 
 
 @contextlib.contextmanager
@@ -41,8 +41,8 @@ def open_records(path: Path, header: Header, *, resume: bool) -> Iterator[Record
     with _held(path):
         is_there = os.path.lexists(path)
         if is_there and not resume:
-            mend = "Its trials may have been paid for: add --resume, or name another file."
-            raise FlaketuiError("this already exists", mend, file=path)
+            fix = "Its trials may have been paid for: add --resume, or name another file."
+            raise FlaketuiError("this already exists", fix, file=path)
         found, whole_bytes = _resumable(path, header) if is_there else (None, 0)
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -80,8 +80,8 @@ def read_trials(path: Path) -> Iterator[Trial]:
     except OSError as error:
         raise file_error(error, path, "read") from error
     except (ValueError, msgspec.DecodeError) as error:
-        problem, mend = f"this is not a trial ({error})", "Delete the line, or name another file."
-        raise FlaketuiError(problem, mend, file=path, place=f"line {number}") from error
+        problem, fix = f"this is not a trial ({error})", "Delete the line, or name another file."
+        raise FlaketuiError(problem, fix, file=path, place=f"line {number}") from error
 
 
 def _resumable(path: Path, wanted: Header) -> tuple[Header | None, int]:

@@ -12,12 +12,12 @@ from pathlib import Path
 
 import msgspec
 
-from flaketui.errors import FlaketuiError
-from flaketui.runner.selection import Selection, select
+from flaketui.model.errors import FlaketuiError
+from flaketui.model.text import encodable
+from flaketui.model.trial import Trial
 from flaketui.runner.session import Job, Run
-from flaketui.runner.suite import Suite, load_suite
-from flaketui.text import encodable
-from flaketui.trial import Trial
+from flaketui.runner.suite.loading import Suite, load_suite
+from flaketui.runner.suite.selection import Selection, select
 
 _LONGEST_LINE = 1 << 30
 
@@ -52,8 +52,8 @@ async def rerun(job: Job, cases: list[str] | None = None) -> AsyncGenerator[Tria
                 raise FlaketuiError(record)
             yield record
         if code := await child.wait():
-            mend = "Try the suite with `flaketui run` to see what it prints."
-            raise FlaketuiError(f"The provider's process died with status {code}", mend)
+            fix = "Try the suite with `flaketui run` to see what it prints."
+            raise FlaketuiError(f"The provider's process died with status {code}", fix)
     finally:
         with contextlib.suppress(ProcessLookupError):
             child.kill()

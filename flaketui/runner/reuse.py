@@ -10,12 +10,12 @@ from pathlib import Path
 
 import msgspec
 
-from flaketui.errors import FlaketuiError, file_error
-from flaketui.runner.cases import Case
-from flaketui.runner.documents import digest
+from flaketui.model.errors import FlaketuiError, file_error
+from flaketui.model.trial import Trial
 from flaketui.runner.record_file import RecordFile, read_header, read_trials
-from flaketui.runner.suite import Suite
-from flaketui.trial import Trial
+from flaketui.runner.suite.cases import Case
+from flaketui.runner.suite.documents import digest
+from flaketui.runner.suite.loading import Suite
 
 
 def setup_hash(
@@ -58,8 +58,8 @@ def _watched(suite: Suite, results: Path) -> Iterator[tuple[str, Path]]:
     for pattern in suite.settings.watch:
         names = glob.glob(pattern, root_dir=folder, recursive=True)
         if not names:  # a typo would have stale trials reused
-            problem, mend = f'"{pattern}" matches no file', "Paths start at the suite's folder."
-            raise FlaketuiError(problem, mend, file=suite.path, place="watch")
+            problem, fix = f'"{pattern}" matches no file', "Paths start at the suite's folder."
+            raise FlaketuiError(problem, fix, file=suite.path, place="watch")
         for name in names:
             inside = glob.glob(
                 os.path.join(glob.escape(name), "**"), root_dir=folder, recursive=True

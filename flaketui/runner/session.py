@@ -9,32 +9,33 @@ from pathlib import Path
 
 import msgspec
 
-from flaketui.errors import FlaketuiError
-from flaketui.runner import advice, scope
+from flaketui.fileio.redaction import Secrets
+from flaketui.model.errors import FlaketuiError
+from flaketui.model.text import encodable
+from flaketui.model.trial import RECORD_FORMAT, Design, Header, Origin, Plan, Shard, Trial
+from flaketui.runner import advice
 from flaketui.runner.agent import Agent
-from flaketui.runner.cases import Case
-from flaketui.runner.documents import digest
-from flaketui.runner.exchange import NoAnswer
 from flaketui.runner.grading import Grader
-from flaketui.runner.judge import Judge
-from flaketui.runner.patience import Caller
+from flaketui.runner.judges.judge import Judge
 from flaketui.runner.providers import Surroundings
 from flaketui.runner.providers.kinds import open_provider
+from flaketui.runner.providers.retries import Caller
+from flaketui.runner.providers.user_threads import Interrupted, UserThreads
 from flaketui.runner.record_file import open_records, read_trials
-from flaketui.runner.recorded import decorated_tools, namesakes_error
-from flaketui.runner.recordings import Recordings
-from flaketui.runner.redaction import Secrets
+from flaketui.runner.replay import scope
+from flaketui.runner.replay.recorded import decorated_tools, namesakes_error
+from flaketui.runner.replay.recordings import Recordings
 from flaketui.runner.reuse import reusable, setup_hash
 from flaketui.runner.schedule import work_through
-from flaketui.runner.selection import Choice, Selection, content_hash, select
-from flaketui.runner.suite import Suite
-from flaketui.runner.tool_checks import ToolCheck
-from flaketui.runner.user_code import importing_from, stdout_to_stderr
-from flaketui.runner.user_threads import Interrupted, UserThreads
-from flaketui.store.repo import Repo
+from flaketui.runner.suite.cases import Case
+from flaketui.runner.suite.documents import digest
+from flaketui.runner.suite.exchange import NoAnswer
+from flaketui.runner.suite.loading import Suite
+from flaketui.runner.suite.selection import Choice, Selection, content_hash, select
+from flaketui.runner.suite.tool_checks import ToolCheck
+from flaketui.runner.suite.user_code import importing_from, stdout_to_stderr
+from flaketui.store.git.repo import Repo
 from flaketui.store.runs import Recipe, RunStore
-from flaketui.text import encodable
-from flaketui.trial import RECORD_FORMAT, Design, Header, Origin, Plan, Shard, Trial
 
 NO_PROVIDER = (
     "nothing is named to answer the prompts",
@@ -85,8 +86,8 @@ class Run:
         if not self.provider_name:
             raise FlaketuiError(*NO_PROVIDER)
         if self.job.record and self.job.reuse:
-            mend = "A reused trial calls no tool, so nothing of it would be recorded."
-            raise FlaketuiError("--record and --reuse do not go together", mend)
+            fix = "A reused trial calls no tool, so nothing of it would be recorded."
+            raise FlaketuiError("--record and --reuse do not go together", fix)
         with contextlib.ExitStack() as stack:
             stack.enter_context(self._hiding_keys())
             setup = self._open_provider_and_checks(stack)

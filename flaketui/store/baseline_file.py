@@ -8,16 +8,16 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import UNSET, UnsetType
 
-from flaketui.baseline import Accepted, Baseline
-from flaketui.errors import FlaketuiError, syntax_mend
-from flaketui.results import CaseKey
-from flaketui.store.files import refuse_conflict_markers
+from flaketui.fileio.files import refuse_conflict_markers
+from flaketui.model.baseline import Accepted, Baseline
+from flaketui.model.errors import FlaketuiError, syntax_fix
+from flaketui.model.results import CaseKey
 
 FILE_NAME = "flaketui-baseline.json"
 FORMAT = 1
 # Written once at the top, and on a case's line only where it differs.
 _SHARED = ("commit", "model", "judge")
-_MEND = "If this is meant to be the baseline, restore it from git, or move it away and accept anew."
+_FIX = "If this is meant to be the baseline, restore it from git, or move it away and accept anew."
 
 
 class _Line(msgspec.Struct):
@@ -51,7 +51,7 @@ def parse_baseline(text: str, path: Path) -> Baseline:
         key = CaseKey(line.id, line.variant)
         if key in cases or line.passes > line.trials:
             problem = "it is there twice" if key in cases else "it has more passes than trials"
-            raise FlaketuiError(problem, _MEND, file=path, place=f"case {number} ({key.label})")
+            raise FlaketuiError(problem, _FIX, file=path, place=f"case {number} ({key.label})")
         own = {name: getattr(line, name) for name in _SHARED}
         shared = {
             name: getattr(document, name) if value is UNSET else value
@@ -74,12 +74,12 @@ def _decoded(text: str, path: Path) -> _Document:
             raise FlaketuiError(problem, "Upgrade flaketui.", file=path)
         return msgspec.convert(fields, _Document)
     except json.JSONDecodeError as error:
-        mend, place = syntax_mend(text, error.lineno, _MEND), f"line {error.lineno}"
+        fix, place = syntax_fix(text, error.lineno, _FIX), f"line {error.lineno}"
         raise FlaketuiError(
-            f"this is not JSON ({error.msg})", mend, file=path, place=place
+            f"this is not JSON ({error.msg})", fix, file=path, place=place
         ) from error
     except (msgspec.ValidationError, ValueError, RecursionError) as error:
-        raise FlaketuiError(f"this is not a baseline ({error})", _MEND, file=path) from error
+        raise FlaketuiError(f"this is not a baseline ({error})", _FIX, file=path) from error
 
 
 def render_baseline(baseline: Baseline) -> str:

@@ -8,12 +8,12 @@ from typing import Annotated
 
 import msgspec
 
-from flaketui.errors import FlaketuiError, did_you_mean
-from flaketui.policy import Entry, Policy, Rule
-from flaketui.results import CaseKey
-from flaketui.store.toml_file import POSITIVE, SHARE, TABLE, TEXT, TEXTS, Kind, TomlFile
-from flaketui.store.toml_splice import Table
-from flaketui.store.toml_statements import KeyPath
+from flaketui.model.errors import FlaketuiError, did_you_mean
+from flaketui.model.policy import Entry, Policy, Rule
+from flaketui.model.results import CaseKey
+from flaketui.store.toml.splice import Table
+from flaketui.store.toml.statements import KeyPath
+from flaketui.store.toml.toml_file import POSITIVE, SHARE, TABLE, TEXT, TEXTS, Kind, TomlFile
 
 FILE_NAME = "quarantine.toml"
 FORMAT = 1
@@ -57,17 +57,17 @@ _REQUIRED = ("owner", "reason", "added", "expires", "floor")
 
 
 def parse_policy(
-    file: TomlFile, today: date, profile: str | None, mending: Container[str]
+    file: TomlFile, today: date, profile: str | None, fixing: Container[str]
 ) -> Policy:
     policies = parse_profiles(file)
     if profile is not None and profile not in policies:
-        mend = did_you_mean(
+        fix = did_you_mean(
             profile, filter(None, policies), f"Add [policy.profiles.{profile}], or drop --profile."
         )
-        raise FlaketuiError(f'there is no profile "{profile}"', mend, file=file.path)
+        raise FlaketuiError(f'there is no profile "{profile}"', fix, file=file.path)
     policy = policies[profile]
     for entry in policy.quarantine.values():
-        if entry.case not in mending:
+        if entry.case not in fixing:
             _check_dates(file, entry, today, policy.max_quarantine_days)
     return policy
 
@@ -97,8 +97,8 @@ def _refuse_strays(file: TomlFile) -> None:
     for key in file.document:
         if key in _POLICY or key in _RULE:
             raise file.error((key,), f"{key} is outside the policy", "Move it under [policy].")
-        if key not in _TOP and (mend := did_you_mean(key.lower(), _TOP, "", cutoff=0.8)):
-            raise file.error((key,), f'unknown key "{key}"', mend)
+        if key not in _TOP and (fix := did_you_mean(key.lower(), _TOP, "", cutoff=0.8)):
+            raise file.error((key,), f'unknown key "{key}"', fix)
 
 
 def _thresholds(file: TomlFile, at: KeyPath, table: object, kinds: dict[str, Kind]) -> Table:
@@ -133,8 +133,8 @@ def _entry(file: TomlFile, case: str, table: object) -> Entry:
     at = ("quarantine", case)
     if isinstance(table, dict):
         if table and all(isinstance(value, dict) for value in table.values()):
-            mend = 'Put the whole id in quotes: [quarantine."tests.test_api::test_login"].'
-            raise file.error(at, "the dots in this id split it into tables", mend)
+            fix = 'Put the whole id in quotes: [quarantine."tests.test_api::test_login"].'
+            raise file.error(at, "the dots in this id split it into tables", fix)
         if "variant" in table:  # as a key of the team's own, it would widen the entry unseen
             raise file.error((*at, "variant"), 'unknown key "variant"', 'Did you mean "variants"?')
     values = file.table(at, table, _ENTRY, required=_REQUIRED, other_keys=True)
@@ -153,5 +153,5 @@ def _check_dates(file: TomlFile, entry: Entry, today: date, longest: int) -> Non
     if days > longest:
         name = CaseKey(entry.case).label
         problem = f"{name} is quarantined for {days} days, and max_quarantine_days is {longest}"
-        mend = f"Let it expire by {start + timedelta(longest)}, or raise the limit."
-        raise file.error((*at, "expires"), problem, mend)
+        fix = f"Let it expire by {start + timedelta(longest)}, or raise the limit."
+        raise file.error((*at, "expires"), problem, fix)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import msgspec
 
-from flaketui.errors import FlaketuiError
+from flaketui.model.errors import FlaketuiError
 
 FILE_NAME = "flaketui-pull.json"
 _FORMAT = 1

@@ -8,9 +8,9 @@ from pathlib import Path
 import msgspec
 import platformdirs
 
-from flaketui.errors import FlaketuiError
-from flaketui.store.files import fingerprint, write_atomically
-from flaketui.store.repo import Repo
+from flaketui.fileio.files import fingerprint, write_atomically
+from flaketui.model.errors import FlaketuiError
+from flaketui.store.git.repo import Repo
 
 KEPT = 50
 USUAL_RUNS = 10

@@ -9,13 +9,13 @@ from typing import Annotated
 import msgspec
 import platformdirs
 
-from flaketui.errors import did_you_mean
-from flaketui.store.edits import Rewrite, apply_edits
-from flaketui.store.files import TextFile, editing, read_if_there, write_atomically
-from flaketui.store.repo import Repo
+from flaketui.fileio.files import TextFile, editing, read_if_there, write_atomically
+from flaketui.model.errors import did_you_mean
+from flaketui.store.git.repo import Repo
 from flaketui.store.runs import Recipe
-from flaketui.store.toml_file import TABLE, TEXT, TEXTS, Kind, TomlFile
-from flaketui.store.toml_splice import Table
+from flaketui.store.toml.edits import Rewrite, apply_edits
+from flaketui.store.toml.splice import Table
+from flaketui.store.toml.toml_file import TABLE, TEXT, TEXTS, Kind, TomlFile
 
 REPO_SETTINGS = "flaketui.toml"
 PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")  # ${NAME} is a script's own
@@ -111,11 +111,11 @@ def _fault_in(words: tuple[str, ...]) -> tuple[str, str] | None:
     used = {name for word in words for name in placeholders(word)}
     if unknown := sorted(used - set(_PLACEHOLDERS)):
         known = ", ".join(f"{{{name}}}" for name in ("report", *_PLACEHOLDERS))
-        mend = did_you_mean(unknown[0], ("report", *_PLACEHOLDERS), f"There are {known}.")
-        return f"there is no placeholder {{{unknown[0]}}}", mend
+        fix = did_you_mean(unknown[0], ("report", *_PLACEHOLDERS), f"There are {known}.")
+        return f"there is no placeholder {{{unknown[0]}}}", fix
     if placeholders(next((word for word in words if "=" not in word), "")):
         return "a test's name would choose the program", "Start with the runner's own name."
     if used and _SHELL_SCRIPT.search("\0".join(words)):
-        mend = 'In the script, write "$FLAKETUI_NAME" for {name}, and the others likewise.'
-        return "a shell would interpret the test's name", mend
+        fix = 'In the script, write "$FLAKETUI_NAME" for {name}, and the others likewise.'
+        return "a shell would interpret the test's name", fix
     return None

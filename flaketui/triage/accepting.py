@@ -14,19 +14,19 @@ from flaketui.analysis.drops import (
     pair_of,
     tally_of,
 )
-from flaketui.analysis.exact import null_of
-from flaketui.analysis.tally import Tally
-from flaketui.analysis.timeline import Timeline
+from flaketui.analysis.stats.exact import null_of
+from flaketui.analysis.stats.overdispersion import proposed_slack
+from flaketui.analysis.stats.tally import Tally
+from flaketui.analysis.trends.timeline import Timeline
 from flaketui.analysis.verdicts import CaseVerdict, Verdicts
-from flaketui.analysis.wobble import proposed_slack
-from flaketui.baseline import Accepted, Baseline
-from flaketui.errors import FlaketuiError, did_you_mean
 from flaketui.gate.rates import check_rates
 from flaketui.gate.ruling import Ruling
-from flaketui.results import PASS, PLANNED, CaseKey, Run
-from flaketui.text import clip
+from flaketui.model.baseline import Accepted, Baseline
+from flaketui.model.errors import FlaketuiError, did_you_mean
+from flaketui.model.results import PASS, PLANNED, CaseKey, Run
+from flaketui.model.text import clip
+from flaketui.model.words import count, some_of
 from flaketui.triage.staging import Step
-from flaketui.words import count, some_of
 
 _ADVISED_TRIALS = 30
 _LONGEST_OUTPUT = 500
@@ -100,7 +100,7 @@ def accept(
     if faulty := [case.key.label for case in present if case.trials.not_a_test]:
         raise FlaketuiError(
             f"{some_of(faulty)} failed outside any test, so tests may not have run",
-            "Mend that, and run again.",
+            "Fix that, and run again.",
         )
     cases = [case for case in present if case.planned.measured]
     if not cases:
@@ -114,9 +114,9 @@ def accept(
         or any(run.selection for run in ruling.verdicts.runs_in_build())
     )
     if is_full and before.cases and not any(case.key in before.cases for case in present):
-        mend = "Name another file with --baseline, keep its cases with --partial, or delete it."
+        fix = "Name another file with --baseline, keep its cases with --partial, or delete it."
         raise FlaketuiError(
-            "The baseline shares no case with these results, so it is another suite's", mend
+            "The baseline shares no case with these results, so it is another suite's", fix
         )
     staying = {case.key for case in present} if is_full else before.cases.keys()
     kept = {key: each for key, each in before.cases.items() if key in staying}

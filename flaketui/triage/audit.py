@@ -5,7 +5,7 @@ from datetime import date
 from typing import Literal
 
 from flaketui.gate.entries import Standing
-from flaketui.policy import Rule
+from flaketui.model.policy import Rule
 from flaketui.triage.trail import Event, trail_of
 from flaketui.workspace import Workspace
 

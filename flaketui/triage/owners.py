@@ -2,9 +2,9 @@
 
 from functools import cached_property
 
-from flaketui.results import CaseTrials
-from flaketui.store.codeowners import CodeOwners
-from flaketui.store.repo import Repo
+from flaketui.model.results import CaseTrials
+from flaketui.store.git.codeowners import CodeOwners
+from flaketui.store.git.repo import Repo
 
 
 class Owners:

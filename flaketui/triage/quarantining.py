@@ -5,20 +5,20 @@ from dataclasses import asdict, dataclass
 from datetime import date, timedelta
 
 from flaketui.analysis.causes import LOOKS_LIKE_A_REGRESSION, has_fallen
-from flaketui.analysis.statistics import proposed_floor
-from flaketui.analysis.tally import Tally
+from flaketui.analysis.stats.intervals import proposed_floor
+from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.verdicts import CaseVerdict, worst_first
-from flaketui.errors import FlaketuiError, did_you_mean
 from flaketui.gate.entries import Standing, what_the_floor_catches
 from flaketui.gate.ruling import Ruling
-from flaketui.policy import Entry
-from flaketui.results import CaseKey
-from flaketui.store.edits import Rewrite
-from flaketui.store.toml_splice import Table
-from flaketui.text import encodable
+from flaketui.model.errors import FlaketuiError, did_you_mean
+from flaketui.model.policy import Entry
+from flaketui.model.results import CaseKey
+from flaketui.model.text import encodable
+from flaketui.model.words import count, some_of
+from flaketui.store.toml.edits import Rewrite
+from flaketui.store.toml.splice import Table
 from flaketui.triage.owners import Owners
 from flaketui.triage.staging import Step, Triage
-from flaketui.words import count, some_of
 
 _USUAL_DAYS = 30
 _ENOUGH_TO_CALL_BROKEN = 10
@@ -41,9 +41,9 @@ class Terms:
             if value is not None
         }
         merged = {key: value for key, value in (table | chosen).items() if chosen.get(key) != ""}
-        for key, mend in (("reason", "Say why it is noise."), ("owner", "Name who will mend it.")):
+        for key, fix in (("reason", "Say why it is noise."), ("owner", "Name who will fix it.")):
             if not merged.get(key):
-                raise FlaketuiError(f"The {key} is missing", mend)
+                raise FlaketuiError(f"The {key} is missing", fix)
         return merged
 
 
@@ -132,7 +132,7 @@ class Quarantining:
     def add(self, targets: Sequence[Target], terms: Terms) -> Step:
         for target in targets:
             if obstacle := self.obstacle(target):
-                raise FlaketuiError(obstacle, "It cannot be quarantined: mend it instead.")
+                raise FlaketuiError(obstacle, "It cannot be quarantined: fix it instead.")
         tables = {target.id: terms.over(self.proposal(target)) for target in targets}
         return self._step("Quarantine", tables)
 
@@ -162,9 +162,9 @@ class Quarantining:
         table = self._triage.table(("quarantine", case))
         if table is None:
             listing = "`flaketui quarantine list` shows what is."
-            mend = did_you_mean(case, self._triage.ruling.policy.quarantine, listing)
+            fix = did_you_mean(case, self._triage.ruling.policy.quarantine, listing)
             file = self._triage.workspace.policy_path
-            raise FlaketuiError(f"{CaseKey(case).label} is not quarantined", mend, file=file)
+            raise FlaketuiError(f"{CaseKey(case).label} is not quarantined", fix, file=file)
         return table
 
     def _usual_expiry(self) -> date:

@@ -3,15 +3,15 @@
 import math
 from dataclasses import dataclass
 
-from flaketui.analysis.statistics import chance_of_at_most, predicted_chance_of_at_most
+from flaketui.analysis.stats.intervals import chance_of_at_most, predicted_chance_of_at_most
 from flaketui.analysis.verdicts import CaseVerdict, worst_first
-from flaketui.errors import FlaketuiError
 from flaketui.gate.cases import violation
 from flaketui.gate.rates import Rated, rate
 from flaketui.gate.ruling import Ruling
-from flaketui.policy import Rule
-from flaketui.store.edits import Edit, Rewrite, Swap
-from flaketui.store.toml_splice import Table
+from flaketui.model.errors import FlaketuiError
+from flaketui.model.policy import Rule
+from flaketui.store.toml.edits import Edit, Rewrite, Swap
+from flaketui.store.toml.splice import Table
 from flaketui.triage.staging import Step, Triage
 
 _RULES = ("policy", "rules")

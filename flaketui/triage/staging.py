@@ -7,17 +7,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from flaketui.baseline import Accepted, Baseline
-from flaketui.errors import FlaketuiError
+from flaketui.fileio.files import TextFile, editing, write_atomically
 from flaketui.gate.ruling import Ruling
-from flaketui.results import CaseKey
+from flaketui.model.baseline import Accepted, Baseline
+from flaketui.model.errors import FlaketuiError
+from flaketui.model.results import CaseKey
+from flaketui.model.text import one_line, short_path
 from flaketui.store.baseline_file import render_baseline
-from flaketui.store.edits import Edit, apply_edits
-from flaketui.store.files import TextFile, editing, write_atomically
-from flaketui.store.toml_file import TomlFile
-from flaketui.store.toml_splice import Table, render_path, table_at
-from flaketui.store.toml_statements import KeyPath
-from flaketui.text import one_line, short_path
+from flaketui.store.toml.edits import Edit, apply_edits
+from flaketui.store.toml.splice import Table, render_path, table_at
+from flaketui.store.toml.statements import KeyPath
+from flaketui.store.toml.toml_file import TomlFile
 from flaketui.workspace import OnDisk, PolicyState, Workspace
 
 

@@ -5,17 +5,17 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from flaketui.errors import FlaketuiError
 from flaketui.gate.loosening import Policies, extension, looser_policy, terms_of, wider_terms
 from flaketui.gate.looser_rules import demand_of
-from flaketui.policy import Entry, Policy, Rule
-from flaketui.store.committed import name_in_git
+from flaketui.model.errors import FlaketuiError
+from flaketui.model.policy import Entry, Policy, Rule
+from flaketui.model.text import one_line
+from flaketui.model.words import some_of
+from flaketui.store.git.committed import name_in_git
+from flaketui.store.git.repo import Repo
+from flaketui.store.git.revisions import Revision, revisions_of
 from flaketui.store.policy_file import parse_profiles
-from flaketui.store.repo import Repo
-from flaketui.store.revisions import Revision, revisions_of
-from flaketui.store.toml_file import TomlFile
-from flaketui.text import one_line
-from flaketui.words import some_of
+from flaketui.store.toml.toml_file import TomlFile
 
 _NOTHING: Policies = {None: Policy()}
 

@@ -6,13 +6,13 @@ import re
 from collections.abc import Iterable, Mapping
 from datetime import date, timedelta
 
-from flaketui.errors import FlaketuiError
-from flaketui.text import clip
+from flaketui.model.errors import FlaketuiError
+from flaketui.model.text import clip
 from flaketui.triage.quarantining import Terms
 
 
-def _refusal(name: str, text: str, mend: str) -> FlaketuiError:
-    return FlaketuiError(f'{name} cannot be "{clip(text, 40)}"', mend)
+def _refusal(name: str, text: str, fix: str) -> FlaketuiError:
+    return FlaketuiError(f'{name} cannot be "{clip(text, 40)}"', fix)
 
 
 def parse_terms(typed: Mapping[str, str | None], today: date) -> Terms:
@@ -32,8 +32,8 @@ def parse_expiry(text: str, today: date) -> date:
         days = re.fullmatch(r"\+?(\d{1,5}) ?(?:d|days?)?", text)
         day = today + timedelta(int(days[1])) if days else date.fromisoformat(text)
     except ValueError as error:
-        mend = f"Give a date such as {today + timedelta(14)}, or days such as 14d."
-        raise _refusal("The expiry", text, mend) from error
+        fix = f"Give a date such as {today + timedelta(14)}, or days such as 14d."
+        raise _refusal("The expiry", text, fix) from error
     if day < today:
         raise _refusal("The expiry", text, f"That is in the past: today is {today} (UTC).")
     return day

@@ -3,15 +3,15 @@
 from collections.abc import AsyncGenerator
 from pathlib import Path
 
-from flaketui.results import Run
+from flaketui.model.results import Run
+from flaketui.model.text import short_path
+from flaketui.model.trial import Trial
 from flaketui.runner import advice
 from flaketui.runner.rerun import rerun
-from flaketui.runner.selection import select
 from flaketui.runner.session import Job
-from flaketui.runner.suite import load_suite
-from flaketui.text import short_path
+from flaketui.runner.suite.loading import load_suite
+from flaketui.runner.suite.selection import select
 from flaketui.triage.staging import Triage
-from flaketui.trial import Trial
 
 
 class Watched:

@@ -10,9 +10,10 @@ from textual.binding import Binding, BindingType
 from textual.screen import Screen
 from textual.theme import Theme
 
-from flaketui.errors import FlaketuiError, did_you_mean
+from flaketui.model.errors import FlaketuiError, did_you_mean
+from flaketui.model.text import short_path
+from flaketui.model.words import count
 from flaketui.store.settings import UserSettings, save_theme
-from flaketui.text import short_path
 from flaketui.triage.staging import Triage
 from flaketui.tui import themes
 from flaketui.tui.key_order import AppWithOrderedKeys
@@ -23,7 +24,6 @@ from flaketui.tui.screens.cases import CasesScreen
 from flaketui.tui.screens.dialogs import Choice, ChoiceDialog
 from flaketui.tui.screens.loading import LoadEnded, LoadingScreen
 from flaketui.tui.session import Opening, Session
-from flaketui.words import count
 from flaketui.workspace import Workspace
 
 _SECONDS_BETWEEN_LOOKS = 1
@@ -68,8 +68,8 @@ class Console(AppWithOrderedKeys, inherit_bindings=False):
         self._chosen_theme = settings.theme or themes.for_this_terminal()
         if self._chosen_theme not in self.available_themes:
             names = sorted(self.available_themes)
-            mend = did_you_mean(self._chosen_theme, names, f"The themes are: {', '.join(names)}.")
-            raise settings.file.error(("theme",), f'there is no theme "{self._chosen_theme}"', mend)
+            fix = did_you_mean(self._chosen_theme, names, f"The themes are: {', '.join(names)}.")
+            raise settings.file.error(("theme",), f'there is no theme "{self._chosen_theme}"', fix)
         self.theme = self._chosen_theme
 
     def get_default_screen(self) -> Screen[None]:

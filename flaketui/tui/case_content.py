@@ -4,17 +4,18 @@ from textual.content import Content
 
 from flaketui.analysis.causes import CONVINCING, since_when
 from flaketui.analysis.drops import tally_of
-from flaketui.analysis.exact import p_of_drop
-from flaketui.analysis.outputs import check_tallies, message_groups
+from flaketui.analysis.grouping.outputs import check_tallies, message_groups
 from flaketui.analysis.patterns import Pattern
+from flaketui.analysis.stats.exact import p_of_drop
 from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.gate.entries import Standing
 from flaketui.gate.findings import Finding
 from flaketui.gate.rates import check_rates
 from flaketui.gate.ruling import Ruling
+from flaketui.model.results import ERROR, FAIL, PASS
+from flaketui.model.text import clip, one_line
+from flaketui.model.words import p_value
 from flaketui.reports import phrases
-from flaketui.results import ERROR, FAIL, PASS
-from flaketui.text import clip, one_line
 from flaketui.tui.content import (
     BAD,
     BLANK,
@@ -30,7 +31,6 @@ from flaketui.tui.content import (
 )
 from flaketui.tui.judge_content import judge_lines
 from flaketui.tui.keys import Keymap
-from flaketui.words import p_value
 
 OUTCOME_SIGNS = {PASS: ("✓", GOOD), FAIL: ("✗", BAD), ERROR: ("!", UNKNOWN)}
 _MOST_MESSAGES = 10

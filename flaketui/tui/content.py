@@ -9,8 +9,8 @@ from rich.cells import cell_len
 from textual.content import Content
 from textual.style import Style
 
-from flaketui.results import CaseKey
-from flaketui.text import one_line, visible
+from flaketui.model.results import CaseKey
+from flaketui.model.text import one_line, visible
 
 MUTED, FAINT = "$foreground 65%", "$foreground 25%"
 KEY = "bold $text-primary"

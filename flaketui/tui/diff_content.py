@@ -6,12 +6,12 @@ from itertools import zip_longest
 
 from textual.content import Content
 
-from flaketui.analysis.call_diff import call_diff
-from flaketui.analysis.json_diff import MOST_CHANGES, Change, json_diff
-from flaketui.analysis.outputs import Group
-from flaketui.analysis.word_diff import Piece, word_diff
-from flaketui.results import ERROR, FAIL, PASS
-from flaketui.text import clip
+from flaketui.analysis.diff.call_diff import call_diff
+from flaketui.analysis.diff.json_diff import MOST_CHANGES, Change, json_diff
+from flaketui.analysis.diff.word_diff import Piece, word_diff
+from flaketui.analysis.grouping.outputs import Group
+from flaketui.model.results import ERROR, FAIL, PASS
+from flaketui.model.text import clip
 from flaketui.tui.content import BLANK, FAINT, MUTED, fitted, joined, lines, shown
 
 # By outcome, not by side: the usual red for "removed" would paint the pass as the failure.

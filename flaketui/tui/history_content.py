@@ -6,12 +6,13 @@ from typing import TypeVar
 
 from textual.content import Content
 
-from flaketui.analysis.changes import Period
-from flaketui.analysis.flips import flip_rate, flips
-from flaketui.analysis.tally import Tally
+from flaketui.analysis.stats.tally import Tally
+from flaketui.analysis.trends.changes import Period
+from flaketui.analysis.trends.flips import flip_rate, flips
 from flaketui.analysis.verdicts import CaseVerdict
+from flaketui.model.results import MANUAL, Run
+from flaketui.model.words import count, percent
 from flaketui.reports import phrases
-from flaketui.results import MANUAL, Run
 from flaketui.tui.content import (
     BAD,
     BLANK,
@@ -25,7 +26,6 @@ from flaketui.tui.content import (
     lines,
     shown,
 )
-from flaketui.words import count, percent
 
 Item = TypeVar("Item")
 

@@ -6,8 +6,8 @@ from textual.content import Content
 
 from flaketui.analysis.judging import Noise, is_judged, seen_noise, verdict_of_judge
 from flaketui.analysis.verdicts import CaseVerdict
+from flaketui.model.words import count, percent, some_of
 from flaketui.tui.content import BAD, GOOD, MUTED, joined, shown
-from flaketui.words import count, percent, some_of
 
 _MOST_SCORES = 12
 _NEARLY_ALL = 0.95

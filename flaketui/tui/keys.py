@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from textual.binding import Binding, BindingType
 from textual.keys import KEY_NAME_REPLACEMENTS, Keys, format_key
 
-from flaketui.errors import did_you_mean
+from flaketui.model.errors import did_you_mean
 from flaketui.store.settings import UserSettings
 
 Scope = Literal["Quarantine", "Anywhere", "Cases", "Policy editor", "Move"]
@@ -108,18 +108,18 @@ class Keymap:
         for name, keys in settings.keys.items():
             at = ("keys", name)
             if name not in ACTIONS:
-                mend = did_you_mean(name, ACTIONS, f"The actions are: {', '.join(ACTIONS)}.")
-                raise settings.file.error(at, f'there is no action "{name}"', mend)
+                fix = did_you_mean(name, ACTIONS, f"The actions are: {', '.join(ACTIONS)}.")
+                raise settings.file.error(at, f'there is no action "{name}"', fix)
             self._keys[name] = tuple(key if len(key) == 1 else key.lower() for key in keys)
             if not keys or not all(map(_is_key, self._keys[name])):
-                mend = 'Write one character, or a name such as "ctrl+s", "f2", "space" or "enter".'
-                raise settings.file.error(at, "that is not a key that can be used", mend)
+                fix = 'Write one character, or a name such as "ctrl+s", "f2", "space" or "enter".'
+                raise settings.file.error(at, "that is not a key that can be used", fix)
         # The user's choice wins over a default, so that a release with a new key breaks no file.
         for name in settings.keys:
             for other in self._rivals_of(name):
                 if other in settings.keys:
-                    mend = "Give one of them another key."
-                    raise settings.file.error(("keys", name), f"{other} has the same key", mend)
+                    fix = "Give one of them another key."
+                    raise settings.file.error(("keys", name), f"{other} has the same key", fix)
                 self._keys[other] = tuple(
                     key for key in self._keys[other] if key not in self._keys[name]
                 )

@@ -7,11 +7,11 @@ from collections.abc import Callable, Collection, Iterator
 from itertools import compress
 from typing import Any, NamedTuple
 
-from flaketui.analysis.outputs import distinct_outputs
-from flaketui.analysis.tally import Tally
+from flaketui.analysis.grouping.outputs import distinct_outputs
+from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.verdicts import CaseVerdict, Verdicts
 from flaketui.gate.ruling import Ruling
-from flaketui.results import CaseKey
+from flaketui.model.results import CaseKey
 
 BY_CAUSE = "cause:"
 PANE_OF = {"broken": "broken", "unmeasured": "broken", "flaky": "flaky", "stable": "stable"}

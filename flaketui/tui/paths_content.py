@@ -7,13 +7,14 @@ from itertools import islice, takewhile
 from rich.cells import cell_len
 from textual.content import Content
 
-from flaketui.analysis.outputs import Group
-from flaketui.analysis.route_diff import Stretch, route_diff, telling_pair
+from flaketui.analysis.diff.route_diff import Stretch, route_diff, telling_pair
+from flaketui.analysis.grouping.outputs import Group
 from flaketui.analysis.routes import Route, case_reading, suspect_in
-from flaketui.analysis.tally import Tally
+from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.verdicts import CaseVerdict
+from flaketui.model.results import ERROR, FAIL, PASS, Evidence
+from flaketui.model.words import count
 from flaketui.reports import paths, phrases
-from flaketui.results import ERROR, FAIL, PASS, Evidence
 from flaketui.tui.case_content import OUTCOME_SIGNS, led
 from flaketui.tui.content import (
     BLANK,
@@ -26,7 +27,6 @@ from flaketui.tui.content import (
     shown,
 )
 from flaketui.tui.diff_content import change_styles
-from flaketui.words import count
 
 _MOST_STEPS = 300
 _MOST_ROUTES_IN_FULL = 12

@@ -4,16 +4,16 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from flaketui.errors import FlaketuiError
-from flaketui.results import Run
+from flaketui.model.errors import FlaketuiError
+from flaketui.model.results import Run
 from flaketui.store.runs import USUAL_RUNS, Recipe
 from flaketui.triage.staging import Triage
 from flaketui.tui.keys import Keymap
 from flaketui.tui.listing import Listing
 
 if TYPE_CHECKING:
+    from flaketui.experiments.reruns import Reruns
     from flaketui.runner.session import Job
-    from flaketui.triage.reruns import Reruns
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,6 @@ class Session:
 
     @cached_property
     def reruns(self) -> "Reruns":
-        from flaketui.triage.reruns import Reruns  # the runner would delay the first frame
+        from flaketui.experiments.reruns import Reruns
 
         return Reruns(self.triage.workspace, self.opening.recipe, self.opening.runs)

@@ -22,7 +22,7 @@ _ANSWERS = {
     "warranty": [
         "The warranty covers zips and seams for 24 months [doc-4].",
         "Zips and seams are under warranty for two years [doc-4].",
-        "For two years we mend zips and seams under warranty [doc-4].",
+        "For two years we fix zips and seams under warranty [doc-4].",
     ],
     "shipping": [
         "Shipping to Canada takes five working days [doc-9].",

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flaketui.analysis.json_diff import json_diff
-from flaketui.analysis.word_diff import word_diff
+from flaketui.analysis.diff.json_diff import json_diff
+from flaketui.analysis.diff.word_diff import word_diff
 
 texts = st.lists(st.sampled_from(["the", "cat", "cart", " ", "  ", "\n", ".", "é", "漢"])).map(
     "".join

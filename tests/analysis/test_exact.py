@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from flaketui.analysis import exact
-from flaketui.analysis.tally import Tally
+from flaketui.analysis.stats import exact
+from flaketui.analysis.stats.tally import Tally
 
 
 def tallies(most):

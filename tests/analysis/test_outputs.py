@@ -1,6 +1,11 @@
 import pytest
 
-from flaketui.analysis.outputs import default_pair, distinct_outputs, message_groups, output_groups
+from flaketui.analysis.grouping.outputs import (
+    default_pair,
+    distinct_outputs,
+    message_groups,
+    output_groups,
+)
 from tests.support import case, workspace
 
 

@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flaketui.analysis.call_diff import call_diff
-from flaketui.analysis.json_diff import json_diff
-from flaketui.analysis.route_diff import route_diff
+from flaketui.analysis.diff.call_diff import call_diff
+from flaketui.analysis.diff.json_diff import json_diff
+from flaketui.analysis.diff.route_diff import route_diff
 from flaketui.analysis.routes import Route, reading_of, suspect_in, unrecorded_trials
-from flaketui.analysis.tally import Tally
+from flaketui.analysis.stats.tally import Tally
 from tests.support import (
     REAL_DATA,
     ROOT,

@@ -10,16 +10,16 @@ from functools import cache
 
 import pytest
 
-from flaketui.analysis.exact import p_of_drop
-from flaketui.analysis.tally import Tally
+from flaketui.analysis.stats.exact import p_of_drop
+from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.verdicts import Verdicts
-from flaketui.baseline import Accepted, Baseline
+from flaketui.experiments.stages import adaptive_design, second_stage
 from flaketui.gate.findings import Circumstances
 from flaketui.gate.ruling import rule_on
-from flaketui.gate.stages import adaptive_design, second_stage
-from flaketui.policy import Policy
-from flaketui.results import CaseKey, Results, Run
-from flaketui.trial import Trial
+from flaketui.model.baseline import Accepted, Baseline
+from flaketui.model.policy import Policy
+from flaketui.model.results import CaseKey, Results, Run
+from flaketui.model.trial import Trial
 from tests.support import TODAY
 
 pytestmark = pytest.mark.skipif(not os.environ.get("FLAKETUI_BENCHMARKS"), reason="a benchmark")

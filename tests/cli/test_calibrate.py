@@ -3,7 +3,7 @@ import json
 import pytest
 from scipy.stats import binomtest
 
-from flaketui.analysis.agreement import Confusion
+from flaketui.analysis.stats.agreement import Confusion
 from tests.support import REAL_DATA, needs_real_data, records, write
 
 

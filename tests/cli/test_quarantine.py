@@ -141,7 +141,7 @@ def test_renewing_proposes_a_fresh_floor_but_never_excuses_a_collapse(
 
 
 @pytest.mark.parametrize("verb", ["renew", "remove"])
-def test_an_overlong_entry_can_be_mended(flaketui, policy_path, verb):
+def test_an_overlong_entry_can_be_fixed(flaketui, policy_path, verb):
     write(policy_path, entry("a", expires="2030-01-01"))
     assert flaketui("quarantine", "list").exit_code == 2
     assert flaketui("quarantine", verb, "a").exit_code == 0

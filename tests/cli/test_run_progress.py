@@ -3,7 +3,7 @@ import sys
 import threading
 
 from flaketui.cli.progress import progress
-from flaketui.trial import Trial
+from flaketui.model.trial import Trial
 
 
 class Screen(io.StringIO):

@@ -10,9 +10,9 @@ from flaketui.analysis.verdicts import Verdicts
 from flaketui.gate.findings import Circumstances
 from flaketui.gate.looser_rules import looser_rules
 from flaketui.gate.ruling import rule_on
-from flaketui.policy import Policy, Rule
-from flaketui.results import Results, Run
-from flaketui.trial import Trial
+from flaketui.model.policy import Policy, Rule
+from flaketui.model.results import Results, Run
+from flaketui.model.trial import Trial
 from tests.support import (
     TODAY,
     baseline,
@@ -164,7 +164,7 @@ def test_a_nearer_file_does_not_hide_the_one_that_applied(monkeypatch):
     assert loosened(quarantine=Path("../quarantine.toml")) == []
 
 
-def test_the_change_that_mends_a_file_can_be_gated():
+def test_the_change_that_fixes_a_file_can_be_gated():
     write("quarantine.toml", "[policy")
     commit()
     unusable, new = loosened(entry("a"))

@@ -81,13 +81,13 @@ class TestQuarantine:
         assert ruled(case("a", "F", not_a_test=True), policy) == ("red", ["not_a_test"])
 
     def test_notes_tell_what_needs_attention(self):
-        policy = entry("gone") + entry("soon", expires="2027-01-01") + entry("mended")
-        said = notes(trials(soon="P", mended="F" + "P" * 35), policy + rule("r", ["none/*"], 0.5))
+        policy = entry("gone") + entry("soon", expires="2027-01-01") + entry("fixed")
+        said = notes(trials(soon="P", fixed="F" + "P" * 35), policy + rule("r", ["none/*"], 0.5))
         assert said["unmatched_entry"].startswith("gone:")
         assert said["expiring"].startswith("soon:")
-        assert said["earned_release"].startswith("mended:")
+        assert said["earned_release"].startswith("fixed:")
         assert "matches no case" in said["unmatched_rule"]
-        assert "earned_release" not in notes(trials(mended="P" * 34), entry("mended"))
+        assert "earned_release" not in notes(trials(fixed="P" * 34), entry("fixed"))
 
 
 class TestInvariant:

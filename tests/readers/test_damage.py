@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flaketui.readers import limits
+from flaketui.fileio import limits
 from flaketui.readers.paths import load
 from tests.readers import samples
 from tests.readers.samples import junit, zipped

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flaketui.errors import FlaketuiError
+from flaketui.model.errors import FlaketuiError
+from flaketui.model.results import CaseKey
 from flaketui.readers.paths import load
-from flaketui.results import CaseKey
 from flaketui.workspace import GateOptions, Workspace
 from tests.support import case, records, trials, write
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from flaketui.remote.address import Address, locate
-from flaketui.store.repo import Repo
+from flaketui.store.git.repo import Repo
 from tests.remote.server import forget_github
 from tests.support import git, needs_git, write
 

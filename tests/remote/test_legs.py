@@ -1,6 +1,6 @@
 import pytest
 
-from flaketui.remote.legs import are_fellows, variants
+from flaketui.remote.matrix_jobs import are_fellows, variants
 
 
 @pytest.mark.parametrize(

@@ -4,11 +4,11 @@ import sys
 import click
 from rich.cells import cell_len
 
+from flaketui.model.results import CaseKey
+from flaketui.model.words import some_of
 from flaketui.reports.as_text import as_text
 from flaketui.reports.report import Report
-from flaketui.results import CaseKey
 from flaketui.tui.content import key_fitted
-from flaketui.words import some_of
 from tests.support import case, history, records, workspace
 
 LONG = "services.payments.tests.test_checkout.TestPaymentFlow::test_retries_the_card_"

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from flaketui.model.text import one_line
 from flaketui.reports.as_markdown import escaped
-from flaketui.text import one_line
 from tests.support import AWKWARD_TEXTS, case, entry, records, trials, write
 
 GITHUB_LIKE = MarkdownIt("gfm-like")

@@ -106,7 +106,7 @@ def test_each_case_is_one_testcase_that_says_what_the_gate_found(flaketui):
             "error",
             "mostly_errored",
             "2 of 2 trials errored, so little is known. "
-            "Mend what the errors name, and run it again.",
+            "Fix what the errors name, and run it again.",
         ),
         "skipped": ("skipped", None, None),
     }

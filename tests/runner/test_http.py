@@ -8,8 +8,8 @@ from pathlib import Path
 import httpx
 import pytest
 
-from flaketui.runner.patience import Brake, backoff
 from flaketui.runner.providers.http_errors import asked_wait
+from flaketui.runner.providers.retries import Brake, backoff
 from tests.runner.model_server import KEY, drips, drops, refuses, says, sends
 from tests.runner.suites import RUN, saved, suite
 from tests.support import write

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from flaketui.runner.exchange import NoVerdict
-from flaketui.runner.rubric import score_in
+from flaketui.runner.suite.exchange import NoVerdict
+from flaketui.runner.suite.rubric import score_in
 from tests.runner.model_server import refuses, says
 from tests.runner.suites import RUN, a_case, saved, suite
 from tests.runner.tool_turns import scores

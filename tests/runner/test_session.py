@@ -5,15 +5,15 @@ from pathlib import Path
 
 import pytest
 
-from flaketui.errors import FlaketuiError
+from flaketui.fileio.redaction import Secrets
+from flaketui.model.errors import FlaketuiError
 from flaketui.runner.providers import Surroundings
 from flaketui.runner.providers.http import vendor_access
-from flaketui.runner.redaction import Secrets
+from flaketui.runner.providers.user_threads import UserThreads
 from flaketui.runner.rerun import rerun
-from flaketui.runner.selection import Choice
 from flaketui.runner.session import Job, Run
-from flaketui.runner.suite import load_suite
-from flaketui.runner.user_threads import UserThreads
+from flaketui.runner.suite.loading import load_suite
+from flaketui.runner.suite.selection import Choice
 from flaketui.store.runs import Recipe
 from tests.runner.model_server import refuses, says
 from tests.runner.suites import RUN, a_case, saved, suite

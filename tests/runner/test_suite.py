@@ -4,9 +4,9 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from flaketui.errors import FlaketuiError
-from flaketui.runner.settings import Http, Prices
-from flaketui.runner.suite import load_suite
+from flaketui.model.errors import FlaketuiError
+from flaketui.runner.suite.loading import load_suite
+from flaketui.runner.suite.settings import Http, Prices
 from flaketui.store.runs import Recipe
 from tests.runner.suites import a_case, suite
 from tests.support import ROOT, write

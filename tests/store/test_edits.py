@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flaketui.errors import FlaketuiError
-from flaketui.store.edits import Rewrite, Swap, apply_edits
+from flaketui.model.errors import FlaketuiError
+from flaketui.store.toml.edits import Rewrite, Swap, apply_edits
 from flaketui.triage.quarantining import Quarantining, Terms
 from flaketui.triage.staging import Triage
 from tests.support import TODAY, case, workspace

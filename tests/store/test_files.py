@@ -3,10 +3,10 @@ from pathlib import Path
 
 import pytest
 
-from flaketui.errors import FlaketuiError
-from flaketui.store.codeowners import CodeOwners
-from flaketui.store.files import write_atomically
-from flaketui.store.repo import Repo
+from flaketui.fileio.files import write_atomically
+from flaketui.model.errors import FlaketuiError
+from flaketui.store.git.codeowners import CodeOwners
+from flaketui.store.git.repo import Repo
 from flaketui.store.runs import KEPT, Recipe, RunStore
 from tests.support import git, needs_git, write
 

@@ -39,8 +39,8 @@ BAD_POLICIES = {
 }
 
 
-@pytest.mark.parametrize(("text", "place", "mend"), BAD_POLICIES.values(), ids=BAD_POLICIES)
-def test_a_bad_policy_is_located_and_never_overwritten(flaketui, policy_path, text, place, mend):
+@pytest.mark.parametrize(("text", "place", "fix"), BAD_POLICIES.values(), ids=BAD_POLICIES)
+def test_a_bad_policy_is_located_and_never_overwritten(flaketui, policy_path, text, place, fix):
     write(policy_path, text)
     before, results = policy_path.read_bytes(), records(trials(b="PF"))
     for command in (
@@ -50,7 +50,7 @@ def test_a_bad_policy_is_located_and_never_overwritten(flaketui, policy_path, te
         result = flaketui(*command)
         assert result.exit_code == 2
         assert f"quarantine.toml, {place}" in result.stderr
-        assert mend in result.stderr
+        assert fix in result.stderr
     assert policy_path.read_bytes() == before
 
 

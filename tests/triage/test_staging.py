@@ -3,8 +3,8 @@ import tomllib
 import pytest
 from scipy import stats
 
-from flaketui.errors import FlaketuiError
-from flaketui.policy import Rule
+from flaketui.model.errors import FlaketuiError
+from flaketui.model.policy import Rule
 from flaketui.triage.quarantining import Quarantining, Terms
 from flaketui.triage.rules import reach_of, save_rule
 from flaketui.triage.staging import ChangedOnDiskError, Triage

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from flaketui.errors import FlaketuiError
+from flaketui.model.errors import FlaketuiError
 from flaketui.store.settings import user_settings_path
 from flaketui.workspace import GateOptions, Workspace
 from tests.support import AWKWARD_TEXTS, case, entry, records, rule, trials, write

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flaketui.errors import FlaketuiError
-from flaketui.results import CaseKey, Run
+from flaketui.model.errors import FlaketuiError
+from flaketui.model.results import CaseKey, Run
+from flaketui.model.trial import Trial
 from flaketui.store.settings import read_user_settings
-from flaketui.trial import Trial
 from flaketui.tui.app import Console
 from flaketui.tui.listing import Listing
 from flaketui.tui.session import Opening

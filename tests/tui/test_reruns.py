@@ -32,7 +32,7 @@ async def test_reruns_move_the_verdict_and_the_cursor_but_never_the_ruling():
         assert "RED" in console.top_line()
 
 
-async def test_a_mended_case_is_not_put_down_to_chance_and_its_reruns_can_be_opened_again():
+async def test_a_fixed_case_is_not_put_down_to_chance_and_its_reruns_can_be_opened_again():
     suite()
     write("flaketui.toml", SETTINGS)
     async with opened(trials(a="F" * 10)) as console:

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from flaketui.errors import FlaketuiError
-from flaketui.results import CaseKey
-from flaketui.triage.reruns import Reruns
+from flaketui.experiments.reruns import Reruns
+from flaketui.model.errors import FlaketuiError
+from flaketui.model.results import CaseKey
 from tests.support import SCRIPTED, case, run_pytest, workspace, write
 from tests.tui.driver import opened
 

@@ -12,16 +12,16 @@ from pathlib import Path
 
 import msgspec
 
-from flaketui.errors import FlaketuiError
-from flaketui.results import CaseKey
+from flaketui.model.errors import FlaketuiError
+from flaketui.model.results import CaseKey
+from flaketui.model.text import one_line
+from flaketui.model.trial import Trial
+from flaketui.model.words import some_of
 from flaketui.runner.commands.process import program_of
 from flaketui.runner.commands.rounds import Round, TestCommand, run_round
 from flaketui.runner.record_file import read_trials
-from flaketui.store.repo import Repo
+from flaketui.store.git.repo import Repo
 from flaketui.store.settings import REPO_SETTINGS, RerunCommand
-from flaketui.text import one_line
-from flaketui.trial import Trial
-from flaketui.words import some_of
 
 # As in pytest_only.py, which cannot be imported where there is no pytest.
 _WANTED, _FOUND, _RECORDS = "wanted.json", "found.json", "records.jsonl"

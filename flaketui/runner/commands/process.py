@@ -13,7 +13,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from flaketui.errors import FlaketuiError
+from flaketui.model.errors import FlaketuiError
 
 _ASSIGNMENT = re.compile(r"([A-Za-z_][A-Za-z0-9_]*)=(.*)", re.DOTALL)
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
@@ -42,12 +42,12 @@ def program_of(words: Sequence[str], folder: Path) -> str:
     name = str(folder / rest[0]) if os.path.dirname(rest[0]) else rest[0]
     if found := shutil.which(name, path=variables.get("PATH")):
         return os.path.abspath(found)
-    mend = (
+    fix = (
         "Give each word of the command by itself, without quotes around the whole."
         if " " in rest[0]
         else "Check its name, and that it is installed and on the PATH."
     )
-    raise FlaketuiError("no such program", mend, file=rest[0] or '""')
+    raise FlaketuiError("no such program", fix, file=rest[0] or '""')
 
 
 async def run_to_its_end(

@@ -9,12 +9,12 @@ from typing import BinaryIO
 
 import msgspec
 
-from flaketui.errors import FlaketuiError, file_error
-from flaketui.store.files import write_whole
-from flaketui.store.repo import Repo
+from flaketui.fileio.files import write_whole
+from flaketui.model.errors import FlaketuiError, file_error
+from flaketui.model.text import encodable
+from flaketui.model.trial import RECORD_FORMAT, Header, Plan, Trial
+from flaketui.store.git.repo import Repo
 from flaketui.store.runs import Recipe, RunStore, new_run_name
-from flaketui.text import encodable
-from flaketui.trial import RECORD_FORMAT, Header, Plan, Trial
 
 
 class LateRecords:

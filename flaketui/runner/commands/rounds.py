@@ -9,14 +9,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from flaketui.fileio.redaction import Secrets
+from flaketui.model.results import ERROR, FAIL, PASS, PLANNED, SKIP, Results
+from flaketui.model.text import encodable
+from flaketui.model.trial import Outcome, Trial
+from flaketui.readers.default_locations import usual_places
 from flaketui.readers.paths import Loaded, load
-from flaketui.readers.usual import usual_places
-from flaketui.results import ERROR, FAIL, PASS, PLANNED, SKIP, Results
 from flaketui.runner.commands.process import Ended, run_to_its_end
-from flaketui.runner.redaction import Secrets
 from flaketui.store.settings import PLACEHOLDER
-from flaketui.text import encodable
-from flaketui.trial import Outcome, Trial
 
 # The case that stands for a round which went wrong outside its tests.
 THE_COMMAND = "(the test command)"

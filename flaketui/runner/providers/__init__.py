@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from flaketui.runner.cases import Case
-from flaketui.runner.exchange import Reply, Request
-from flaketui.runner.redaction import Secrets
-from flaketui.runner.suite import Suite
-from flaketui.runner.user_threads import UserThreads
+from flaketui.fileio.redaction import Secrets
+from flaketui.runner.providers.user_threads import UserThreads
+from flaketui.runner.suite.cases import Case
+from flaketui.runner.suite.exchange import Reply, Request
+from flaketui.runner.suite.loading import Suite
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 
 import httpx
 
-from flaketui.errors import FlaketuiError
-from flaketui.runner.redaction import Secrets, sounds_secret
+from flaketui.fileio.redaction import Secrets, sounds_secret
+from flaketui.model.errors import FlaketuiError
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _LAST_PORT = 65_535
@@ -35,18 +35,18 @@ def refuse_written_keys(url: str) -> None:
     ]
     written += re.findall(r"^[^/]*//(?:[^/:]*:)?([^/]*)@", url)
     if any(not _VARIABLE.fullmatch(value) for value in written):
-        mend = "Put it in an environment variable, and write ${NAME} in its place."
-        raise FlaketuiError("the URL seems to hold a key", mend)
+        fix = "Put it in an environment variable, and write ${NAME} in its place."
+        raise FlaketuiError("the URL seems to hold a key", fix)
 
 
 def parse_url(text: str, secrets: Secrets) -> httpx.URL:
-    mend = "Write it like https://example.com/v1."
+    fix = "Write it like https://example.com/v1."
     try:
         url = httpx.URL(text)
         if url.scheme not in ("http", "https") or not url.host or (url.port or 0) > _LAST_PORT:
             raise httpx.InvalidURL("not HTTP")
     except (httpx.InvalidURL, ValueError):
-        raise FlaketuiError("this is not an HTTP address", mend) from None
+        raise FlaketuiError("this is not an HTTP address", fix) from None
     if url.userinfo:
         secrets.add(url.password or url.username)
         secrets.add(base64.b64encode(f"{url.username}:{url.password}".encode()).decode())

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from flaketui.runner.exchange import Reply, Request, Step, Tool, ToolCall
 from flaketui.runner.providers import Surroundings
 from flaketui.runner.providers.http import (
     VendorProvider,
@@ -12,6 +11,7 @@ from flaketui.runner.providers.http import (
     with_text,
 )
 from flaketui.runner.providers.http_errors import dig
+from flaketui.runner.suite.exchange import Reply, Request, Step, Tool, ToolCall
 
 _VERSION = "2026-10-21"
 _OLDER_VERSION = "2023-06-01"

@@ -6,15 +6,15 @@ from typing import Any
 
 import msgspec
 
-from flaketui.errors import FlaketuiError
-from flaketui.runner.documents import located
-from flaketui.runner.exchange import NoAnswer, Reply, Request, ToolCall
+from flaketui.model.errors import FlaketuiError
 from flaketui.runner.providers import Surroundings
 from flaketui.runner.providers.addresses import expand, parse_url, refuse_written_keys
 from flaketui.runner.providers.http import HttpProvider
 from flaketui.runner.providers.http_errors import dig
 from flaketui.runner.providers.python import reported_call
-from flaketui.runner.templates import fill, names_in
+from flaketui.runner.suite.documents import located
+from flaketui.runner.suite.exchange import NoAnswer, Reply, Request, ToolCall
+from flaketui.runner.suite.templates import fill, names_in
 
 
 class Endpoint(HttpProvider):
@@ -23,7 +23,7 @@ class Endpoint(HttpProvider):
             refuse_written_keys(address)
             url = parse_url(expand(address, around.secrets), around.secrets)
         except FlaketuiError as error:
-            raise FlaketuiError(error.problem, error.mend, place="provider") from None
+            raise FlaketuiError(error.problem, error.fix, place="provider") from None
         settings = around.suite.settings
         self._template = settings.http.request or {"prompt": "{{prompt}}"}
         self._path = settings.http.answer or "output"
@@ -76,8 +76,8 @@ class Endpoint(HttpProvider):
                 if "max_turns" in case.checks:
                     raise FlaketuiError("an endpoint's turns are unknown", "Delete max_turns.")
                 if case.checks_tools and not self._steps_to_tools:
-                    mend = "Set http.tools to the path of their list in its reply."
-                    raise FlaketuiError("the endpoint's tool calls would be unknown", mend)
+                    fix = "Set http.tools to the path of their list in its reply."
+                    raise FlaketuiError("the endpoint's tool calls would be unknown", fix)
 
 
 def _steps(path: str) -> list[str | int]:

@@ -10,14 +10,14 @@ import httpx
 import msgspec
 
 from flaketui import __version__
-from flaketui.errors import FlaketuiError
-from flaketui.runner.documents import located
-from flaketui.runner.exchange import NoAnswer, Reply, Request, TryAgain
+from flaketui.fileio.redaction import sounds_secret
+from flaketui.model.errors import FlaketuiError
 from flaketui.runner.providers import Provider, Surroundings
 from flaketui.runner.providers.addresses import checked_headers, expand, parse_url, without_keys
 from flaketui.runner.providers.http_errors import dig, excerpt, refusal
-from flaketui.runner.redaction import sounds_secret
-from flaketui.runner.user_code import described
+from flaketui.runner.suite.documents import located
+from flaketui.runner.suite.exchange import NoAnswer, Reply, Request, TryAgain
+from flaketui.runner.suite.user_code import described
 
 _HEADERS = {"content-type": "application/json", "user-agent": f"flaketui/{__version__}"}
 _MISSHAPEN_TO_STOP = 12  # such replies are paid for
@@ -51,8 +51,8 @@ class HttpProvider(Provider):
             self._tls = httpx.create_ssl_context()  # shared, since it is most of a client's cost
             self._clients = [self._new_client()]
         except (OSError, ImportError, ValueError, httpx.InvalidURL) as error:
-            mend = "Check the proxy variables, SSL_CERT_FILE and SSL_CERT_DIR."
-            raise FlaketuiError(f"HTTP cannot be set up ({described(error)})", mend) from None
+            fix = "Check the proxy variables, SSL_CERT_FILE and SSL_CERT_DIR."
+            raise FlaketuiError(f"HTTP cannot be set up ({described(error)})", fix) from None
 
     @abstractmethod
     def body(self, request: Request) -> object: ...
@@ -78,8 +78,8 @@ class HttpProvider(Provider):
         trouble = self._unreadable(f"has no {self.answer_path}", response)
         self._misshapen += 1
         if self._misshapen >= _MISSHAPEN_TO_STOP and not self._was_understood:
-            mend = "None of its replies had: check its address, and an endpoint's http.answer."
-            raise FlaketuiError(str(trouble), mend)
+            fix = "None of its replies had: check its address, and an endpoint's http.answer."
+            raise FlaketuiError(str(trouble), fix)
         raise trouble
 
     @property
@@ -152,14 +152,14 @@ def vendor_access(
         url = parse_url(base or usual_base, around.secrets)
     except FlaketuiError as error:
         file, place = (around.suite.path, "http.base_url") if http.base_url else ("", variable)
-        raise FlaketuiError(error.problem, error.mend, file=file, place=place) from None
+        raise FlaketuiError(error.problem, error.fix, file=file, place=place) from None
     url = url.copy_with(path=url.path.rstrip("/") + path)
     if {"authorization", "x-api-key", "api-key"} & {name.lower() for name in http.headers}:
         return url, ""
     key = os.environ.get(f"{prefix}_API_KEY", "").strip()
     if not key and not base:
-        mend = f"Set it, or set {variable} to a server that needs no key."
-        raise FlaketuiError(f"{prefix}_API_KEY is not set", mend)
+        fix = f"Set it, or set {variable} to a server that needs no key."
+        raise FlaketuiError(f"{prefix}_API_KEY is not set", fix)
     return url, key
 
 

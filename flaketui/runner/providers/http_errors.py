@@ -10,10 +10,10 @@ from typing import Any
 
 import httpx
 
-from flaketui.errors import FlaketuiError
-from flaketui.runner.exchange import NoAnswer, TryAgain
-from flaketui.runner.redaction import Secrets
-from flaketui.text import clip
+from flaketui.fileio.redaction import Secrets
+from flaketui.model.errors import FlaketuiError
+from flaketui.model.text import clip
+from flaketui.runner.suite.exchange import NoAnswer, TryAgain
 
 _LONGEST_WAIT = 300
 _RETRIED = (408, 409, 429)

@@ -1,9 +1,9 @@
 """A provider's name to the provider. Only those that need httpx import it."""
 
-from flaketui.errors import FlaketuiError
+from flaketui.model.errors import FlaketuiError
 from flaketui.runner.providers import Provider, Surroundings
 from flaketui.runner.providers.python import PythonProvider
-from flaketui.runner.user_code import FunctionName
+from flaketui.runner.suite.user_code import FunctionName
 
 
 async def open_provider(name: str, around: Surroundings) -> Provider:
@@ -24,6 +24,6 @@ async def open_provider(name: str, around: Surroundings) -> Provider:
         function = FunctionName.parse(name)
     except FlaketuiError as error:
         problem = "this is not module:function, openai/MODEL, anthropic/MODEL or a URL"
-        mend = "Write one of those, such as my_app.bot:answer."
-        raise FlaketuiError(problem, mend, place=f"provider {name}") from error
+        fix = "Write one of those, such as my_app.bot:answer."
+        raise FlaketuiError(problem, fix, place=f"provider {name}") from error
     return PythonProvider(function, await around.threads.load(function, "provider"), around)

@@ -5,7 +5,6 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from flaketui.runner.exchange import Reply, Request, Step, Tool, ToolCall
 from flaketui.runner.providers import Surroundings
 from flaketui.runner.providers.http import (
     VendorProvider,
@@ -15,6 +14,7 @@ from flaketui.runner.providers.http import (
     with_text,
 )
 from flaketui.runner.providers.http_errors import dig
+from flaketui.runner.suite.exchange import Reply, Request, Step, Tool, ToolCall
 
 
 class OpenAI(VendorProvider):

@@ -10,12 +10,12 @@ from typing import Annotated, Any
 
 import msgspec
 
-from flaketui.errors import FlaketuiError
-from flaketui.runner.exchange import NoAnswer, Reply, Request, ToolCall
+from flaketui.model.errors import FlaketuiError
 from flaketui.runner.providers import Provider, Surroundings
-from flaketui.runner.recordings import as_json_value
-from flaketui.runner.scope import NotReplayed
-from flaketui.runner.user_code import FunctionName, described
+from flaketui.runner.replay.recordings import as_json_value
+from flaketui.runner.replay.scope import NotReplayed
+from flaketui.runner.suite.exchange import NoAnswer, Reply, Request, ToolCall
+from flaketui.runner.suite.user_code import FunctionName, described
 
 _FORM = "Name a function that takes a prompt and returns text, such as my_app.bot:answer."
 _EXTRAS = ("system", "messages", "params", "vars")
@@ -52,8 +52,8 @@ class PythonProvider(Provider):
         for case in around.cases:
             if len(case.request.messages) > 1 and "messages" not in self._is_required:
                 problem = f'case "{case.id}" is a conversation, and this takes only a prompt'
-                mend = f"Write it as def {name.attribute}(prompt, messages)."
-                raise FlaketuiError(problem, mend, place=f"provider {name}")
+                fix = f"Write it as def {name.attribute}(prompt, messages)."
+                raise FlaketuiError(problem, fix, place=f"provider {name}")
         self.takes_system = "system" in self._is_required
         given = {"system": around.suite.settings.system, "params": self._params}
         self.advice = [

@@ -10,9 +10,10 @@ from textual.screen import Screen
 from textual.widget import Widget
 from textual.widgets import Input, Static
 
-from flaketui.errors import FlaketuiError
 from flaketui.gate.ruling import Ruling
-from flaketui.text import short_path
+from flaketui.model.errors import FlaketuiError
+from flaketui.model.text import short_path
+from flaketui.model.words import count, some_of
 from flaketui.triage.staging import ChangedOnDiskError, PendingWrite, Step
 from flaketui.tui.case_content import ruling_line
 from flaketui.tui.content import BAD, GOOD, MUTED, WARY, lines, shown
@@ -21,7 +22,6 @@ from flaketui.tui.screens.dialogs import Form, FormDialog, PageDialog
 from flaketui.tui.screens.help import help_page
 from flaketui.tui.session import Session
 from flaketui.tui.widgets.bars import Hint, HintLine, TopLine
-from flaketui.words import count, some_of
 
 _DIFF_STYLES = {"+": GOOD, "-": BAD, "@": MUTED}
 _MOST_DIFF_LINES = 2_000

@@ -3,15 +3,15 @@
 from collections.abc import Collection
 from functools import partial
 
-from flaketui.errors import FlaketuiError
+from flaketui.model.errors import FlaketuiError
+from flaketui.model.results import CaseKey
+from flaketui.model.words import some_of
 from flaketui.reports.baseline_text import acceptance_lines
-from flaketui.results import CaseKey
 from flaketui.triage.accepting import Acceptance, accept
 from flaketui.tui.case_content import ruling_line
 from flaketui.tui.content import BAD, BLANK, WARY, lines, shown
 from flaketui.tui.screens.base import FullScreen
 from flaketui.tui.screens.dialogs import Choice, ChoiceDialog, PageDialog
-from flaketui.words import some_of
 
 
 def offer_baseline(screen: FullScreen, marked: Collection[CaseKey]) -> None:
@@ -46,7 +46,7 @@ def _confirm(screen: FullScreen, acceptance: Acceptance) -> None:
         return
     question = f"It would become normal that {some_of(acceptance.regressions)}."
     choices = [
-        Choice("", "Cancel, and mend it instead", lambda: None),
+        Choice("", "Cancel, and fix it instead", lambda: None),
         Choice("", "Accept the regression", stage),
     ]
     screen.app.push_screen(ChoiceDialog("Accept a regression?", question, choices))

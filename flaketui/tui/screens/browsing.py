@@ -13,8 +13,9 @@ from textual.widgets import Input, Static
 
 from flaketui.analysis.causes import CauseName
 from flaketui.analysis.verdicts import worst_first
-from flaketui.results import CaseKey
-from flaketui.text import one_line
+from flaketui.model.results import CaseKey
+from flaketui.model.text import one_line
+from flaketui.model.words import count
 from flaketui.tui.content import KEY, shown
 from flaketui.tui.key_order import AppWithOrderedKeys
 from flaketui.tui.listing import BY_CAUSE, PANE_OF
@@ -25,7 +26,6 @@ from flaketui.tui.widgets.bars import Hint
 from flaketui.tui.widgets.detail import TABS, Detail
 from flaketui.tui.widgets.line_list import RowOpened
 from flaketui.tui.widgets.pane_stack import PaneStack
-from flaketui.words import count
 
 _SHORT_ID = 32
 

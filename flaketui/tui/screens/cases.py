@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 from textual.binding import BindingType
 
-from flaketui.analysis.timeline import Timeline
+from flaketui.analysis.trends.timeline import Timeline
 from flaketui.tui.keys import CASES_SCOPES, actions_in, bindings
 from flaketui.tui.screens.base import FullScreen
 from flaketui.tui.screens.browsing import BrowsingScreen

@@ -13,8 +13,8 @@ from textual.screen import ModalScreen
 from textual.widget import Widget
 from textual.widgets import Input, Static
 
-from flaketui.errors import FlaketuiError
-from flaketui.text import one_line
+from flaketui.model.errors import FlaketuiError
+from flaketui.model.text import one_line
 from flaketui.triage.staging import Step
 from flaketui.tui.content import BAD, KEY, clickable, fitted, joined, shown
 from flaketui.tui.widgets.bars import hint

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from flaketui.results import CaseKey
+from flaketui.model.results import CaseKey
+from flaketui.model.words import count, some_of
 from flaketui.triage.quarantining import Quarantining, Target, subject
 from flaketui.tui.screens.base import FullScreen
 from flaketui.tui.screens.dialogs import Choice, ChoiceDialog
 from flaketui.tui.screens.entry_form import EntryForm
-from flaketui.words import count, some_of
 
 
 class EntryActions:
@@ -88,7 +88,7 @@ class EntryActions:
         )
         # No letters choose here: a reason typed from habit must not count as consent.
         choices = [
-            Choice("", "Cancel, and mend it instead", lambda: None),
+            Choice("", "Cancel, and fix it instead", lambda: None),
             Choice("", "Quarantine it as broken", partial(self._add, targets)),
         ]
         if passing:

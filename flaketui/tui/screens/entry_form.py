@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping
 
 from textual.content import Content
 
+from flaketui.model.results import CaseKey
 from flaketui.reports import phrases
-from flaketui.results import CaseKey
-from flaketui.store.toml_splice import Table
+from flaketui.store.toml.splice import Table
 from flaketui.triage.quarantining import Terms, cautions
 from flaketui.triage.staging import Step, Triage
 from flaketui.triage.typed import parse_terms
@@ -17,7 +17,7 @@ from flaketui.tui.screens.dialogs import Field, Form, Values
 _MOST_DESCRIBED = 50
 _PLACEHOLDERS = {
     "reason": "Why is this noise?",
-    "owner": "Who will mend it?",
+    "owner": "Who will fix it?",
     "expires": "A date, or days such as 14d",
     "floor": "The rate under which it is red again",
     "issue": "A link, if there is one",

@@ -10,11 +10,11 @@ from textual.content import Content
 from textual.widget import Widget
 from textual.widgets import Static
 
+from flaketui.analysis.grouping.outputs import Group
 from flaketui.analysis.matrix import Cell, Matrix, Row
-from flaketui.analysis.outputs import Group
+from flaketui.model.results import FAIL, PASS, CaseKey
+from flaketui.model.text import clip, one_line
 from flaketui.reports.matrix_report import cell_text, difference_sentences
-from flaketui.results import FAIL, PASS, CaseKey
-from flaketui.text import clip, one_line
 from flaketui.tui.content import (
     BAD,
     BLANK,

@@ -9,9 +9,9 @@ from textual.containers import Container
 from textual.content import Content
 from textual.widget import Widget
 
-from flaketui.policy import Rule
-from flaketui.results import CaseKey
-from flaketui.text import one_line
+from flaketui.model.policy import Rule
+from flaketui.model.results import CaseKey
+from flaketui.model.text import one_line
 from flaketui.triage.rules import remove_rule, swap_rules
 from flaketui.triage.staging import Triage
 from flaketui.triage.typed import list_text

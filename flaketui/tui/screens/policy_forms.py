@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 from textual.content import Content
 
-from flaketui.errors import FlaketuiError
 from flaketui.gate.ruling import Ruling
-from flaketui.policy import Rule
+from flaketui.model.errors import FlaketuiError
+from flaketui.model.policy import Rule
+from flaketui.model.words import count, percent
 from flaketui.reports import phrases
 from flaketui.triage.rules import Match, Reach, chance_of_miss, reach_of, save_rule, set_thresholds
 from flaketui.triage.staging import Step, Triage
@@ -16,7 +17,6 @@ from flaketui.triage.typed import list_text, parse_list, parse_share, parse_whol
 from flaketui.tui.case_content import findings_list, ruling_line
 from flaketui.tui.content import BAD, BLANK, GOOD, MUTED, joined, lines, shown, tail_fitted
 from flaketui.tui.screens.dialogs import Field, Form, Values
-from flaketui.words import count, percent
 
 _MOST_MATCHES = 100
 _MOST_CASES_TO_KEEP_UP = 3000

@@ -9,16 +9,16 @@ from functools import partial
 
 from textual.worker import Worker
 
-from flaketui.errors import FlaketuiError
-from flaketui.results import CaseKey
+from flaketui.experiments.reruns import Rerun, trials_to_settle
+from flaketui.model.errors import FlaketuiError
+from flaketui.model.results import CaseKey
+from flaketui.model.trial import Trial
+from flaketui.model.words import count, some_of
 from flaketui.runner.session import Job
 from flaketui.store.settings import REPO_SETTINGS
-from flaketui.triage.reruns import Rerun, trials_to_settle
 from flaketui.triage.watching import Watched
-from flaketui.trial import Trial
 from flaketui.tui.screens.base import FullScreen
 from flaketui.tui.screens.dialogs import Choice, ChoiceDialog
-from flaketui.words import count, some_of
 
 _CALLS_WITHOUT_ASKING = 100
 _SECONDS_BETWEEN_REDRAWS = 0.2

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from textual.content import Content
 from textual.widget import Widget
 
-from flaketui.analysis.tally import summarise
+from flaketui.analysis.stats.tally import summarise
 from flaketui.gate.ruling import Ruling
+from flaketui.model.words import count
 from flaketui.reports import phrases
 from flaketui.tui.content import BLANK, KEY, MUTED, WARY, clickable, fitted, joined, shown
 from flaketui.tui.keys import Keymap
-from flaketui.words import count
 
 _BADGES = {"green": "$success", "red": "$error", "undecided": "$warning"}
 

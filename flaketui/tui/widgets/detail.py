@@ -9,14 +9,14 @@ from textual.content import Content
 from textual.widget import Widget
 from textual.widgets import Static
 
-from flaketui.analysis.outputs import Group, default_pair, output_groups
+from flaketui.analysis.grouping.outputs import Group, default_pair, output_groups
 from flaketui.analysis.patterns import Pattern, patterns_in
 from flaketui.analysis.routes import Route, has_routes, with_earlier_passes
 from flaketui.analysis.verdicts import CaseVerdict, Verdicts
 from flaketui.gate.entries import Standing
+from flaketui.model.results import ERROR, FAIL, PASS, CaseKey
+from flaketui.model.text import one_line
 from flaketui.reports.phrases import first_line
-from flaketui.results import ERROR, FAIL, PASS, CaseKey
-from flaketui.text import one_line
 from flaketui.triage.staging import Triage
 from flaketui.tui import case_content, paths_content
 from flaketui.tui.case_content import OUTCOME_SIGNS

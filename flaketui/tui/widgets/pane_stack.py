@@ -3,7 +3,7 @@
 from textual.app import ComposeResult
 from textual.containers import Vertical
 
-from flaketui.results import CaseKey
+from flaketui.model.results import CaseKey
 from flaketui.triage.staging import Triage
 from flaketui.tui.keys import Keymap
 from flaketui.tui.listing import PANE_OF, Listing

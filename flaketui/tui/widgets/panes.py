@@ -2,10 +2,11 @@
 
 from textual.content import Content
 
-from flaketui.analysis.outputs import distinct_outputs, message_groups
+from flaketui.analysis.grouping.outputs import distinct_outputs, message_groups
 from flaketui.gate.ruling import Ruling
+from flaketui.model.results import CaseKey
+from flaketui.model.words import at_least, count
 from flaketui.reports import phrases
-from flaketui.results import CaseKey
 from flaketui.triage.staging import Triage
 from flaketui.tui.content import (
     BAD,
@@ -23,7 +24,6 @@ from flaketui.tui.content import (
 )
 from flaketui.tui.listing import Listing, Rows
 from flaketui.tui.widgets.line_list import LineList
-from flaketui.words import at_least, count
 
 _STATE_STYLES = {
     "expired": BAD,

@@ -1,0 +1,1 @@
+"""Trials that are alike, put together."""

@@ -1,0 +1,1 @@
+"""Counts, confidence intervals and significance tests."""

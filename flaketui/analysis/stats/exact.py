@@ -1,0 +1,178 @@
+"""Exact tests of whether two samples of a case share one pass rate.
+
+If they do, then given the total of passes, the second sample's share is hypergeometric.
+"""
+
+import math
+from array import array
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, lru_cache
+from itertools import accumulate
+
+from flaketui.analysis.stats.intervals import log_comb
+from flaketui.analysis.stats.tally import Tally
+
+_ROUNDING = 1 + 1e-9  # equal p-values that were reached by different sums must compare equal
+_LONGEST_PLAIN_CONVOLUTION = 600
+
+
+class Null:
+    """How many passes the second sample has, if nothing changed."""
+
+    __slots__ = ("chances", "fewest", "tails")
+
+    def __init__(self, fewest: int, weights: Sequence[float]) -> None:
+        total = math.fsum(weights)
+        self.fewest = fewest
+        self.chances = [weight / total for weight in weights]
+        self.tails = [*accumulate(self.chances[:-1]), 1.0]
+
+    def p_value(self, passes: int) -> float:
+        return min(1.0, self.tails[passes - self.fewest])
+
+    def attainable(self, limit: float) -> float:
+        """The largest p-value that this case could have had that is at most `limit`, or 0."""
+        index = bisect_right(self.tails, limit * _ROUNDING)
+        return self.tails[index - 1] if index else 0.0
+
+
+@lru_cache(maxsize=8192)
+def _hypergeometric(total: int, first: int, second: int) -> Null:
+    shares = range(max(0, total - first), min(total, second) + 1)
+    logs = [log_comb(second, share) + log_comb(first, total - share) for share in shares]
+    peak = max(logs)
+    return Null(shares.start, [math.exp(each - peak) for each in logs])
+
+
+def null_of(then: Tally, now: Tally) -> Null:
+    return _hypergeometric(then.passes + now.passes, then.measured, now.measured)
+
+
+def p_of_drop(then: Tally, now: Tally) -> float:
+    """Fisher's test, one-sided."""
+    return null_of(then, now).p_value(now.passes)
+
+
+def p_of_change(then: Tally, now: Tally, enough: float = 1.0) -> float:
+    """Fisher's test, two-sided. It stops at `enough`, for a caller that wants only smaller ones."""
+    passes, first, second = then.passes + now.passes, then.measured, now.measured
+    likeliest = (second + 1) * (passes + 1) // (first + second + 2)
+    away = -1 if now.passes <= likeliest else 1
+    seen = next(_chances(passes, first, second, now.passes, away)) * _ROUNDING
+    total = 0.0
+    for start, step in ((now.passes, away), (likeliest - away * (now.passes == likeliest), -away)):
+        for chance in _chances(passes, first, second, start, step):
+            if chance <= seen:
+                if total + chance == total or total >= enough:
+                    break
+                total += chance
+    return min(enough, total)
+
+
+def _chances(total: int, first: int, second: int, share: int, step: int) -> Iterator[float]:
+    """Hypergeometric, from one share outwards. Each follows from the last by a ratio."""
+    if not max(0, total - first) <= share <= min(total, second):
+        return
+    ways = log_comb(second, share) + log_comb(first, total - share)
+    chance = math.exp(ways - log_comb(first + second, total))
+    yield chance
+    while chance:
+        if step > 0:
+            chance *= (
+                (second - share) * (total - share) / ((share + 1) * (first - total + share + 1))
+            )
+        else:
+            chance *= share * (first - total + share) / ((second - share + 1) * (total - share + 1))
+        share += step
+        yield chance
+
+
+def log_chances_of_splits(passes: Sequence[int], trials: Sequence[int]) -> list[float]:
+    """Of the very table at each split, given running totals: a cheap lower bound on its p-value."""
+    good, bad = passes[-1], trials[-1] - passes[-1]
+    log = _log_factorials(1 << trials[-1].bit_length())
+    margins = log[good] + log[bad] - log[good + bad]
+    return [
+        margins
+        + (log[n] - log[k] - log[n - k])
+        + (log[good + bad - n] - log[good - k] - log[bad - n + k])
+        for k, n in zip(passes[:-1], trials[:-1], strict=True)
+    ]
+
+
+@cache
+def _log_factorials(size: int) -> Sequence[float]:
+    return array("d", map(math.lgamma, range(1, size + 1)))
+
+
+@lru_cache(maxsize=8192)
+def null_given_it_went_on(total: int, then: int, first: int, later: int, threshold: float) -> Null:
+    """For passes over both stages, counting only splits whose first stage looked suspect."""
+    shares = range(max(0, total - then), min(total, first + later) + 1)
+    weights = []
+    for share in shares:
+        before = Tally(total - share, then - (total - share))
+        ways = sum(
+            math.comb(first, early) * math.comb(later, share - early)
+            for early in range(max(0, share - later), min(first, share) + 1)
+            if goes_on(before, Tally(early, first - early), threshold)
+        )
+        weights.append(ways * math.comb(then, total - share))
+    peak = max(weights)
+    return Null(shares.start, [weight / peak for weight in weights])
+
+
+def goes_on(then: Tally, first_stage: Tally, threshold: float) -> bool:
+    return p_of_drop(then, first_stage) <= threshold * _ROUNDING
+
+
+class Family:
+    """Many tests at once. A case that could not have had so small a p-value costs nothing."""
+
+    def __init__(self, nulls: Iterable[Null] | Counter[Null]) -> None:
+        self._nulls = Counter(nulls)
+        self._quiet: dict[float, float] = {}
+
+    def adjusted(self, p_value: float) -> float:
+        """The chance that, with nothing changed, some case has a p-value this small."""
+        return max(p_value, 1 - self._chance_of_none(p_value))
+
+    def adjusted_as_newcomer(self, p_value: float) -> float:
+        """For a test that is not among them."""
+        return 1 - self._chance_of_none(p_value) * (1 - p_value)
+
+    def _chance_of_none(self, p_value: float) -> float:
+        if p_value not in self._quiet:
+            each = ((1 - null.attainable(p_value)) ** n for null, n in self._nulls.items())
+            self._quiet[p_value] = math.prod(each)
+        return self._quiet[p_value]
+
+
+def p_of_total(nulls: Iterable[Null] | Counter[Null], passes: int) -> float:
+    """The chance of so few passes over all the cases together."""
+    counted = Counter(nulls)
+    spare = passes - sum(null.fewest * n for null, n in counted.items())
+    varying = {null: n for null, n in counted.items() if len(null.chances) > 1}
+    length = 1 + sum((len(null.chances) - 1) * n for null, n in varying.items())
+    if length > _LONGEST_PLAIN_CONVOLUTION:
+        return _tail_by_fft(varying, length, spare)
+    chances = [1.0]
+    for null in Counter(varying).elements():
+        summed = [0.0] * min(spare + 1, len(chances) + len(null.chances) - 1)
+        for shift, chance in enumerate(null.chances[: spare + 1]):
+            for index, so_far in enumerate(chances[: len(summed) - shift], shift):
+                summed[index] += so_far * chance
+        chances = summed
+    return min(1.0, math.fsum(chances))
+
+
+def _tail_by_fft(nulls: dict[Null, int], length: int, spare: int) -> float:
+    import numpy
+
+    size = 1 << length.bit_length()
+    spectrum = numpy.ones(size // 2 + 1, complex)
+    for null, n in nulls.items():
+        spectrum *= numpy.fft.rfft(null.chances, size) ** n
+    return min(1.0, max(0.0, float(numpy.fft.irfft(spectrum, size)[: spare + 1].sum())))

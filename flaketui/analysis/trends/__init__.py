@@ -1,0 +1,1 @@
+"""How results change from one run to the next."""

@@ -1,0 +1,105 @@
+"""Where a case's history last changed."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from itertools import accumulate, groupby
+from typing import NamedTuple
+
+from flaketui.analysis.stats.exact import log_chances_of_splits, p_of_change
+from flaketui.analysis.stats.tally import Tally
+
+SIGNIFICANCE = 0.001
+_SUSPICION = 0.05
+
+
+class Period(NamedTuple):
+    """A case's trials at one step of the timeline."""
+
+    step: int
+    tally: Tally
+
+
+def periods_of(trials: Iterable[tuple[int, int]]) -> list[Period]:
+    """From (step, outcome) pairs, in time order."""
+    outcomes: dict[int, bytearray] = defaultdict(bytearray)
+    for step, outcome in trials:
+        outcomes[step].append(outcome)
+    return [_period(step, bytes(outcomes[step])) for step in sorted(outcomes)]
+
+
+@lru_cache(maxsize=4096)
+def _period(step: int, outcomes: bytes) -> Period:
+    """Most are one pass or one failure, which every case can share."""
+    return Period(step, Tally.of(outcomes))
+
+
+def significant_changes(periods: Sequence[Period]) -> list[int]:
+    """The step at which each began. After one, only what follows it is looked at again."""
+    rest = [period for period in periods if period.tally.measured]
+    steps = []
+    while starts := _best_split(rest) or _episode(rest):
+        steps += [rest[start].step for start in starts]
+        rest = rest[starts[-1] :]
+    return steps
+
+
+def suspected_change(periods: Sequence[Period]) -> tuple[Tally, Tally] | None:
+    """Before and after a split that is too weak to rest a verdict on, too strong to call steady."""
+    measured = [period for period in periods if period.tally.measured]
+    for index in _best_split(measured, _SUSPICION * max(1, len(measured) - 1)):
+        before, after = (
+            Tally.total(each.tally for each in part)
+            for part in (measured[:index], measured[index:])
+        )
+        is_clean_cut = not (before.passes or after.failures)
+        if is_clean_cut or p_of_change(before, after) * (len(measured) - 1) <= _SUSPICION:
+            return before, after
+    return None
+
+
+def _best_split(periods: Sequence[Period], level: float = SIGNIFICANCE) -> list[int]:
+    passes = list(accumulate(period.tally.passes for period in periods))
+    trials = list(accumulate(period.tally.measured for period in periods))
+    if len(periods) < 2 or passes[-1] in (0, trials[-1]):
+        return []
+    best, found = level / (len(periods) - 1), []
+    bounds = log_chances_of_splits(passes, trials)
+    for index in sorted(range(len(periods) - 1), key=bounds.__getitem__):
+        if math.exp(bounds[index]) >= best:
+            break
+        before = Tally(passes[index], trials[index] - passes[index])
+        after = Tally(passes[-1] - before.passes, trials[-1] - passes[-1] - before.failures)
+        if (p_value := p_of_change(before, after, enough=best)) < best:
+            best, found = p_value, [index + 1]
+    return found
+
+
+def _episode(periods: Sequence[Period]) -> list[int]:
+    """Broken for a while, then fixed. No single split shows that when the while is short."""
+    stretches, start = [], 0
+    for is_failing, group in groupby(periods, key=lambda period: not period.tally.passes):
+        tallies = [period.tally for period in group]
+        if is_failing and start > 0 and start + len(tallies) < len(periods):
+            stretches.append((Tally.total(tallies).failures, start, start + len(tallies)))
+        start += len(tallies)
+    if not stretches:
+        return []
+    failures, start, end = max(stretches)
+    outside = Tally.total(period.tally for period in (*periods[:start], *periods[end:]))
+    is_significant = (
+        p_of_change(outside, Tally(0, failures)) * math.comb(len(periods), 2) <= SIGNIFICANCE
+    )
+    return [start, end] if is_significant else []
+
+
+def failing_streak(periods: Sequence[Period]) -> list[Period]:
+    """The latest periods, back to the last one that had a pass."""
+    streak = []
+    for period in reversed(periods):
+        if period.tally.passes:
+            break
+        if period.tally.failures:
+            streak.append(period)
+    return streak[::-1]

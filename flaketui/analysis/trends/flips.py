@@ -1,0 +1,39 @@
+"""How often a case's outcome differs from the one before."""
+
+from collections.abc import Iterable
+from itertools import pairwise
+
+from flaketui.analysis.stats.exact import p_of_drop
+from flaketui.analysis.stats.tally import Tally
+from flaketui.analysis.verdicts import CaseVerdict, Observation
+from flaketui.model.results import FAIL, PASS, PLANNED
+
+_RECENT = 20
+# Strict, because one stray failure makes two flips, and the test takes them as independent.
+_SIGNIFICANCE = 0.001
+
+
+def flips(trials: Iterable[Observation]) -> list[bool]:
+    outcomes = (seen.outcome for seen in trials if seen.outcome in (PASS, FAIL))
+    return [a != b for a, b in pairwise(outcomes)]
+
+
+def flip_rate(case: CaseVerdict) -> float | None:
+    if not (case.tally.passes and case.tally.failures):
+        return 0.0 if case.tally.measured > 1 else None
+    flipped = flips(case.observations())
+    return sum(flipped) / len(flipped)
+
+
+def rising_flip_rate(case: CaseVerdict) -> tuple[float, float] | None:
+    """The earlier and the recent rate, if the recent one is significantly higher."""
+    if not (case.build_from and case.tally.passes and case.tally.failures):
+        return None
+    flipped = flips(seen for seen in case.history() if seen.origin == PLANNED)
+    split = len(flipped) - min(_RECENT, len(flipped) // 2)
+    then, now = (
+        Tally(part.count(False), part.count(True)) for part in (flipped[:split], flipped[split:])
+    )
+    if p_of_drop(then, now) > _SIGNIFICANCE:
+        return None
+    return then.failures / then.measured, now.failures / now.measured

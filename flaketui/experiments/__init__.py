@@ -1,0 +1,1 @@
+"""Deciding which trials to run next, and running them."""

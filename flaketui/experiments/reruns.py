@@ -1,0 +1,166 @@
+"""Working out how to run more trials of a case, from sources that the user controls."""
+
+import os
+from collections.abc import AsyncGenerator, Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import msgspec
+
+from flaketui.analysis.causes import MOST_TRIALS_OFFERED
+from flaketui.analysis.stats.intervals import failures_to_breach
+from flaketui.analysis.verdicts import CaseVerdict
+from flaketui.gate.ruling import Ruling
+from flaketui.model.errors import FlaketuiError
+from flaketui.model.results import CaseKey, CaseTrials, Run
+from flaketui.model.trial import Trial
+from flaketui.runner.commands import one_test
+from flaketui.runner.rerun import rerun
+from flaketui.runner.session import Job
+from flaketui.runner.suite.loading import Suite, load_suite
+from flaketui.store.runs import USUAL_RUNS, Recipe, RunStore, new_run_name
+from flaketui.store.settings import (
+    REPO_SETTINGS,
+    RerunCommand,
+    read_repo_recipe,
+    read_rerun_command,
+)
+from flaketui.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Rerun:
+    source: str  # what gives the trials
+    trials: Callable[[], AsyncGenerator[Trial, None]]
+    run: Run | None  # None if they are not of the case's variant, and so say nothing of it
+    may_cost: bool = False
+
+
+def trials_to_settle(cases: Iterable[CaseVerdict], ruling: Ruling) -> int:
+    """The most that any of these needs, to tell a drop from chance or to test its floor."""
+    needs = [0]
+    for case in cases:
+        cause, entry = ruling.cause(case), ruling.policy.entry_for(case.key)
+        needs.append((cause and cause.trials_to_tell) or 0)
+        if entry and not case.build.passes and not ruling.blames(case.key):
+            needs.append(failures_to_breach(entry.floor) or 0)
+    return max(need for need in needs if need <= MOST_TRIALS_OFFERED)
+
+
+class Reruns:
+    def __init__(
+        self, workspace: Workspace, given: Recipe | None = None, runs: int = USUAL_RUNS
+    ) -> None:
+        self._workspace = workspace
+        self._given = given
+        self._store = RunStore(workspace.repo)
+        self.runs = runs
+
+    def whole_suite(self) -> Job | None:
+        """A first run, for a console that has no results."""
+        recipe = self._given or read_repo_recipe(self._workspace.repo)
+        if recipe is None:
+            return None
+        name = new_run_name()
+        path = str(self._store.results_path(name))
+        return Job(name, msgspec.structs.replace(recipe, results=path), self.runs, path)
+
+    def can_run(self, keys: Sequence[CaseKey]) -> bool:
+        try:
+            return all(each.run for each in self.plan(keys, self.runs))
+        except FlaketuiError:
+            return False
+
+    def plan(self, keys: Sequence[CaseKey], runs: int) -> list[Rerun]:
+        remembered, repo = self._store.recipes(), self._workspace.repo
+        template = read_rerun_command(repo)
+        suites: dict[str, Suite] = {}
+        of_suites: dict[tuple[Recipe, str], list[str]] = {}
+        of_pytest: dict[tuple[Path, str], list[str]] = {}
+        reruns = []
+        for key in keys:
+            case = self._workspace.loaded.results.cases[key]
+            if recipe := self._recipe_for(case, remembered, suites):
+                of_suites.setdefault((recipe, key.variant), []).append(key.id)
+            elif case.not_a_test:
+                problem = f"{key.label} failed outside any test, so there is no test to run"
+                raise FlaketuiError(problem, "Fix it, and run the tests anew.")
+            elif template:
+                reruns.append(_through_command(key, runs, template))
+            elif folder := one_test.pytest_folder(key.id, self._folders(case, remembered)):
+                of_pytest.setdefault((folder, key.variant), []).append(key.id)
+            else:
+                raise FlaketuiError(
+                    f"No known suite or pytest module has {key.label}",
+                    "For pytest, open the console in the folder where that runs. For another "
+                    f"runner, give a [rerun] command in {REPO_SETTINGS}; for a suite, --suite. "
+                    "An eval tool has to be run again by itself.",
+                )
+        for (recipe, variant), cases in of_suites.items():
+            reruns.append(self._through_suite(recipe, variant, cases, runs))
+        for (folder, variant), cases in of_pytest.items():
+            trials = partial(one_test.through_pytest, cases, runs, repo, folder)
+            reruns.append(Rerun("pytest", trials, None if variant else Run(name=new_run_name())))
+        return reruns
+
+    def _through_suite(self, recipe: Recipe, variant: str, cases: list[str], runs: int) -> Rerun:
+        name = new_run_name()
+        path = self._store.rerun_path(name)
+        trials = partial(rerun, Job(name, recipe, runs, str(path), "manual"), cases)
+        return Rerun(recipe.provider_label, trials, Run(path, variant, name=name), may_cost=True)
+
+    def _folders(self, case: CaseTrials, remembered: list[Recipe]) -> list[Path]:
+        """Not where any other run started: a monorepo's packages may share ids."""
+        repo, sources = self._workspace.repo, self._sources(case)
+        started_in = (Path(recipe.folder) for recipe in remembered if recipe.results in sources)
+        return list(dict.fromkeys((*started_in, repo.here, repo.root)))
+
+    def _sources(self, case: CaseTrials) -> set[str]:
+        runs = self._workspace.loaded.results.runs
+        return {os.path.realpath(source) for run in set(case.runs) if (source := runs[run].source)}
+
+    def _recipe_for(
+        self, case: CaseTrials, remembered: list[Recipe], suites: dict[str, Suite]
+    ) -> Recipe | None:
+        edited = None
+        for recipe in self._candidates(case, remembered):
+            if recipe.suite not in suites:
+                suites[recipe.suite] = load_suite(Path(recipe.suite))
+            found = suites[recipe.suite].cases.get(case.key.id)
+            if found and self._workspace.ruling.verdicts[case.key].hash in (None, found.hash):
+                return recipe
+            edited = edited or (found and recipe.suite)
+        if edited:
+            problem = f"{case.key.label} has been edited since these results"
+            raise FlaketuiError(
+                problem, "Run the suite anew with `flaketui run`.", file=Path(edited)
+            )
+        return None
+
+    def _candidates(self, case: CaseTrials, remembered: list[Recipe]) -> Iterator[Recipe]:
+        if self._given:
+            yield self._given
+            return
+        sources = self._sources(case)
+        usable = [
+            recipe
+            for recipe in remembered
+            if not recipe.is_of_tests and os.path.isfile(recipe.suite)
+        ]
+        yield from (recipe for recipe in usable if recipe.results in sources)
+        if case.key.variant:
+            return  # another run's provider may belong to another variant
+        if from_repo := read_repo_recipe(self._workspace.repo):
+            yield from_repo
+        yield from usable
+
+
+def _through_command(key: CaseKey, runs: int, template: RerunCommand) -> Rerun:
+    trials = partial(one_test.through_command, key, runs, one_test.command_for(key, template))
+    is_told_variant = any(
+        "{variant}" in word or "FLAKETUI_VARIANT" in word for word in template.words
+    )
+    run = Run(label=key.variant, name=new_run_name())
+    source = f"the command in {REPO_SETTINGS}"
+    return Rerun(source, trials, run if is_told_variant or not key.variant else None)

@@ -1,0 +1,111 @@
+"""Reading files that people type, and replacing them without a moment of half a file."""
+
+import contextlib
+import errno
+import hashlib
+import os
+import re
+import shutil
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+import platformdirs
+
+from flaketui.model.errors import FlaketuiError, file_error
+from flaketui.model.text import encoding_of
+
+_BOM = "\ufeff"
+_CONFLICT = re.compile(r"^(?:<{7}|>{7})(?: |\r?$)", re.MULTILINE)
+_LOCK_SECONDS = 20
+
+
+class TextFile(NamedTuple):
+    """Line ends are as found, and encoding it again gives the same bytes."""
+
+    text: str
+    encoding: str = "utf-8"
+    bom: str = ""
+
+    def encoded(self) -> bytes:
+        return (self.bom + self.text).encode(self.encoding)
+
+
+def read_text(path: Path) -> TextFile:
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise file_error(error, path, "read") from error
+    encoding = encoding_of(data)
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise FlaketuiError(
+            f"this is not {encoding.upper()} text",
+            "Save the file as UTF-8.",
+            file=path,
+            place=f"line {line}",
+        ) from error
+    return TextFile(text.removeprefix(_BOM), encoding, _BOM if text.startswith(_BOM) else "")
+
+
+def read_if_there(path: Path) -> TextFile | None:
+    return read_text(path) if os.path.exists(path) else None
+
+
+def refuse_conflict_markers(text: str, path: Path) -> None:
+    if conflict := _CONFLICT.search(text):
+        line = text.count("\n", 0, conflict.start()) + 1
+        fix = "Resolve the conflict, and delete the marker lines."
+        raise FlaketuiError("it has merge-conflict markers", fix, file=path, place=f"line {line}")
+
+
+def write_whole(stream: BinaryIO, data: bytes) -> None:
+    """For an unbuffered stream: a filling disk takes a part before it refuses."""
+    while data:
+        data = data[stream.write(data) :]
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    target = Path(os.path.realpath(path))  # a link stays a link
+    scratch = target.with_name(f".flaketui-{uuid.uuid4().hex[:12]}.tmp")
+    try:
+        if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
+            raise PermissionError(errno.EACCES, "it is read-only, or no ordinary file")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with scratch.open("xb") as stream:
+            stream.write(data)
+            stream.flush()
+            os.fsync(stream.fileno())
+        if target.exists():
+            shutil.copymode(target, scratch)
+        os.replace(scratch, target)
+    except OSError as error:
+        raise file_error(error, path, "write") from error
+    finally:
+        with contextlib.suppress(OSError):
+            scratch.unlink()
+
+
+def fingerprint(path: Path) -> str:
+    return hashlib.sha256(os.fsencode(os.path.realpath(path))).hexdigest()[:16]
+
+
+@contextlib.contextmanager
+def editing(path: Path) -> Iterator[None]:
+    """Keep other flaketui processes from editing `path`. The lock lives outside the repo."""
+    import filelock
+
+    lock = platformdirs.user_cache_path("flaketui") / "locks" / fingerprint(path)
+    with contextlib.ExitStack() as held:
+        try:
+            held.enter_context(filelock.FileLock(lock, timeout=_LOCK_SECONDS))
+        except filelock.Timeout as error:
+            raise FlaketuiError(
+                "another flaketui is editing it", "Try again.", file=path
+            ) from error
+        except OSError:
+            pass  # no writable home: the caller's last look at the file has to do
+        yield

@@ -1,0 +1,1 @@
+"""The data and the errors that every layer shares."""

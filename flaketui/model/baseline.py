@@ -1,0 +1,37 @@
+"""What each case did when the team last accepted the suite's behaviour."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from flaketui.model.results import CaseKey
+
+
+@dataclass(frozen=True, slots=True)
+class Accepted:
+    passes: int
+    trials: int
+    hash: str | None = None
+    commit: str | None = None
+    model: str | None = None
+    judge: str | None = None
+    output: str | None = None  # a passing one, to diff against
+    checks: tuple[
+        tuple[str, int, int], ...
+    ] = ()  # name, passes and trials, if the case ever failed
+
+    def describes(self, case_hash: str | None) -> bool:
+        """An edited case is a new case."""
+        return self.hash is None or case_hash is None or self.hash == case_hash
+
+
+@dataclass(frozen=True)
+class Baseline:
+    cases: Mapping[CaseKey, Accepted]
+
+    @cached_property
+    def digest(self) -> str:
+        """Of what the tests use, so that line ends and outputs do not change it."""
+        counts = sorted((*key, each.passes, each.trials) for key, each in self.cases.items())
+        return hashlib.sha256(ascii(counts).encode()).hexdigest()[:16]

@@ -1,0 +1,50 @@
+"""Numbers, lists and commands as they read in a sentence."""
+
+import math
+import shlex
+from collections.abc import Sequence
+
+from flaketui.model.text import one_line
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def whole_percent(share: float) -> int:
+    """Rounded, but never to a 0 or a 100 that it is not."""
+    rounded = round(share * 100)
+    return rounded if share in (0, 1) else min(99, max(1, rounded))
+
+
+def percent(share: float) -> str:
+    if 0 < share < 0.005:
+        return "<1%"
+    return ">99%" if 0.995 <= share < 1 else f"{whole_percent(share)}%"
+
+
+def at_least(share: float) -> str:
+    """A lower bound, rounded down so that it stays true."""
+    return f"at least {math.floor(share * 100)}%"
+
+
+def interval(low: float, high: float) -> str:
+    start = math.floor(low * 100) if high == 1 or low < 0.01 else whole_percent(low)
+    return f"{start}–{math.ceil(high * 100) if high > 0.99 else whole_percent(high)}%"
+
+
+def p_value(chance: float) -> str:
+    return "p < 0.001" if chance < 0.001 else f"p = {chance:.2g}"
+
+
+def some_of(names: Sequence[str], limit: int = 3) -> str:
+    # Test ids differ at their ends.
+    shortened = (name if len(name) <= 80 else f"{name[:20]}…{name[-59:]}" for name in names[:limit])
+    shown = ", ".join(map(one_line, shortened))
+    return shown if len(names) <= limit else f"{shown} and {len(names) - limit:,} more"
+
+
+def quarantine_command(verb: str, case: str, *options: str) -> str:
+    """A command that is safe to paste, whatever the case id holds."""
+    words = [*options, "--", case] if case.startswith("-") else [case, *options]
+    return shlex.join(["flaketui", "quarantine", verb, *words])

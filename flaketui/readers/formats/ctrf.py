@@ -1,0 +1,165 @@
+"""CTRF, the Common Test Report Format."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+import msgspec
+from msgspec.structs import replace
+
+from flaketui.model.results import Results
+from flaketui.model.text import clip
+from flaketui.model.trial import Outcome, Trial
+from flaketui.readers import id_collisions
+from flaketui.readers.colours import without_colours
+from flaketui.readers.formats.junit.junit_case import is_named_as_no_test, is_script
+from flaketui.readers.json_text import CamelPart, as_text, shaped
+from flaketui.readers.repeats import as_attempts, with_repeats_joined
+from flaketui.readers.source import RUN_AGAIN, Source, time_if_any
+
+SIGNS = ("reportFormat", "specVersion", "retryAttempts", "rawStatus")
+_STATUSES: dict[str, Outcome] = {
+    "passed": "pass",
+    **dict.fromkeys(("failed", "timedout"), "fail"),
+    **dict.fromkeys(("skipped", "pending"), "skip"),
+    **dict.fromkeys(("other", "interrupted"), "error"),
+}
+_NEVER_REPEAT = ("jest", "vitest", "mocha", "cypress")
+_PLAUSIBLE_MILLISECONDS = (1e11, 1e13)  # 1973 to 2286
+
+
+class _Attempt(CamelPart):
+    status: str
+    duration: float | None = None
+    message: str | None = None
+    trace: str | None = None
+    stdout: list[Any] | str | None = None
+
+
+class _Test(_Attempt, kw_only=True):
+    name: str
+    suite: str | list[str] | None = None
+    file_path: str | None = None
+    browser: str | None = None
+    device: str | None = None
+    flaky: bool | None = None
+    retries: Annotated[int, msgspec.Meta(ge=0)] | None = None
+    retry_attempts: list[_Attempt] | None = None
+    raw_status: Any = None
+    extra: Any = None
+
+
+class _Results(CamelPart):
+    tests: list[_Test]
+    tool: dict[str, Any] = msgspec.field(default_factory=dict)
+    summary: dict[str, Any] = msgspec.field(default_factory=dict)
+    environment: dict[str, Any] | None = None
+
+
+class _Report(CamelPart):
+    results: _Results
+    timestamp: str | None = None
+
+
+def recognises(document: Any) -> bool:
+    if not isinstance(document, dict):
+        return False
+    inner = document.get("results")
+    return document.get("reportFormat") == "CTRF" or (
+        isinstance(inner, dict) and "tool" in inner and ("tests" in inner or "summary" in inner)
+    )
+
+
+def read(source: Source, document: Any, results: Results) -> None:
+    report = shaped(source, document, _Report, "a CTRF reporter")
+    tool, tests = str(report.results.tool.get("name")).lower(), report.results.tests
+    run = source.new_run()
+    run.time = _from_milliseconds(report.results.summary.get("start"))
+    run.time = run.time or time_if_any(report.timestamp)
+    run.commit = as_text((report.results.environment or {}).get("commit")) or None
+    failed = report.results.summary.get("failed")
+    trials = [trial for test in tests for trial in _attempts(source, test, tool)]
+    if isinstance(failed, int) and failed > 0 and all(t.outcome != "fail" for t in trials):
+        run.incomplete = source.incomplete("its summary has failures, and its tests have none")
+    if tool == "pytest":
+        trials = with_repeats_joined(trials)
+    shared = id_collisions.in_one_report(trials, may_repeat=tool not in _NEVER_REPEAT)
+    shared += source.earlier_reports.namesakes({t.case: t.file for t in trials if t.file}, run.time)
+    if shared:
+        source.notes.append(id_collisions.warning(shared))
+    results.add_all(trials, results.start_run(run))
+
+
+def _attempts(source: Source, test: _Test, tool: str) -> list[Trial]:
+    case, variant = _identity(test, tool)
+    listed = test.retry_attempts or []
+    retries = test.retries
+    if retries is None:  # the list may or may not end with the final attempt
+        ends_with_final = bool(listed) and listed[-1].status == test.status == "passed"
+        retries = len(listed) - ends_with_final
+    if test.flaky and test.status == "passed":
+        retries = max(retries, 1)
+    source.count_trials(retries)
+    earlier = listed[:retries]
+    earlier += [_Attempt("failed")] * (retries - len(earlier))
+    attempts = [*earlier, test]
+    if tool == "playwright" and _is_expected_to_fail(test):
+        final = replace(test, status=str(test.raw_status or test.status))
+        attempts = [_against_expectation(each) for each in (*earlier, final)]
+    trials = []
+    for attempt in attempts:
+        outcome = _STATUSES.get(attempt.status.lower())
+        if outcome is None:
+            problem = f'status cannot be "{clip(attempt.status, 60)}"'
+            raise source.error(problem, RUN_AGAIN, f'test "{clip(test.name, 60)}"')
+        lines = attempt.stdout if isinstance(attempt.stdout, list) else [attempt.stdout]
+        trials.append(
+            Trial(
+                case,
+                outcome,
+                variant,
+                output="\n".join((as_text(line) or "").rstrip("\n") for line in lines) or None,
+                message=_message(attempt),
+                duration=None if attempt.duration is None else attempt.duration / 1000,
+                file=test.file_path,
+                not_a_test=outcome == "fail" and is_named_as_no_test(test.name),
+            )
+        )
+    return as_attempts(trials)
+
+
+def _is_expected_to_fail(test: _Test) -> bool:
+    annotations = test.extra.get("annotations") if isinstance(test.extra, dict) else None
+    return isinstance(annotations, list) and any(
+        isinstance(each, dict) and each.get("type") == "fail" for each in annotations
+    )
+
+
+def _against_expectation(attempt: _Attempt) -> _Attempt:
+    """Playwright fails a `test.fail()` that passes or times out, whatever its reporter says."""
+    if attempt.status == "passed":
+        return replace(attempt, status="failed", message="Expected to fail, but passed.")
+    if attempt.status == "failed" and "Test timeout of" not in (attempt.message or ""):
+        return replace(attempt, status="passed", message=None, trace=None)
+    return attempt
+
+
+def _identity(test: _Test, tool: str) -> tuple[str, str]:
+    suites = test.suite.split(" > ") if isinstance(test.suite, str) else test.suite or []
+    spec = next((place for place, name in enumerate(suites) if is_script(name)), None)
+    if tool == "playwright" and spec is not None:  # the same id as in its JUnit report
+        title = " › ".join([*suites[spec + 1 :], test.name])
+        return f"{suites[spec]}::{title}", "/".join(filter(None, suites[:spec]))
+    case = "::".join(filter(None, (" > ".join(suites), test.name))) or "unnamed"
+    return case, "/".join(filter(None, (test.browser, test.device)))
+
+
+def _message(attempt: _Attempt) -> str | None:
+    summary, trace = without_colours(attempt.message or ""), without_colours(attempt.trace or "")
+    return (trace if trace.startswith(summary) else f"{summary}\n\n{trace}").strip() or None
+
+
+def _from_milliseconds(value: Any) -> datetime | None:
+    earliest, latest = _PLAUSIBLE_MILLISECONDS
+    if isinstance(value, int | float) and earliest < value < latest:
+        return datetime.fromtimestamp(value / 1000, UTC)
+    return None

@@ -1,0 +1,77 @@
+"""A flakelens report, which holds counts and no trials."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+import msgspec
+
+from flaketui.model.results import Results
+from flaketui.model.text import clip
+from flaketui.model.trial import Trial
+from flaketui.model.words import some_of
+from flaketui.readers.json_text import Part, shaped
+from flaketui.readers.source import RUN_AGAIN, Source
+
+SIGNS = ("runs_per_case",)
+_ERRORS_LISTED = 3
+_Count = Annotated[int, msgspec.Meta(ge=0)]
+
+
+class _Case(Part):
+    id: str | int
+    passes: _Count
+    runs: _Count
+    failed_checks: dict[str, _Count] = msgspec.field(default_factory=dict)
+    errors: list[str] = msgspec.field(default_factory=list)
+
+
+class _Report(Part):
+    cases: list[_Case]
+
+
+def recognises(document: Any) -> bool:
+    """Our own JSON report has the same keys and more, and would count its trials twice."""
+    return (
+        isinstance(document, dict)
+        and {"runs_per_case", "cases"} <= document.keys()
+        and not {"version", "warnings"} <= document.keys()
+    )
+
+
+def read(source: Source, document: Any, results: Results) -> None:
+    report = shaped(source, document, _Report, "flakelens")
+    run = results.start_run(source.new_run())
+    unsure = []
+    for case in report.cases:
+        source.count_trials(case.runs)
+        others, listed = case.runs - case.passes, len(case.errors)
+        if others < listed:
+            raise source.error(
+                "its counts do not add up", RUN_AGAIN, f'case "{clip(str(case.id), 60)}"'
+            )
+        errors = listed
+        if listed >= _ERRORS_LISTED:  # each failure failed a check, so the rest errored
+            errors = max(listed, others - sum(case.failed_checks.values()))
+            if others - errors > max(case.failed_checks.values(), default=0):
+                unsure.append(str(case.id))
+        for trial in _trials(case, others - errors, errors):
+            results.add(trial, run)
+    if unsure:
+        source.notes.append(
+            f"flakelens lists only three errors, so some failures may be errors: {some_of(unsure)}."
+        )
+
+
+def _trials(case: _Case, failures: int, errors: int) -> Iterator[Trial]:
+    name = str(case.id)
+    yield from [Trial(name, "pass", checks=dict.fromkeys(case.failed_checks, True))] * case.passes
+    for number in range(failures):
+        # Which checks failed together is not recorded, so they are dealt out in turn.
+        checks, dealt = {}, 0
+        for check, times in case.failed_checks.items():
+            checks[check] = (number - dealt) % failures >= times
+            dealt += times
+        yield Trial(name, "fail", checks=checks)
+    for number in range(errors):
+        said = case.errors[number] if number < len(case.errors) else None
+        yield Trial(name, "error", message=said or "flakelens kept no message for this error.")

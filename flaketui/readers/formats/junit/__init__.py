@@ -1,0 +1,1 @@
+"""JUnit XML, with one module for each dialect."""

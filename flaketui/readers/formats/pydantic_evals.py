@@ -1,0 +1,107 @@
+"""A pydantic-evals report, as its `EvaluationReportAdapter` dumps it."""
+
+import re
+from typing import Any
+
+import msgspec
+
+from flaketui.model.results import Results
+from flaketui.model.trial import Trial
+from flaketui.readers.formats import evals
+from flaketui.readers.json_text import Part, as_text, shaped
+from flaketui.readers.source import Source
+
+SIGNS = ("expected_output", "task_duration", "source_case_name", "evaluator_failures")
+_NAMED_BY_PLACE = re.compile(r"Case \d+")
+
+
+class _Assertion(Part):
+    value: bool
+    reason: str | None = None
+    source: dict[str, Any] | None = None
+
+
+class _Score(Part):
+    value: float | None
+
+
+class _EvaluatorFailure(Part):
+    name: str = ""
+    error_message: str = ""
+
+
+class _Attempt(Part):
+    name: str
+    source_case_name: str | None = None
+    inputs: Any = None
+    expected_output: Any = None
+
+
+class _Case(_Attempt, kw_only=True):
+    assertions: dict[str, _Assertion]
+    output: Any = None
+    scores: dict[str, _Score] = msgspec.field(default_factory=dict)
+    metrics: dict[str, float | None] = msgspec.field(default_factory=dict)
+    task_duration: float | None = None
+    evaluator_failures: list[_EvaluatorFailure] = msgspec.field(default_factory=list)
+
+
+class _Failure(_Attempt):
+    error_message: str | None = None
+
+
+class _Report(Part):
+    cases: list[_Case]
+    failures: list[_Failure] = msgspec.field(default_factory=list)
+
+
+def recognises(document: Any) -> bool:
+    if not isinstance(document, dict) or not isinstance(cases := document.get("cases"), list):
+        return False
+    if cases:
+        return isinstance(cases[0], dict) and not cases[0].keys().isdisjoint(SIGNS[1:])
+    return "failures" in document and "name" in document
+
+
+def read(source: Source, document: Any, results: Results) -> None:
+    report = shaped(source, document, _Report, "pydantic-evals")
+    attempts: list[_Case | _Failure] = [*report.cases, *report.failures]
+    hashes = [evals.digest([each.inputs, each.expected_output]) for each in attempts]
+    names = evals.told_apart([_name(each) for each in attempts], [each[:8] for each in hashes])
+    rows = [_row(*each) for each in zip(attempts, names, hashes, strict=True)]
+    evals.add_run(source, source.new_run(), rows, results)
+
+
+def _name(attempt: _Attempt) -> str:
+    name = attempt.source_case_name or attempt.name
+    return name if name and not _NAMED_BY_PLACE.fullmatch(name) else evals.name_from(attempt.inputs)
+
+
+def _judge(assertion: _Assertion) -> str | None:
+    arguments = (assertion.source or {}).get("arguments")
+    return as_text(arguments.get("model")) if isinstance(arguments, dict) else None
+
+
+def _row(attempt: _Case | _Failure, case: str, content_hash: str) -> evals.Row:
+    if isinstance(attempt, _Failure):
+        return evals.Row(Trial(case, "error", message=attempt.error_message, hash=content_hash), {})
+    checks = {name: each.value for name, each in attempt.assertions.items()}
+    reasons = [each.reason for each in attempt.assertions.values() if not each.value]
+    reasons += [f"{each.name}: {each.error_message}" for each in attempt.evaluator_failures]
+    tokens = {name: int(n) for name, n in attempt.metrics.items() if n and 0 < n < 1e12}
+    trial = Trial(
+        case,
+        evals.verdict(checks, bool(attempt.evaluator_failures)),
+        output=as_text(attempt.output),
+        message="\n".join(filter(None, reasons)) or None,
+        checks=checks or None,
+        judge=next(filter(None, map(_judge, attempt.assertions.values())), None),
+        score=next((each.value for each in attempt.scores.values()), None),
+        duration=attempt.task_duration,
+        input_tokens=tokens.get("input_tokens"),
+        output_tokens=tokens.get("output_tokens"),
+        hash=content_hash,
+    )
+    scores = {name: each.value for name, each in attempt.scores.items()}
+    scores |= {name: float(passed) for name, passed in checks.items()}
+    return evals.Row(trial, scores, has_verdict=bool(checks or attempt.evaluator_failures))

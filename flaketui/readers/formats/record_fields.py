@@ -1,0 +1,86 @@
+"""A trial or a header from fields as people write them, in JSON or in a table."""
+
+import json
+from typing import Any, get_args
+
+import msgspec
+
+from flaketui.model.errors import FlaketuiError
+from flaketui.model.text import clip
+from flaketui.model.trial import RECORD_FORMAT, Header, Origin, Outcome, Trial
+from flaketui.readers.json_text import as_text
+
+EXAMPLE = 'Each trial is one JSON object, such as {"case": "login", "outcome": "pass"}.'
+OUTCOME_WORDS: dict[str, Outcome] = {
+    **dict.fromkeys(
+        ("pass", "passed", "success", "ok", "true", "yes", "y", "✓", "✔", "✅"), "pass"
+    ),
+    **dict.fromkeys(("fail", "failed", "failure", "false", "no", "n", "✗", "✘", "❌"), "fail"),
+    **dict.fromkeys(("1", "1.0", "1,0", "1.00", "1,00"), "pass"),
+    **dict.fromkeys(("0", "0.0", "0,0", "0.00", "0,00"), "fail"),
+    **dict.fromkeys(("skip", "skipped"), "skip"),
+    **dict.fromkeys(("error", "errored"), "error"),
+}
+_CHOICES = {"outcome": get_args(Outcome), "origin": get_args(Origin)}
+_SIGNS_OF_A_TRIAL = {
+    *_CHOICES["outcome"],
+    *("passed", "failed", "skipped", "errored", "case", "outcome", "status", "result"),
+}
+_NAMES = ("case", "variant", "run", "commit", "hash", "model", "judge")
+
+
+def _looks_like_a_trial(fields: dict[str, Any]) -> bool:
+    words = (word for pair in fields.items() for word in pair if isinstance(word, str))
+    return any(word.strip().lower() in _SIGNS_OF_A_TRIAL for word in words)
+
+
+def record_from(fields: Any, is_first: bool) -> Trial | Header:
+    """Raises FlaketuiError without a place, which the caller knows."""
+    if not isinstance(fields, dict):
+        raise FlaketuiError("this is not a JSON object", EXAMPLE)
+    try:
+        if "case" not in fields and "outcome" not in fields and (is_first or "flaketui" in fields):
+            return _header(fields)
+        return _trial(fields)
+    except msgspec.ValidationError as error:
+        raise FlaketuiError(str(error), "Correct that value, or leave it out.") from error
+
+
+def _header(fields: dict[str, Any]) -> Header:
+    version = fields.get("flaketui")
+    if version is None:
+        if _looks_like_a_trial(fields):  # dropping it as a header could drop the one failure
+            raise FlaketuiError('this looks like a trial, but has no "case" or "outcome"', EXAMPLE)
+        return Header(RECORD_FORMAT)
+    if msgspec.convert(version, int, strict=False) > RECORD_FORMAT:
+        problem = f"this is format version {version}, and this flaketui reads up to {RECORD_FORMAT}"
+        raise FlaketuiError(problem, "Upgrade flaketui.")
+    return msgspec.convert(_tidied(fields), Header, strict=False)
+
+
+def _trial(fields: dict[str, Any]) -> Trial:
+    fields = _tidied(fields)
+    for key in ("case", "outcome"):
+        if fields.get(key, "") == "":
+            raise FlaketuiError(f'"{key}" is missing', EXAMPLE)
+    for key, choices in _CHOICES.items():
+        if key in fields:
+            word = str(fields[key]).strip().lower()
+            if OUTCOME_WORDS.get(word, word) not in choices:
+                problem = f"{key} cannot be {clip(json.dumps(fields[key], ensure_ascii=False), 60)}"
+                raise FlaketuiError(problem, f"Use one of: {', '.join(choices)}.")
+            fields[key] = OUTCOME_WORDS.get(word, word)
+    if isinstance(fields.get("time"), int | float):
+        fields["time"] = str(fields["time"])  # so that its refusal can suggest "duration"
+    for key in ("output", "message"):
+        fields[key] = as_text(fields.get(key))
+    return msgspec.convert(fields, Trial, strict=False)
+
+
+def _tidied(fields: dict[str, Any]) -> dict[str, Any]:
+    """Null is the same as absent, and a number will do as a name."""
+    return {
+        key: str(value) if key in _NAMES and type(value) is int else value
+        for key, value in fields.items()
+        if value is not None
+    }

@@ -1,0 +1,171 @@
+"""A file of outputs with the team's labels: JSON Lines, a JSON list, or a spreadsheet's CSV."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from flaketui.fileio.files import read_text
+from flaketui.model.errors import FlaketuiError, file_error
+from flaketui.model.text import clip, encodable
+from flaketui.readers.formats.record_fields import OUTCOME_WORDS
+from flaketui.readers.json_text import as_text
+from flaketui.runner.suite.case_files import table_rows
+from flaketui.runner.suite.documents import located, parse_json, refuse_repeats
+
+SHAPE = 'A row looks like {"id": "a", "human": true, "judge": false}.'
+_DELIMITERS = {".csv": ",", ".tsv": "\t"}
+_JSON_LINES = (".jsonl", ".ndjson", "")
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # how .xlsx and .ods start, and .xls
+# The label is far from the judge's verdict, which would sway whoever gives it.
+_COLUMNS = ("id", "human", "output", "prompt", "rubric", "threshold", "case", "judge")
+_TEXTS = ("id", "case", "prompt", "rubric", "output")
+# A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+
+
+@dataclass(frozen=True)
+class Row:
+    id: str
+    case: str | None = None
+    prompt: str | None = None
+    rubric: str | None = None
+    threshold: float | None = None
+    output: str | None = None
+    human: bool | None = None
+    judge: bool | None = None
+
+
+class Labels(NamedTuple):
+    rows: list[tuple[str, Row]]  # each with its place
+    not_utf8: FlaketuiError | None  # then its verdicts are sound, but its texts may not be
+
+
+def read_labels(path: Path) -> Labels:
+    text, not_utf8 = _text(path)
+    rows: dict[str, tuple[str, Row]] = {}
+    for place, fields in _items(re.sub(r"\r\n?", "\n", text), path):
+        with located(path, place):
+            row = _row(fields)
+            if row.id in rows:
+                raise FlaketuiError(f"{rows[row.id][0]} has the same id", "Give each row its own.")
+        rows[row.id] = place, row
+    if not rows:
+        raise FlaketuiError("it has no rows", SHAPE, file=path)
+    return Labels(list(rows.values()), not_utf8)
+
+
+def _text(path: Path) -> tuple[str, FlaketuiError | None]:
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise file_error(error, path, "read") from error
+    fix = 'Save it as CSV, which in Excel is "CSV UTF-8".'
+    if data.startswith(_WORKBOOKS):
+        raise FlaketuiError("this is a spreadsheet's own format", fix, file=path)
+    try:
+        return read_text(path).text, None
+    except FlaketuiError:
+        if ".json" in path.suffix or b"\0" in data:
+            raise
+        problem = "this is not UTF-8, so its outputs cannot be judged as they were"
+        return data.decode("cp1252", "replace"), FlaketuiError(problem, fix, file=path)
+
+
+def write_labels(path: Path, rows: Sequence[Row]) -> None:
+    items = [{name: getattr(row, name) for name in _COLUMNS} for row in rows]
+    suffix = path.suffix.lower()
+    if delimiter := _DELIMITERS.get(suffix):
+        table = io.StringIO()
+        csv.writer(table, delimiter=delimiter).writerows(
+            [items[0], *(map(_cell, item.values()) for item in items)]
+        )
+        text = "\ufeff" + table.getvalue()  # or Excel would not read it as UTF-8
+    elif suffix == ".json":
+        text = json.dumps(items, ensure_ascii=False, indent=2) + "\n"
+    elif suffix in _JSON_LINES:
+        text = "".join(json.dumps(item, ensure_ascii=False) + "\n" for item in items)
+    else:
+        fix = "Name a .csv, which any spreadsheet opens, or a .tsv, .jsonl or .json."
+        raise FlaketuiError(f"labels cannot be written as {suffix}", fix, file=path)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("xb") as stream:
+            stream.write(encodable(text).encode())
+    except FileExistsError as error:
+        fix = "It may hold labels: name another file."
+        raise FlaketuiError("this already exists", fix, file=path) from error
+    except OSError as error:
+        raise file_error(error, path, "write") from error
+
+
+def _cell(value: str | float | None) -> str:
+    if isinstance(value, bool):
+        return "pass" if value else "fail"
+    text = "" if value is None else str(value)
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def _items(text: str, path: Path) -> Iterator[tuple[str, object]]:
+    opening = text.lstrip()[:1]
+    if path.suffix.lower() in _DELIMITERS or (opening not in "[{" and ".json" not in path.suffix):
+        yield from _table_items(text, path)
+    elif opening == "[":
+        yield from ((f"item {n}", item) for n, item in enumerate(parse_json(text, path), 1))
+    else:
+        for number, line in enumerate(text.split("\n"), 1):
+            if line.strip():
+                yield f"line {number}", parse_json(line, path, number)
+
+
+def _table_items(text: str, path: Path) -> Iterator[tuple[str, object]]:
+    rows = iter(table_rows(text, path))
+    headings = ([cell.strip().lower() for cell in cells] for _, cells in rows)
+    names = next((each for each in headings if {"id", "human"} <= set(each)), None)
+    if names is None:
+        fix = "Start the file with a row of column names, such as id,human,judge."
+        raise FlaketuiError('there is no row with the columns "id" and "human"', fix, file=path)
+    for name in (*_TEXTS, "human", "judge"):
+        if names.count(name) > 1:
+            raise FlaketuiError(f'column "{name}" is given twice', "Keep one.", file=path)
+    for line, cells in rows:
+        if any(map(str.strip, cells[len(names) :])):
+            fix = 'Put a cell that holds the separator in "quotes".'
+            raise FlaketuiError("a cell has no column", fix, file=path, place=f"line {line}")
+        plain = (cell.removeprefix("'") if _FORMULA.match(cell) else cell for cell in cells)
+        yield f"line {line}", {name: cell for name, cell in zip(names, plain, strict=False) if cell}
+
+
+def _row(fields: object) -> Row:
+    if not isinstance(fields, dict):
+        raise FlaketuiError("this is not a JSON object", SHAPE)
+    refuse_repeats(fields)
+    given: dict[str, Any] = {key.strip().lower(): value for key, value in fields.items()}
+    texts = {key: (text := as_text(given.get(key))) and encodable(text) for key in _TEXTS}
+    if not (name := (texts.pop("id") or "").strip()):
+        raise FlaketuiError('it needs an "id"', SHAPE)
+    human, judge = _verdict(given, "human"), _verdict(given, "judge")
+    return Row(
+        name, **texts, threshold=_threshold(given.get("threshold")), human=human, judge=judge
+    )
+
+
+def _threshold(value: object) -> float | None:
+    try:
+        return None if value is None else float(str(value).replace(",", "."))
+    except ValueError as error:
+        problem = f'threshold cannot be "{clip(str(value), 60)}"'
+        raise FlaketuiError(problem, "Write a score such as 0.7, or leave it empty.") from error
+
+
+def _verdict(fields: dict[str, Any], key: str) -> bool | None:
+    value = fields.get(key)
+    word = "" if value is None else str(value).strip().lower()
+    if word and OUTCOME_WORDS.get(word) not in ("pass", "fail"):
+        problem = f"{key} cannot be {clip(json.dumps(value, ensure_ascii=False), 60)}"
+        raise FlaketuiError(problem, "Write true or false, or pass or fail, or leave it empty.")
+    return OUTCOME_WORDS[word] == "pass" if word else None

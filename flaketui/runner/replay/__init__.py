@@ -1,0 +1,1 @@
+"""Recording an agent's tool calls, and answering them from the recordings."""

@@ -1,0 +1,134 @@
+"""The decorator for the user's own tools. Outside a run it only calls them.
+
+The user's product imports this, so all but the standard library is imported in a run.
+"""
+
+import functools
+import inspect
+import sys
+from collections.abc import Callable, Iterable
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, overload
+
+from flaketui.runner.replay.scope import current
+
+if TYPE_CHECKING:
+    from flaketui.model.errors import FlaketuiError
+    from flaketui.runner.replay.replaying import Replay
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+class _Marked(NamedTuple):
+    name: str
+    module: ModuleType | None
+    function: str
+    line: int | None
+
+
+_DECORATED: list[_Marked] = []
+
+
+@overload
+def recorded(function: _Function, /) -> _Function: ...
+@overload
+def recorded(
+    *, name: str | None = None, ignore: Iterable[str] = (), changes_state: bool = False
+) -> Callable[[_Function], _Function]: ...
+def recorded(
+    function: Any = None,
+    /,
+    *,
+    name: str | None = None,
+    ignore: Iterable[str] = (),
+    changes_state: bool = False,
+) -> Any:
+    """In `flaketui run`, this tool answers from the suite's recordings.
+
+    Arguments in `ignore` do not pick the recording. After a call that `changes_state`, the trial's
+    later calls have recordings of their own.
+    """
+    if function is None:
+        return functools.partial(recorded, name=name, ignore=ignore, changes_state=changes_state)
+    tool, signature = name or function.__name__, inspect.signature(function)
+    ignored = {ignore} if isinstance(ignore, str) else set(ignore)
+    _refuse_unfit(function, signature, ignored)
+    code = getattr(inspect.unwrap(function), "__code__", None)
+    written = getattr(function, "__qualname__", tool), code.co_firstlineno if code else None
+    if (entry := _Marked(tool, sys.modules.get(function.__module__), *written)) not in _DECORATED:
+        _DECORATED.append(entry)
+
+    def replay(args: tuple[Any, ...], kwargs: dict[str, Any]) -> "Replay | None":
+        scope = current(tool, is_needed=True)
+        if scope is None:
+            return None
+        from flaketui.runner.replay.replaying import Replay, note_inner_call
+
+        if error := namesakes_error(tool):  # one that was marked after the run began
+            scope.recordings.failure = error
+            raise scope.spoil(str(error))
+        bound = signature.bind(*args, **kwargs)
+        if scope.is_live:
+            note_inner_call(scope, tool, bound, ignored)
+            return None
+        return Replay(scope, tool, function, bound, ignored, changes_state=changes_state)
+
+    @functools.wraps(function)
+    def plain(*args: Any, **kwargs: Any) -> Any:
+        if (this := replay(args, kwargs)) is None:
+            return function(*args, **kwargs)
+        if this.call.must_be_made():
+            with this.call.live():
+                this.keep(function(*args, **kwargs))
+        return this.outcome()
+
+    @functools.wraps(function)
+    async def awaited(*args: Any, **kwargs: Any) -> Any:
+        if (this := replay(args, kwargs)) is None:
+            return await function(*args, **kwargs)
+        if await this.call.must_be_made_async():
+            with this.call.live():
+                this.keep(await function(*args, **kwargs))
+        return this.outcome()
+
+    return awaited if inspect.iscoroutinefunction(function) else plain
+
+
+def decorated_tools() -> frozenset[str]:
+    """The names of those whose modules are loaded."""
+    return frozenset(each.name for each in _DECORATED if _is_loaded(each))
+
+
+def namesakes_error(tool: str) -> "FlaketuiError | None":
+    """Two functions of one name would answer from each other's recordings."""
+    from flaketui.model.errors import FlaketuiError
+
+    # By file, because one file may be imported under two names.
+    functions = {
+        (getattr(each.module, "__file__", None), each.line, each.function): each
+        for each in _DECORATED
+        if each.name == tool and _is_loaded(each)
+    }
+    if len(functions) < 2:
+        return None
+    one, other, *_ = (
+        f"{getattr(each.module, '__name__', '')}:{each.function} (line {each.line})"
+        for each in functions.values()
+    )
+    return FlaketuiError(
+        f"{one} and {other} would share their recordings",
+        'Give each its own name: @flaketui.recorded(name="...").',
+        place=f"tool {tool}",
+    )
+
+
+def _is_loaded(tool: _Marked) -> bool:
+    return not tool.module or sys.modules.get(tool.module.__name__) is tool.module
+
+
+def _refuse_unfit(function: Any, signature: inspect.Signature, ignored: set[str]) -> None:
+    if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+        raise TypeError(f"{function.__name__} yields, and only a returned value can be recorded")
+    takes_any = any(each.kind is each.VAR_KEYWORD for each in signature.parameters.values())
+    if not takes_any and (unknown := sorted(ignored - signature.parameters.keys())):
+        raise TypeError(f"{function.__name__} has no parameter {unknown[0]} to ignore")

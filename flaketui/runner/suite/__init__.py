@@ -1,0 +1,1 @@
+"""A suite file: its settings, cases and checks."""

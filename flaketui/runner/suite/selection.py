@@ -1,0 +1,66 @@
+"""Choosing some of a suite's cases: by set, by id, and for one machine of several."""
+
+import shlex
+from dataclasses import dataclass
+
+import msgspec
+
+from flaketui.model.errors import FlaketuiError, did_you_mean
+from flaketui.model.policy import Rule
+from flaketui.model.trial import Shard
+from flaketui.model.words import count, some_of
+from flaketui.runner.suite.cases import Case
+from flaketui.runner.suite.documents import digest
+from flaketui.runner.suite.loading import Suite
+
+
+class Choice(msgspec.Struct, frozen=True):
+    sets: tuple[str, ...] = ()
+    patterns: tuple[str, ...] = ()
+    shard: tuple[int, int] | None = None  # index from 1, and count
+
+
+@dataclass(frozen=True)
+class Selection:
+    cases: list[Case]
+    described: str | None = None  # None when no case was left out, but for other shards'
+    shard: Shard | None = None
+
+
+def select(suite: Suite, choice: Choice) -> Selection:
+    cases = list(suite.cases.values())
+    known = sorted({name for case in cases for name in case.sets})
+    for name in choice.sets:
+        if name not in known:
+            fix = f"The sets are: {some_of(known, 10)}." if known else "Give some cases sets."
+            problem = f'no case is in set "{name}"'
+            raise FlaketuiError(problem, did_you_mean(name, known, fix), file=suite.path)
+    if choice.sets:
+        cases = [case for case in cases if set(case.sets) & set(choice.sets)]
+    if choice.patterns:
+        wanted = set().union(*(_matching(each, cases, suite) for each in choice.patterns))
+        cases = [case for case in cases if case.id in wanted]
+    words = [word for name in choice.sets for word in ("--set", name)]
+    words += [word for pattern in choice.patterns for word in ("--case", pattern)]
+    described = shlex.join(words) if len(cases) < len(suite.cases) else None
+    if choice.shard is None:
+        return Selection(cases, described)
+    index, shards = choice.shard
+    if shards > len(cases):
+        problem = f"{count(len(cases), 'case')} cannot fill {shards:,} shards"
+        raise FlaketuiError(problem, "Use fewer shards.", file=suite.path)
+    by_id = sorted(cases, key=lambda case: case.id)  # the split must not depend on the file's order
+    shard = Shard(index, shards, content_hash(cases))
+    return Selection(by_id[index - 1 :: shards], described, shard)
+
+
+def content_hash(cases: list[Case]) -> str:
+    return digest({case.id: case.hash for case in cases})
+
+
+def _matching(pattern: str, cases: list[Case], suite: Suite) -> set[str]:
+    rule, ids = Rule("--case", (pattern,)), [case.id for case in cases]
+    if matched := set(filter(rule.matches, ids)):
+        return matched
+    fix = did_you_mean(pattern, ids, f"Only * is special. The ids are: {some_of(ids)}.")
+    raise FlaketuiError(f'--case "{pattern}" matches no case', fix, file=suite.path)

@@ -1,0 +1,92 @@
+"""Finding the user's own functions, named as module:function."""
+
+import contextlib
+import importlib
+import os
+import re
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
+from importlib.machinery import PathFinder
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from flaketui.model.errors import FlaketuiError, did_you_mean
+
+_FORM = "Name a function of yours, such as my_app.bot:answer."
+
+
+class FunctionName(NamedTuple):
+    module: str
+    attribute: str
+
+    @classmethod
+    def parse(cls, text: str) -> "FunctionName":
+        parts = re.fullmatch(r"(?:\.[/\\])?(\w[\w./\\-]*?)(?:\.py)?:(\w[\w.]*)", text)
+        if parts is None:
+            raise FlaketuiError("this is not module:function", _FORM)
+        return cls(re.sub(r"[/\\]", ".", parts[1]), parts[2])
+
+    def __str__(self) -> str:
+        return f"{self.module}:{self.attribute}"
+
+    def source(self) -> Path | None:
+        """Its module's file, once that is imported."""
+        file = getattr(sys.modules.get(self.module), "__file__", None)
+        return Path(file) if file and os.path.isfile(file) else None
+
+    def load(self, role: str) -> Callable[..., Any]:
+        place = f"{role} {self}"
+        try:
+            module = importlib.import_module(self.module)
+        except (Exception, SystemExit) as error:
+            if isinstance(error, ModuleNotFoundError) and f"{self.module}.".startswith(
+                f"{error.name}."
+            ):
+                fix = "Put it in the current folder or beside the suite, or install it."
+                problem = f"there is no module {self.module}"
+            else:
+                problem = f"importing it raised {described(error)}"
+                fix = f"Fix {self.module}, or install what it needs where flaketui is installed."
+            raise FlaketuiError(problem, fix, place=place) from error
+        try:
+            function: Callable[..., Any] = reduce(getattr, self.attribute.split("."), module)  # type: ignore[assignment]
+        except AttributeError as error:
+            fix = did_you_mean(self.attribute, vars(module), _FORM)
+            problem = f"{self.module} has no {self.attribute}"
+            raise FlaketuiError(problem, fix, place=place) from error
+        return function
+
+
+def described(error: BaseException) -> str:
+    try:
+        return f"{type(error).__name__}: {error}".removesuffix(": ")
+    except Exception:  # noqa: BLE001 - the user's own __str__ may be what is broken
+        return type(error).__name__
+
+
+@contextlib.contextmanager
+def importing_from(folders: Sequence[str]) -> Iterator[None]:
+    sys.path[:0] = folders
+    PathFinder.invalidate_caches()
+    try:
+        yield
+    finally:
+        for folder in folders:
+            with contextlib.suppress(ValueError):
+                sys.path.remove(folder)
+
+
+@contextlib.contextmanager
+def stdout_to_stderr() -> Iterator[None]:
+    """At the descriptor too, for child processes and C libraries."""
+    sys.stdout.flush()
+    saved = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(saved, 1)
+        os.close(saved)

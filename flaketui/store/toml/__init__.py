@@ -1,0 +1,1 @@
+"""Checking TOML files, and editing them without disturbing what people wrote."""
