@@ -6,8 +6,8 @@ from datetime import UTC
 from typing import Literal, NamedTuple
 
 from flaketui.analysis.drops import (
-    FEWEST_TRIALS,
-    SUSPICIOUS,
+    MIN_TRIALS,
+    WARNING_P_VALUE,
     Comparison,
     Pair,
     accepted_for,
@@ -42,9 +42,9 @@ CauseName = Literal[
     "infrastructure",
 ]
 LOOKS_LIKE_A_REGRESSION: tuple[CauseName, ...] = ("regression", "provider", "environment")
-CONVINCING = 0.01  # for a fresh sample of one case, tested by itself
+RERUN_SIGNIFICANCE = 0.01  # for a fresh sample of one case, tested by itself
 _ENOUGH_TO_CALL_BROKEN = 10
-MOST_TRIALS_OFFERED = 100
+MAX_RERUN_TRIALS = 100
 
 
 class Cause(NamedTuple):
@@ -116,7 +116,7 @@ def run_label(run: Run) -> str:
     return ", ".join(said) or "this build"
 
 
-def since_when(case: CaseVerdict) -> str:
+def describe_change(case: CaseVerdict) -> str:
     if case.since is None:
         return ""
     change = case.since
@@ -129,9 +129,11 @@ def since_when(case: CaseVerdict) -> str:
 
 def trials_to_tell(then: Tally, rate: float) -> int | None:
     """The smallest fresh sample that, at this rate, would show a drop from `then`."""
-    sizes = range(FEWEST_TRIALS, MOST_TRIALS_OFFERED + 1)
+    sizes = range(MIN_TRIALS, MAX_RERUN_TRIALS + 1)
     samples = (Tally(passes := round(rate * size), size - passes) for size in sizes)
-    return next((each.measured for each in samples if p_of_drop(then, each) <= CONVINCING), None)
+    return next(
+        (each.measured for each in samples if p_of_drop(then, each) <= RERUN_SIGNIFICANCE), None
+    )
 
 
 def _drop_in_history(case: CaseVerdict, change: Change, runs: Sequence[Run]) -> Cause:
@@ -149,7 +151,7 @@ def _reruns_disagree(case: CaseVerdict) -> Cause | None:
     if MANUAL not in case.trials.origins:
         return None
     build, reruns = case.build, case.reruns
-    if min(p_of_drop(build, reruns), p_of_drop(reruns, build)) > CONVINCING:
+    if min(p_of_drop(build, reruns), p_of_drop(reruns, build)) > RERUN_SIGNIFICANCE:
         return None
     return Cause(
         "unknown",
@@ -160,7 +162,7 @@ def _reruns_disagree(case: CaseVerdict) -> Cause | None:
 
 
 def _reruns_confirm(case: CaseVerdict, then: Tally) -> bool:
-    return p_of_drop(then, case.reruns) <= CONVINCING
+    return p_of_drop(then, case.reruns) <= RERUN_SIGNIFICANCE
 
 
 def _against_baseline(
@@ -170,7 +172,7 @@ def _against_baseline(
     if comparison.has_dropped(pair) or _reruns_confirm(case, pair.then):
         now = _setting(case.in_build(), runs)._replace(judge=new_judge(case, accepted))
         return _drop(fell, _Setting(accepted.model, accepted.judge, accepted.commit), now)
-    if pair.p_value <= SUSPICIOUS or (pair.then.passes and not case.tally.passes):
+    if pair.p_value <= WARNING_P_VALUE or (pair.then.passes and not case.tally.passes):
         needed = trials_to_tell(pair.then, pair.now.rate or 0)
         is_cleared = needed and case.reruns.measured >= needed and case.reruns.passes
         return None if is_cleared else _unknown(f"{fell}, which may be chance.", needed)
@@ -179,13 +181,13 @@ def _against_baseline(
 
 def _setting(trials: Sequence[Observation], runs: Sequence[Run]) -> _Setting:
     return _Setting(
-        usual(seen.evidence.model for seen in trials),
-        usual(seen.evidence.judge for seen in trials),
-        usual(runs[seen.run].commit for seen in trials),
+        most_common(seen.evidence.model for seen in trials),
+        most_common(seen.evidence.judge for seen in trials),
+        most_common(runs[seen.run].commit for seen in trials),
     )
 
 
-def usual(values: Iterable[str | None]) -> str | None:
+def most_common(values: Iterable[str | None]) -> str | None:
     return next((value for value, _ in Counter(filter(None, values)).most_common(1)), None)
 
 
@@ -281,7 +283,7 @@ def _without_a_drop(case: CaseVerdict, accepted: Accepted | None) -> Cause:
             evidence = f"Its rate may have changed, from {then.fraction} to {now.fraction}."
             return _unknown(evidence, _ENOUGH_TO_CALL_BROKEN)
         return _steady_rate(case, accepted)
-    if tally.failures + (accepted.trials if accepted else 0) < FEWEST_TRIALS:
+    if tally.failures + (accepted.trials if accepted else 0) < MIN_TRIALS:
         return _unknown(f"{tally.fraction} cannot tell broken from flaky.", _ENOUGH_TO_CALL_BROKEN)
     if all(each.truncated for each in case.trials.distinct_evidence()):
         evidence = "It has never passed, and every answer was cut short."

@@ -22,8 +22,8 @@ from flaketui.model.baseline import Accepted, Baseline
 from flaketui.model.results import ADAPTIVE, CaseKey
 from flaketui.model.trial import Design
 
-FEWEST_TRIALS = 3
-SUSPICIOUS = 0.05  # a case's own p-value at which a drop is worth a warning
+MIN_TRIALS = 3
+WARNING_P_VALUE = 0.05  # a case's own p-value at which a drop is worth a warning
 _MOST_TRIALS_ADVISED = 200
 
 
@@ -158,7 +158,7 @@ class Comparison:
 
     def failures_to_show_collapse(self, then: Tally) -> int | None:
         """How many trials, all failing, would be significant. None if no sane number would."""
-        sizes = range(FEWEST_TRIALS, _MOST_TRIALS_ADVISED + 1)
+        sizes = range(MIN_TRIALS, _MOST_TRIALS_ADVISED + 1)
         p_values = ((size, p_of_drop(then, Tally(0, size))) for size in sizes)
         settled = (
             size

@@ -37,7 +37,7 @@ Columns = dict[str, dict[CaseKey, Cell]]
 
 
 @dataclass(frozen=True)
-class Row:
+class MatrixRow:
     key: CaseKey
     cells: list[Cell | None]
     flips: list[Flip | None]
@@ -57,7 +57,7 @@ class Row:
 @dataclass(frozen=True)
 class Matrix:
     versions: list[str]
-    rows: list[Row]  # flips for the worse, then for the better, then noise, then the rest
+    rows: list[MatrixRow]  # flips for the worse, then for the better, then noise, then the rest
     differences: list[Difference | None]  # for each version but the first
 
 
@@ -74,7 +74,7 @@ def matrix_of(
     level = false_alarm_rate / 2 / len(others)
     flips = [{}, *(_flips(first, other, level) for other in others)]
     rows = [
-        Row(
+        MatrixRow(
             key, [column.get(key) for column in columns.values()], [each.get(key) for each in flips]
         )
         for key in dict.fromkeys(key for column in columns.values() for key in column)

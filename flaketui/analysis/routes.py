@@ -192,7 +192,7 @@ def _traits(counted: Sequence[Counter[str]]) -> Iterator[Trait]:
             yield Trait("seldom", name, times=times)
 
 
-def case_reading(case: CaseVerdict, routes: Sequence[Route]) -> str:
+def explain_case_routes(case: CaseVerdict, routes: Sequence[Route]) -> str:
     """The reading, with what the routes alone do not show."""
     failed = [seen.evidence.failed_checks for seen in case.observations() if seen.outcome == FAIL]
     only_limits = all(names and _LIMITS.issuperset(names) for names in failed)
@@ -200,10 +200,10 @@ def case_reading(case: CaseVerdict, routes: Sequence[Route]) -> str:
     news = something_new(case)
     if news and not failed:
         return news
-    return f"{reading_of(routes, limits)} {news}".rstrip()
+    return f"{explain_routes(routes, limits)} {news}".rstrip()
 
 
-def reading_of(routes: Sequence[Route], limits: Sequence[str] = ()) -> str:
+def explain_routes(routes: Sequence[Route], limits: Sequence[str] = ()) -> str:
     """Whether the routes matter, in a sentence. `limits` are checks that explain every failure."""
     now = [route.tally for route in routes if route.tally.measured and not route.is_earlier]
     if not now:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from flaketui.analysis.judging import Frozen, Judged, Noise, Rejudged
-from flaketui.analysis.stats.agreement import Paired
+from flaketui.analysis.stats.agreement import VerdictPair
 from flaketui.analysis.verdicts import Verdicts
 from flaketui.cli.output import Destinations, tell
 from flaketui.cli.progress import progress
@@ -44,7 +44,7 @@ class Work:
     warnings: list[str] = field(default_factory=list)
     is_spoiled: bool = False  # the judge gave no verdict on too much of what it was asked
 
-    def calibrate(self, file: Path, judge: str | None) -> tuple[list[Paired], str | None]:
+    def calibrate(self, file: Path, judge: str | None) -> tuple[list[VerdictPair], str | None]:
         self._protect([file])
         rows, not_utf8 = read_labels(file)
         labelled = [(place, row) for place, row in rows if row.human is not None]
@@ -53,7 +53,7 @@ class Work:
         self._left_out(len(rows) - len(labelled), "without a label")
         is_afresh = bool(judge or self.suite_file)
         kept = [] if is_afresh else [row for _, row in labelled if row.judge is not None]
-        pairs = [Paired(row.id, bool(row.human), bool(row.judge), row.output) for row in kept]
+        pairs = [VerdictPair(row.id, bool(row.human), bool(row.judge), row.output) for row in kept]
         waiting = [
             (place, row)
             for place, row in labelled
@@ -86,7 +86,7 @@ class Work:
             pairs += [_paired(row.id, bool(row.human), row.output, each) for each in given]
         return pairs, None if kept else _served(answers)
 
-    def compare(self, stored: Stored, judges: Sequence[str]) -> tuple[list[Paired], str, str]:
+    def compare(self, stored: Stored, judges: Sequence[str]) -> tuple[list[VerdictPair], str, str]:
         suite, outputs = _required(stored.suite), stored.outputs
         if len(judges) < 2:
             outputs = self._of_one_judge(outputs)
@@ -228,8 +228,8 @@ def _as_trial(answer: Judgement | NoVerdict) -> Trial:
     return Trial("judge", "pass" if answer.passed else "fail")
 
 
-def _paired(name: str, first: bool, output: str | None, second: Judgement) -> Paired:
-    return Paired(name, first, second.passed, output, str(second))
+def _paired(name: str, first: bool, output: str | None, second: Judgement) -> VerdictPair:
+    return VerdictPair(name, first, second.passed, output, str(second))
 
 
 def _served(answers: Iterable[Sequence[Judgement]]) -> str:

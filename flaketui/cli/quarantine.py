@@ -211,7 +211,7 @@ def _write(triage: Triage, step: Step, described: Sequence[str]) -> None:
     if triage.workspace.paths:
         lines.append(
             f"{phrases.build_name(triage.ruling).capitalize()} is now "
-            f"{triage.ruling.colour.upper()}: {phrases.grounds(triage.ruling)}"
+            f"{triage.ruling.colour.upper()}: {phrases.ruling_reason(triage.ruling)}"
         )
     lines.append(f"To commit it: {triage.commit_command()}")
     click.echo("\n".join(one_line(line, 2000) for line in lines))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from flaketui.analysis.causes import MOST_TRIALS_OFFERED
+from flaketui.analysis.causes import MAX_RERUN_TRIALS
 from flaketui.analysis.stats.intervals import failures_to_breach
 from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.gate.ruling import Ruling
@@ -45,7 +45,7 @@ def trials_to_settle(cases: Iterable[CaseVerdict], ruling: Ruling) -> int:
         needs.append((cause and cause.trials_to_tell) or 0)
         if entry and not case.build.passes and not ruling.blames(case.key):
             needs.append(failures_to_breach(entry.floor) or 0)
-    return max(need for need in needs if need <= MOST_TRIALS_OFFERED)
+    return max(need for need in needs if need <= MAX_RERUN_TRIALS)
 
 
 class Reruns:

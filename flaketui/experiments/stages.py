@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from datetime import date
 
-from flaketui.analysis.drops import FEWEST_TRIALS
+from flaketui.analysis.drops import MIN_TRIALS
 from flaketui.analysis.stats.intervals import failures_to_breach
 from flaketui.gate.ruling import Ruling
 from flaketui.model.baseline import Baseline
@@ -16,7 +16,7 @@ _SUSPECT = 0.3  # the p-value of the first stage at which a case goes on
 
 
 def adaptive_design(baseline: Baseline) -> Design:
-    return Design(FEWEST_TRIALS, _TRIALS_OF_A_SUSPECT, _SUSPECT, baseline.digest)
+    return Design(MIN_TRIALS, _TRIALS_OF_A_SUSPECT, _SUSPECT, baseline.digest)
 
 
 def first_stage(
@@ -29,7 +29,7 @@ def first_stage(
         has_other_rule = policy.rules_for(case) or policy.entry_in_force(CaseKey(case), today)
         return bool(accepted and accepted.describes(hashes[case]) and not has_other_rule)
 
-    return dict.fromkeys(filter(is_adaptive, hashes), FEWEST_TRIALS)
+    return dict.fromkeys(filter(is_adaptive, hashes), MIN_TRIALS)
 
 
 def second_stage(ruling: Ruling) -> dict[str, int]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date
 
-from flaketui.analysis.causes import since_when
+from flaketui.analysis.causes import describe_change
 from flaketui.analysis.drops import accepted_for
 from flaketui.analysis.routes import unrecorded_trials
 from flaketui.analysis.stats.tally import Verdict
@@ -112,7 +112,9 @@ def _on_rates(
         yield from baseline.on_case(case)
     elif failures:
         remark = f" {baseline.remark_on(case)}" if baseline else ""
-        history = f" in this build; {since_when(case) or f'{case.tally.fraction} with its history'}"
+        history = (
+            f" in this build; {describe_change(case) or f'{case.tally.fraction} with its history'}"
+        )
         passed = (
             f"passed {case.build.fraction}{was}{history if case.build_from or case.since else ''}"
         )

@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterator
 from datetime import date
 
-from flaketui.analysis.causes import usual
+from flaketui.analysis.causes import most_common
 from flaketui.analysis.drops import (
-    FEWEST_TRIALS,
-    SUSPICIOUS,
+    MIN_TRIALS,
+    WARNING_P_VALUE,
     Comparison,
     Pair,
     accepted_for,
@@ -51,7 +51,7 @@ class BaselineRule:
             pair_of(case, accepted, design)
             for case in (touched if known else verdicts)
             if (accepted := accepted_for(case, baseline))
-            and case.planned.attempted >= FEWEST_TRIALS
+            and case.planned.attempted >= MIN_TRIALS
             and not case.trials.not_a_test
             and is_left_to_the_baseline(case.key, policy, circumstances.today)
             and not new_judge(case, accepted)
@@ -67,12 +67,12 @@ class BaselineRule:
 
     def takes_charge_of(self, case: CaseVerdict) -> bool:
         accepted = accepted_for(case, self.baseline)
-        return bool(accepted and (not accepted.passes or case.planned.attempted >= FEWEST_TRIALS))
+        return bool(accepted and (not accepted.passes or case.planned.attempted >= MIN_TRIALS))
 
     def remark_on(self, case: CaseVerdict) -> str:
         """For a case that it does not take charge of: why not, and the way forward."""
         if accepted_for(case, self.baseline):
-            return f"Comparing it with the baseline takes {FEWEST_TRIALS} planned trials."
+            return f"Comparing it with the baseline takes {MIN_TRIALS} planned trials."
         effect = "" if case.build.passes else ", so that it never blocks"
         state = "edited since the baseline" if case.key in self.baseline.cases else "new"
         return (
@@ -91,7 +91,7 @@ class BaselineRule:
 
     def _on_pair(self, pair: Pair) -> Iterator[Finding]:
         if not (
-            pair.p_value <= SUSPICIOUS
+            pair.p_value <= WARNING_P_VALUE
             or pair.has_collapsed
             or pair.lacks_second_stage
             or self.comparison.has_dropped(pair)
@@ -179,14 +179,14 @@ class BaselineRule:
             yield Finding(
                 "note", "early_warning", f"{fell}: real, but within the slack of {slack:g}."
             )
-        elif comparison.suite_p_value <= 2 * SUSPICIOUS:
+        elif comparison.suite_p_value <= 2 * WARNING_P_VALUE:
             yield Finding(
                 "note", "early_warning", f"{fell}: an early warning, not yet significant."
             )
 
     def _new_model(self) -> str:
-        then = usual(self.baseline.cases[key].model for key in self.comparison.pairs)
-        now = usual(
+        then = most_common(self.baseline.cases[key].model for key in self.comparison.pairs)
+        now = most_common(
             seen.evidence.model
             for key in self.comparison.pairs
             for seen in self._verdicts[key].in_build()

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Literal
 
 from flaketui.analysis.causes import Cause, cause_of
-from flaketui.analysis.drops import FEWEST_TRIALS, SUSPICIOUS, Comparison, accepted_for
+from flaketui.analysis.drops import MIN_TRIALS, WARNING_P_VALUE, Comparison, accepted_for
 from flaketui.analysis.verdicts import CaseVerdict, Verdicts
 from flaketui.gate.build import rule_on_build
 from flaketui.gate.cases import rule_on_case, verdict_on_build
@@ -112,7 +112,7 @@ class Ruling:
     def badness(self, case: CaseVerdict) -> tuple[object, ...]:
         """Sorts worst first: the clearest drop from the baseline, then the lowest rate."""
         pair = self.comparison.pairs.get(case.key) if self.comparison else None
-        return pair.p_value if pair and pair.p_value <= SUSPICIOUS else 1, case.tally.badness
+        return pair.p_value if pair and pair.p_value <= WARNING_P_VALUE else 1, case.tally.badness
 
     def _urgency(self, key: CaseKey) -> tuple[object, ...]:
         inexcusable = self.on_cases[key][0].rule in ("invariant", "not_a_test")
@@ -135,7 +135,7 @@ class Ruling:
         detail = (
             f"{flaky:,} flaky cases are red. Quarantining that many one by one never ends: "
             "accept a baseline first, so that only a drop is red. That takes "
-            f"{FEWEST_TRIALS} trials of each in every build: "
+            f"{MIN_TRIALS} trials of each in every build: "
             f"{self.circumstances.commands.accept()}"
         )
         return [Finding("note", "many_flaky", detail)]

@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import msgspec
 
-from flaketui.analysis.causes import usual
+from flaketui.analysis.causes import most_common
 from flaketui.analysis.grouping.outputs import groups_of
 from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.verdicts import CaseVerdict, Observation
@@ -80,7 +80,7 @@ def _facts(report: Report) -> dict[str, str]:
 
 def _about_the_build(report: Report) -> Iterator[str]:
     if report.gated:
-        yield f"{report.ruling.colour.upper()}: {phrases.grounds(report.ruling)}"
+        yield f"{report.ruling.colour.upper()}: {phrases.ruling_reason(report.ruling)}"
         yield from (f"{each.level}: {each.summary}" for each in report.ruling.on_build)
     yield from (f"warning: {warning}" for warning in report.warnings)
 
@@ -95,7 +95,7 @@ def _counts(case: CaseVerdict, trials: list[Observation]) -> str:
         for origin, code in ORIGINS.items()
         if code in outcomes
     }
-    judge = usual(seen.evidence.judge for seen in trials)
+    judge = most_common(seen.evidence.judge for seen in trials)
     own = junit_own.Case(
         case.key.id, by_origin, case.key.variant, case.hash, judge, case.trials.not_a_test
     )
@@ -178,7 +178,7 @@ def _figures(
     yield phrases.verdict_sentence(tally)
     if accepted := ruling.accepted(case):
         yield f"baseline: {accepted.passes}/{accepted.trials}"
-    if judge := usual(seen.evidence.judge for seen in trials):
+    if judge := most_common(seen.evidence.judge for seen in trials):
         yield f"judge: {one_line(judge)}"
     if cause := ruling.cause(case):
         yield f"cause: {cause.name}. {cause.evidence} {cause.next_step}"

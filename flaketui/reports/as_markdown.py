@@ -75,7 +75,7 @@ def as_markdown(report: Report) -> str:
 
 
 def _ruling(ruling: Ruling) -> list[str]:
-    blocks = [f"## {ruling.colour.upper()}: {escaped(phrases.grounds(ruling))}"]
+    blocks = [f"## {ruling.colour.upper()}: {escaped(phrases.ruling_reason(ruling))}"]
     rows = [
         [
             finding.level,

@@ -74,7 +74,7 @@ def ruling_as_text(report: Report) -> str:
         ruling.colour.upper(), fg=_COLOURS.get(ruling.colour, ruling.colour), bold=True
     )
     lines = [
-        f"{colour}  {phrases.grounds(ruling)}",
+        f"{colour}  {phrases.ruling_reason(ruling)}",
         phrases.about_the_build(ruling),
     ]
     for level, sign in phrases.LEVEL_SIGNS.items():

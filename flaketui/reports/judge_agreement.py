@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from flaketui.analysis.stats.agreement import Confusion, Paired
+from flaketui.analysis.stats.agreement import Confusion, VerdictPair
 from flaketui.model.text import one_line
 from flaketui.model.words import count, interval, p_value, percent
 from flaketui.reports.as_json import encoded
@@ -18,7 +18,7 @@ _SIGNIFICANT = 0.05
 _WORDS = {True: "pass", False: "fail"}
 
 
-def calibration_as_text(pairs: Sequence[Paired], judge: str | None) -> str:
+def calibration_as_text(pairs: Sequence[VerdictPair], judge: str | None) -> str:
     table = _confusion(pairs)
     name = f"Judge {one_line(judge, 80)}" if judge else "The judge"
     lines = [
@@ -33,7 +33,9 @@ def calibration_as_text(pairs: Sequence[Paired], judge: str | None) -> str:
     return "\n".join(lines) + "\n"
 
 
-def calibration_as_json(pairs: Sequence[Paired], judge: str | None, warnings: list[str]) -> str:
+def calibration_as_json(
+    pairs: Sequence[VerdictPair], judge: str | None, warnings: list[str]
+) -> str:
     table = _confusion(pairs)
     return encoded(
         {
@@ -46,7 +48,7 @@ def calibration_as_json(pairs: Sequence[Paired], judge: str | None, warnings: li
     )
 
 
-def comparison_as_text(pairs: Sequence[Paired], first: str, second: str) -> str:
+def comparison_as_text(pairs: Sequence[VerdictPair], first: str, second: str) -> str:
     table = _confusion(pairs)
     lines = [
         click.style(f"Two judges on {count(table.items, 'stored output')}", bold=True),
@@ -70,7 +72,7 @@ def comparison_as_text(pairs: Sequence[Paired], first: str, second: str) -> str:
 
 
 def comparison_as_json(
-    pairs: Sequence[Paired], first: str, second: str, warnings: list[str]
+    pairs: Sequence[VerdictPair], first: str, second: str, warnings: list[str]
 ) -> str:
     table = _confusion(pairs)
     return encoded(
@@ -84,7 +86,7 @@ def comparison_as_json(
     )
 
 
-def _confusion(pairs: Sequence[Paired]) -> Confusion:
+def _confusion(pairs: Sequence[VerdictPair]) -> Confusion:
     return Confusion.of((pair.first, pair.second) for pair in pairs)
 
 
@@ -163,7 +165,7 @@ def _difference(table: Confusion) -> list[str]:
     ]
 
 
-def _differing(pairs: Sequence[Paired], title: str, first: str, second: str) -> list[str]:
+def _differing(pairs: Sequence[VerdictPair], title: str, first: str, second: str) -> list[str]:
     differing = [pair for pair in pairs if pair.first != pair.second]
     if not differing:
         return []
@@ -190,7 +192,7 @@ def _figures(table: Confusion, first: str, second: str) -> dict[str, Any]:
     }
 
 
-def _flips(pairs: Sequence[Paired], first: str, second: str) -> list[dict[str, Any]]:
+def _flips(pairs: Sequence[VerdictPair], first: str, second: str) -> list[dict[str, Any]]:
     return [
         dict(zip(("id", first, second, "output", "reasoning"), pair, strict=True))
         for pair in pairs

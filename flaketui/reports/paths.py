@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from flaketui.analysis.diff.route_diff import Stretch, route_diff, telling_pair
+from flaketui.analysis.diff.route_diff import AlignedStep, closest_pair, route_diff
 from flaketui.analysis.routes import (
     Route,
-    case_reading,
+    explain_case_routes,
     routes_of,
     something_new,
     suspect_in,
@@ -64,7 +64,7 @@ def turns_text(case: CaseVerdict) -> str:
     return f"Turns: p50 {round(turns[0], 1):g}, p95 {round(turns[1], 1):g}." if turns else ""
 
 
-def folded(stretches: Sequence[Stretch], kept: int) -> Iterator[Stretch | str]:
+def folded(stretches: Sequence[AlignedStep], kept: int) -> Iterator[AlignedStep | str]:
     """Of a long stretch that both routes share, only so many steps at each end."""
     for is_shared, group in groupby(stretches, lambda each: each.old == each.new):
         run = list(group)
@@ -77,7 +77,7 @@ def folded(stretches: Sequence[Stretch], kept: int) -> Iterator[Stretch | str]:
             yield from run
 
 
-def change_parts(stretch: Stretch) -> tuple[str, str, str]:
+def change_parts(stretch: AlignedStep) -> tuple[str, str, str]:
     """What is shared, what only the old route has, and what only the new one has."""
     tool, old, new = stretch
     if old == new:
@@ -98,7 +98,7 @@ class CasePaths:
 
     @property
     def reading(self) -> str:
-        return f"{case_reading(self.case, self.routes)} {turns_text(self.case)}".rstrip()
+        return f"{explain_case_routes(self.case, self.routes)} {turns_text(self.case)}".rstrip()
 
     @property
     def rows(self) -> list[tuple[str, str]]:
@@ -116,7 +116,7 @@ class CasePaths:
     @property
     def diff(self) -> str | None:
         """From a passing route to a failing one."""
-        old, new = (self.routes[index] for index in telling_pair(self.routes))
+        old, new = (self.routes[index] for index in closest_pair(self.routes))
         if old is new or not old.tally.passes or not new.tally.failures:
             return None
         parts = folded(route_diff(old.tools, new.tools), kept=1)

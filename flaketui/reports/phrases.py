@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import lru_cache
 
-from flaketui.analysis.causes import since_when
+from flaketui.analysis.causes import describe_change
 from flaketui.analysis.grouping.outputs import check_tallies, failed_checks, message_groups
 from flaketui.analysis.stats.intervals import passes_to_show
 from flaketui.analysis.stats.tally import Summary, Tally, Verdict, summarise
@@ -89,7 +89,7 @@ def case_interval(case: CaseVerdict) -> str:
 def details(case: CaseVerdict, ruling: Ruling) -> str:
     accepted = ruling.accepted(case)
     was = f"baseline {accepted.passes}/{accepted.trials}" if accepted else ""
-    return "; ".join(filter(None, (since_when(case), was, trouble(case))))
+    return "; ".join(filter(None, (describe_change(case), was, failure_summary(case))))
 
 
 def build_name(ruling: Ruling) -> str:
@@ -128,7 +128,7 @@ def verdict_counts(summary: Summary) -> str:
     return ", ".join(said)
 
 
-def what_passes_show(passes: int) -> str:
+def stable_evidence(passes: int) -> str:
     tally = Tally(passes)
     said = f"{tally.fraction} means {at_least(tally.interval[0])}"
     needed = passes_to_show(_CONVINCING_RATE)
@@ -148,7 +148,7 @@ def limits_of_sample(cases: Iterable[CaseVerdict], summary: Summary) -> list[str
             fewest[verdict] = measured
     said = []
     if "stable" in fewest:
-        said.append(f"Stable is not certain: {what_passes_show(fewest['stable'])}.")
+        said.append(f"Stable is not certain: {stable_evidence(fewest['stable'])}.")
     if "broken" in fewest:
         tally = Tally(0, fewest["broken"])
         said.append(
@@ -183,13 +183,13 @@ def verdict_sentence(tally: Tally) -> str:
             else "Only skipped."
         )
     if tally.verdict == "stable":
-        return f"Stable: {what_passes_show(tally.passes)}."
+        return f"Stable: {stable_evidence(tally.passes)}."
     said = f"{tally.verdict.capitalize()}: {tally.fraction}, true rate {interval_text(tally)}."
     more = count(tally.errors, "more trial")
     return f"{said} {more} errored, outside that rate." if tally.errors else said
 
 
-def trouble(case: CaseVerdict) -> str:
+def failure_summary(case: CaseVerdict) -> str:
     """The failing checks, or else the most common message."""
     failed = failed_checks(check_tallies(case))
     said = [f"{one_line(name, 40)} ×{times}" for name, times in failed.items()]
@@ -204,7 +204,7 @@ def first_line(message: str, limit: int = 200) -> str:
     return one_line(message[: limit * 10].strip().partition("\n")[0].rstrip(), limit)
 
 
-def grounds(ruling: Ruling) -> str:
+def ruling_reason(ruling: Ruling) -> str:
     """Why the ruling is what it is, in a few words."""
     if ruling.colour == "undecided":
         return _grounds_for_doubt(ruling)

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import median_low
 
-from flaketui.analysis.causes import usual
+from flaketui.analysis.causes import most_common
 from flaketui.analysis.drops import (
-    FEWEST_TRIALS,
+    MIN_TRIALS,
     Comparison,
     Pair,
     accepted_for,
@@ -158,7 +158,9 @@ def _accepted(case: CaseVerdict, runs: Sequence[Run], outputs: bool) -> Accepted
         )
     commits = {runs[seen.run].commit for seen in planned}
     output = (
-        usual(seen.evidence.output for seen in planned if seen.outcome == PASS) if outputs else None
+        most_common(seen.evidence.output for seen in planned if seen.outcome == PASS)
+        if outputs
+        else None
     )
     rates = check_rates(case, None) if case.planned.failures else {}
     return Accepted(
@@ -209,7 +211,7 @@ def _weaknesses(cases: Sequence[CaseVerdict], ruling: Ruling) -> Iterator[str]:
     needed = Comparison(unchanged, ruling.policy.false_alarm_rate).failures_to_show_collapse(
         Tally(trials)
     )
-    if needed is None or needed > max(trials, FEWEST_TRIALS):
+    if needed is None or needed > max(trials, MIN_TRIALS):
         yield (
             f"With {count(trials, 'trial')} a case, this baseline is too thin to show even a "
             "collapse in a build of the same size. Pool more runs."

@@ -2,7 +2,7 @@
 
 from textual.content import Content
 
-from flaketui.analysis.causes import CONVINCING, since_when
+from flaketui.analysis.causes import RERUN_SIGNIFICANCE, describe_change
 from flaketui.analysis.drops import tally_of
 from flaketui.analysis.grouping.outputs import check_tallies, message_groups
 from flaketui.analysis.patterns import Pattern
@@ -52,7 +52,7 @@ def case_summary(
             VERDICT_STYLES[case.verdict],
         )
     ]
-    if since := since_when(case):
+    if since := describe_change(case):
         said.append(shown(f"{since[0].upper()}{since[1:]}."))
     if cause := ruling.cause(case):
         said.append(
@@ -98,10 +98,8 @@ def _reruns(case: CaseVerdict, ruling: Ruling) -> str:
     then = tally_of(accepted) if accepted else case.since.before if case.since else None
     if then and reruns.measured:
         chance = p_of_drop(then, reruns)
-        said += (
-            f", {'a real drop' if chance <= CONVINCING else 'no clear drop'} from {then.fraction} "
-            f"({p_value(chance)})"
-        )
+        drop = "a real drop" if chance <= RERUN_SIGNIFICANCE else "no clear drop"
+        said += f", {drop} from {then.fraction} ({p_value(chance)})"
     return f"{said}. The ruling rests on the build's {case.build.fraction}."
 
 
@@ -177,7 +175,7 @@ def findings_list(findings: list[Finding]) -> Content:
 
 def ruling_line(ruling: Ruling, lead: str = "") -> Content:
     colour = shown(ruling.colour.upper(), f"bold {LEVEL_STYLES[ruling.colour]}")
-    return joined(lead, colour, f"  {phrases.grounds(ruling)}")
+    return joined(lead, colour, f"  {phrases.ruling_reason(ruling)}")
 
 
 def welcome() -> Content:

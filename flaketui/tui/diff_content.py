@@ -7,7 +7,7 @@ from itertools import zip_longest
 from textual.content import Content
 
 from flaketui.analysis.diff.call_diff import call_diff
-from flaketui.analysis.diff.json_diff import MOST_CHANGES, Change, json_diff
+from flaketui.analysis.diff.json_diff import MOST_CHANGES, JsonChange, json_diff
 from flaketui.analysis.diff.word_diff import Piece, word_diff
 from flaketui.analysis.grouping.outputs import Group
 from flaketui.model.results import ERROR, FAIL, PASS
@@ -55,7 +55,7 @@ class _Pen:
     def words(self, pieces: list[Piece]) -> Content:
         return self._columns(self._rows(pieces)) if self.side_by_side else self._inline(pieces)
 
-    def json(self, changes: list[Change]) -> Content:
+    def json(self, changes: list[JsonChange]) -> Content:
         drawn: list[Content] = []
         room = _MOST_CHARACTERS
         for change in changes:

@@ -7,9 +7,9 @@ from itertools import islice, takewhile
 from rich.cells import cell_len
 from textual.content import Content
 
-from flaketui.analysis.diff.route_diff import Stretch, route_diff, telling_pair
+from flaketui.analysis.diff.route_diff import AlignedStep, closest_pair, route_diff
 from flaketui.analysis.grouping.outputs import Group
-from flaketui.analysis.routes import Route, case_reading, suspect_in
+from flaketui.analysis.routes import Route, explain_case_routes, suspect_in
 from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.model.results import ERROR, FAIL, PASS, Evidence
@@ -50,7 +50,7 @@ class RouteGroup(Group):
 def route_groups(routes: Sequence[Route]) -> list[Group]:
     """The two that are most worth comparing come first, so that both are in view."""
     named = suspect.trait.tool if (suspect := suspect_in(routes)) else None
-    order = dict.fromkeys([*telling_pair(routes), *range(len(routes))]) if routes else {}
+    order = dict.fromkeys([*closest_pair(routes), *range(len(routes))]) if routes else {}
     routes = [routes[index] for index in order]
     columns = zip(*(route.steps for route in routes if route.tools), strict=False)
     shared = len(list(takewhile(lambda steps: len(set(steps)) == 1, columns)))
@@ -72,7 +72,7 @@ def route_groups(routes: Sequence[Route]) -> list[Group]:
 
 def paths_summary(case: CaseVerdict, routes: Sequence[Route]) -> Content:
     verdict = led(phrases.verdict_sentence(case.tally), VERDICT_STYLES[case.verdict])
-    suspect, reading = suspect_in(routes), case_reading(case, routes)
+    suspect, reading = suspect_in(routes), explain_case_routes(case, routes)
     is_sure = suspect is None or suspect.is_significant
     turns = shown(f" {paths.turns_text(case)}", MUTED)
     return lines([verdict + turns, shown(reading, "bold" if is_sure else "")])
@@ -188,7 +188,7 @@ def route_diff_page(
         return lines(_upright(part, styles) for part in parts)
     steps = [_marked(part, styles) for part in parts]
     is_named = [
-        isinstance(part, Stretch) and part.tool == new.named and part.old != part.new
+        isinstance(part, AlignedStep) and part.tool == new.named and part.old != part.new
         for part in parts
     ]
     return _wrapped(_led_by(steps, is_named.index(True), width) if any(is_named) else steps, width)
@@ -221,7 +221,7 @@ def calls_diff(old: Group, new: Group, width: int) -> Content:
     return _wrapped([_inline(part, styles) for part in parts], width)
 
 
-def _upright(part: Stretch | str, styles: tuple[str, str]) -> Content:
+def _upright(part: AlignedStep | str, styles: tuple[str, str]) -> Content:
     if isinstance(part, str):
         return shown(f"  {part}", MUTED)
     old, new = _level(part)
@@ -233,7 +233,7 @@ def _upright(part: Stretch | str, styles: tuple[str, str]) -> Content:
     return shown(f"{_OLD} {old}", styles[0]) if old else shown(f"{_NEW} {new}", styles[1])
 
 
-def _marked(part: Stretch | str, styles: tuple[str, str]) -> Content:
+def _marked(part: AlignedStep | str, styles: tuple[str, str]) -> Content:
     if isinstance(part, str):
         return shown(part, MUTED)
     old, new = _level(part)
@@ -245,7 +245,7 @@ def _marked(part: Stretch | str, styles: tuple[str, str]) -> Content:
     return shown(f"{_OLD} {old}", styles[0]) if old else shown(f"{_NEW} {new}", styles[1])
 
 
-def _inline(part: Stretch | str, styles: tuple[str, str]) -> Content:
+def _inline(part: AlignedStep | str, styles: tuple[str, str]) -> Content:
     if isinstance(part, str):
         return shown(part, MUTED)
     shared, old, new = paths.change_parts(part)
@@ -263,14 +263,14 @@ def _wrapped(steps: Sequence[Content], width: int) -> Content:
     return lines(rows) if rows else shown("Neither called a tool.", MUTED)
 
 
-def _level(part: Stretch | str) -> tuple[str, str]:
+def _level(part: AlignedStep | str) -> tuple[str, str]:
     if isinstance(part, str):
         return part, part
     old, new = (paths.step_text(part.tool, times) if times else "" for times in part[1:])
     return old, new
 
 
-def _beside(part: Stretch | str, half: int, width: int, styles: tuple[str, str]) -> Content:
+def _beside(part: AlignedStep | str, half: int, width: int, styles: tuple[str, str]) -> Content:
     old, new = _level(part)
     plain = MUTED if isinstance(part, str) else ""
     left, right = (

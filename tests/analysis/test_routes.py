@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from flaketui.analysis.diff.call_diff import call_diff
 from flaketui.analysis.diff.json_diff import json_diff
 from flaketui.analysis.diff.route_diff import route_diff
-from flaketui.analysis.routes import Route, reading_of, suspect_in, unrecorded_trials
+from flaketui.analysis.routes import Route, explain_routes, suspect_in, unrecorded_trials
 from flaketui.analysis.stats.tally import Tally
 from tests.support import (
     REAL_DATA,
@@ -51,7 +51,7 @@ def routes(**outcomes):
     ],
 )
 def test_the_reading_says_whether_the_route_matters(taken, said):
-    assert reading_of(taken).startswith(said)
+    assert explain_routes(taken).startswith(said)
 
 
 def test_a_route_is_seldom_blamed_for_failures_that_have_nothing_to_do_with_it():

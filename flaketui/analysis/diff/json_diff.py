@@ -12,7 +12,7 @@ _LONGEST_ALIGNED = 5_000
 _ABSENT = object()
 
 
-class Change(NamedTuple):
+class JsonChange(NamedTuple):
     """Each side is the value as JSON, or None where that document lacks it."""
 
     path: str
@@ -20,7 +20,7 @@ class Change(NamedTuple):
     new: str | None
 
 
-def json_diff(old: str, new: str) -> list[Change] | None:
+def json_diff(old: str, new: str) -> list[JsonChange] | None:
     """The first `MOST_CHANGES` changes. None unless both are JSON objects, or both arrays."""
     try:
         old_value, new_value = json.loads(old), json.loads(new)
@@ -35,7 +35,7 @@ def _canonical(value: object) -> str | None:
     return None if value is _ABSENT else json.dumps(value, sort_keys=True, ensure_ascii=False)
 
 
-def _changes(path: str, old: object, new: object) -> Iterator[Change]:
+def _changes(path: str, old: object, new: object) -> Iterator[JsonChange]:
     if isinstance(old, dict) and isinstance(new, dict):
         for key in old | new:
             step = f".{key}" if key.isidentifier() else f"[{_canonical(key)}]"
@@ -47,7 +47,7 @@ def _changes(path: str, old: object, new: object) -> Iterator[Change]:
                 index = offset + (a if new_item is _ABSENT else c)
                 yield from _changes(f"{path}[{index}]", old_item, new_item)
     elif _canonical(old) != _canonical(new):  # as text, because 1 == True in Python
-        yield Change(path, _canonical(old), _canonical(new))
+        yield JsonChange(path, _canonical(old), _canonical(new))
 
 
 def _tool_called(item: object) -> str | None:

@@ -13,7 +13,7 @@ _LONGEST_ALIGNED = 5_000
 _MOST_COMPARED = 12
 
 
-class Stretch(NamedTuple):
+class AlignedStep(NamedTuple):
     """One tool, called so many times in a row on each side."""
 
     tool: str
@@ -21,26 +21,26 @@ class Stretch(NamedTuple):
     new: int
 
 
-def route_diff(old: Sequence[str], new: Sequence[str]) -> list[Stretch]:
+def route_diff(old: Sequence[str], new: Sequence[str]) -> list[AlignedStep]:
     """Runs of one tool are aligned as one step, so that a loop reads as a count."""
     olds, news = ([(name, len(list(run))) for name, run in groupby(each)] for each in (old, new))
     names = [[name for name, _ in runs[:_LONGEST_ALIGNED]] for runs in (olds, news)]
     rest = "replace", len(names[0]), len(olds), len(names[1]), len(news)
-    stretches: list[Stretch] = []
-    removed: list[Stretch] = []
-    added: list[Stretch] = []
+    stretches: list[AlignedStep] = []
+    removed: list[AlignedStep] = []
+    added: list[AlignedStep] = []
     for tag, a, b, c, d in [*Indel.opcodes(*names).as_list(), rest]:
         if tag == "equal":
             pairs = zip(olds[a:b], news[c:d], strict=True)
-            stretches += [*removed, *added, *(Stretch(*one, other[1]) for one, other in pairs)]
+            stretches += [*removed, *added, *(AlignedStep(*one, other[1]) for one, other in pairs)]
             removed, added = [], []
         else:
-            removed += [Stretch(name, times, 0) for name, times in olds[a:b]]
-            added += [Stretch(name, 0, times) for name, times in news[c:d]]
+            removed += [AlignedStep(name, times, 0) for name, times in olds[a:b]]
+            added += [AlignedStep(name, 0, times) for name, times in news[c:d]]
     return [*stretches, *removed, *added]
 
 
-def telling_pair(routes: Sequence[Route]) -> tuple[int, int]:
+def closest_pair(routes: Sequence[Route]) -> tuple[int, int]:
     """The passing and the failing route that are most alike, else the two most common."""
     passing = [at for at, route in enumerate(routes) if route.tally.passes]
     failing = [at for at, route in enumerate(routes) if route.tally.failures]

@@ -100,7 +100,7 @@ class Confusion(NamedTuple):
         )
 
 
-class Paired(NamedTuple):
+class VerdictPair(NamedTuple):
     """One output, and the two verdicts on it."""
 
     id: str

@@ -11,7 +11,7 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 from flaketui.analysis.grouping.outputs import Group
-from flaketui.analysis.matrix import Cell, Matrix, Row
+from flaketui.analysis.matrix import Cell, Matrix, MatrixRow
 from flaketui.model.results import FAIL, PASS, CaseKey
 from flaketui.model.text import clip, one_line
 from flaketui.reports.matrix_report import cell_text, difference_sentences
@@ -38,7 +38,7 @@ _NARROWEST_COLUMN, _WIDEST_COLUMN = 10, 24
 _LONGEST_HEADING = 20
 
 
-class MatrixList(LineList[Row]):
+class MatrixList(LineList[MatrixRow]):
     def __init__(self, matrix: Matrix) -> None:
         super().__init__("matrix-rows")
         self._matrix = matrix
@@ -52,7 +52,7 @@ class MatrixList(LineList[Row]):
         drawn = (shown(clip(text, column - 1).rjust(column), style) for text, style in cells)
         return joined(" ", key_fitted(key, room), *drawn)
 
-    def row(self, item: Row, width: int) -> Content:
+    def row(self, item: MatrixRow, width: int) -> Content:
         cells = [
             (cell_text(cell, flip), _FLIP_STYLES[flip] if flip else MUTED if item.is_even else "")
             for cell, flip in zip(item.cells, item.flips, strict=True)
@@ -104,7 +104,7 @@ class MatrixScreen(SideScreen, inherit_bindings=False):
         parts = [part for index in flipped for part in (*self._diff(row, index, width), BLANK)]
         self.app.push_screen(PageDialog(row.key.label, lines(parts[:-1])))
 
-    def _diff(self, row: Row, index: int, width: int) -> list[Content]:
+    def _diff(self, row: MatrixRow, index: int, width: int) -> list[Content]:
         names, cells = self._matrix.versions, (row.cells[0], row.cells[index])
         sides = (
             f"{one_line(name, 40)} {cell_text(cell, None).strip()}"

@@ -39,7 +39,7 @@ class TopLine(_Bar):
 
     def show_ruling(self, ruling: Ruling, subject: str) -> None:
         badge = shown(f" {ruling.colour.upper()} ", f"bold $background on {_BADGES[ruling.colour]}")
-        grounds, build = phrases.grounds(ruling), phrases.build_name(ruling)
+        grounds, build = phrases.ruling_reason(ruling), phrases.build_name(ruling)
         said = [grounds if build in grounds or build == "this build" else f"{build}: {grounds}"]
         if ruling.is_red_if_pooled:
             said.append("all runs as one: RED")
