@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.words import count, some_of
-from flaketui.remote import matrix_jobs as jobs
+from flaketui.remote import matrix_jobs
 from flaketui.remote.downloads import Cache, file_name, note_in, write_note
 from flaketui.remote.github import Artifact, Expired, GitHub, WorkflowRun
 from flaketui.store.pulled import PulledArtifact, PulledRun
@@ -48,7 +48,11 @@ class Fetched:
 
     def fellows_among(self, names: list[str]) -> list[str]:
         """Those that seem to be from the same matrix as the reports."""
-        return [name for name in names if any(jobs.are_fellows(name, each) for each in self.cases)]
+        return [
+            name
+            for name in names
+            if any(matrix_jobs.are_fellows(name, each) for each in self.cases)
+        ]
 
     @property
     def cases_by_job(self) -> dict[str, set[object]]:
@@ -64,7 +68,7 @@ class Fetched:
 
     @property
     def gaps(self) -> list[str]:
-        gaps = list(jobs.missing_shards(self.cases))
+        gaps = list(matrix_jobs.missing_shards(self.cases))
         if hollow := self.fellows_among(self.without_reports):
             gaps.append(f"{some_of(hollow)} holds no report, unlike its fellows {_IF_NO_REPORTS}")
         if self.expired:
@@ -220,7 +224,9 @@ class Puller:
 
 def _only_merges(name: str, own: Contents, others: list[Contents]) -> bool:
     """A later job may gather the other artifacts into one, which would count each trial twice."""
-    if jobs.is_named_as_merged(name):  # files of one name may have overwritten each other in it
+    if matrix_jobs.is_named_as_merged(
+        name
+    ):  # files of one name may have overwritten each other in it
         return bool(own.trials) and own.trials <= _together(others)
     parts = [each for each in others if each.trials and each.trials < own.trials]
     return own.is_timed and own.trials == _together(parts)
@@ -232,7 +238,7 @@ def _together(artifacts: list[Contents]) -> Counter[object]:
 
 def record(build: Fetched, history: list[Fetched]) -> list[str]:
     """Leave each run's facts beside its artifacts. Gives warnings about the build's legs."""
-    variants = jobs.variants(each.cases_by_job for each in (build, *history))
+    variants = matrix_jobs.variants(each.cases_by_job for each in (build, *history))
     for each in (build, *history):
         run = each.run
         artifacts = {
