@@ -104,7 +104,7 @@ def is_judged(case: CaseVerdict) -> bool:
 
 def _fails_another_check(seen: Observation) -> bool:
     failed = seen.evidence.failed_checks
-    if JUDGE in dict(seen.evidence.checks):
+    if any(check.name == JUDGE for check in seen.evidence.checks):
         return any(name != JUDGE for name in failed)
     # Another tool's checks have other names. Only a limit on time can fail one output at times.
     return any(name in ("max_seconds", "latency", "cost") for name in failed)
@@ -126,7 +126,7 @@ def seen_noise(trials: Iterable[Observation]) -> Noise:
 
 def verdict_of_judge(seen: Observation) -> bool | None:
     """None where it cannot be told apart from the other checks."""
-    checks = dict(seen.evidence.checks)
+    checks = {check.name: check.passed for check in seen.evidence.checks}
     if JUDGE in checks:
         return checks[JUDGE]
     is_plain = seen.outcome == PASS or (seen.outcome == FAIL and len(checks) <= 1)

@@ -155,7 +155,7 @@ def _slow_answers(cases: Sequence[CaseVerdict]) -> Iterator[Pattern]:
 
 def _long_inputs(cases: Sequence[CaseVerdict]) -> Iterator[Pattern]:
     """Across cases, since the trials of one case share its input."""
-    lengths = {case.key: next(case.trials.evidence()).input_tokens for case in cases}
+    lengths = {case.key: case.trials.usage_at(0, "input_tokens") for case in cases}
     failing = [case for case in cases if case.tally.failures and lengths[case.key]]
     long = [lengths[case.key] or 0 for case in failing]
     short = [length for case in cases if not case.tally.failures and (length := lengths[case.key])]

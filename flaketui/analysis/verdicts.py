@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress, repeat
+from itertools import compress, count, repeat
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from flaketui.analysis.stats.tally import Tally, Verdict
 from flaketui.analysis.trends.changes import Period, failing_streak, periods_of, significant_changes
 from flaketui.analysis.trends.excluded_trials import LEFT_OUT, without_strays
 from flaketui.analysis.trends.timeline import Timeline
+from flaketui.model.failure import Failure
 from flaketui.model.results import (
     ERROR,
     FAIL,
@@ -25,17 +26,34 @@ from flaketui.model.results import (
     Results,
     Run,
 )
+from flaketui.model.trial import Trial
 
 _NOTHING = Tally()
 
 
 class Observation(NamedTuple):
+    """One trial as the verdict sees it, with its place on the timeline."""
+
     outcome: int
     origin: int
     evidence: Evidence
     run: int
     duration: float
     step: int
+    trials: CaseTrials
+    position: int  # among `trials`
+
+    @property
+    def score(self) -> float | None:
+        return self.trials.score(self.position)
+
+    def failure(self) -> Failure | None:
+        """Return what went wrong, with the trace, which is read from disk."""
+        return self.trials.failure(self.position)
+
+    def trial(self) -> Trial:
+        """Return the whole trial as it was recorded."""
+        return self.trials.trial(self.position)
 
 
 @dataclass(frozen=True, slots=True)
@@ -144,7 +162,8 @@ class CaseVerdict:
     def _every(self) -> Iterator[Observation]:
         trials = self.trials
         columns = trials.origins, trials.evidence(), trials.runs, trials.durations
-        rows = zip(self.outcomes, *columns, self.timeline.steps_of(trials), strict=False)
+        steps = self.timeline.steps_of(trials)
+        rows = zip(self.outcomes, *columns, steps, repeat(trials), count(), strict=False)
         every = map(tuple.__new__, repeat(Observation), rows)  # as `_make` does, at half the cost
         return (
             (seen for seen in every if seen.outcome != LEFT_OUT)

@@ -32,7 +32,9 @@ def measured_in_build(case: CaseVerdict) -> list[Observation]:
 
 def tally_checks(trials: Iterable[Observation], names: Set[str]) -> Tally:
     """Over the trials that recorded any of these checks."""
-    recorded = ([ok for name, ok in seen.evidence.checks if name in names] for seen in trials)
+    recorded = (
+        [check.passed for check in seen.evidence.checks if check.name in names] for seen in trials
+    )
     return Tally.of(PASS if all(results) else FAIL for results in recorded if results)
 
 
@@ -64,7 +66,7 @@ def check_rates(
 ) -> dict[str, tuple[Tally, Tally | None]]:
     """Each check in the build's planned trials, and previously."""
     planned = [seen for seen in measured_in_build(case) if seen.origin == PLANNED]
-    names = dict.fromkeys(name for seen in planned for name, _ in seen.evidence.checks)
+    names = dict.fromkeys(check.name for seen in planned for check in seen.evidence.checks)
     return {
         name: (tally_checks(planned, {name}), previous(case, {name}, accepted)) for name in names
     }

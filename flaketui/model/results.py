@@ -1,64 +1,87 @@
-"""Every trial that is known, held compactly: arrays for each case, and each text once."""
+"""Every trial that is known, held compactly.
+
+Each case has a column for each small fact about its trials. Equal evidence is held once, and bulky
+fields wait on disk. `CaseTrials.trial` puts a whole trial together again.
+"""
 
 import math
 from array import array
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import repeat
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
+from msgspec.structs import astuple
+
+from flaketui.model.failure import CheckResult, ErrorKind, Failure
+from flaketui.model.spool import Spool
 from flaketui.model.text import one_line
-from flaketui.model.trial import Design, Origin, Shard, Trial
+from flaketui.model.trial import Design, Origin, Outcome, Shard, Trial
 
 # One byte a trial, so that counting outcomes is `bytes.count`.
 PASS, FAIL, ERROR, SKIP = b"PFES"
 PLANNED, RETRY, ADAPTIVE, MANUAL = b"pram"
-_OUTCOMES = {"pass": PASS, "fail": FAIL, "error": ERROR, "skip": SKIP}
+OUTCOMES: dict[Outcome, int] = {"pass": PASS, "fail": FAIL, "error": ERROR, "skip": SKIP}
 ORIGINS: dict[Origin, int] = {
     "planned": PLANNED,
     "retry": RETRY,
     "adaptive": ADAPTIVE,
     "manual": MANUAL,
 }
+OUTCOME_NAMES = {code: name for name, code in OUTCOMES.items()}
+_ORIGIN_NAMES = {code: name for name, code in ORIGINS.items()}
+_NOT_SPOOLED = -1
 
 
 class CaseKey(NamedTuple):
+    """What tells one case from another."""
+
     id: str
     variant: str = ""
 
     @property
     def label(self) -> str:
-        """For people: on one line, and safe to print."""
+        """The case's name for people: on one line, and safe to print."""
         name = one_line(self.id, 300)
         return f"{name} ({one_line(self.variant, 80)})" if self.variant else name
 
 
 class Evidence(NamedTuple):
-    """What a trial left behind. Trials that left the same share one of these."""
+    """The fields of a trial that the analysis compares. Trials that are alike share one."""
 
     output: str | None = None
     message: str | None = None
-    checks: tuple[tuple[str, bool], ...] = ()
+    failure_type: str | None = None
+    error_kind: ErrorKind | None = None
     tools: tuple[str, ...] | None = None
     turns: int | None = None
     model: str | None = None
     judge: str | None = None
-    score: float | None = None
-    input_tokens: int | None = None
     truncated: bool = False
+    not_a_test: bool = False
+    checks: tuple[CheckResult, ...] = ()
 
     @property
     def failed_checks(self) -> list[str]:
-        return [name for name, passed in self.checks if not passed]
+        return [check.name for check in self.checks if not check.passed]
 
 
-_NO_EVIDENCE = tuple(Evidence())
+# Where each group of fields lies in a trial. Slicing a tuple is quicker than reading attributes.
+_place_of = Trial.__struct_fields__.index
+_BEYOND_OUTCOME = slice(_place_of("output"), None)
+_PLAIN_EVIDENCE = slice(_place_of("output"), _place_of("checks"))
+_NUMBERS = slice(_place_of("score"), _place_of("trace"))
+_BULKY = slice(_place_of("trace"), None)
+_BARE = astuple(Trial("bare", "pass"))
 
 
 @dataclass(slots=True)
 class Run:
+    """One invocation of a runner: its trials share a time, a commit and a source."""
+
     source: Path | None = None
     label: str = ""  # from LABEL=PATH: the variant that its trials belong to
     suite: str | None = None
@@ -66,6 +89,7 @@ class Run:
     own_name: str | None = None  # the one that its file gave, if a CI run's has replaced that
     time: datetime | None = None
     commit: str | None = None
+    branch: str | None = None
     shard: Shard | None = None
     selection: str | None = None
     design: Design | None = None
@@ -74,13 +98,23 @@ class Run:
     incomplete: str | None = None  # how it is known to be cut short
 
 
+class _Shared:
+    """What all the cases of one `Results` refer to."""
+
+    def __init__(self) -> None:
+        self.runs: list[Run] = []
+        self.evidence = [Evidence()]
+        self.spool = Spool()
+
+
 class CaseTrials:
     """The trials of one variant of one case, in the order they arrived."""
 
     __slots__ = (
         "_evidence",
         "_hash",
-        "_table",
+        "_offsets",
+        "_shared",
         "durations",
         "file",
         "hashes",
@@ -90,38 +124,104 @@ class CaseTrials:
         "outcomes",
         "reused_from",
         "runs",
+        "scores",
+        "usage",
     )
 
-    def __init__(self, key: CaseKey, table: list[Evidence]) -> None:
+    def __init__(self, key: CaseKey, shared: _Shared) -> None:
         self.key = key
         self.outcomes = bytearray()
         self.origins = bytearray()
         self.runs = array("I")
         self.durations = array("f")  # NaN where unknown
+        # These columns hold NaN where a trial has no value, and end at the last that has one.
+        self.scores: dict[str, array[float]] | None = None
+        self.usage: dict[str, array[float]] | None = None  # input_tokens, output_tokens and cost
         self.file: str | None = None
-        self.hashes: tuple[tuple[int, str], ...] = ()  # each, with the position where it starts
+        self.hashes: tuple[tuple[int, str], ...] = ()  # each, after the position where it starts
         self.reused_from: dict[int, str] | None = None  # by position: the run that paid for it
-        self.not_a_test = False
+        self.not_a_test = False  # whether any of its trials is none
         self._hash: str | None = None  # the latest
         self._evidence = array("I")
-        self._table = table
+        self._offsets: array[int] | None = None  # of the bulky fields in the spool
+        self._shared = shared
 
     def __len__(self) -> int:
         return len(self.outcomes)
 
     def evidence(self) -> Iterator[Evidence]:
-        return map(self._table.__getitem__, self._evidence)
+        return map(self._shared.evidence.__getitem__, self._evidence)
 
     def distinct_evidence(self) -> Iterator[Evidence]:
-        return map(self._table.__getitem__, set(self._evidence))
+        return map(self._shared.evidence.__getitem__, set(self._evidence))
 
     def evidence_counts(self) -> Iterator[tuple[int, Evidence, int]]:
-        """Each outcome and evidence that came together, and how often; the earliest first."""
+        """Yield each outcome and evidence that came together, and how often, earliest first."""
         counts = Counter(zip(self.outcomes, self._evidence, strict=True))
-        return ((outcome, self._table[index], n) for (outcome, index), n in counts.items())
+        for (outcome, index), times in counts.items():
+            yield outcome, self._shared.evidence[index], times
 
-    def _note_facts(self, trial: Trial) -> None:
-        """Those that seldom change. Call it before the trial is appended."""
+    def score(self, position: int, name: str = "score") -> float | None:
+        return _number_at(self.scores, name, position)
+
+    def usage_at(self, position: int, name: str) -> float | None:
+        """Return that trial's input_tokens, output_tokens or cost."""
+        return _number_at(self.usage, name, position)
+
+    def failure(self, position: int) -> Failure | None:
+        """Return what went wrong in that trial, or None if it passed or was skipped."""
+        if self.outcomes[position] not in (FAIL, ERROR):
+            return None
+        evidence = self._shared.evidence[self._evidence[position]]
+        return Failure(evidence.failure_type, evidence.message, self._bulky(position).get("trace"))
+
+    def trial(self, position: int) -> Trial:
+        """Return the whole trial. Its time is that of its run."""
+        run = self._shared.runs[self.runs[position]]
+        duration = self.durations[position]
+        hashes = [each for start, each in self.hashes if start <= position]
+        return Trial(
+            self.key.id,
+            OUTCOME_NAMES[self.outcomes[position]],
+            self.key.variant,
+            _ORIGIN_NAMES[self.origins[position]],
+            duration=None if math.isnan(duration) else float(f"{duration:.7g}"),
+            suite=run.suite,
+            run=run.name,
+            time=run.time.isoformat() if run.time else None,
+            commit=run.commit,
+            branch=run.branch,
+            file=self.file,
+            hash=hashes[-1] if hashes else None,
+            reused_from=self.reused_from.get(position) if self.reused_from else None,
+            **self._evidence_fields(position),
+            **self._number_fields(position),
+            **self._bulky(position),
+        )
+
+    def _evidence_fields(self, position: int) -> dict[str, Any]:
+        evidence = self._shared.evidence[self._evidence[position]]
+        checks = {check.name: check.passed for check in evidence.checks}
+        reasons = {check.name: check.reason for check in evidence.checks if check.reason}
+        return evidence._asdict() | {"checks": checks or None, "reasons": reasons or None}
+
+    def _number_fields(self, position: int) -> dict[str, Any]:
+        scores = _numbers_at(self.scores, position)
+        fields: dict[str, Any] = {"score": scores.pop("score", None), "scores": scores or None}
+        for name, value in _numbers_at(self.usage, position).items():
+            fields[name] = value if name == "cost" else int(value)
+        return fields
+
+    def _bulky(self, position: int) -> dict[str, Any]:
+        offsets = self._offsets or ()
+        if position >= len(offsets) or offsets[position] == _NOT_SPOOLED:
+            return {}
+        values = self._shared.spool.get(offsets[position])
+        return dict(zip(Trial.__struct_fields__[_BULKY], values, strict=True))
+
+    # The next three keep parts of a trial that is about to be appended.
+
+    def _keep_facts(self, trial: Trial) -> None:
         if trial.reused_from:
             self.reused_from = self.reused_from or {}
             self.reused_from[len(self)] = trial.reused_from
@@ -129,27 +229,83 @@ class CaseTrials:
         if trial.hash and trial.hash != self._hash:
             self._hash = trial.hash
             self.hashes += ((len(self), trial.hash),)
-        self.not_a_test |= trial.not_a_test
+
+    def _keep_numbers(self, trial: Trial) -> None:
+        position = len(self.outcomes)
+        scores = {"score": trial.score, **(trial.scores or {})}
+        self.scores = _with_numbers(self.scores, scores, position)
+        usage = {
+            "input_tokens": trial.input_tokens,
+            "output_tokens": trial.output_tokens,
+            "cost": trial.cost,
+        }
+        self.usage = _with_numbers(self.usage, usage, position)
+
+    def _keep_bulky(self, values: tuple[Any, ...]) -> None:
+        if self._offsets is None:
+            self._offsets = array("q")
+        self._offsets.extend(repeat(_NOT_SPOOLED, len(self.outcomes) - len(self._offsets)))
+        self._offsets.append(self._shared.spool.put(values))
 
     def _drop_runs_from(self, first: int) -> None:
-        while self.runs and self.runs[-1] >= first:
-            for column in (self.outcomes, self.origins, self.runs, self.durations, self._evidence):
-                column.pop()
-            if self.reused_from:
-                self.reused_from.pop(len(self), None)
-        self.hashes = tuple(each for each in self.hashes if each[0] < len(self))
+        kept = len(self)
+        while kept and self.runs[kept - 1] >= first:
+            kept -= 1
+        if kept == len(self):
+            return
+        columns: list[Any] = [self.outcomes, self.origins, self.runs, self.durations]
+        columns += [self._evidence, self._offsets or []]
+        for column in (*columns, *(self.scores or {}).values(), *(self.usage or {}).values()):
+            del column[kept:]
+        if self.reused_from:
+            self.reused_from = {at: run for at, run in self.reused_from.items() if at < kept}
+        self.hashes = tuple(each for each in self.hashes if each[0] < kept)
         self._hash = self.hashes[-1][1] if self.hashes else None
+        self.not_a_test = any(each.not_a_test for each in self.distinct_evidence())
+
+
+_Columns = dict[str, "array[float]"] | None
+
+
+def _with_numbers(columns: _Columns, values: Mapping[str, float | None], position: int) -> _Columns:
+    """Append each value to the column of its name. Columns are made only when needed."""
+    for name, value in values.items():
+        if value is None:
+            continue
+        columns = columns or {}
+        column = columns.get(name)
+        if column is None:
+            column = columns[name] = array("d")
+        if len(column) < position:
+            column.extend(repeat(math.nan, position - len(column)))
+        try:
+            column.append(value)
+        except OverflowError:  # JSON allows whole numbers of any length
+            column.append(math.nan)
+    return columns
+
+
+def _number_at(columns: _Columns, name: str, position: int) -> float | None:
+    column = columns.get(name, ()) if columns else ()
+    if position >= len(column) or math.isnan(column[position]):
+        return None
+    return column[position]
+
+
+def _numbers_at(columns: _Columns, position: int) -> dict[str, float]:
+    values = {name: _number_at(columns, name, position) for name in columns or ()}
+    return {name: value for name, value in values.items() if value is not None}
 
 
 class Results:
-    """Appendable, from one thread."""
+    """The trials of every case, and the runs that they came from. Only one thread may add."""
 
     def __init__(self) -> None:
+        self._shared = _Shared()
         self.cases: dict[CaseKey, CaseTrials] = {}
-        self.runs: list[Run] = []
-        self._evidence = [Evidence()]
+        self.runs = self._shared.runs
         self._evidence_index: dict[tuple[Any, ...], int] = {Evidence(): 0}
-        self._shared: dict[Any, Any] = {}  # each text, and each set of checks, once
+        self._values: dict[Any, Any] = {}  # each text, and each set of checks, once
 
     @property
     def trials(self) -> int:
@@ -157,9 +313,10 @@ class Results:
 
     @property
     def has_truncated_answers(self) -> bool:
-        return any(each.truncated for each in self._evidence)
+        return any(each.truncated for each in self._shared.evidence)
 
     def start_run(self, run: Run) -> int:
+        """Return the number by which trials are added to this run."""
         self.runs.append(run)
         return len(self.runs) - 1
 
@@ -167,47 +324,30 @@ class Results:
         self.add_all((trial,), run)
 
     def add_all(self, trials: Sequence[Trial], run: int) -> None:
-        """Every trial passes through this loop, so it calls nothing that it need not."""
+        """Add trials of one run. Every trial passes through this loop, so it is kept lean."""
         self.runs[run].trials += len(trials)
-        label, nan = self.runs[run].label, math.nan
+        label, nan, bare = self.runs[run].label, math.nan, _BARE[_BEYOND_OUTCOME]
         # Plain tuples are quicker to make than named ones, and equal to them.
-        case_of = cast("dict[tuple[str, str], CaseTrials]", self.cases).get
-        index_of = self._evidence_index.get
+        find_case = cast("dict[tuple[str, str], CaseTrials]", self.cases).get
         for trial in trials:
             variant = trial.variant
             if label:
                 variant = f"{label}/{variant}" if variant else label
-            own = case_of((trial.case, variant))
-            if own is None:
+            case = find_case((trial.case, variant))
+            if case is None:
                 key = CaseKey(trial.case, variant)
-                own = self.cases[key] = CaseTrials(key, self._evidence)
-            evidence = (
-                trial.output,
-                trial.message,
-                tuple(trial.checks.items()) if trial.checks else (),
-                trial.tools,
-                trial.turns,
-                trial.model,
-                trial.judge,
-                trial.score,
-                trial.input_tokens,
-                trial.truncated,
-            )
-            index = 0 if evidence == _NO_EVIDENCE else index_of(evidence)
-            if index is None:
-                index = self._intern(evidence)
-            if (
-                trial.file != own.file
-                or trial.hash != own._hash
-                or trial.reused_from
-                or trial.not_a_test
-            ):
-                own._note_facts(trial)
-            own.outcomes.append(_OUTCOMES[trial.outcome])
-            own.origins.append(ORIGINS[trial.origin])
-            own.runs.append(run)
-            own.durations.append(nan if trial.duration is None else trial.duration)
-            own._evidence.append(index)
+                case = self.cases[key] = CaseTrials(key, self._shared)
+            if trial.file != case.file or trial.hash != case._hash or trial.reused_from:
+                case._keep_facts(trial)
+            fields = astuple(trial)
+            evidence = 0
+            if fields[_BEYOND_OUTCOME] != bare:
+                evidence = self._keep_evidence(case, trial, fields)
+            case._evidence.append(evidence)
+            case.outcomes.append(OUTCOMES[trial.outcome])
+            case.origins.append(ORIGINS[trial.origin])
+            case.runs.append(run)
+            case.durations.append(nan if trial.duration is None else trial.duration)
 
     def drop_runs_from(self, first: int) -> None:
         """Forget the newest runs, so that a file that turns out unreadable leaves nothing."""
@@ -217,21 +357,21 @@ class Results:
             if not trials:
                 del self.cases[key]
 
-    def _intern(self, fields: tuple[Any, ...]) -> int:
-        share = self._shared.setdefault
-        output, message, checks, tools, turns, model, judge, *numbers = fields
-        evidence = Evidence._make(
-            (
-                share(output, output),
-                share(message, message),
-                share(checks, checks),
-                share(tools, tools),
-                turns,
-                share(model, model),
-                share(judge, judge),
-                *numbers,
-            )
-        )
-        self._evidence_index[evidence] = len(self._evidence)
-        self._evidence.append(evidence)
-        return len(self._evidence) - 1
+    def _keep_evidence(self, case: CaseTrials, trial: Trial, fields: tuple[Any, ...]) -> int:
+        """Keep all that a trial has besides its outcome, and return the index of its evidence."""
+        if fields[_NUMBERS] != _BARE[_NUMBERS]:
+            case._keep_numbers(trial)
+        if fields[_BULKY] != _BARE[_BULKY]:
+            case._keep_bulky(fields[_BULKY])
+        case.not_a_test |= trial.not_a_test
+        values = (*fields[_PLAIN_EVIDENCE], trial.check_results if trial.checks else ())
+        index = self._evidence_index.get(values)
+        if index is None:
+            evidence = Evidence._make(map(self._held_once, values))
+            index = self._evidence_index[evidence] = len(self._shared.evidence)
+            self._shared.evidence.append(evidence)
+        return index
+
+    def _held_once(self, value: Any) -> Any:
+        # Not numbers, since 1 and True would stand in for each other.
+        return self._values.setdefault(value, value) if isinstance(value, str | tuple) else value

@@ -1,10 +1,12 @@
 """One attempt at one case, as readers and the runner hand it over and as record files hold it."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 
-RECORD_FORMAT = 1
+from flaketui.model.failure import CheckResult, ErrorKind, Failure
+
+RECORD_FORMAT = 2
 MOST_TRIALS_FOR_A_FLOOR = 50
 
 Outcome = Literal["pass", "fail", "skip", "error"]
@@ -12,34 +14,78 @@ Origin = Literal["planned", "retry", "adaptive", "manual"]
 
 
 class Trial(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    """One attempt at one case. Its fields are the keys of a trial record.
+
+    The order of the groups tells `Results` where to keep each field. A field that is added at the
+    end is read, stored and written with no other change.
+    """
+
     case: Annotated[str, msgspec.Meta(min_length=1)]
     outcome: Outcome
     variant: str = ""
     origin: Origin = "planned"
+    duration: float | None = None
+
+    # The run that it belongs to, where a header does not say.
+    suite: str | None = None
     run: str | None = None
     time: str | None = None
     commit: str | None = None
+    branch: str | None = None
+
+    # Facts that seldom change within a case.
+    file: str | None = None
+    hash: str | None = None
+    reused_from: str | None = None  # the run that paid for it
+
+    # What the analysis compares. Equal values are held once, as `Evidence`.
     output: str | None = None
-    message: str | None = None
-    checks: dict[str, bool] | None = None
+    message: str | None = None  # only what the failure said: no frames, no judge's reasoning
+    failure_type: str | None = None  # the exception's type
+    error_kind: ErrorKind | None = None
     tools: tuple[str, ...] | None = None
     turns: int | None = None
     model: str | None = None
     judge: str | None = None
-    score: float | None = None
-    duration: float | None = None
+    truncated: bool = False  # the answer was cut short by a limit on its length
+    not_a_test: bool = False  # a collection, build or hook failure, for which tests never ran
+    checks: dict[str, bool] | None = None
+    reasons: dict[str, str] | None = None  # a grader's explanation, by the name of its check
+
+    # Numbers, which are held in columns.
+    score: float | None = None  # short for the score that is named "score"
+    scores: dict[str, float | None] | None = None
     input_tokens: int | None = None
     output_tokens: int | None = None
-    truncated: bool = False  # the answer was cut short by a limit on its length
+    cost: float | None = None
+
+    # Everything from here on may be bulky, and is kept on disk until someone asks for it.
+    trace: str | None = None
+    input: Any = None
+    expected: Any = None
+    context: Any = None
+    transcript: Any = None
     reused: bool = False  # kept from an earlier run of the same case and settings
-    reused_from: str | None = None  # the run that paid for it
-    hash: str | None = None
-    file: str | None = None
-    # A collection, build or hook failure: it stands for tests that never ran.
-    not_a_test: bool = False
+
+    @property
+    def failure(self) -> Failure | None:
+        """What went wrong, if the trial failed or errored."""
+        if self.outcome not in ("fail", "error"):
+            return None
+        return Failure(self.failure_type, self.message, self.trace)
+
+    @property
+    def check_results(self) -> tuple[CheckResult, ...]:
+        """Each check that gave a verdict, with its grader's reason if there is one."""
+        checks, reasons = self.checks or {}, self.reasons or {}
+        return tuple(
+            CheckResult(name, passed, reasons.get(name)) for name, passed in checks.items()
+        )
 
 
 class Plan(msgspec.Struct, frozen=True, omit_defaults=True):
+    """The trials that a run set out to make."""
+
     cases: list[str]
     runs: int
     other_runs: dict[str, int] = {}
@@ -47,11 +93,12 @@ class Plan(msgspec.Struct, frozen=True, omit_defaults=True):
     floors: dict[str, int] = {}
 
     def runs_of(self, case: str) -> int:
+        """Return how many planned trials this case is to have."""
         return self.other_runs.get(case, self.runs)
 
 
 class Design(msgspec.Struct, frozen=True):
-    """Of an adaptive run: a case whose first trials look suspect goes on to `total`."""
+    """The stages of an adaptive run: a case whose `first` trials look suspect gets `total`."""
 
     first: int
     total: int
@@ -60,6 +107,8 @@ class Design(msgspec.Struct, frozen=True):
 
 
 class Shard(msgspec.Struct, frozen=True):
+    """One part of a suite that was split over several machines."""
+
     index: int  # from 1
     count: int
     of: str  # the same for every shard of one suite and selection
@@ -73,6 +122,7 @@ class Header(msgspec.Struct, frozen=True, omit_defaults=True):
     run: str | None = None
     time: str | None = None
     commit: str | None = None
+    branch: str | None = None
     plan: Plan | None = None
     design: Design | None = None
     shard: Shard | None = None

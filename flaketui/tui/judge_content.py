@@ -21,9 +21,7 @@ def judge_lines(case: CaseVerdict) -> list[Content]:
     names = some_of(list(dict.fromkeys(seen.evidence.judge or "" for seen in judged)))
     said = [joined(shown("Judge: ", "bold"), names)]
     scores = Counter(
-        (round(seen.evidence.score, 2), verdict_of_judge(seen))
-        for seen in judged
-        if seen.evidence.score is not None
+        (round(seen.score, 2), verdict_of_judge(seen)) for seen in judged if seen.score is not None
     )
     if scores:
         said.append(joined(shown("Scores: ", "bold"), _scores(scores)))

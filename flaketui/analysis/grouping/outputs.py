@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import product
 
@@ -42,6 +42,8 @@ class Group:
     count: int
     example: Evidence
     source: str | None = None  # unless it is among the trials that the verdict rests on
+    # The trial that `example` comes from, where that is known.
+    first: Observation | None = field(default=None, kw_only=True, compare=False)
 
     @property
     def text(self) -> str:
@@ -68,10 +70,13 @@ def _message(evidence: Evidence) -> str:
 
 def groups_of(trials: Iterable[Observation]) -> list[Group]:
     """Most common first. Outputs group only when equal: a time in an answer may be the bug."""
-    return _group(
-        ((seen.outcome, seen.evidence, 1) for seen in trials if seen.outcome != SKIP),
+    counted = [seen for seen in trials if seen.outcome != SKIP]
+    groups = _group(
+        ((seen.outcome, seen.evidence, 1) for seen in counted),
         lambda evidence: (None, _message(evidence)) if evidence.output is None else evidence.output,
     )
+    firsts = {(seen.outcome, seen.evidence): seen for seen in reversed(counted)}
+    return [replace(group, first=firsts[group.outcome, group.example]) for group in groups]
 
 
 def output_groups(case: CaseVerdict, accepted_output: str | None = None) -> list[Group]:
@@ -132,8 +137,8 @@ def check_tallies(case: CaseVerdict) -> dict[str, Tally]:
     counts: dict[str, list[int]] = {}
     for outcome, evidence, times in case.evidence_counts():
         if outcome in (PASS, FAIL):
-            for name, passed in evidence.checks:
-                counts.setdefault(name, [0, 0])[not passed] += times
+            for check in evidence.checks:
+                counts.setdefault(check.name, [0, 0])[not check.passed] += times
     return {name: Tally(*each) for name, each in counts.items()}
 
 

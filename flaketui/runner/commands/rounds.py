@@ -7,12 +7,13 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+
+from msgspec.structs import replace
 
 from flaketui.fileio.redaction import Secrets
-from flaketui.model.results import ERROR, FAIL, PASS, PLANNED, SKIP, Results
+from flaketui.model.results import Results
 from flaketui.model.text import encodable
-from flaketui.model.trial import Outcome, Trial
+from flaketui.model.trial import Trial
 from flaketui.readers.default_locations import usual_places
 from flaketui.readers.paths import Loaded, load
 from flaketui.runner.commands.process import Ended, run_to_its_end
@@ -20,7 +21,6 @@ from flaketui.store.settings import PLACEHOLDER
 
 # The case that stands for a round which went wrong outside its tests.
 THE_COMMAND = "(the test command)"
-_OUTCOMES: dict[int, Outcome] = {PASS: "pass", FAIL: "fail", ERROR: "error", SKIP: "skip"}
 
 
 @dataclass(frozen=True)
@@ -98,24 +98,20 @@ def _takes_a_path(command: TestCommand) -> bool:
 
 
 def _trials_in(results: Results, secrets: Secrets) -> Iterator[Trial]:
-    for key, case in results.cases.items():
-        columns = case.outcomes, case.origins, case.evidence(), case.durations
-        for outcome, origin, evidence, seconds in zip(*columns, strict=True):
-            fields: dict[str, Any] = evidence._asdict() | {
-                "output": evidence.output and secrets.hide(evidence.output),
-                "message": evidence.message and secrets.hide(evidence.message),
-                "checks": dict(evidence.checks) or None,
-            }
-            yield Trial(
-                key.id,
-                _OUTCOMES[outcome],
-                key.variant,
-                "planned" if origin == PLANNED else "retry",
-                duration=round(seconds, 6) if seconds >= 0 else None,
-                hash=case.hashes[-1][1] if case.hashes else None,
-                file=case.file,
-                not_a_test=case.not_a_test and outcome == FAIL,
-                **fields,
+    for case in results.cases.values():
+        for trial in map(case.trial, range(len(case))):
+            yield replace(
+                trial,
+                origin="planned" if trial.origin == "planned" else "retry",
+                output=trial.output and secrets.hide(trial.output),
+                message=trial.message and secrets.hide(trial.message),
+                trace=trial.trace and secrets.hide(trial.trace),
+                # They become trials of our own run.
+                suite=None,
+                run=None,
+                time=None,
+                commit=None,
+                branch=None,
             )
 
 

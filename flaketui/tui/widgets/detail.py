@@ -61,7 +61,7 @@ class OutputList(LineList[Group]):
             shown(f"{sign} {times:<{len(str(self.items[0].count)) + 1}}  ", f"bold {style}"),
         )
         failed = one_line(", ".join(item.example.failed_checks), max(8, width // 3))
-        score = item.example.score if item.example.judge else None
+        score = item.first.score if item.first and item.example.judge else None
         if score is not None and failed in ("", "judge"):
             failed = f"judge {score:.2g}"
         remark = item.source or failed
