@@ -1,0 +1,115 @@
+"""Which trials to run next.
+
+A strategy is a pure function. It looks at the results so far, and returns the next batch, or None
+to stop. `engine.run_strategies` runs what it asks for.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+
+from flaketui.analysis.drops import MIN_TRIALS
+from flaketui.analysis.stats.intervals import failures_to_breach
+from flaketui.analysis.verdicts import CaseVerdict
+from flaketui.gate.ruling import Ruling
+from flaketui.model.baseline import Baseline
+from flaketui.model.policy import Policy
+from flaketui.model.results import CaseKey
+from flaketui.model.retries import needs_retry
+from flaketui.model.trial import MOST_TRIALS_FOR_A_FLOOR, Design
+from flaketui.runner.executor import Batch
+
+_TRIALS_OF_A_SUSPECT = 20
+_SUSPECT_P_VALUE = 0.3  # at or under this in the first stage, a case goes on to the second
+
+
+@dataclass(frozen=True)
+class SoFar:
+    """What a strategy may look at."""
+
+    batches: Sequence[Batch]  # those that it has asked for already
+    ruling: Callable[[], Ruling]  # on every trial so far; computed only when it is called
+
+
+Strategy = Callable[[SoFar], Batch | None]
+
+
+def fixed(batch: Batch) -> Strategy:
+    """Return the strategy that runs one batch, whatever its outcomes."""
+    return lambda so_far: None if so_far.batches else batch
+
+
+def second_stage(so_far: SoFar) -> Batch | None:
+    """Give more trials to the cases whose first stage of an adaptive run looked like a drop."""
+    comparison = so_far.ruling().comparison
+    if comparison is None:
+        return None
+    trials = {
+        pair.key.id: _TRIALS_OF_A_SUSPECT - pair.now.attempted
+        for pair in comparison.pairs.values()
+        if pair.lacks_second_stage
+    }
+    return Batch(trials, "adaptive") if trials and not so_far.batches else None
+
+
+def floor_retries(so_far: SoFar) -> Batch | None:
+    """Retry each quarantined case that has not passed, until its floor is tested."""
+    ruling = so_far.ruling()
+    cases = [
+        case.key.id
+        for name in ruling.policy.quarantine
+        for case in ruling.verdicts.variants_of(name)
+        if _floor_is_untested(case, ruling)
+    ]
+    # A command may keep reporting one variant of a case, and never the one that failed.
+    if not cases or len(so_far.batches) >= MOST_TRIALS_FOR_A_FLOOR:
+        return None
+    return Batch(dict.fromkeys(cases, 1), "retry")
+
+
+def adaptive_design(baseline: Baseline) -> Design:
+    return Design(MIN_TRIALS, _TRIALS_OF_A_SUSPECT, _SUSPECT_P_VALUE, baseline.digest)
+
+
+def first_stage(
+    hashes: Mapping[str, str], policy: Policy, baseline: Baseline, today: date
+) -> dict[str, int]:
+    """Return the cases of an adaptive run that start with few trials, and how many.
+
+    Those are the cases on which the baseline alone rules. `hashes` has each case's current hash.
+    """
+
+    def is_adaptive(case: str) -> bool:
+        accepted = baseline.cases.get(CaseKey(case))
+        has_other_rule = policy.rules_for(case) or policy.entry_in_force(CaseKey(case), today)
+        return bool(accepted and accepted.describes(hashes[case]) and not has_other_rule)
+
+    return dict.fromkeys(filter(is_adaptive, hashes), MIN_TRIALS)
+
+
+def floor_trials(policy: Policy, variant: str, today: date) -> dict[str, int]:
+    """Return, for each excused case, the straight failures that test its floor, or 0 for none."""
+    needs = {
+        case: _failures_needed(CaseKey(case, variant), policy, today) for case in policy.quarantine
+    }
+    return {case: needed for case, needed in needs.items() if needed is not None}
+
+
+def _floor_is_untested(case: CaseVerdict, ruling: Ruling) -> bool:
+    needed = _failures_needed(case.key, ruling.policy, ruling.circumstances.today)
+    if not needed:
+        return False
+    # A results file is checked for missing retries without the policy, so count as it recorded.
+    passes, failures, errors, skips = case.build
+    excused = case.infrastructure_failures
+    return needs_retry(passes, failures + excused, errors - excused, skips, needed=needed)
+
+
+def _failures_needed(key: CaseKey, policy: Policy, today: date) -> int | None:
+    """Return None for a case that no quarantine entry excuses."""
+    entry = policy.entry_in_force(key, today)
+    is_invariant = any(rule.invariant and not rule.checks for rule in policy.rules_for(key.id))
+    if entry is None or is_invariant:
+        return None
+    needed = failures_to_breach(entry.floor) or 0
+    return needed if needed <= MOST_TRIALS_FOR_A_FLOOR else 0
