@@ -10,13 +10,16 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from flaketui.fileio import limits
 from flaketui.model.errors import FlaketuiError, file_error
-from flaketui.model.results import RETRY, Results
+from flaketui.model.results import Results
 from flaketui.readers import registry
 from flaketui.readers.copies import COUNTED_ONCE, Copies
 from flaketui.readers.id_collisions import EarlierReports
 from flaketui.readers.loaded import Loaded
+from flaketui.readers.reader import Reader
 from flaketui.readers.source import HEAD_BYTES, Scoring, Source
 from flaketui.store import pulled
 from flaketui.store.pulled import PulledArtifact, PulledRun
@@ -117,7 +120,7 @@ class Intake:
         elif reader := registry.reader_for(source):
             self._read(source, fetched, reader)
         elif source.is_named and fetched is None:
-            raise registry.why_not(source)
+            raise registry.not_results(source)
         elif registry.may_hold_results(source):
             self._loaded.passed_over.append(source.path)
 
@@ -125,12 +128,15 @@ class Intake:
         self, source: Source, fetched: _Fetched | None, allowance: "Allowance | None"
     ) -> None:
         from flaketui.readers import archives
-        from flaketui.readers.formats import inspect_ai
 
         allowance = allowance or archives.Allowance.of(source)
         with archives.opened(source, allowance) as archive:
-            if inspect_ai.recognises_archive(archive):
-                self._read(source, fetched, lambda s, to: inspect_ai.read_archive(s, archive, to))
+            source.archive = archive
+            reader = registry.reader_for(source)
+            if reader:
+                self._read(source, fetched, reader)
+            source.archive = None  # The two refer to each other, and cycles are not collected.
+            if reader:
                 return
             for member in sorted(archive.members, key=lambda each: natural(each.filename)):
                 name = PurePosixPath(member.filename)
@@ -140,11 +146,12 @@ class Intake:
                         own = _fetched(inner, _pulled_beside(name, archive))
                         self._take(inner, own or fetched, allowance)
 
-    def _read(self, source: Source, fetched: _Fetched | None, reader: registry.Reader) -> None:
+    def _read(self, source: Source, fetched: _Fetched | None, reader: Reader) -> None:
         loaded, results = self._loaded, self._loaded.results
         first_run = len(results.runs)
         source.earlier_reports = self._earlier[source.label]
-        _freeing_memory_on_failure(reader, source, results)
+        is_retry = bool(fetched and fetched.artifact.retry) or _is_bazel_retry(source.path)
+        _store(reader, source, results, is_retry)
         self._reports += 1
         runs = results.runs[first_run:]
         if not any(run.trials for run in runs):
@@ -163,8 +170,6 @@ class Intake:
                     run.incomplete = " ".join(
                         filter(None, (run.incomplete, fetched.run.incomplete))
                     )
-        if (fetched and fetched.artifact.retry) or _is_bazel_retry(source.path):
-            self._mark_as_retries(first_run)
         if source.subject:
             task, model = source.subject
             if self._models.setdefault((source.label, task), model) != model:
@@ -175,20 +180,21 @@ class Intake:
         for note in dict.fromkeys(source.notes):
             loaded.notes[note].append(source.path)
 
-    def _mark_as_retries(self, first_run: int) -> None:
-        for trials in self._loaded.results.cases.values():
-            place = len(trials) - 1
-            while place >= 0 and trials.runs[place] >= first_run:
-                trials.origins[place] = RETRY
-                place -= 1
 
-
-def _freeing_memory_on_failure(reader: registry.Reader, source: Source, results: Results) -> None:
-    """The first error's traceback holds all that was parsed, leaving no room to report it."""
+def _store(reader: Reader, source: Source, results: Results, is_retry: bool) -> None:
+    """Add all that the reader yields to the results."""
+    indexes: dict[int, int] = {}  # Each run's index in the results, by its `id`.
     try:
-        return reader(source, results)
+        for run, trials in reader.read(source):
+            if id(run) not in indexes:
+                indexes[id(run)] = results.start_run(run)
+            if is_retry:
+                trials = [replace(trial, origin="retry") for trial in trials]
+            results.add_all(trials, indexes[id(run)])
     except MemoryError:
-        pass
+        pass  # Its traceback holds all that was parsed, which leaves no room to report it.
+    else:
+        return
     raise MemoryError
 
 

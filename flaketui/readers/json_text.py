@@ -1,6 +1,7 @@
 """JSON as tools really write it: with NaN, half surrogate pairs, a BOM or in UTF-16."""
 
 import codecs
+import contextlib
 import json
 import re
 from collections.abc import Iterator
@@ -8,11 +9,13 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from flaketui.model.errors import syntax_fix
+from flaketui.fileio import limits
+from flaketui.model.errors import FlaketuiError, syntax_fix
 from flaketui.model.text import encodable, encoding_of
 from flaketui.readers.source import RUN_AGAIN, Source
 
 _Shape = TypeVar("_Shape")
+_JSON_START = re.compile(r'\{\s*(?:["“\'/]|$)|\[\s*(?:[{/]|$)')
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
@@ -22,6 +25,43 @@ class Part(msgspec.Struct, gc=False):
 
 class CamelPart(Part, rename="camel"):
     """The same, for tools that write their keys in camelCase."""
+
+
+def starts_like_json(source: Source) -> bool:
+    return _JSON_START.match(source.opening) is not None
+
+
+def peek(source: Source) -> Any:
+    """Return the file's first JSON value, or None if it has none.
+
+    That is the first line if it is JSON by itself, as in JSON Lines, and else the whole file.
+    """
+    return _first_value(source)[0]
+
+
+def document(source: Source) -> Any:
+    """Return the whole file's JSON value. Raise if it is damaged or has anything after it."""
+    value, is_whole_file = _first_value(source)
+    return value if is_whole_file else parse(source, source.data())
+
+
+def _first_value(source: Source) -> tuple[Any, bool]:
+    """Return the file's first value, and whether the file holds nothing else."""
+    if source.json_cache is None:
+        source.json_cache = _parse_first_value(source)
+    return source.json_cache
+
+
+def _parse_first_value(source: Source) -> tuple[Any, bool]:
+    is_one_huge_line = source.size > limits.DOCUMENT_BYTES and "\n" not in source.opening
+    if is_one_huge_line or not (starts_like_json(source) or source.suffix == ".json"):
+        return None, False
+    lines = (line for line in source.lines() if not is_blank(source, line))
+    with contextlib.suppress(FlaketuiError):
+        return parse(source, next(lines, b""), line=1), next(lines, None) is None
+    with contextlib.suppress(FlaketuiError):
+        return parse(source, source.data()), True
+    return None, False
 
 
 def parse(source: Source, data: bytes, fix: str = RUN_AGAIN, line: int | None = None) -> Any:

@@ -15,7 +15,7 @@ from flaketui.readers.intake import NEVER_SEARCHED, Intake, natural
 from flaketui.readers.loaded import Loaded
 from flaketui.readers.source import Scoring
 
-__all__ = ["Loaded", "load", "without_cycle_collection"]
+__all__ = ["Loaded", "load", "load_files", "without_cycle_collection"]
 
 _SHORT_HASH = 7
 
@@ -54,6 +54,16 @@ def load(
         if not found:
             loaded.empty_paths.append(argument)
     _spell_out_commits(loaded.results.runs)
+    return loaded
+
+
+@without_cycle_collection()
+def load_files(files: Iterable[Path]) -> Loaded:
+    """Read those of the files that are reports, as if they had been found in a folder."""
+    loaded = Loaded()
+    intake = Intake(loaded, Scoring(), lambda _: None)
+    for path in files:
+        intake.take_file(path, label="", is_named=False)
     return loaded
 
 

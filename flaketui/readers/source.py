@@ -7,13 +7,16 @@ from datetime import UTC, datetime
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from flaketui.fileio import limits
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.results import Run
 from flaketui.model.text import encoding_of, short_path
 from flaketui.readers.id_collisions import EarlierReports
+
+if TYPE_CHECKING:
+    from flaketui.readers.archives import Archive
 
 HEAD_BYTES = 1 << 16
 RUN_AGAIN = "Run the tests again, and let the runner finish its report."
@@ -29,6 +32,8 @@ class Scoring:
 
 @dataclass
 class Source:
+    """One file, on disk or in a zip: its content, and what its reader found beside trials."""
+
     path: Path  # for a file in a zip, the zip's path and then the file's
     label: str
     scoring: Scoring
@@ -38,6 +43,8 @@ class Source:
     archived_crc: int | None = None
     is_named: bool = False  # by the user, rather than found in a folder or a zip
     earlier_reports: EarlierReports = field(default_factory=EarlierReports)  # of the same label
+    archive: "Archive | None" = None  # its members, if the file is a zip
+    json_cache: tuple[Any, bool] | None = None  # kept by `json_text`, so that it parses once
     # What the reader found, beside trials.
     notes: list[str] = field(default_factory=list)
     identity: Hashable = None  # the same for two exports of one run
@@ -48,8 +55,14 @@ class Source:
 
     @cached_property
     def opening(self) -> str:
-        """The head as text, from its first character that is not blank."""
+        """The head as text, from its first character that is not blank. A zip has none."""
+        if self.is_zip:
+            return ""
         return self.head.decode(encoding_of(self.head), errors="replace").lstrip("\ufeff \t\r\n")
+
+    @property
+    def is_zip(self) -> bool:
+        return self.head.startswith((b"PK\x03\x04", b"PK\x05\x06"))
 
     @property
     def suffix(self) -> str:

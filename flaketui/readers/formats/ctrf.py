@@ -1,22 +1,24 @@
 """CTRF, the Common Test Report Format."""
 
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
 import msgspec
 from msgspec.structs import replace
 
-from flaketui.model.results import Results
 from flaketui.model.text import clip
 from flaketui.model.trial import Outcome, Trial
-from flaketui.readers import id_collisions
+from flaketui.readers import id_collisions, json_text
 from flaketui.readers.colours import without_colours
 from flaketui.readers.formats.junit.junit_case import is_named_as_no_test, is_script
 from flaketui.readers.json_text import CamelPart, as_text, shaped
+from flaketui.readers.reader import Batch
 from flaketui.readers.repeats import as_attempts, with_repeats_joined
 from flaketui.readers.source import RUN_AGAIN, Source, time_if_any
 
-SIGNS = ("reportFormat", "specVersion", "retryAttempts", "rawStatus")
+NAME = "CTRF"
+JSON_KEYS = ("reportFormat", "specVersion", "retryAttempts", "rawStatus")
 _STATUSES: dict[str, Outcome] = {
     "passed": "pass",
     **dict.fromkeys(("failed", "timedout"), "fail"),
@@ -60,7 +62,8 @@ class _Report(CamelPart):
     timestamp: str | None = None
 
 
-def recognises(document: Any) -> bool:
+def recognises(source: Source) -> bool:
+    document = json_text.peek(source)
     if not isinstance(document, dict):
         return False
     inner = document.get("results")
@@ -69,7 +72,8 @@ def recognises(document: Any) -> bool:
     )
 
 
-def read(source: Source, document: Any, results: Results) -> None:
+def read(source: Source) -> Iterator[Batch]:
+    document = json_text.document(source)
     report = shaped(source, document, _Report, "a CTRF reporter")
     tool, tests = str(report.results.tool.get("name")).lower(), report.results.tests
     run = source.new_run()
@@ -86,7 +90,7 @@ def read(source: Source, document: Any, results: Results) -> None:
     shared += source.earlier_reports.namesakes({t.case: t.file for t in trials if t.file}, run.time)
     if shared:
         source.notes.append(id_collisions.warning(shared))
-    results.add_all(trials, results.start_run(run))
+    yield Batch(run, trials)
 
 
 def _attempts(source: Source, test: _Test, tool: str) -> list[Trial]:

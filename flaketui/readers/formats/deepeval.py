@@ -1,18 +1,21 @@
 """A DeepEval test run."""
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
 
-from flaketui.model.results import Results
 from flaketui.model.trial import Trial
+from flaketui.readers import json_text
 from flaketui.readers.formats import evals
 from flaketui.readers.json_text import CamelPart, as_text, shaped
+from flaketui.readers.reader import Batch
 from flaketui.readers.repeats import numbered_repeats
 from flaketui.readers.source import Source
 
-SIGNS = ("testCases", "conversationalTestCases", "metricsData", "testFile")
+NAME = "DeepEval"
+JSON_KEYS = ("testCases", "conversationalTestCases", "metricsData", "testFile")
 _NAMED_BY_PLACE = re.compile(r"(conversational_)?test_case_\d+")
 _PARAMETER_BY_PLACE = re.compile(r"(?<=[\[-])(?:test_case|golden|case)\d+(?=[\]-])")
 
@@ -49,7 +52,8 @@ class _Run(CamelPart):
     test_file: str | None = None
 
 
-def recognises(document: Any) -> bool:
+def recognises(source: Source) -> bool:
+    document = json_text.peek(source)
     inner = document.get("testRunData", document) if isinstance(document, dict) else None
     return (
         isinstance(inner, dict)
@@ -58,7 +62,8 @@ def recognises(document: Any) -> bool:
     )
 
 
-def read(source: Source, document: Any, results: Results) -> None:
+def read(source: Source) -> Iterator[Batch]:
+    document = json_text.document(source)
     report = shaped(source, document.get("testRunData", document), _Run, "DeepEval")
     cases = [*report.test_cases, *report.conversational_test_cases]
     repeats, missing = _repeats(cases)
@@ -69,7 +74,7 @@ def read(source: Source, document: Any, results: Results) -> None:
         how = f"it lacks {missing:,} of its repeats, as DeepEval leaves out trials whose app raised"
         run.incomplete = source.incomplete(how)
     rows = [_row(case, name, report.test_file) for case, name in zip(cases, names, strict=True)]
-    evals.add_run(source, run, rows, results)
+    yield evals.scored_batch(source, run, rows)
 
 
 def _repeats(cases: list[_Case]) -> tuple[dict[str, str], int]:

@@ -10,12 +10,13 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from flaketui.model.errors import did_you_mean
-from flaketui.model.results import Results, Run
+from flaketui.model.results import Run
 from flaketui.model.text import short_path
 from flaketui.model.trial import Outcome, Trial
 from flaketui.model.words import some_of
 from flaketui.readers.colours import without_colours
 from flaketui.readers.json_text import as_text
+from flaketui.readers.reader import Batch
 from flaketui.readers.source import Source
 
 FULL_MARKS = 1.0
@@ -83,7 +84,7 @@ def replayed(source: Source, cached: int, total: int, fix: str) -> str | None:
     )
 
 
-def add_run(source: Source, run: Run, rows: list[Row], results: Results) -> None:
+def scored_batch(source: Source, run: Run, rows: list[Row]) -> Batch:
     choice = source.scoring
     # An error that left no score at all is an error under any scorer.
     by_score = [
@@ -95,10 +96,11 @@ def add_run(source: Source, run: Run, rows: list[Row], results: Results) -> None
     scorer, threshold = _choose(source, scored) if scored else ("", FULL_MARKS)
     if rows and not scored and choice.threshold is not None and choice.scorer is None:
         source.notes.append("The tool's own verdicts were used: --threshold needs --scorer here.")
-    index = results.start_run(run)
+    trials = []
     for row, chosen in zip(rows, by_score, strict=True):
         trial = _scored(row, scorer, threshold) if chosen else row.trial
-        results.add(replace(trial, message=trial.message and without_colours(trial.message)), index)
+        trials.append(replace(trial, message=trial.message and without_colours(trial.message)))
+    return Batch(run, trials)
 
 
 def _of(scorer: str, scores: dict[str, float | None]) -> dict[str, float | None]:

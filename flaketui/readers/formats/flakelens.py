@@ -1,18 +1,20 @@
 """A flakelens report, which holds counts and no trials."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import Annotated
 
 import msgspec
 
-from flaketui.model.results import Results
 from flaketui.model.text import clip
 from flaketui.model.trial import Trial
 from flaketui.model.words import some_of
+from flaketui.readers import json_text
 from flaketui.readers.json_text import Part, shaped
+from flaketui.readers.reader import Batch
 from flaketui.readers.source import RUN_AGAIN, Source
 
-SIGNS = ("runs_per_case",)
+NAME = "flakelens"
+JSON_KEYS = ("runs_per_case",)
 _ERRORS_LISTED = 3
 _Count = Annotated[int, msgspec.Meta(ge=0)]
 
@@ -29,8 +31,9 @@ class _Report(Part):
     cases: list[_Case]
 
 
-def recognises(document: Any) -> bool:
+def recognises(source: Source) -> bool:
     """Our own JSON report has the same keys and more, and would count its trials twice."""
+    document = json_text.peek(source)
     return (
         isinstance(document, dict)
         and {"runs_per_case", "cases"} <= document.keys()
@@ -38,9 +41,10 @@ def recognises(document: Any) -> bool:
     )
 
 
-def read(source: Source, document: Any, results: Results) -> None:
+def read(source: Source) -> Iterator[Batch]:
+    document = json_text.document(source)
     report = shaped(source, document, _Report, "flakelens")
-    run = results.start_run(source.new_run())
+    trials: list[Trial] = []
     unsure = []
     for case in report.cases:
         source.count_trials(case.runs)
@@ -54,12 +58,12 @@ def read(source: Source, document: Any, results: Results) -> None:
             errors = max(listed, others - sum(case.failed_checks.values()))
             if others - errors > max(case.failed_checks.values(), default=0):
                 unsure.append(str(case.id))
-        for trial in _trials(case, others - errors, errors):
-            results.add(trial, run)
+        trials += _trials(case, others - errors, errors)
     if unsure:
         source.notes.append(
             f"flakelens lists only three errors, so some failures may be errors: {some_of(unsure)}."
         )
+    yield Batch(source.new_run(), trials)
 
 
 def _trials(case: _Case, failures: int, errors: int) -> Iterator[Trial]:

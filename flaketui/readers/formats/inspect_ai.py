@@ -1,23 +1,24 @@
 """Inspect's logs: a `.eval` zip with a file for each sample, or one JSON document."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 
-from flaketui.model.results import Results
 from flaketui.model.trial import Trial
 from flaketui.readers import json_text
 from flaketui.readers.formats import evals
 from flaketui.readers.json_text import Part, as_text, shaped
+from flaketui.readers.reader import Batch
 from flaketui.readers.source import RUN_AGAIN, Source, time_if_any
 
 if TYPE_CHECKING:
     from flaketui.readers.archives import Archive
 
-SIGNS = ("eval_id", "task_id", "task_version")
+NAME = "Inspect"
+JSON_KEYS = ("eval_id", "task_id", "task_version")
 _HEADER, _START = "header.json", "_journal/start.json"
 _SAMPLE = re.compile(r"samples/.*_epoch_\d+\.json", re.DOTALL)
 _GRADES = {"c": 1.0, "yes": 1.0, "true": 1.0, "p": 0.5, "i": 0.0, "n": 0.0, "no": 0.0, "false": 0.0}
@@ -112,33 +113,39 @@ class _Read(NamedTuple):
     cached: bool
 
 
-def recognises(document: Any) -> bool:
+def recognises(source: Source) -> bool:
+    if source.archive:
+        names = source.archive.names
+        return _START in names or (_HEADER in names and any(map(_SAMPLE.fullmatch, names)))
+    document = json_text.peek(source)
     spec = document.get("eval") if isinstance(document, dict) else None
     return isinstance(spec, dict) and "task" in spec and ("model" in spec or "run_id" in spec)
 
 
-def recognises_archive(archive: "Archive") -> bool:
-    names = archive.names
-    return _START in names or (_HEADER in names and any(map(_SAMPLE.fullmatch, names)))
+def read(source: Source) -> Iterator[Batch]:
+    if source.archive:
+        yield _read_archive(source, source.archive)
+    else:
+        yield _read_document(source, json_text.document(source))
 
 
-def read(source: Source, document: Any, results: Results) -> None:
+def _read_document(source: Source, document: Any) -> Batch:
     header = shaped(source, document, _Header, "Inspect")
     samples = shaped(source, document.get("samples") or [], list[_Sample], "Inspect")
-    _add(source, header, samples, results)
+    return _batch(source, header, samples)
 
 
-def read_archive(source: Source, archive: "Archive", results: Results) -> None:
+def _read_archive(source: Source, archive: "Archive") -> Batch:
     def member(name: str, shape: Any) -> Any:
         inner = archive.source(name)
         return shaped(inner, json_text.parse(inner, inner.data()), shape, "Inspect")
 
     header = member(_HEADER if _HEADER in archive.names else _START, _Header)
     samples = (member(name, _Sample) for name in archive.names if _SAMPLE.fullmatch(name))
-    _add(source, header, samples, results)
+    return _batch(source, header, samples)
 
 
-def _add(source: Source, header: _Header, samples: Iterable[_Sample], results: Results) -> None:
+def _batch(source: Source, header: _Header, samples: Iterable[_Sample]) -> Batch:
     spec = header.eval
     found = sorted((_read(sample, spec) for sample in samples), key=lambda each: each.epoch)
     if not found and header.status == "success":
@@ -158,7 +165,7 @@ def _add(source: Source, header: _Header, samples: Iterable[_Sample], results: R
         each.row._replace(trial=replace(each.row.trial, case=f"{spec.task}::{name}"))
         for each, name in zip(found, _names(found, spec.dataset), strict=True)
     ]
-    evals.add_run(source, run, rows, results)
+    return evals.scored_batch(source, run, rows)
 
 
 def _shortfall(header: _Header, held: int) -> str | None:

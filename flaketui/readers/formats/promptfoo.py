@@ -6,13 +6,16 @@ from typing import Any
 
 import msgspec
 
-from flaketui.model.results import Results, Run
+from flaketui.model.results import Run
 from flaketui.model.trial import Outcome, Trial
+from flaketui.readers import json_text
 from flaketui.readers.formats import evals
 from flaketui.readers.json_text import CamelPart, as_text, shaped, values_by_line
+from flaketui.readers.reader import Batch
 from flaketui.readers.source import Source, time_if_any
 
-SIGNS = ("evalId", "gradingResult", "promptIdx", "testPassCount")
+NAME = "promptfoo"
+JSON_KEYS = ("evalId", "gradingResult", "promptIdx", "testPassCount")
 _ERROR = 2  # of failureReason
 _JUDGED = ("llm-rubric", "model-graded", "g-eval", "factuality", "answer-relevance", "context-")
 
@@ -69,17 +72,20 @@ class _Summary(CamelPart):
     stats: dict[str, Any] = msgspec.field(default_factory=dict)
 
 
-def recognises_line(first: dict[str, Any]) -> bool:
+def _is_row(first: dict[str, Any]) -> bool:
     return "success" in first and not first.keys().isdisjoint(("promptIdx", "gradingResult"))
 
 
-def recognises(document: Any) -> bool:
+def recognises(source: Source) -> bool:
+    document = json_text.peek(source)
     if not isinstance(document, dict):
         return False
     summary = _summary_in(document)
     stats = summary.get("stats")
-    return ("evalId" in document and "results" in document) or (
-        "results" in summary and isinstance(stats, dict) and "successes" in stats
+    return (
+        _is_row(document)
+        or ("evalId" in document and "results" in document)
+        or ("results" in summary and isinstance(stats, dict) and "successes" in stats)
     )
 
 
@@ -89,7 +95,14 @@ def _summary_in(document: dict[str, Any]) -> dict[str, Any]:
     return inner if isinstance(inner, dict) else document
 
 
-def read(source: Source, document: Any, results: Results) -> None:
+def read(source: Source) -> Iterator[Batch]:
+    if _is_row(json_text.peek(source)):
+        yield _read_lines(source)
+    else:
+        yield _read_document(source, json_text.document(source))
+
+
+def _read_document(source: Source, document: Any) -> Batch:
     summary = shaped(source, _summary_in(document), _Summary, "promptfoo")
     run = source.new_run()
     run.name, run.time = as_text(document.get("evalId")), time_if_any(summary.timestamp)
@@ -97,10 +110,10 @@ def read(source: Source, document: Any, results: Results) -> None:
     stated = sum(number for number in counts if isinstance(number, int))
     if stated > len(summary.results):
         run.incomplete = source.incomplete(f"it holds {len(summary.results):,} of {stated:,} rows")
-    _add(source, run, summary.results, results)
+    return _batch(source, run, summary.results)
 
 
-def read_lines(source: Source, results: Results) -> None:
+def _read_lines(source: Source) -> Batch:
     rows = [
         shaped(source, value, _Row, "promptfoo", f"line {number}")
         for number, value in values_by_line(source)
@@ -109,10 +122,10 @@ def read_lines(source: Source, results: Results) -> None:
     places = {row.test_idx for row in rows if row.test_idx is not None}
     if places and max(places) >= len(places):
         run.incomplete = source.incomplete("there are gaps in its testIdx")
-    _add(source, run, rows, results)
+    return _batch(source, run, rows)
 
 
-def _add(source: Source, run: Run, rows: list[_Row], results: Results) -> None:
+def _batch(source: Source, run: Run, rows: list[_Row]) -> Batch:
     tests = [shaped(source, row.test_case or {}, _Test, "promptfoo") for row in rows]
     variables = [_own_vars(test.vars or row.vars) for row, test in zip(rows, tests, strict=True)]
     contents = [evals.name_from(each) for each in variables]
@@ -133,7 +146,7 @@ def _add(source: Source, run: Run, rows: list[_Row], results: Results) -> None:
         _row(row, test, *identity)
         for row, test, identity in zip(rows, tests, identities, strict=True)
     ]
-    evals.add_run(source, run, read_rows, results)
+    return evals.scored_batch(source, run, read_rows)
 
 
 def _own_vars(variables: dict[str, Any] | None) -> dict[str, Any]:

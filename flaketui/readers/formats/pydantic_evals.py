@@ -1,17 +1,20 @@
 """A pydantic-evals report, as its `EvaluationReportAdapter` dumps it."""
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
 
-from flaketui.model.results import Results
 from flaketui.model.trial import Trial
+from flaketui.readers import json_text
 from flaketui.readers.formats import evals
 from flaketui.readers.json_text import Part, as_text, shaped
+from flaketui.readers.reader import Batch
 from flaketui.readers.source import Source
 
-SIGNS = ("expected_output", "task_duration", "source_case_name", "evaluator_failures")
+NAME = "pydantic-evals"
+JSON_KEYS = ("expected_output", "task_duration", "source_case_name", "evaluator_failures")
 _NAMED_BY_PLACE = re.compile(r"Case \d+")
 
 
@@ -55,21 +58,23 @@ class _Report(Part):
     failures: list[_Failure] = msgspec.field(default_factory=list)
 
 
-def recognises(document: Any) -> bool:
+def recognises(source: Source) -> bool:
+    document = json_text.peek(source)
     if not isinstance(document, dict) or not isinstance(cases := document.get("cases"), list):
         return False
     if cases:
-        return isinstance(cases[0], dict) and not cases[0].keys().isdisjoint(SIGNS[1:])
+        return isinstance(cases[0], dict) and not cases[0].keys().isdisjoint(JSON_KEYS[1:])
     return "failures" in document and "name" in document
 
 
-def read(source: Source, document: Any, results: Results) -> None:
+def read(source: Source) -> Iterator[Batch]:
+    document = json_text.document(source)
     report = shaped(source, document, _Report, "pydantic-evals")
     attempts: list[_Case | _Failure] = [*report.cases, *report.failures]
     hashes = [evals.digest([each.inputs, each.expected_output]) for each in attempts]
     names = evals.told_apart([_name(each) for each in attempts], [each[:8] for each in hashes])
     rows = [_row(*each) for each in zip(attempts, names, hashes, strict=True)]
-    evals.add_run(source, source.new_run(), rows, results)
+    yield evals.scored_batch(source, source.new_run(), rows)
 
 
 def _name(attempt: _Attempt) -> str:

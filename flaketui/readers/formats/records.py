@@ -1,31 +1,49 @@
 """Trial records: JSON Lines or one JSON array, after an optional header."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import datetime
-from itertools import compress, groupby
+from itertools import groupby
 from typing import Any
 
 import msgspec
 
 from flaketui.model.errors import FlaketuiError
-from flaketui.model.results import FAIL, PASS, SKIP, Results, Run
+from flaketui.model.results import Run
 from flaketui.model.text import clip
 from flaketui.model.trial import MOST_TRIALS_FOR_A_FLOOR, RECORD_FORMAT, Header, Plan, Trial
 from flaketui.model.words import some_of
 from flaketui.readers import json_text
 from flaketui.readers.formats.record_fields import EXAMPLE, OUTCOME_WORDS, record_from
+from flaketui.readers.reader import Batch
 from flaketui.readers.source import Source, parse_time
 
-SIGNS = ("case", "outcome")
+NAME = "trial records"
+JSON_KEYS = ("case", "outcome")
 _OUTCOME_KEYS = ("outcome", "status", "result", "verdict", "passed")
 _UNDECODED = (ValueError, RecursionError, msgspec.DecodeError)
 _SECONDS = re.compile(r"[\d.,]+ ?(m?s|sec)?")
 _OUR_KEYS = re.compile(r'"(?:case|outcome)"\s*:', re.IGNORECASE)
 
 
-def recognises_line(source: Source, first: dict[str, Any]) -> bool:
+def recognises(source: Source) -> bool:
+    value = json_text.peek(source)
+    if isinstance(value, dict) and _is_one_line(source) and _starts_records(source, value):
+        return True
+    items = value if isinstance(value, list) else [value]
+    keys = [{key.strip().lower() for key in item} for item in items[:50] if isinstance(item, dict)]
+    return any("outcome" in each and ("case" in each or items is value) for each in keys)
+
+
+def _is_one_line(source: Source) -> bool:
+    """Say whether the first JSON value ends on the line where it starts."""
+    first_line, line_end, _ = source.opening.partition("\n")
+    return not line_end or first_line.rstrip().endswith("}")
+
+
+def _starts_records(source: Source, first: dict[str, Any]) -> bool:
+    """Say whether a file of JSON Lines with this first line is meant as trial records."""
     if "case" in first or "outcome" in first:
         return True
     if "flaketui" in first:
@@ -39,36 +57,32 @@ def recognises_line(source: Source, first: dict[str, Any]) -> bool:
     )
 
 
-def recognises(document: Any) -> bool:
-    items = document if isinstance(document, list) else [document]
-    keys = [{key.strip().lower() for key in item} for item in items[:50] if isinstance(item, dict)]
-    return any("outcome" in each and ("case" in each or items is document) for each in keys)
+def read(source: Source) -> Iterator[Batch]:
+    value = json_text.peek(source)
+    is_array = isinstance(value, list) and recognises(source)
+    if is_array or (isinstance(value, dict) and not _is_one_line(source)):
+        unit, records = "item", _items(source)
+    else:
+        unit, records = "line", _records(source)
+    section = Section(source, Header(RECORD_FORMAT), 1, unit)
+    for number, record in records:
+        if isinstance(record, list):
+            yield from section.batches(record, number)
+        elif isinstance(record, Header):  # Joined files have one in the middle.
+            yield from section.finish()
+            section = Section(source, record, number, unit)
+        else:
+            yield section.cut_short(f"it stops in the middle of line {number}")
+            return
+    yield from section.finish()
 
 
-def read(source: Source, document: Any, results: Results) -> None:
-    section = Section(source, results, Header(RECORD_FORMAT), 1, "item")
+def _items(source: Source) -> Iterator[tuple[int, list[Trial] | Header | None]]:
+    """Yield the records of a JSON array, each with its position."""
+    document = json_text.document(source)
     for number, fields in enumerate(document if isinstance(document, list) else [document], 1):
         record = located_record(source, fields, f"item {number}", is_first=number == 1)
-        if isinstance(record, Trial):
-            section.add(record, number)
-        else:
-            section.finish()
-            section = Section(source, results, record, number, "item")
-    section.finish()
-
-
-def read_lines(source: Source, results: Results) -> None:
-    section = Section(source, results, Header(RECORD_FORMAT), 1)
-    for number, record in _records(source):
-        if isinstance(record, list):
-            section.add_all(record, number)
-        elif isinstance(record, Header):  # joined files have one in the middle
-            section.finish()
-            section = Section(source, results, record, number)
-        else:
-            section.cut_short(f"it stops in the middle of line {number}")
-            return
-    section.finish()
+        yield number, [record] if isinstance(record, Trial) else record
 
 
 def _records(source: Source) -> Iterator[tuple[int, list[Trial] | Header | None]]:
@@ -110,77 +124,74 @@ def located_record(source: Source, fields: Any, place: str, is_first: bool) -> T
 class Section:
     """The trials that follow one header."""
 
-    def __init__(
-        self, source: Source, results: Results, header: Header, line: int, unit: str = "line"
-    ) -> None:
+    def __init__(self, source: Source, header: Header, line: int, unit: str = "line") -> None:
         self._unit = unit
         self._source = source
-        self._results = results
         self._header = header
         self._time = self._parse_time(header.time, line)
-        self._runs: dict[tuple[str | None, str | None], int] = {}
+        self._runs: dict[tuple[str | None, str | None], Run] = {}
         self._planned: Counter[tuple[str, str]] = Counter()
+        self._floor_outcomes: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
 
-    def add(self, trial: Trial, line: int) -> None:
-        self.add_all([trial], line)
-
-    def add_all(self, trials: list[Trial], line: int) -> None:
-        """From consecutive lines, of which `line` is the first."""
+    def batches(self, trials: list[Trial], line: int) -> Iterator[Batch]:
+        """Split trials by run. They are from consecutive lines, of which `line` is the first."""
         for identity, group in groupby(trials, lambda each: (each.run or each.time, each.commit)):
             alike = list(group)
-            run = self._runs.get(identity)
-            if run is None:
+            if identity not in self._runs:
                 first = alike[0]
                 time = self._parse_time(first.time, line)
-                run = self._runs[identity] = self._start_run(first.run, time, first.commit)
-            self._results.add_all(alike, run)
+                self._runs[identity] = self._new_run(first.run, time, first.commit)
+            yield Batch(self._runs[identity], alike)
             line += len(alike)
-        if self._header.plan:
-            self._planned.update([(t.case, t.variant) for t in trials if t.origin == "planned"])
-
-    def finish(self) -> None:
         if plan := self._header.plan:
-            short = sum(
-                max(0, plan.runs_of(case) - done) for (case, _), done in self._planned.items()
-            )
-            unseen = set(plan.cases) - {case for case, _ in self._planned}
-            if missing := short + sum(map(plan.runs_of, unseen)):
-                self.cut_short(f"it lacks {missing:,} of its planned trials")
-            elif unsettled := self._open_floors(plan):
-                self.cut_short(f"it stops before the floor of {some_of(unsettled)} was settled")
+            self._planned.update([(t.case, t.variant) for t in trials if t.origin == "planned"])
+            for trial in trials if plan.floors else ():
+                if trial.case in plan.floors:
+                    self._floor_outcomes[trial.case, trial.variant][trial.outcome] += 1
 
-    def _open_floors(self, plan: Plan) -> list[str]:
-        """Quarantined cases whose retries had not ended, which would else be excused."""
-        runs, unsettled = set(self._runs.values()), []
-        for key, case in self._results.cases.items() if plan.floors else ():
-            if needed := plan.floors.get(key.id):
-                own = bytes(compress(case.outcomes, map(runs.__contains__, case.runs)))
-                is_over = PASS in own or SKIP in own or len(own) >= MOST_TRIALS_FOR_A_FLOOR
-                unsettled += [key.id] if not is_over and 0 < own.count(FAIL) < needed else []
+    def finish(self) -> Iterator[Batch]:
+        """Mark the last run as incomplete if the trials fall short of the header's plan."""
+        plan = self._header.plan
+        if plan is None:
+            return
+        missing = sum(max(0, plan.runs_of(case) - n) for (case, _), n in self._planned.items())
+        unseen = set(plan.cases) - {case for case, _ in self._planned}
+        missing += sum(map(plan.runs_of, unseen))
+        if missing:
+            yield self.cut_short(f"it lacks {missing:,} of its planned trials")
+        elif unsettled := self._unsettled_floors(plan):
+            yield self.cut_short(f"it stops before the floor of {some_of(unsettled)} was settled")
+
+    def _unsettled_floors(self, plan: Plan) -> list[str]:
+        """Return the quarantined cases whose retries had not ended. They must not be excused."""
+        unsettled = []
+        for (case, _), seen in self._floor_outcomes.items():
+            is_over = seen["pass"] or seen["skip"] or seen.total() >= MOST_TRIALS_FOR_A_FLOOR
+            if not is_over and 0 < seen["fail"] < plan.floors[case]:
+                unsettled.append(case)
         return unsettled
 
-    def cut_short(self, how: str) -> None:
-        run = next(reversed(self._runs.values())) if self._runs else self._start_run()
-        self._results.runs[run].incomplete = self._source.incomplete(how)
+    def cut_short(self, how: str) -> Batch:
+        """Mark the last run as incomplete. It comes as a batch, since it may be a new run."""
+        run = next(reversed(self._runs.values())) if self._runs else self._new_run()
+        run.incomplete = self._source.incomplete(how)
+        return Batch(run, ())
 
-    def _start_run(
+    def _new_run(
         self, name: str | None = None, time: datetime | None = None, commit: str | None = None
-    ) -> int:
+    ) -> Run:
         header = self._header
-        run = Run(
+        return Run(
             self._source.path,
             self._source.label,
-            header.suite,
+            suite=header.suite,
+            name=name or header.run,
+            time=time or self._time,
+            commit=commit or header.commit,
             design=header.design,
             shard=header.shard,
             selection=header.selection,
         )
-        run.name, run.time, run.commit = (
-            name or header.run,
-            time or self._time,
-            commit or header.commit,
-        )
-        return self._results.start_run(run)
 
     def _parse_time(self, text: str | None, line: int) -> datetime | None:
         try:

@@ -9,14 +9,17 @@ from collections.abc import Iterator
 from itertools import islice, tee
 from typing import Any, NamedTuple
 
-from flaketui.model.results import Results
 from flaketui.model.text import clip, encoding_of
 from flaketui.model.trial import RECORD_FORMAT, Header, Trial
 from flaketui.model.words import some_of
+from flaketui.readers import json_text
 from flaketui.readers.formats.record_fields import OUTCOME_WORDS
 from flaketui.readers.formats.records import Section, located_record
+from flaketui.readers.reader import Batch
 from flaketui.readers.source import Source
 
+NAME = "CSV"
+JSON_KEYS = ()
 SUFFIXES = (".csv", ".tsv", ".tab", ".psv")
 HOW_TO_NAME = 'A table needs a header row with "case" and "outcome", and pass or fail in each row.'
 _SEPARATORS = ",;\t|"
@@ -47,6 +50,8 @@ class _Layout(NamedTuple):
 
 
 def recognises(source: Source) -> bool:
+    if json_text.starts_like_json(source):
+        return False
     layout = _layout(source, source.opening)
     if layout is None or (source.suffix not in (*SUFFIXES, ".txt", "") and layout.skipped_lines):
         return False  # a log may quote a table
@@ -75,7 +80,7 @@ def _outcome_words(source: Source, layout: _Layout) -> set[str]:
     return words & OUTCOME_WORDS.keys()
 
 
-def read(source: Source, results: Results) -> None:
+def read(source: Source) -> Iterator[Batch]:
     text = _text(source)
     layout = _layout(source, text[: 2 * len(source.head)])
     if layout is None:
@@ -83,7 +88,7 @@ def read(source: Source, results: Results) -> None:
     names = layout.names
     columns = _columns(source, layout)
     group = next((names.index(name) for name in _GROUPS if name in names), None)
-    section = Section(source, results, Header(RECORD_FORMAT), 1)
+    section = Section(source, Header(RECORD_FORMAT), 1)
     legs = {name: names.index(name) for name in _LEGS if name in names and "variant" not in names}
     seen_legs: dict[tuple[str, str], set[str]] = defaultdict(set)  # by column and case
     if not source.is_named and _could_be_anything(names):
@@ -104,7 +109,7 @@ def read(source: Source, results: Results) -> None:
             seen_legs[name, fields["case"]].add(cells[at].strip())
         trial = located_record(source, fields, place, is_first=False)
         if isinstance(trial, Trial):
-            section.add(trial, line)
+            yield from section.batches([trial], line)
     for name in dict.fromkeys(name for (name, _), each in seen_legs.items() if len(each) > 1):
         source.notes.append(
             f'Trials of different "{name}" are pooled. To judge each apart, name that column '

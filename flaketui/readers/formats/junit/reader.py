@@ -10,7 +10,7 @@ from xml.etree.ElementTree import Element
 from msgspec.structs import replace
 
 from flaketui.fileio import limits
-from flaketui.model.results import Results, Run
+from flaketui.model.results import Run
 from flaketui.model.trial import Trial
 from flaketui.readers import id_collisions, xml_text
 from flaketui.readers.formats.junit import (
@@ -22,9 +22,12 @@ from flaketui.readers.formats.junit import (
 )
 from flaketui.readers.formats.junit.junit_case import FAILURES, seconds
 from flaketui.readers.formats.junit.junit_scripts import Runner
+from flaketui.readers.reader import Batch
 from flaketui.readers.repeats import with_retries_marked
 from flaketui.readers.source import RUN_AGAIN, Source, time_if_any
 
+NAME = "JUnit XML"
+JSON_KEYS = ()
 _SUITES = ("testsuites", "testsuite")
 _WITHOUT_TESTS = {"properties", "system-out", "system-err", *FAILURES}
 _GO_PANIC = re.compile(r"\ngoroutine \d+ \[running\]:\ntesting\.")
@@ -34,7 +37,7 @@ def recognises(source: Source) -> bool:
     return xml_text.root_tag(source) in _SUITES
 
 
-def read(source: Source, results: Results) -> None:
+def read(source: Source) -> Iterator[Batch]:
     root = xml_text.parse(source)
     if root.tag not in _SUITES:
         raise source.error("its root is not <testsuites> or <testsuite>", RUN_AGAIN)
@@ -70,7 +73,7 @@ def read(source: Source, results: Results) -> None:
     _note_namesakes(source, run, runner, trials)
     if not source.is_summary:
         _note_what_is_lost(source, root, trials)
-    results.add_all(trials, results.start_run(run))
+    yield Batch(run, trials)
 
 
 def _time(text: str | None) -> datetime | None:
