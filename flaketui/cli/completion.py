@@ -29,7 +29,10 @@ def command(context: click.Context, shell: str) -> None:
 
 
 def complete_paths_in(command: click.Command) -> None:
-    """A PATH may be a glob or carry a label, so to click it is only text."""
+    """Make the shell offer files for parameters such as PATH.
+
+    A PATH may be a glob or have a label, so it cannot be declared as a `click.Path`.
+    """
     for parameter in command.params:
         if parameter.type is click.STRING and _NAMES_A_PATH.search(parameter.metavar or ""):
             parameter.type = _PathText()
@@ -39,15 +42,18 @@ def complete_paths_in(command: click.Command) -> None:
 
 
 def commands_or_paths(commands: list[CompletionItem], incomplete: str) -> list[CompletionItem]:
+    """Complete the first word, which is a command or else a path for the console."""
     paths = CompletionItem(incomplete, type="file")
     if os.environ.get(VARIABLE) != "bash_complete":
         return [*commands, paths]  # zsh misreads whatever follows an empty word
-    # Bash forgets what came before `paths`, and turns to files only when nothing else fits.
-    rivals = sorted(glob.glob(glob.escape(incomplete) + "*")) if commands else []
-    return [paths, *commands, *map(CompletionItem, rivals)]
+    # Bash drops the items before `paths`, and offers files only when no command matches.
+    files = sorted(glob.glob(glob.escape(incomplete) + "*")) if commands else []
+    return [paths, *commands, *map(CompletionItem, files)]
 
 
 class _PathText(click.types.StringParamType):
+    """Text that the shell completes as a file name."""
+
     def shell_complete(
         self, ctx: click.Context, param: click.Parameter, incomplete: str
     ) -> list[CompletionItem]:

@@ -1,1 +1,1 @@
-"""GitHub Actions to files, and the facts of the run that made them."""
+"""Fetching the reports of GitHub Actions runs, for `flaketui pull`."""

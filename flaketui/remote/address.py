@@ -15,7 +15,7 @@ _SLUG = r"\w[\w.-]*/(?!\.\.?(?:/|$))[\w.-]+?"
 _RUN_URL = re.compile(
     rf"(?:https?://)?({_HOST})/({_SLUG})/actions/runs/(\d+)(?:[/?#].*)?", re.ASCII
 )
-_NAMED = re.compile(rf"(?:({_HOST})/)?({_SLUG})", re.ASCII)
+_HOST_AND_SLUG = re.compile(rf"(?:({_HOST})/)?({_SLUG})", re.ASCII)
 _WEB_REMOTE = re.compile(rf"https?://(?:[^/]*@)?({_HOST})/({_SLUG})(?:\.git)?/?", re.ASCII)
 _SSH_REMOTE = re.compile(
     rf"(?:(?:ssh|git)://)?(?:[^/@]*@)?(\w[\w.-]*)(?::\d+/|[:/])({_SLUG})(?:\.git)?/?", re.ASCII
@@ -27,18 +27,23 @@ _GH_SECONDS = 10
 
 @dataclass(frozen=True)
 class Address:
+    """A repository on a GitHub host, and a workflow run or a branch of it."""
+
     host: str
     slug: str  # OWNER/NAME
     run: int | None = None
+    branch: str = ""  # without a run: whose latest failed run is meant
 
     @property
     def api(self) -> str:
-        if given := self._given_api:
-            return given
+        """The base URL of the host's REST API."""
+        if self._workflow_api:
+            return self._workflow_api
         return f"https://api.{self.host}" if self._is_cloud else f"https://{self.host}/api/v3"
 
     @property
     def token_variable(self) -> str:
+        """The variable to suggest to a user who has no token."""
         return (_TOKENS if self._is_cloud else _ENTERPRISE_TOKENS)[0]
 
     @property
@@ -46,73 +51,80 @@ class Address:
         return self.host == _PUBLIC or self.host.endswith(".ghe.com")
 
     @property
-    def _given_api(self) -> str | None:
-        """A workflow's API serves its own server, and no other."""
+    def _workflow_api(self) -> str | None:
+        """The API that a running workflow names, which is valid only for the workflow's host."""
         if _workflow_host() not in (None, self.host):
             return None
         return os.environ.get("GITHUB_API_URL", "").rstrip("/") or None
 
     def token_variables(self) -> tuple[str, ...]:
-        """A pasted URL can name any host, so a token goes only to one that the user has set up."""
+        """Return the variables whose token may be sent to this host.
+
+        A pasted URL can name any host, so a token goes only to one that the user has set up.
+        """
         if self.host == _PUBLIC:
             return _TOKENS
-        if self._given_api:
+        if self._workflow_api:
             return (*_ENTERPRISE_TOKENS, *_TOKENS)
         if self.host == os.environ.get("GH_HOST", "").lower():
             return _TOKENS if self._is_cloud else _ENTERPRISE_TOKENS
         return ()
 
     def token(self) -> str | None:
+        """Return the token for this host, from the environment or from the login of `gh`."""
         found = (os.environ.get(name, "").strip() for name in self.token_variables())
         token = next(filter(None, found), None) or _token_from_gh(self.host)
         if token and not re.fullmatch(r"[!-~]+", token):
             fix = f"Set {self.token_variable} to the token alone."
-            raise FlaketuiError("the GitHub token holds characters that no token has", fix)
+            raise FlaketuiError("the GitHub token contains invalid characters", fix)
         return token
 
 
-def locate(repo: Repo, run: str | None, named: str | None) -> Address:
-    if run is not None and not re.fullmatch(r"[0-9]{1,19}", run):
-        if match := _RUN_URL.fullmatch(run.strip()):
-            return Address(_plain(match[1]), match[2], int(match[3][:19]))
-        fix = "Give its number, or a URL like https://github.com/OWNER/NAME/actions/runs/123."
-        raise FlaketuiError(f'"{clip(run, 100)}" is not a run', fix)
-    number = None if run is None else int(run)
+def locate(repo: Repo, run: str | None, named: str | None, branch: str | None = None) -> Address:
+    """Work out the address from a run's id or URL, a repository's name, and else the clone."""
+    if run is None:
+        return Address(*_repository(repo, named), branch=branch or _current_branch(repo))
+    if re.fullmatch(r"[0-9]{1,19}", run):
+        return Address(*_repository(repo, named), int(run))
+    if match := _RUN_URL.fullmatch(run.strip()):
+        return Address(_normal_host(match[1]), match[2], int(match[3][:19]))
+    fix = "Give its number, or a URL like https://github.com/OWNER/NAME/actions/runs/123."
+    raise FlaketuiError(f'"{clip(run, 100)}" is not a run', fix)
+
+
+def _repository(repo: Repo, named: str | None) -> tuple[str, str]:
+    """Return the host and OWNER/NAME."""
     named = named or os.environ.get("GH_REPO") or os.environ.get("GITHUB_REPOSITORY")
     if named:
-        match = _NAMED.fullmatch(named)
+        match = _HOST_AND_SLUG.fullmatch(named)
         if match is None:
             raise FlaketuiError(f'"{clip(named, 100)}" is not a repository', "Write OWNER/NAME.")
         host = match[1] or os.environ.get("GH_HOST") or _workflow_host() or _PUBLIC
-        return Address(_plain(host), match[2], number)
-    tracked = repo.git("config", f"branch.{_checked_out(repo)}.remote")
+        return _normal_host(host), match[2]
+    tracked = repo.git("config", f"branch.{repo.git('branch', '--show-current')}.remote")
     for remote in filter(None, (tracked, "origin", *(repo.git("remote") or "").split())):
         url = repo.git("remote", "get-url", "--", remote) or ""
         if match := _WEB_REMOTE.fullmatch(url):
-            return Address(_plain(match[1]), match[2], number)
+            return _normal_host(match[1]), match[2]
         if match := _SSH_REMOTE.fullmatch(url):
             # SSH hosts are often aliases, such as github-work.
             is_alias = "." not in match[1] or match[1].startswith(("github.com-", "ssh.github.com"))
             host = (os.environ.get("GH_HOST") or _PUBLIC) if is_alias else match[1]
-            return Address(_plain(host), match[2], number)
+            return _normal_host(host), match[2]
     fix = "Run this in a clone, or give --repo OWNER/NAME or the run's URL."
-    raise FlaketuiError("no GitHub repository is known here", fix)
+    raise FlaketuiError("cannot tell which GitHub repository is meant", fix)
 
 
-def current_branch(repo: Repo) -> str:
-    """As GitHub knows it. A workflow checks out no branch for a pull request."""
-    local = _checked_out(repo)
+def _current_branch(repo: Repo) -> str:
+    """Return the checked-out branch, or the workflow's: it checks out none for a pull request."""
+    local = repo.git("branch", "--show-current")
     branch = local or os.environ.get("GITHUB_HEAD_REF") or os.environ.get("GITHUB_REF_NAME")
     if not branch:
         raise FlaketuiError("no branch is checked out", "Give --branch NAME, or a run's id or URL.")
     return branch
 
 
-def _checked_out(repo: Repo) -> str | None:
-    return repo.git("branch", "--show-current")
-
-
-def _plain(host: str) -> str:
+def _normal_host(host: str) -> str:
     return host.lower().removeprefix("www.")
 
 
@@ -121,7 +133,7 @@ def _workflow_host() -> str | None:
 
 
 def _token_from_gh(host: str) -> str | None:
-    """Only its stored login: given the variables, it would hand them out for any host."""
+    """Ask `gh` for its stored login. It would hand out the token variables for any host."""
     hidden = {*_TOKENS, *_ENTERPRISE_TOKENS}
     try:
         done = subprocess.run(

@@ -18,16 +18,19 @@ from flaketui.model.errors import FlaketuiError, file_error
 from flaketui.model.text import clip
 from flaketui.model.words import count
 from flaketui.remote.address import Address
+from flaketui.remote.retry_after import retry_after
 
-_Shape = TypeVar("_Shape")
+_T = TypeVar("_T")
 _ATTEMPTS = 4
-_LONGEST_WAIT = 120.0
-_WAIT_WHEN_UNTOLD = 60.0  # what GitHub asks for after a secondary limit
-_MOST_PAGES = 100
+_MAX_WAIT = 120.0
+_DEFAULT_WAIT = 60.0  # what GitHub asks for after a secondary rate limit
+_MAX_PAGES = 100
 BACKOFF_SECONDS = 0.5
 
 
 class WorkflowRun(msgspec.Struct, frozen=True):
+    """One run of a workflow, as the API describes it."""
+
     id: int
     head_sha: str
     created_at: Annotated[datetime, msgspec.Meta(tz=True)]
@@ -44,6 +47,8 @@ class WorkflowRun(msgspec.Struct, frozen=True):
 
 
 class Artifact(msgspec.Struct, frozen=True):
+    """An upload of a run, as the API describes it."""
+
     id: Annotated[int, msgspec.Meta(ge=0)]
     name: str
     size_in_bytes: int = 0
@@ -55,13 +60,17 @@ class Expired(Exception):
     """The artifact is gone, though it was listed."""
 
 
-class _TryAgain(Exception):
+class _Transient(Exception):
+    """A request failed in a way that is worth a retry, after `wait` seconds if GitHub said so."""
+
     def __init__(self, problem: str, wait: float | None = None) -> None:
         self.problem = problem
         self.wait = wait
 
 
 class GitHub:
+    """A client for one repository. It calls `say` when it has to wait."""
+
     def __init__(self, address: Address, say: Callable[[str], None]) -> None:
         self._address = address
         self._say = say
@@ -85,23 +94,23 @@ class GitHub:
         self._client.close()
 
     def default_branch(self) -> str:
-        return self._shaped(self._get(self._base)[0].get("default_branch"), str)
+        return self._convert(self._get(self._base)[0].get("default_branch"), str)
 
     def run(self, number: int) -> WorkflowRun:
-        return self._shaped(self._get(f"{self._base}/actions/runs/{number}")[0], WorkflowRun)
+        return self._convert(self._get(f"{self._base}/actions/runs/{number}")[0], WorkflowRun)
 
     def runs(self, branch: str, status: str) -> Iterator[WorkflowRun]:
-        """Newest first."""
+        """Yield the branch's runs with this status or conclusion, newest first."""
         listed = self._paged("actions/runs", "workflow_runs", branch=branch, status=status)
-        return (self._shaped(each, WorkflowRun) for each in listed)
+        return (self._convert(each, WorkflowRun) for each in listed)
 
     def artifacts(self, run: WorkflowRun) -> list[Artifact]:
         listed = self._paged(f"actions/runs/{run.id}/artifacts", "artifacts")
-        return [self._shaped(each, Artifact) for each in listed]
+        return [self._convert(each, Artifact) for each in listed]
 
-    def download(self, artifact: Artifact, target: Path, most_bytes: int) -> None:
-        """The target appears whole and checked, or not at all."""
-        scratch = target.with_name(f"._{uuid.uuid4().hex}")  # readers pass over such a name
+    def download(self, artifact: Artifact, target: Path, max_bytes: int) -> None:
+        """Save the artifact as `target`, which appears only once it is complete and verified."""
+        scratch = target.with_name(f"._{uuid.uuid4().hex}")  # readers skip such names
 
         def save(response: httpx.Response) -> None:
             digest = hashlib.sha256()
@@ -109,12 +118,12 @@ class GitHub:
                 for block in response.iter_bytes():
                     digest.update(block)
                     file.write(block)
-                    if file.tell() > most_bytes:
+                    if file.tell() > max_bytes:
                         problem = f'artifact "{artifact.name}" is larger than GitHub listed it'
                         raise FlaketuiError(problem, "Leave it out with --artifact.")
             kind, _, expected = (artifact.digest or "").partition(":")
             if kind == "sha256" and expected.lower() != digest.hexdigest():
-                raise _TryAgain(f'artifact "{artifact.name}" does not match its digest')
+                raise _Transient(f'artifact "{artifact.name}" does not match its digest')
 
         try:
             target.parent.mkdir(parents=True, exist_ok=True)
@@ -128,64 +137,68 @@ class GitHub:
 
     def _paged(self, path: str, key: str, **filters: str) -> Iterator[Any]:
         url = f"{self._base}/{path}?{httpx.QueryParams(per_page=100, **filters)}"
-        for _ in range(_MOST_PAGES):
+        for _ in range(_MAX_PAGES):
             page, following = self._get(url)
-            yield from self._shaped(page.get(key), list[Any])
+            yield from self._convert(page.get(key), list[Any])
             if following is None:
                 return
             if following.split("/")[:3] != self._base.split("/")[:3]:  # the token would go along
-                raise self._odd("its next page is on another host")
+                raise self._unexpected("its next page is on another host")
             url = following
-        raise self._odd("its pages do not end")
+        raise self._unexpected("its pages do not end")
 
     def _get(self, url: str) -> tuple[dict[str, Any], str | None]:
+        """Return a JSON page, and the URL of the next one."""
+
         def parse(response: httpx.Response) -> tuple[dict[str, Any], str | None]:
             try:
                 page = msgspec.json.decode(response.read(), type=dict[str, Any])
             except (ValueError, RecursionError, msgspec.DecodeError) as error:
-                raise self._odd(str(error)) from error
+                raise self._unexpected(str(error)) from error
             return page, response.links.get("next", {}).get("url")
 
         return self._request(url, parse)
 
-    def _request(self, url: str, use: Callable[[httpx.Response], _Shape]) -> _Shape:
+    def _request(self, url: str, use: Callable[[httpx.Response], _T]) -> _T:
+        """Get the URL and give the response to `use`, with retries after transient errors."""
         for attempt in range(1, _ATTEMPTS + 1):
             try:
                 with self._client.stream("GET", url) as response:
                     if not response.is_success:
-                        raise self._refusal(response, url)
+                        raise self._error_for(response, url)
                     return use(response)
             except (httpx.InvalidURL, httpx.UnsupportedProtocol) as error:
-                raise self._odd(str(error)) from error
+                raise self._unexpected(str(error)) from error
             except httpx.HTTPError as error:
-                again = _TryAgain(f"cannot reach {self._address.api} ({error or 'it timed out'})")
-            except _TryAgain as error:
-                again = error
-            if attempt < _ATTEMPTS:
-                if again.wait is not None:
-                    self._say(f"{again.problem}: waiting {count(round(again.wait), 'second')}.")
-                time.sleep(BACKOFF_SECONDS * 2**attempt / 2 if again.wait is None else again.wait)
-        raise FlaketuiError(again.problem, "Check the network, and try again.")
+                problem, wait = f"cannot reach {self._address.api} ({error or 'timed out'})", None
+            except _Transient as error:
+                problem, wait = error.problem, error.wait
+            if attempt == _ATTEMPTS:
+                break
+            if wait is not None:
+                self._say(f"{problem}: waiting {count(round(wait), 'second')}.")
+            time.sleep(BACKOFF_SECONDS * 2 ** (attempt - 1) if wait is None else wait)
+        raise FlaketuiError(problem, "Check the network, and try again.")
 
-    def _refusal(self, response: httpx.Response, url: str) -> Exception:
+    def _error_for(self, response: httpx.Response, url: str) -> Exception:
         status = response.status_code
-        said = _message(response)
-        problem = f"GitHub answered {status}" + (f" ({said})" if said else "")
+        message = _message(response)
+        problem = f"GitHub answered {status}" + (f" ({message})" if message else "")
         if status == 410 and url.endswith("/zip"):
             return Expired()
-        if (wait := _rate_limit_wait(response, said)) is not None:
-            if wait <= _LONGEST_WAIT:
-                return _TryAgain("GitHub's rate limit is reached", wait)
+        if (wait := _rate_limit_wait(response, message)) is not None:
+            if wait <= _MAX_WAIT:
+                return _Transient("GitHub's rate limit is reached", wait)
             minutes = count(round(wait / 60), "minute")
             fix = f"Try again in {minutes}: what was downloaded is kept."
-            sign_in = "" if self._token else f" {self._sign_in}"
+            sign_in = "" if self._token else f" {self._how_to_sign_in}"
             return FlaketuiError("GitHub's rate limit is reached", fix + sign_in)
         if status >= 500 or (response.history and url.endswith("/zip") and status != 401):
-            return _TryAgain(problem)  # a download's link lasts only a minute
+            return _Transient(problem)  # a download's link lasts only a minute
         if not self._token:
-            fix = self._sign_in
+            fix = self._how_to_sign_in
         elif status == 401:
-            fix = f"The token is wrong or has expired. {self._sign_in}"
+            fix = f"The token is wrong or has expired. {self._how_to_sign_in}"
         else:
             fix = "The token needs to read Actions there (in a workflow: `actions: read`)."
         if status == 404:
@@ -193,18 +206,18 @@ class GitHub:
         return FlaketuiError(problem, fix, file=self._address.slug)
 
     @property
-    def _sign_in(self) -> str:
+    def _how_to_sign_in(self) -> str:
         address = self._address
         host = "" if address.token_variables() else f"GH_HOST={address.host} and "
         return f"Set {host}{address.token_variable}, or run `gh auth login`."
 
-    def _shaped(self, value: Any, shape: type[_Shape]) -> _Shape:
+    def _convert(self, value: Any, shape: type[_T]) -> _T:
         try:
             return msgspec.convert(value, shape)
         except msgspec.ValidationError as error:
-            raise self._odd(str(error)) from error
+            raise self._unexpected(str(error)) from error
 
-    def _odd(self, how: str) -> FlaketuiError:
+    def _unexpected(self, how: str) -> FlaketuiError:
         problem = f"{self._address.api} does not answer as GitHub's API does ({how})"
         return FlaketuiError(problem, "Check GH_HOST, GITHUB_API_URL and any proxy.")
 
@@ -216,13 +229,14 @@ def _message(response: httpx.Response) -> str:
         return ""
 
 
-def _rate_limit_wait(response: httpx.Response, said: str) -> float | None:
+def _rate_limit_wait(response: httpx.Response, message: str) -> float | None:
+    """Return the seconds until a rate limit ends, or None if the response is not about one."""
     if response.status_code not in (403, 429):
         return None
-    headers = response.headers
-    after, reset = headers.get("retry-after", "")[:12], headers.get("x-ratelimit-reset", "")[:12]
-    if after.isdecimal():
-        return float(after)
-    if headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
+    if (seconds := retry_after(response.headers)) is not None:
+        return seconds
+    reset = response.headers.get("x-ratelimit-reset", "")[:12]
+    if response.headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
         return max(0.0, float(reset) - time.time() + 1)
-    return _WAIT_WHEN_UNTOLD if response.status_code == 429 or "rate limit" in said else None
+    # GitHub may mark a secondary limit with nothing but its message.
+    return _DEFAULT_WAIT if response.status_code == 429 or "rate limit" in message else None

@@ -1,7 +1,7 @@
-"""Which leg of a matrix each artifact is from.
+"""Which job of a matrix each artifact comes from.
 
-GitHub does not say which job uploaded an artifact. But legs run the same tests and shards run
-different ones, so the tests decide which words of a name matter.
+GitHub does not say which job uploaded an artifact. But the variants of a matrix run the same tests
+and its shards run different ones, so the tests show which words of an artifact's name matter.
 """
 
 import re
@@ -9,13 +9,15 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from itertools import combinations
 
-Words = tuple[str, ...]
+Words = tuple[str, ...]  # an artifact's name, split
+Pair = tuple[Words, Words]
+Place = tuple[Words, int]  # one word of a name, by its position
 CasesByName = Mapping[str, Set[object]]
 
-_OF = re.compile(r"(?<![\w.])(?:shard[-_ ]?)?(\d{1,4})[-_ ]?of[-_ ]?(\d{1,4})(?![\d.])", re.I)
+_N_OF_M = re.compile(r"(?<![\w.])(?:shard[-_ ]?)?(\d{1,4})[-_ ]?of[-_ ]?(\d{1,4})(?![\d.])", re.I)
 _COUNTER = r"(?:shard|part|chunk|split|attempt|run|repeat|try) ?\d+"
 _COMMIT_OR_RUN = r"[0-9a-f]{40}|\d{7,}"
-_NEVER_A_LEG = re.compile(rf"(?<![^ ])(?:{_COUNTER}|{_COMMIT_OR_RUN})(?![^ ])", re.IGNORECASE)
+_NEVER_A_VARIANT = re.compile(rf"(?<![^ ])(?:{_COUNTER}|{_COMMIT_OR_RUN})(?![^ ])", re.IGNORECASE)
 _FILLER = {
     *("test", "tests", "result", "results", "report", "reports", "artifact", "artifacts"),
     *("junit", "xml", "ctrf", "json", "log", "logs", "flaketui"),
@@ -30,111 +32,108 @@ _BY_PRODUCTS = {"html", "coverage", "screenshots", "videos", "trace", "traces"}
 _MERGED = {"all", "merged", "combined"}
 
 
-def variants(runs: Iterable[CasesByName]) -> dict[str, str]:
-    """For each artifact's name. All runs are weighed together, so that they agree.
+def variants(runs: list[CasesByName]) -> dict[str, str]:
+    """Return the variant for each artifact's name. All runs are used, so that they agree.
 
     An artifact without cases is one whose job ended before it ran a test.
     """
-    names: set[str] = set()
-    alike: set[tuple[Words, Words]] = set()
-    apart: set[tuple[Words, Words]] = set()
-    untold: set[tuple[Words, Words]] = set()
-    for run in runs:
-        names |= run.keys()
-        for (first, one), (second, other) in combinations(sorted((_words(n), n) for n in run), 2):
-            if first != second and not (run[one] and run[other]):
-                untold.add((first, second))
-            elif first != second:
-                shared = len(run[one] & run[other])
-                # Shards may share a test that sets things up.
-                is_alike = 2 * shared > min(len(run[one]), len(run[other]))
-                (alike if is_alike else apart).add((first, second))
-    legs = {words for pair in alike for words in pair}
-    leg_words = _differences(alike)
-    # A leg whose tests did not even load shares none, but it is named like its fellows.
-    for pair in sorted(untold - apart):
-        if _names_two_platforms(*pair):
-            alike.add(pair)
-            legs |= set(pair)
-            leg_words |= _differences([pair])
-    known = _spelled(leg_words)
-    for pair in sorted(apart | untold):
-        if _spelled(differing := _differences([pair])) & known:
-            legs |= set(pair)
-            leg_words |= differing
-    shard_words = _differences(apart | untold) - leg_words
-    may_be_shard: Callable[[str], bool]
-    for may_be_shard in (bool, str.isdecimal, lambda _: False):
-        named = {
-            words: "-".join(
-                word
-                for place, word in enumerate(words)
-                if not ((words, place) in shard_words and may_be_shard(word))
-            )
-            for words in legs
-        }
-        if all(named[first] != named[second] for first, second in alike):
+    same, different, unknown = _compare_tests(runs)
+    same |= {pair for pair in unknown - different if _differ_by_platform(*pair)}
+    variant_names = {words for pair in same for words in pair}
+    variant_places = _single_differences(same)
+    # A job whose tests did not load shares none, but it is named like the known variants.
+    known_words = _with_positions(variant_places)
+    for pair in different | unknown:
+        places = _single_differences([pair])
+        if _with_positions(places) & known_words:
+            variant_names.update(pair)
+            variant_places |= places
+    shard_places = _single_differences(different | unknown) - variant_places
+    # Drop all shard words, or only numbers, or none: the first way that keeps variants distinct.
+    may_drop: Callable[[str], bool]
+    for may_drop in (bool, str.isdecimal, lambda _: False):
+        dropped = {(words, index) for words, index in shard_places if may_drop(words[index])}
+        labels = {words: _label(words, dropped) for words in variant_names}
+        if all(labels[first] != labels[second] for first, second in same):
             break
-    return {name: named.get(_words(name), "") for name in names}
+    return {name: labels.get(_key_words(name), "") for run in runs for name in run}
 
 
-def are_fellows(name: str, other: str) -> bool:
-    """Whether they are named as one upload step would name them in two jobs of a matrix."""
-    first, second = _every_word(name), _every_word(other)
-    differing = {words[place] for words, place in _differences([(first, second)])}
-    return _names_two_platforms(first, second) or (
-        len(first) == len(second) > 1
-        and first[0] == second[0]
-        and bool(differing)
-        and (_FILLER | _BY_PRODUCTS).isdisjoint(map(str.lower, differing))
-    )
-
-
-def _names_two_platforms(first: Words, second: Words) -> bool:
-    """And nothing else tells them apart."""
-    if len(first) != len(second) or first == second:
-        return False
-    differing = (
-        word for pair in zip(first, second, strict=True) if pair[0] != pair[1] for word in pair
-    )
-    return all(map(_PLATFORM.fullmatch, differing))
+def same_matrix(name: str, other: str) -> bool:
+    """Whether two artifacts are named as one upload step would name them in two jobs."""
+    first, second = _all_words(name), _all_words(other)
+    if _differ_by_platform(first, second):
+        return True
+    differing = {words[index].lower() for words, index in _single_differences([(first, second)])}
+    return bool(differing) and first[0] == second[0] and not differing & (_FILLER | _BY_PRODUCTS)
 
 
 def is_named_as_merged(name: str) -> bool:
-    return not _MERGED.isdisjoint(map(str.lower, _every_word(name)))
+    return not _MERGED.isdisjoint(map(str.lower, _all_words(name)))
 
 
 def missing_shards(names: Iterable[str]) -> Iterator[str]:
-    """Known only where names say "2-of-4"."""
+    """Describe each set of shards that is incomplete, as far as names like "2-of-4" show."""
     present: dict[tuple[Words, int], set[int]] = defaultdict(set)
     for name in names:
-        if match := _OF.search(name.replace("_", " ")):
-            present[_words(name), int(match[2])].add(int(match[1]))
+        if match := _N_OF_M.search(name.replace("_", " ")):
+            present[_key_words(name), int(match[2])].add(int(match[1]))
     for (words, total), indexes in present.items():
         if len(indexes) < total:
-            leg = f" of {'-'.join(words)}" if words else ""
-            yield f"only {len(indexes)} of the {total} shards{leg} left a report"
+            variant = f" of {'-'.join(words)}" if words else ""
+            yield f"only {len(indexes)} of the {total} shards{variant} left a report"
 
 
-def _every_word(name: str) -> Words:
+def _compare_tests(runs: list[CasesByName]) -> tuple[set[Pair], set[Pair], set[Pair]]:
+    """Sort each run's pairs of artifacts: the same tests, different tests, and none to compare."""
+    same, different, unknown = set(), set(), set()
+    for run in runs:
+        for one, other in combinations(sorted(run, key=_key_words), 2):
+            pair = _key_words(one), _key_words(other)
+            if pair[0] == pair[1]:
+                continue
+            fewest = min(len(run[one]), len(run[other]))
+            if not fewest:
+                unknown.add(pair)
+            elif len(run[one] & run[other]) > fewest / 2:  # shards may share a setup test
+                same.add(pair)
+            else:
+                different.add(pair)
+    return same, different, unknown
+
+
+def _differ_by_platform(first: Words, second: Words) -> bool:
+    """Whether the names differ in a well-known system, browser or version, and nothing else."""
+    if len(first) != len(second) or first == second:
+        return False
+    differing = (pair for pair in zip(first, second, strict=True) if pair[0] != pair[1])
+    return all(_PLATFORM.fullmatch(word) for pair in differing for word in pair)
+
+
+def _all_words(name: str) -> Words:
     return tuple(re.findall(r"[^-_\s,()\[\]]+", re.sub(r"\.(zip|xml|jsonl?)$", "", name)))
 
 
-def _words(name: str) -> Words:
-    spaced = " ".join(_OF.sub(" ", " ".join(_every_word(name))).split())
-    return tuple(w for w in _NEVER_A_LEG.sub("", spaced).split() if w.lower() not in _FILLER)
+def _key_words(name: str) -> Words:
+    """Return the words that could name a variant: no counters, ids or words like "results"."""
+    text = " ".join(_N_OF_M.sub(" ", " ".join(_all_words(name))).split())
+    return tuple(w for w in _NEVER_A_VARIANT.sub("", text).split() if w.lower() not in _FILLER)
 
 
-def _spelled(places: set[tuple[Words, int]]) -> set[tuple[str, int]]:
-    return {(words[place], place) for words, place in places}
+def _label(words: Words, dropped: set[Place]) -> str:
+    return "-".join(word for index, word in enumerate(words) if (words, index) not in dropped)
 
 
-def _differences(pairs: Iterable[tuple[Words, Words]]) -> set[tuple[Words, int]]:
-    """Each place where one word alone tells two names apart."""
-    found = set()
+def _with_positions(places: set[Place]) -> set[tuple[str, int]]:
+    return {(words[index], index) for words, index in places}
+
+
+def _single_differences(pairs: Iterable[Pair]) -> set[Place]:
+    """Return each place where one word alone tells two names apart."""
+    places = set()
     for first, second in pairs:
         if len(first) == len(second):
-            places = [place for place, word in enumerate(first) if word != second[place]]
-            if len(places) == 1:
-                found |= {(first, places[0]), (second, places[0])}
-    return found
+            indexes = [index for index, word in enumerate(first) if word != second[index]]
+            if len(indexes) == 1:
+                places |= {(first, indexes[0]), (second, indexes[0])}
+    return places

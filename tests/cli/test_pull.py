@@ -59,7 +59,7 @@ def test_the_latest_failed_run_of_this_branch_with_a_report_is_pulled(github, pu
     assert (outcomes(loaded), loaded.warnings) == ({"s::a": "F"}, [])
 
 
-def test_legs_become_variants_and_the_folder_keeps_the_run_s_facts(github, pull):
+def test_matrix_jobs_become_variants_and_the_folder_keeps_the_run_s_facts(github, pull):
     names = {"junit-mac-1": "aP", "junit-mac-2": "bP", "junit-pc-1": "aF", "junit-pc-2": "bP"}
     github.add_run(7, {name: reports(**{case: mark}) for name, (case, mark) in names.items()})
     pull("https://github.com/acme/shop/actions/runs/7/job/9?pr=1")
@@ -156,13 +156,13 @@ def test_a_build_with_reports_missing_is_not_green(github, pull, flaketui, artif
     ],
     ids=["unloaded", "damaged", "no report", "expired"],
 )
-def test_a_leg_keeps_its_variant_when_its_fellow_shows_no_test(github, pull, failed_early):
+def test_a_job_keeps_its_variant_when_another_shows_no_test(github, pull, failed_early):
     github.add_run(1, {"junit-linux": reports(a="P"), "junit-windows": failed_early})
     assert "cannot be told" not in pull("1")
     assert outcomes(load(["out"]))["s::a (linux)"] == "P"
 
 
-def test_where_names_do_not_tell_legs_it_says_so_and_history_does(github, pull):
+def test_where_names_do_not_show_variants_it_says_so_and_history_does(github, pull):
     github.add_run(1, {"junit-red": reports(a="P"), "junit-blue": reports(a="P")}, **TRUNK)
     github.add_run(2, {"junit-red": reports(a="F"), "junit-blue": LOG, "coverage": LOG})
     said = pull("2")
@@ -172,14 +172,14 @@ def test_where_names_do_not_tell_legs_it_says_so_and_history_does(github, pull):
 
 
 @pytest.mark.parametrize(("name", "timed"), [("all-results", ""), ("everything", 'time="0.5"')])
-def test_an_artifact_that_merges_the_others_is_no_leg(github, pull, name, timed):
-    legs = {
-        leg: junit(a=mark).replace("<testcase", f"<testcase {timed}")
-        for leg, mark in (("mac", "P"), ("pc", "F"), ("bsd", "P"))
+def test_an_artifact_that_merges_the_others_is_no_variant(github, pull, name, timed):
+    jobs = {
+        job: junit(a=mark).replace("<testcase", f"<testcase {timed}")
+        for job, mark in (("mac", "P"), ("pc", "F"), ("bsd", "P"))
     }
-    merged = zipped({f"{leg}/junit.xml": xml for leg, xml in legs.items()})
+    merged = zipped({f"{job}/junit.xml": xml for job, xml in jobs.items()})
     github.add_run(
-        1, {leg: zipped({"junit.xml": xml}) for leg, xml in legs.items()} | {name: merged}
+        1, {job: zipped({"junit.xml": xml}) for job, xml in jobs.items()} | {name: merged}
     )
     assert f"Left out {name}" in pull("1")
     assert outcomes(load(["out"])) == {"s::a (mac)": "P", "s::a (pc)": "F", "s::a (bsd)": "P"}

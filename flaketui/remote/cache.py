@@ -1,11 +1,10 @@
-"""The cache of artifacts, and the folders that runs are laid out in."""
+"""The cache of downloaded artifacts, and copying runs from it into the user's folder."""
 
 import contextlib
 import os
 import re
 import shutil
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
@@ -22,7 +21,7 @@ _SUFFIXES = (".zip", ".xml", ".json", ".jsonl", ".csv", ".tsv", ".eval")
 
 
 def file_name(artifact_id: int, name: str) -> str:
-    """An artifact is a zip unless its name says otherwise; readers go by content anyway."""
+    """Name an artifact's file. It is taken for a zip unless its name says otherwise."""
     safe = _safe(name)[-80:]
     return f"{artifact_id}-{safe}" if safe.endswith(_SUFFIXES) else f"{artifact_id}-{safe}.zip"
 
@@ -32,6 +31,8 @@ def _safe(name: str) -> str:
 
 
 class Cache:
+    """Holds one folder for each pulled run of a repository."""
+
     def __init__(self, address: Address) -> None:
         self._root = platformdirs.user_cache_path("flaketui") / "pulls"
         self._folder = self._root / _safe(f"{address.host}+{address.slug}".replace("/", "--"))
@@ -40,14 +41,15 @@ class Cache:
         return self._folder / str(run_id)
 
     def prune(self) -> None:
-        """Pulling a run writes its note again, which marks its folder as in use."""
+        """Delete the runs of any repository that have not been pulled for 30 days."""
         for folder in self._root.glob("*/*"):
             with contextlib.suppress(OSError):
                 if time.time() - folder.stat().st_mtime > _KEPT_SECONDS:
                     shutil.rmtree(folder)
 
 
-def note_in(folder: Path) -> PulledRun | None:
+def read_manifest(folder: Path) -> PulledRun | None:
+    """Return what `pull` recorded about the run in this folder, if it holds one."""
     path = folder / pulled.FILE_NAME
     try:
         return pulled.parse_pulled(path.read_bytes(), path)
@@ -57,46 +59,43 @@ def note_in(folder: Path) -> PulledRun | None:
         raise file_error(error, path, "read") from error
 
 
-def write_note(folder: Path, run: PulledRun) -> None:
+def write_manifest(folder: Path, run: PulledRun) -> None:
     write_atomically(folder / pulled.FILE_NAME, run.encoded())
 
 
-def lay_out(into: Path, build: Path, history: list[Path]) -> None:
-    """Copy runs from the cache. An earlier pull goes, since it would count as this build."""
+def export(into: Path, build: Path, history: list[Path]) -> None:
+    """Copy cached runs to `into`, replacing an earlier pull, which would count as this build."""
     try:
         for folder in (into / "build", *(into / "history").glob("*")):
             _remove_pulled(folder)
         if (into / "build").is_dir():
             fix = "Give --into a new folder."
             raise FlaketuiError("it holds files that were not pulled", fix, file=into / "build")
-        for source, target in _places(into, build, history):
-            if run := note_in(source):
-                _copy(run, source, target)
+        _copy(build, into / "build")
+        for folder in history:
+            _copy(folder, into / "history" / folder.name)
     except OSError as error:
         raise file_error(error, Path(error.filename or into), "write") from error
 
 
-def _places(into: Path, build: Path, history: list[Path]) -> Iterator[tuple[Path, Path]]:
-    yield build, into / "build"
-    for folder in history:
-        yield folder, into / "history" / folder.name
-
-
-def _copy(run: PulledRun, source: Path, target: Path) -> None:
-    # Until the last file is there, the folder says that it is not whole.
+def _copy(source: Path, target: Path) -> None:
+    run = read_manifest(source)
+    assert run, "every pulled run has been given a manifest"
+    # Until the last file is there, the manifest says that the run is incomplete.
     unfinished = f"{run.name} is incomplete: its pull was interrupted."
-    write_note(target, msgspec.structs.replace(run, incomplete=unfinished))
+    write_manifest(target, msgspec.structs.replace(run, incomplete=unfinished))
     for name in run.artifacts:
         shutil.copyfile(source / name, target / name)
-    write_note(target, run)
+    write_manifest(target, run)
 
 
 def _remove_pulled(folder: Path) -> None:
-    """Only what a note lists is ours to delete, and only if nothing else is there."""
-    run = note_in(folder)
-    ours = {*run.artifacts, pulled.FILE_NAME} if run else set()
-    if folder.is_dir() and ours.issuperset(present := set(os.listdir(folder)) - {".DS_Store"}):
-        for name in sorted(present):  # the note goes last
-            (folder / name).unlink()
-        (folder / ".DS_Store").unlink(missing_ok=True)
+    """Delete the folder if it holds nothing but what its manifest lists."""
+    if not folder.is_dir():
+        return
+    run = read_manifest(folder)
+    ours = [*run.artifacts, pulled.FILE_NAME] if run else []  # the manifest is deleted last
+    if set(os.listdir(folder)) <= {".DS_Store", *ours}:
+        for name in (".DS_Store", *ours):
+            (folder / name).unlink(missing_ok=True)
         folder.rmdir()

@@ -1,6 +1,6 @@
 import pytest
 
-from flaketui.remote.matrix_jobs import are_fellows, variants
+from flaketui.remote.matrix_jobs import same_matrix, variants
 
 
 @pytest.mark.parametrize(
@@ -40,13 +40,13 @@ from flaketui.remote.matrix_jobs import are_fellows, variants
         {"mac-1": ("a", "mac"), "mac-2": ("b", "mac"), "pc-1": ("a", "pc"), "pc-2": ("", "pc")},
     ],
 )
-def test_legs_are_variants_and_shards_are_not(artifacts):
+def test_jobs_with_the_same_tests_are_variants_and_shards_are_not(artifacts):
     """Each artifact has its cases, a letter each, and the variant that it should get."""
     found = variants([{name: set(cases) for name, (cases, _) in artifacts.items()}])
     assert found == {name: variant for name, (_, variant) in artifacts.items()}
 
 
-def test_a_leg_keeps_its_name_in_a_run_where_it_is_alone():
+def test_a_job_keeps_its_variant_in_a_run_where_it_is_alone():
     runs = [{"mac-12345678": {"a"}}, {"mac-12345679": {"a"}, "pc-12345679": {"a"}}]
     assert variants(runs)["mac-12345678"] == "mac"
 
@@ -64,4 +64,4 @@ def test_a_leg_keeps_its_name_in_a_run_where_it_is_alone():
     ],
 )
 def test_an_artifact_should_hold_a_report_if_it_is_named_like_one(report, other, expected):
-    assert are_fellows(other, report) == expected
+    assert same_matrix(other, report) == expected
