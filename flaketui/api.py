@@ -13,12 +13,13 @@ import click
 
 from flaketui.gate.exits import EXIT_CODES
 from flaketui.gate.ruling import Colour
+from flaketui.invocation import open_workspace
 from flaketui.model.errors import FlaketuiError
 from flaketui.readers.formats.record_fields import record_from
 from flaketui.reports.as_json import as_json
 from flaketui.reports.as_text import ruling_as_text
 from flaketui.reports.report import Report
-from flaketui.workspace import GateOptions, Workspace
+from flaketui.workspace import GateOptions
 
 AnyPath = str | os.PathLike[str]
 
@@ -74,11 +75,9 @@ def rule_on(
     )
     with tempfile.TemporaryDirectory(prefix="flaketui-") as scratch:
         given = _saved(trials or (), Path(scratch, "trials.jsonl"))
-        workspace = Workspace(
+        workspace = open_workspace(
             [*(path for each in paths for path in _listed(each)), *given], options
         )
-    workspace.require_named_policy()
-    workspace.require_every_file()
     return Ruling(Report.of(workspace, gated=True))
 
 

@@ -44,7 +44,7 @@ def own_folders(tmp_path, monkeypatch):
     monkeypatch.setenv("SIMULATED_MODEL_SEED", "4")
     for name in ("NO_COLOR", "COLORFGBG", "GIT_DIR", "GIT_INDEX_FILE"):
         monkeypatch.delenv(name, raising=False)
-    monkeypatch.setattr("flaketui.workspace.today", lambda: TODAY)
+    monkeypatch.setattr("flaketui.invocation.today", lambda: TODAY)
     monkeypatch.chdir(repo)
 
 

@@ -10,7 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from flaketui.workspace import GateOptions, Workspace
+from flaketui.invocation import open_workspace
+from flaketui.workspace import GateOptions
 
 ROOT = Path(__file__).resolve().parent.parent
 REAL_DATA = ROOT.parent / "shared" / "data"
@@ -94,7 +95,7 @@ def rule(name, cases, demand, checks=None):
 def workspace(rows, policy=None, **options):
     if policy is not None:
         write("quarantine.toml", policy)
-    return Workspace([records(rows)], GateOptions(**options))
+    return open_workspace([records(rows)], GateOptions(**options))
 
 
 def in_subprocess(*arguments, **environment):

@@ -9,8 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from flaketui.workspace import GateOptions, Workspace
-from flaketui.workspace import today as real_today
+from flaketui.invocation import open_workspace
+from flaketui.invocation import today as real_today
+from flaketui.workspace import GateOptions
 from tests.support import ROOT, git, in_subprocess, needs_git, run_pytest, write
 from tests.tui.driver import console_on
 
@@ -38,7 +39,7 @@ export const delay = (attempt) => 2 ** attempt * (0.01 + dice[attempt] / 128);
 @pytest.fixture(autouse=True)
 def the_real_date(monkeypatch):
     """The console here and the gates in other processes have to agree on it."""
-    monkeypatch.setattr("flaketui.workspace.today", real_today)
+    monkeypatch.setattr("flaketui.invocation.today", real_today)
 
 
 def commit_and_clone():
@@ -49,7 +50,7 @@ def commit_and_clone():
 
 
 async def quarantine_in_the_console(results, word):
-    async with console_on(Workspace([results], GateOptions(pooled=False))) as console:
+    async with console_on(open_workspace([results], GateOptions(pooled=False))) as console:
         assert "RED" in console.top_line()
         await console.press("/", *word, "enter", "x", *"jitter", "enter", "w", "enter")
         assert "GREEN" in console.top_line()

@@ -3,6 +3,7 @@
 from datetime import date
 from pathlib import Path
 
+from flaketui.invocation import open_workspace
 from flaketui.model.baseline import Accepted
 from flaketui.model.policy import Entry, Policy, Rule
 from flaketui.model.trial import Design
@@ -17,14 +18,14 @@ from flaketui.store.settings import (
     user_settings_path,
 )
 from flaketui.tui.keys import Keymap
-from flaketui.workspace import GateOptions, Workspace
+from flaketui.workspace import GateOptions
 from tests.support import ROOT, write
 
 SAMPLES = ROOT / "tests" / "formats"
 
 
 def test_quarantine_version_1():
-    policy = Workspace([], GateOptions(SAMPLES / "quarantine-1.toml", "pr")).ruling.policy
+    policy = open_workspace([], GateOptions(SAMPLES / "quarantine-1.toml", "pr")).ruling.policy
     entry = Entry(
         "cite_source",
         owner="@search-team",
@@ -58,7 +59,7 @@ def test_quarantine_version_1():
 
 
 def test_trial_records_version_1():
-    workspace = Workspace([str(SAMPLES / "trials-1.jsonl")], GateOptions())
+    workspace = open_workspace([str(SAMPLES / "trials-1.jsonl")], GateOptions())
     [case], [run] = workspace.ruling.verdicts, workspace.loaded.results.runs
     assert (case.key, case.outcomes, case.trials.origins) == (
         ("cite_source", "linux"),
@@ -84,7 +85,7 @@ def test_trial_records_version_1():
 
 
 def test_baseline_version_1():
-    baseline = Workspace([], GateOptions(baseline=SAMPLES / "baseline-1.json")).ruling.baseline
+    baseline = open_workspace([], GateOptions(baseline=SAMPLES / "baseline-1.json")).ruling.baseline
     assert baseline.cases == {
         ("cite_source", ""): Accepted(
             27, 30, "5b1f0c7a9d3e2f48", "0123abcd", "model-1", "judge-1", "30 days [doc-7]."
@@ -120,7 +121,7 @@ def test_pulled_run_version_1():
 
 
 def test_an_adaptive_run_version_1():
-    [run] = Workspace([str(SAMPLES / "adaptive-1.jsonl")], GateOptions()).loaded.results.runs
+    [run] = open_workspace([str(SAMPLES / "adaptive-1.jsonl")], GateOptions()).loaded.results.runs
     assert (run.design, run.incomplete) == (Design(3, 20, 0.3, "0123456789abcdef"), None)
 
 
@@ -143,6 +144,6 @@ def test_test_runs_version_1():
 
 
 def test_records_that_stop_before_a_floor_is_settled_version_1():
-    loaded = Workspace([str(SAMPLES / "trials-1-floors.jsonl")], GateOptions())
+    loaded = open_workspace([str(SAMPLES / "trials-1-floors.jsonl")], GateOptions())
     assert loaded.ruling.verdicts.variants_of("test_a::test_q")[0].tally.fraction == "0/2"
     assert "before the floor of test_a::test_q was settled" in loaded.warnings[0]

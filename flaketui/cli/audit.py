@@ -7,10 +7,11 @@ from flaketui.cli import options
 from flaketui.cli.output import Destinations, tell, write_report
 from flaketui.cli.reading import read_paths, reading_options
 from flaketui.gate.exits import EXIT_CODES
+from flaketui.invocation import open_workspace
 from flaketui.reports import github
 from flaketui.reports.audit_report import audit_as_json, audit_as_markdown, audit_as_text
 from flaketui.triage.audit import audit_of
-from flaketui.workspace import GateOptions, Workspace
+from flaketui.workspace import GateOptions, Purpose
 
 
 @click.command("audit")
@@ -33,11 +34,9 @@ def command(
     results given with --from.
     """
     destinations = Destinations(json_file, out)
-    workspace = Workspace(paths, GateOptions(quarantine, pooled=pooled), read=read_paths)
-    workspace.require_named_policy()
-    if paths:
-        workspace.require_every_file()
-        workspace.require_results()
+    workspace = open_workspace(
+        paths, GateOptions(quarantine, pooled=pooled), Purpose.EVIDENCE, read=read_paths
+    )
     destinations.protect(workspace.inputs)
     audit = audit_of(workspace)
     for warning in audit.warnings:

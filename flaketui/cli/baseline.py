@@ -5,6 +5,7 @@ import click
 from flaketui.cli import options
 from flaketui.cli.output import tell
 from flaketui.cli.reading import read_paths, reading_options
+from flaketui.invocation import open_workspace
 from flaketui.model.baseline import Baseline
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.policy import Rule
@@ -43,10 +44,12 @@ def accept(
     quarantine: Path | None,
 ) -> None:
     """Write the baseline from one complete run, or from several pooled."""
-    workspace = Workspace(
-        paths, GateOptions(quarantine, baseline=baseline, partial=partial), read=read_paths
+    workspace = open_workspace(
+        paths,
+        GateOptions(quarantine, baseline=baseline, partial=partial),
+        may_create=["baseline"],
+        read=read_paths,
     )
-    workspace.require_every_file()
     # A case's own id stands for that case alone, even if it holds a star.
     ids = {key.id for key in workspace.loaded.results.cases}
     globs = [Rule("--case", (pattern,)) for pattern in patterns if pattern not in ids]
@@ -96,7 +99,7 @@ def rename(old: str, new: str, baseline: Path | None) -> None:
 
 
 def _existing(path: Path | None) -> tuple[Workspace, Baseline]:
-    workspace = Workspace((), GateOptions(baseline=path))
+    workspace = open_workspace((), GateOptions(baseline=path))
     if workspace.ruling.baseline is None:
         raise FlaketuiError(
             "no such file", "`flaketui baseline accept` makes it.", file=workspace.baseline_path

@@ -10,9 +10,10 @@ from flaketui.cli import options
 from flaketui.cli.console import open_console
 from flaketui.cli.output import Destinations, tell, write_report
 from flaketui.cli.reading import read_paths, reading_options
+from flaketui.invocation import open_workspace
 from flaketui.model.errors import FlaketuiError
 from flaketui.reports.matrix_report import matrix_as_json, matrix_as_text
-from flaketui.workspace import GateOptions, Workspace
+from flaketui.workspace import GateOptions, Purpose
 
 
 @click.command("compare")
@@ -31,11 +32,12 @@ def command(
     Each PATH or LABEL=PATH is a version, held against the first. Given one PATH, its variants or
     commits are the versions. Exits 0 whatever differs.
     """
-    workspace = Workspace(
-        _labelled(paths) if paths[1:] else paths, GateOptions(quarantine), read=read_paths
+    workspace = open_workspace(
+        _labelled(paths) if paths[1:] else paths,
+        GateOptions(quarantine),
+        Purpose.EVIDENCE,
+        read=read_paths,
     )
-    workspace.require_every_file()
-    workspace.require_results()
     Destinations(json_file, None).protect(workspace.inputs)
     ruling = workspace.ruling
     matrix = matrix_of(

@@ -14,11 +14,12 @@ from flaketui.cli.main import COMMANDS
 from flaketui.cli.output import has_terminal, tell
 from flaketui.cli.reading import Reading, default_paths, earlier_runs, read_paths, reading_options
 from flaketui.gate.exits import UNUSABLE
+from flaketui.invocation import open_workspace
 from flaketui.model.errors import FlaketuiError, did_you_mean
 from flaketui.model.results import CaseKey
 from flaketui.store.runs import USUAL_RUNS, Recipe
 from flaketui.store.settings import read_user_settings
-from flaketui.workspace import GateOptions, Workspace
+from flaketui.workspace import GateOptions, Purpose, Workspace
 
 
 @click.command("console")
@@ -66,9 +67,13 @@ def open_results(paths: Sequence[str], gating: GateOptions, **opening: Any) -> N
     reading = Reading() if has_terminal() and is_large([*paths, *gating.history]) else None
 
     def read() -> Workspace:
-        workspace = Workspace(paths, gating, read=reading.read if reading else read_paths)
-        if paths:
-            workspace.require_results()
+        workspace = open_workspace(
+            paths,
+            gating,
+            Purpose.BROWSE,
+            may_create=["quarantine", "baseline"],
+            read=reading.read if reading else read_paths,
+        )
         _require_case(opening.get("case"), workspace)
         return workspace
 

@@ -9,12 +9,13 @@ import click
 import flaketui
 from flaketui.cli.console import open_console
 from flaketui.cli.output import Destinations, has_terminal, tell
+from flaketui.invocation import open_workspace
 from flaketui.reports.as_text import as_text
 from flaketui.reports.report import Report
 from flaketui.store.git.repo import Repo
 from flaketui.store.policy_file import FILE_NAME
 from flaketui.store.runs import USUAL_RUNS, Recipe, new_run_name
-from flaketui.workspace import GateOptions, Workspace
+from flaketui.workspace import GateOptions
 
 _RESULTS = "results.jsonl"
 
@@ -43,7 +44,7 @@ def command(json_file: str | None) -> None:
             suite = str(repo / "cases.json")
             recipe = Recipe(suite, "simulated_model:answer", str(repo), concurrency=1)
             _run(recipe, repo / _RESULTS)
-            workspace = Workspace([_RESULTS], GateOptions())
+            workspace = open_workspace([_RESULTS], GateOptions())
             workspace.title = "support_bot (simulated)"
             if json_file is None and has_terminal():
                 open_console(workspace, recipe=recipe, is_scratch=True)

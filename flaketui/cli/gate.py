@@ -8,6 +8,7 @@ from flaketui.cli import options
 from flaketui.cli.output import Destinations, report_files
 from flaketui.cli.reading import read_paths, reading_options
 from flaketui.gate.exits import EXIT_CODES
+from flaketui.invocation import open_workspace
 from flaketui.readers.paths import without_cycle_collection
 from flaketui.reports import github
 from flaketui.reports.gate_text import gate_text
@@ -26,9 +27,7 @@ def command(paths: tuple[str, ...], gating: GateOptions, destinations: Destinati
 
     Exits 0 for green, 1 for red, 2 for unusable input and 3 for undecided.
     """
-    workspace = Workspace(paths, gating, read=read_paths)
-    workspace.require_named_policy()
-    workspace.require_every_file()
+    workspace = open_workspace(paths, gating, read=read_paths)
     destinations.protect(workspace.inputs)
     exit_with_ruling(workspace, destinations)
 

@@ -9,9 +9,10 @@ from flaketui.cli import options
 from flaketui.cli.console import open_console
 from flaketui.cli.output import has_terminal, tell
 from flaketui.cli.reading import read_paths, reading_options
+from flaketui.invocation import open_workspace
 from flaketui.model.errors import FlaketuiError
 from flaketui.store.git.repo import Repo
-from flaketui.workspace import GateOptions, Workspace
+from flaketui.workspace import GateOptions, Purpose
 
 
 @click.command("pull")
@@ -59,8 +60,13 @@ def command(
     build, earlier = pulling.pull(where, history, patterns, tell)
     if into is None:
         past = tuple(path for each in earlier for path in each.paths)
-        workspace = Workspace(build.paths, GateOptions(quarantine, history=past), read=read_paths)
-        workspace.require_results()
+        workspace = open_workspace(
+            build.paths,
+            GateOptions(quarantine, history=past),
+            Purpose.BROWSE,
+            may_create=["quarantine"],
+            read=read_paths,
+        )
         workspace.title = build.run.title
         open_console(workspace)
         return

@@ -6,16 +6,18 @@ import click
 from flaketui.cli import audit, options
 from flaketui.cli.output import tell
 from flaketui.cli.reading import read_paths, reading_options
+from flaketui.invocation import open_workspace
 from flaketui.model.errors import FlaketuiError, did_you_mean
 from flaketui.model.results import CaseKey
 from flaketui.model.text import encodable, one_line, short_path
 from flaketui.model.words import some_of
+from flaketui.project import FileKind
 from flaketui.reports import phrases
 from flaketui.reports.as_text import quarantine_as_text
 from flaketui.triage.quarantining import Quarantining, Target, cautions
 from flaketui.triage.staging import Step, Triage
 from flaketui.triage.typed import parse_terms
-from flaketui.workspace import GateOptions, Workspace
+from flaketui.workspace import GateOptions, Purpose
 
 _ids = click.argument("ids", nargs=-1, required=True, metavar="ID...")
 _expires = click.option(
@@ -65,7 +67,7 @@ def add(
     quarantine: Path | None,
 ) -> None:
     """Excuse the failures of flaky cases, for a time and above a floor."""
-    triage = _open(paths, quarantine, pooled)
+    triage = _open(paths, quarantine, pooled, may_create=["quarantine"])
     editor = Quarantining(triage)
     terms = parse_terms(
         {"owner": owner, "reason": reason, "expires": expires, "floor": floor, "issue": issue},
@@ -129,7 +131,6 @@ def remove(ids: tuple[str, ...], quarantine: Path | None) -> None:
 def list_entries(paths: tuple[str, ...], pooled: bool, quarantine: Path | None) -> None:
     """Show each entry's time left and, with --from, its rate now against then."""
     triage = _open(paths, quarantine, pooled)
-    triage.workspace.require_named_policy()
     standings = [triage.ruling.standing(case) for case in triage.ruling.policy.quarantine]
     if standings:
         click.echo(quarantine_as_text(standings), nl=False)
@@ -138,12 +139,20 @@ def list_entries(paths: tuple[str, ...], pooled: bool, quarantine: Path | None) 
 
 
 def _open(
-    paths: Sequence[str], quarantine: Path | None, pooled: bool = False, fixing: Sequence[str] = ()
+    paths: Sequence[str],
+    quarantine: Path | None,
+    pooled: bool = False,
+    fixing: Sequence[str] = (),
+    may_create: Sequence[FileKind] = (),
 ) -> Triage:
-    workspace = Workspace(paths, GateOptions(quarantine, pooled=pooled), fixing, read_paths)
-    if paths:
-        workspace.require_every_file()
-        workspace.require_results()
+    workspace = open_workspace(
+        paths,
+        GateOptions(quarantine, pooled=pooled),
+        Purpose.EVIDENCE,
+        may_create=may_create,
+        fixing=fixing,
+        read=read_paths,
+    )
     for warning in workspace.warnings:
         tell(f"Warning: {warning}")
     return Triage(workspace)

@@ -5,10 +5,11 @@ import click
 from flaketui.cli import options
 from flaketui.cli.output import Destinations, report_files
 from flaketui.cli.reading import read_paths, reading_options
+from flaketui.invocation import open_workspace
 from flaketui.readers.paths import without_cycle_collection
 from flaketui.reports.as_text import as_text
 from flaketui.reports.report import Report
-from flaketui.workspace import GateOptions, Workspace
+from flaketui.workspace import GateOptions, Purpose
 
 
 @click.command("report")
@@ -30,11 +31,12 @@ def command(
 
     Exits 0 whatever the verdicts.
     """
-    workspace = Workspace(
-        paths, GateOptions(quarantine, baseline=baseline, pooled=pooled), read=read_paths
+    workspace = open_workspace(
+        paths,
+        GateOptions(quarantine, baseline=baseline, pooled=pooled),
+        Purpose.BROWSE,
+        read=read_paths,
     )
-    workspace.require_named_policy()
-    workspace.require_results()
     destinations.protect(workspace.inputs)
     report = Report.of(workspace)
     destinations.deliver(report, as_text(report))

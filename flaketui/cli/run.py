@@ -12,6 +12,7 @@ from flaketui.cli.output import Destinations, console_command, report_files, tel
 from flaketui.cli.reading import read_paths
 from flaketui.gate.exits import EXIT_CODES
 from flaketui.gate.ruling import Colour, Ruling
+from flaketui.invocation import open_workspace
 from flaketui.model.errors import FlaketuiError
 from flaketui.reports.as_text import as_text
 from flaketui.reports.report import Report
@@ -144,9 +145,7 @@ def command(
         fix = "For example: flaketui run suite.toml, or flaketui run -- pytest --junitxml {report}"
         raise FlaketuiError("give either a SUITE, or -- and a test command", fix)
     _refuse_the_other_kind_s_options(is_command=bool(words))
-    before = Workspace((), gating, read=read_paths)  # bad input must not surface after the run
-    before.require_named_policy()
-    before.require_every_file()
+    before = open_workspace((), gating, read=read_paths)  # bad input must not surface after the run
 
     def conclude(workspace: Workspace, warnings: list[str]) -> NoReturn:
         if gate:
@@ -199,7 +198,6 @@ def _refuse_clashes(
 def _finish(
     workspace: Workspace, destinations: Destinations, warnings: list[str], fail_on_flaky: bool
 ) -> NoReturn:
-    workspace.require_results()
     if any(each.rule == "max_error_rate" for each in workspace.ruling.findings):
         tell("Warning: so many trials errored that `flaketui gate` would be undecided.")
     report = Report.of(workspace, warnings=warnings)

@@ -16,6 +16,7 @@ from flaketui.cli.output import tell
 from flaketui.cli.reading import read_paths
 from flaketui.cli.run_job import RunOptions
 from flaketui.experiments.stages import floor_trials, unsettled_in_quarantine
+from flaketui.invocation import open_workspace
 from flaketui.model.text import short_path
 from flaketui.model.trial import MOST_TRIALS_FOR_A_FLOOR, Trial
 from flaketui.model.words import count, some_of
@@ -49,7 +50,7 @@ def run_command(
 
     def saved() -> Workspace:
         records.finish()
-        return Workspace([short_path(records.path)], before.options, read=read_paths)
+        return open_workspace([short_path(records.path)], before.options, read=read_paths)
 
     tell(f"Running {count(runs, 'time')}, one after another: {shlex.join(shown)}")
     with contextlib.closing(records):

@@ -11,6 +11,7 @@ from flaketui.cli.reading import read_paths
 from flaketui.cli.run_gated import made_adaptive, settle, with_floors
 from flaketui.cli.run_job import RunOptions, job_for
 from flaketui.cli.run_stages import exiting_despite_hangs, run_planned
+from flaketui.invocation import open_workspace
 from flaketui.model.text import short_path
 from flaketui.runner.session import Run
 from flaketui.runner.suite.loading import load_suite
@@ -42,7 +43,7 @@ def run_suite(
 
     def saved() -> Workspace:
         os.chdir(before.repo.here)  # the provider may have left it
-        return Workspace([short_path(Path(job.results))], before.options, read=read_paths)
+        return open_workspace([short_path(Path(job.results))], before.options, read=read_paths)
 
     if tui:
         open_console(before, recipe=job.recipe, runs=job.runs, job=job)

@@ -1,1 +1,1 @@
-"""Verdicts and a policy to a ruling. Every way in calls `gate.ruling.rule_on`."""
+"""Verdicts and a policy to a ruling. Every way in calls `gate.ruling.evaluate`."""

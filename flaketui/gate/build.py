@@ -1,20 +1,19 @@
 """What keeps a whole build from being green, and what is worth a note about it."""
 
-import shlex
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from datetime import timedelta
 from itertools import islice
-from pathlib import Path
 
 from flaketui.analysis.causes import run_label
 from flaketui.analysis.grouping.outputs import check_tallies
 from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.verdicts import Verdicts
+from flaketui.gate.commands import Commands
 from flaketui.gate.findings import Circumstances, Finding, Level
 from flaketui.model.errors import did_you_mean
 from flaketui.model.policy import Policy, Rule
 from flaketui.model.results import FAIL, PASS, Run
-from flaketui.model.text import one_line, short_path
+from flaketui.model.text import one_line
 from flaketui.model.words import count, percent, some_of
 
 _LONGEST_BUILD = timedelta(hours=12)
@@ -41,7 +40,7 @@ def rule_on_build(
         )
         yield Finding("note", "stopped_running", detail)
     if verdicts.timeline.build_from is not None and (
-        pooling := _several_builds(verdicts.runs_in_build(), circumstances.commands.paths)
+        pooling := _several_builds(verdicts.runs_in_build(), circumstances.commands)
     ):
         yield Finding("note", "several_builds", pooling)
     if circumstances.ci_attempt > 1:
@@ -98,14 +97,14 @@ def _doubts(
             yield "runner_exit", f"The runner exited {code}, and no failure here explains that."
 
 
-def _several_builds(runs: list[Run], paths: Sequence[str]) -> str | None:
+def _several_builds(runs: list[Run], commands: Commands) -> str | None:
     sources = {run.source for run in runs if run.source}
     builds = {
         source.parent for each in sources for source in each.parents if source.name == "build"
     }
     for folder in builds:
         if any(folder / "history" in source.parents for source in sources):
-            command = _gate_command(folder / "build", [str(folder / "history")])
+            command = commands.gate(folder / "build", [folder / "history"])
             return (
                 "The history is pooled with the build, so its failures count as this build's. "
                 f"To keep them apart: {command}"
@@ -114,7 +113,7 @@ def _several_builds(runs: list[Run], paths: Sequence[str]) -> str | None:
     if dated and (last := max(dated))[0] - (first := min(dated))[0] >= _LONGEST_BUILD:
         return (
             f"Runs from {first[0]:%Y-%m-%d} to {last[0]:%Y-%m-%d} are pooled as one build. If the "
-            f"earlier ones are history: {_gate_command(last[1], paths[:3])}"
+            f"earlier ones are history: {commands.gate(last[1], commands.paths[:3])}"
         )
     commits = {run.commit for run in runs} - {None}
     if len(commits) < 2:
@@ -123,11 +122,6 @@ def _several_builds(runs: list[Run], paths: Sequence[str]) -> str | None:
         f"Results of {len(commits):,} commits are pooled as one build. Give the earlier ones "
         "as --history."
     )
-
-
-def _gate_command(build: Path, history: Sequence[str]) -> str:
-    earlier = (word for path in history for word in ("--history", path))
-    return one_line(shlex.join(["flaketui", "gate", short_path(build), *earlier]), 1000)
 
 
 def missing_shards(runs: Iterable[Run]) -> Iterator[str]:

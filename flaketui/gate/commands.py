@@ -1,7 +1,9 @@
 """The commands that findings print, ready to paste."""
 
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from flaketui.model.results import CaseKey
 from flaketui.model.text import one_line
@@ -18,6 +20,7 @@ class Commands:
     paths: tuple[str, ...] = ()
     console_options: tuple[str, ...] = ()
     baseline_options: tuple[str, ...] = ()
+    folder: Path = Path()  # where they will be typed
 
     @property
     def _paths(self) -> tuple[str, ...]:
@@ -26,6 +29,12 @@ class Commands:
     def console(self, case: str | None = None) -> str:
         chosen = () if case is None else ("--case", case)
         return _line(*self._paths, *self.console_options, *self.baseline_options, *chosen)
+
+    def gate(self, build: Path, history: Sequence[Path | str]) -> str:
+        if build.is_relative_to(self.folder):
+            build = build.relative_to(self.folder)
+        earlier = (word for path in history for word in ("--history", str(path)))
+        return _line("gate", str(build), *earlier)
 
     def accept(self, *options: str) -> str:
         return _line("baseline", "accept", *self._paths, *self.baseline_options, *options)

@@ -1,6 +1,7 @@
 """The gate's rule for cases that are in the baseline."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterable, Iterator
+from copy import copy
 from datetime import date
 
 from flaketui.analysis.causes import most_common
@@ -37,10 +38,7 @@ class BaselineRule:
         policy: Policy,
         baseline: Baseline,
         circumstances: Circumstances,
-        known: Comparison | None = None,
-        touched: Collection[CaseVerdict] = (),
     ) -> None:
-        """The pairs that are `known` are kept, but for those of the `touched` cases."""
         self.baseline = baseline
         self._verdicts, self._policy, self._circumstances = verdicts, policy, circumstances
         self._commands = circumstances.commands
@@ -49,16 +47,20 @@ class BaselineRule:
         design = self._usable_design()
         pairs = (
             pair_of(case, accepted, design)
-            for case in (touched if known else verdicts)
+            for case in verdicts
             if (accepted := accepted_for(case, baseline))
             and case.planned.attempted >= MIN_TRIALS
             and not case.trials.not_a_test
             and is_left_to_the_baseline(case.key, policy, circumstances.today)
             and not new_judge(case, accepted)
         )
-        self.comparison = Comparison(
-            pairs, policy.false_alarm_rate, known, (case.key for case in touched)
-        )
+        self.comparison = Comparison(pairs, policy.false_alarm_rate)
+
+    def without(self, keys: Iterable[CaseKey]) -> "BaselineRule":
+        """Return a copy that leaves these cases out of the comparison."""
+        fewer = copy(self)
+        fewer.comparison = Comparison((), self._policy.false_alarm_rate, self.comparison, keys)
+        return fewer
 
     def _usable_design(self) -> Design | None:
         """A second stage can be tested only against the baseline that chose its cases."""

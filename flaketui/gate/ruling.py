@@ -1,6 +1,7 @@
 """The one gate function, and the ruling that it gives."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import functools
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
@@ -9,6 +10,7 @@ from flaketui.analysis.causes import Cause, cause_of
 from flaketui.analysis.drops import MIN_TRIALS, WARNING_P_VALUE, Comparison, accepted_for
 from flaketui.analysis.verdicts import CaseVerdict, Verdicts
 from flaketui.gate.build import rule_on_build
+from flaketui.gate.cache import Cache
 from flaketui.gate.cases import rule_on_case, verdict_on_build
 from flaketui.gate.entries import Standing, notes_on, standing_of
 from flaketui.gate.findings import Circumstances, Finding
@@ -20,7 +22,6 @@ from flaketui.model.results import CaseKey
 Colour = Literal["green", "red", "undecided"]
 
 _MANY_FLAKY = 10
-_OF_THE_COMPARISON = ("suite", "early_warning", "never_passed")
 _LEVELS = ("red", "undecided", "note")
 
 
@@ -33,11 +34,7 @@ class Ruling:
     on_cases: Mapping[CaseKey, list[Finding]]  # only the cases that have findings
     baseline: Baseline | None = None
     comparison: Comparison | None = None  # None too if the baseline is another suite's
-    _causes: dict[CaseKey, tuple[CaseVerdict, Cause | None]] = field(
-        default_factory=dict, compare=False, repr=False
-    )
-    # The latest ruling on all runs as one. Successive rulings share it, to spare each other work.
-    _pooled: list["Ruling"] = field(default_factory=list, compare=False, repr=False)
+    _cache: Cache = field(default_factory=Cache, compare=False, repr=False)
 
     @cached_property
     def colour(self) -> Colour:
@@ -77,10 +74,9 @@ class Ruling:
             or not verdicts.has_history
         ):
             return False
-        last = self._pooled[0] if self._pooled else None
-        pooled = last.verdicts if last else Verdicts(verdicts.results)
-        self._pooled[:] = [rule_on(pooled, self.policy, self.circumstances, self.baseline, last)]
-        return self._pooled[0].colour == "red"
+        pooled, cache = self._cache.call(_pooled, verdicts)
+        ruling = evaluate(pooled, self.policy, self.circumstances, self.baseline, cache)
+        return ruling.colour == "red"
 
     def standing(self, case: str) -> Standing:
         return standing_of(self.policy.quarantine[case], self.verdicts, self.circumstances.today)
@@ -89,11 +85,8 @@ class Ruling:
         return accepted_for(case, self.baseline)
 
     def cause(self, case: CaseVerdict) -> Cause | None:
-        known = self._causes.get(case.key)
-        if known is None or known[0] is not case:
-            cause = cause_of(case, self.verdicts.results.runs, self.baseline, self.comparison)
-            known = self._causes[case.key] = case, cause
-        return known[1]
+        find = self._cache.call(_cause_finder, self.verdicts, self.baseline, self.comparison)
+        return find(case.key, len(case.trials))
 
     @cached_property
     def reds(self) -> dict[CaseKey, str]:
@@ -141,75 +134,71 @@ class Ruling:
         return [Finding("note", "many_flaky", detail)]
 
 
-def rule_on(
+def evaluate(
     verdicts: Verdicts,
     policy: Policy,
     circumstances: Circumstances,
     baseline: Baseline | None = None,
-    previous: Ruling | None = None,
+    cache: Cache | None = None,
 ) -> Ruling:
-    """Given the `previous` ruling on this build, only what its entries touch is ruled again."""
+    """Rule on a build. It reads nothing but its arguments.
+
+    Every case is first ruled as if nothing were quarantined, which a `cache` can keep from one
+    edit of the quarantine to the next. Then the few cases that the entries bear on are ruled again.
+    """
+    cache = cache or Cache()
     if verdicts.infrastructure != policy.infrastructure:
         verdicts = Verdicts(verdicts.results, policy.infrastructure, verdicts.timeline)
-    if previous and _differs_only_in_entries(previous, policy, circumstances, baseline):
-        return _amended(previous, policy, circumstances)
+    without_entries = replace(policy, quarantine={})
+    on_build, on_cases, against = cache.call(
+        _rule_on_all, verdicts, without_entries, circumstances, baseline, verdicts.results.trials
+    )
+    affected = [case for case_id in policy.quarantine for case in verdicts.variants_of(case_id)]
+    if against:
+        today = circumstances.today
+        against = against.without(c.key for c in affected if policy.entry_in_force(c.key, today))
+        on_build = [*on_build, *against.on_comparison()]
+        # Whether a drop is significant depends on how many cases are tested beside it.
+        affected += [verdicts[key] for key in against.comparison.suspects]
+    on_cases = dict(on_cases)
+    for case in affected:
+        on_cases[case.key] = rule_on_case(case, policy, circumstances.today, against)
+        if not on_cases[case.key]:
+            del on_cases[case.key]
+    comparison = against.comparison if against else None
+    return Ruling(verdicts, policy, circumstances, on_build, on_cases, baseline, comparison, cache)
+
+
+def _rule_on_all(
+    verdicts: Verdicts,
+    policy: Policy,
+    circumstances: Circumstances,
+    baseline: Baseline | None,
+    _trials: int,  # results grow in place, so the cache needs their size to see a change
+) -> tuple[list[Finding], dict[CaseKey, list[Finding]], BaselineRule | None]:
     on_build, against = list(rule_on_build(verdicts, policy, circumstances)), None
     if baseline and any(verdicts.variants_of(key.id) for key in baseline.cases):
         against = BaselineRule(verdicts, policy, baseline, circumstances)
-        on_build += [*against.on_build(), *against.on_comparison()]
+        on_build += against.on_build()
     elif baseline and verdicts.results.cases:
         detail = (
             "The baseline shares no case with this build, so it is left out as another suite's."
         )
         on_build.append(Finding("note", "other_baseline", detail))
-    on_cases = _on_cases({}, verdicts, policy, circumstances, against)
-    comparison = against.comparison if against else None
-    return Ruling(verdicts, policy, circumstances, on_build, on_cases, baseline, comparison)
-
-
-def _amended(previous: Ruling, policy: Policy, circumstances: Circumstances) -> Ruling:
-    verdicts, on_build, against = previous.verdicts, previous.on_build, None
-    before, after = previous.policy.quarantine, policy.quarantine
-    touched = [case for case in {*before, *after} if before.get(case) != after.get(case)]
-    cases = [variant for case in sorted(touched) for variant in verdicts.variants_of(case)]
-    if previous.baseline and previous.comparison:
-        against = BaselineRule(
-            verdicts, policy, previous.baseline, circumstances, previous.comparison, cases
-        )
-        on_build = [each for each in on_build if each.rule not in _OF_THE_COMPARISON]
-        on_build += against.on_comparison()
-        cases += map(verdicts.__getitem__, against.comparison.suspects)
-    return replace(
-        previous,
-        policy=policy,
-        circumstances=circumstances,
-        on_build=on_build,
-        on_cases=_on_cases(dict(previous.on_cases), cases, policy, circumstances, against),
-        comparison=against.comparison if against else None,
-        _causes={} if against else previous._causes,
-    )
-
-
-def _on_cases(
-    found: dict[CaseKey, list[Finding]],
-    cases: Iterable[CaseVerdict],
-    policy: Policy,
-    circumstances: Circumstances,
-    against: BaselineRule | None,
-) -> dict[CaseKey, list[Finding]]:
-    for case in cases:
+    on_cases = {}
+    for case in verdicts:
         if findings := rule_on_case(case, policy, circumstances.today, against):
-            found[case.key] = findings
-        else:
-            found.pop(case.key, None)
-    return found
+            on_cases[case.key] = findings
+    return on_build, on_cases, against
 
 
-def _differs_only_in_entries(
-    previous: Ruling, policy: Policy, circumstances: Circumstances, baseline: Baseline | None
-) -> bool:
-    return (
-        baseline is previous.baseline
-        and replace(previous.policy, quarantine={}) == replace(policy, quarantine={})
-        and previous.circumstances == circumstances
-    )
+def _pooled(verdicts: Verdicts) -> tuple[Verdicts, Cache]:
+    return Verdicts(verdicts.results, verdicts.infrastructure), Cache()
+
+
+def _cause_finder(
+    verdicts: Verdicts, baseline: Baseline | None, comparison: Comparison | None
+) -> Callable[[CaseKey, int], Cause | None]:
+    """Return a function that finds a case's cause once for each number of its trials."""
+    runs = verdicts.results.runs
+    return functools.cache(lambda key, _: cause_of(verdicts[key], runs, baseline, comparison))

@@ -11,6 +11,7 @@ import pytest
 
 from flaketui.experiments.stages import floor_trials
 from flaketui.gate.exits import EXIT_CODES, UNUSABLE
+from flaketui.invocation import open_workspace
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.text import one_line, short_path
 from flaketui.model.trial import Trial
@@ -25,7 +26,7 @@ from flaketui.runner.commands.pytest_only import RECORDS
 from flaketui.runner.commands.records import LateRecords
 from flaketui.runner.record_file import read_header
 from flaketui.store.git.repo import Repo
-from flaketui.workspace import GateOptions, Workspace
+from flaketui.workspace import GateOptions
 
 _SUITE = "pytest"
 _FAILED_SESSION = Trial(
@@ -127,9 +128,7 @@ class Controller:
             raise FlaketuiError(f"--flaketui-runs cannot be {runs}", "Give 1 or more.")
         if set(self._option.flaketui_variant or "") & set("=/\\"):
             raise FlaketuiError("--flaketui-variant cannot hold =, / or \\", "Leave those out.")
-        before = Workspace((), self._gate_options())
-        before.require_named_policy()
-        before.require_every_file()
+        before = open_workspace((), self._gate_options())
         policy, today = before.ruling.policy, before.ruling.circumstances.today
         floors = floor_trials(policy, self._option.flaketui_variant or "", today)
         return Orders(runs or policy.runs or 1, True, floors)
@@ -157,8 +156,9 @@ class Controller:
         label = f"{self._option.flaketui_variant}=" if self._option.flaketui_variant else ""
         # 1 only says that something failed, whatever failure_exit_codes lists for other runners.
         exits = () if own_status in (0, 1) else (own_status,)
-        workspace = Workspace([label + short_path(self._records.path)], self._gate_options(*exits))
-        workspace.require_every_file()
+        workspace = open_workspace(
+            [label + short_path(self._records.path)], self._gate_options(*exits)
+        )
         report = Report.of(workspace, gated=True)
         warnings = "".join(f"Warning: {warning}\n" for warning in report.warnings)
         self._said = warnings + gate_text(report, self._option.flaketui_base)

@@ -13,12 +13,13 @@ from flaketui.model.baseline import Accepted, Baseline
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.results import CaseKey
 from flaketui.model.text import one_line, short_path
+from flaketui.project import OnDisk
 from flaketui.store.baseline_file import render_baseline
 from flaketui.store.toml.edits import Edit, apply_edits
 from flaketui.store.toml.splice import Table, render_path, table_at
 from flaketui.store.toml.statements import KeyPath
 from flaketui.store.toml.toml_file import TomlFile
-from flaketui.workspace import OnDisk, PolicyState, Workspace
+from flaketui.workspace import PolicyState, Workspace
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,7 @@ class Triage:
         state, last = self._state, self._last_preview
         if last is None or last[0] is not state or last[1] is not step:
             text, _ = apply_edits(state.file.text, step.edits, self.workspace.policy_path)
-            after = self.workspace.under(text, _moved(self.ruling.baseline, [step]), self.ruling)
+            after = self.workspace.evaluate(text, _moved(self.ruling.baseline, [step]))
             last = self._last_preview = state, step, after
         return last[2]
 
@@ -118,8 +119,9 @@ class Triage:
         """After the build itself has changed."""
 
         def afresh(state: PolicyState) -> PolicyState:
-            return self.workspace.under(state.file.text, state.ruling.baseline)
+            return self.workspace.evaluate(state.file.text, state.ruling.baseline)
 
+        self.workspace.cache.clear()
         self.workspace.state = afresh(self.workspace.state)
         self._staged = [(step, afresh(state)) for step, state in self._staged]
 
@@ -131,12 +133,12 @@ class Triage:
         workspace = self.workspace
         self.is_stale = True
         with contextlib.suppress(FlaketuiError):
-            on_disk = workspace.read_disk()
+            on_disk = workspace.project.read_files()
             if on_disk == workspace.stored:
                 self.is_stale = False
             elif not self._staged:
-                baseline = workspace.baseline_in(on_disk)
-                workspace.state = workspace.under(on_disk.policy_text, baseline, self.ruling)
+                baseline = workspace.project.baseline_in(on_disk)
+                workspace.state = workspace.evaluate(on_disk.policy_text, baseline)
                 workspace.stored, self.is_stale = on_disk, False
                 return True
         return False
@@ -144,7 +146,7 @@ class Triage:
     def prepare_write(self) -> PendingWrite:
         """Replay the staged edits on the files as they are now, so that other edits survive."""
         workspace = self.workspace
-        on_disk = workspace.read_disk()
+        on_disk = workspace.project.read_files()
         current = TomlFile(on_disk.policy_text, workspace.policy_path)
         edits = [edit for step in self.steps for edit in step.edits]
         text, tables = apply_edits(current.text, edits, workspace.policy_path)
@@ -153,13 +155,13 @@ class Triage:
         if text != current.text:
             after = (on_disk.policy or TextFile(""))._replace(text=text)
             changes.append(FileChange(workspace.policy_path, on_disk.policy, after))
-        theirs = workspace.baseline_in(on_disk)
+        theirs = workspace.project.baseline_in(on_disk)
         baseline = _moved(theirs, self.steps)
         if baseline and baseline != theirs:
             after = TextFile(render_baseline(baseline))
             changes.append(FileChange(workspace.baseline_path, on_disk.baseline, after))
             clashes += self._baseline_clashes(theirs)
-        result = workspace.under(text, baseline, self.ruling)
+        result = workspace.evaluate(text, baseline)
         return PendingWrite(on_disk, changes, result, on_disk != workspace.stored, clashes)
 
     def _baseline_clashes(self, theirs: Baseline | None) -> list[str]:
@@ -176,11 +178,11 @@ class Triage:
     def write(self, pending: PendingWrite) -> None:
         workspace = self.workspace
         with editing(workspace.policy_path):
-            if workspace.read_disk() != pending.on_disk:
+            if workspace.project.read_files() != pending.on_disk:
                 raise ChangedOnDiskError("The files changed just now", "Nothing was written.")
             for change in pending.changes:
                 write_atomically(change.path, change.after.encoded())
-            workspace.stored, workspace.state = workspace.read_disk(), pending.result
+            workspace.stored, workspace.state = workspace.project.read_files(), pending.result
         self.written_files = sorted(
             {*self.written_files, *(change.path for change in pending.changes)}
         )

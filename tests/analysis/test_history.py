@@ -2,7 +2,8 @@ import random
 
 import pytest
 
-from flaketui.workspace import GateOptions, Workspace
+from flaketui.invocation import open_workspace
+from flaketui.workspace import GateOptions
 from tests.support import baseline, case, history, records, scored, trials, workspace, write
 
 
@@ -173,7 +174,7 @@ class TestTheLatestBuild:
     def test_an_older_run_never_hides_that_the_newest_lacks_tests(self):
         empty = write("new.xml", '<testsuite timestamp="2026-07-01T00:00:00"/>')
         paths = [records(history("a", "PP")), empty]
-        assert Workspace(paths, GateOptions(pooled=False)).ruling.colour == "undecided"
+        assert open_workspace(paths, GateOptions(pooled=False)).ruling.colour == "undecided"
         baseline(a=(3, 3), b=(3, 3))
         assert self.colour(history("a", "PPP") + history("b", "PP")) == "undecided"
 

@@ -11,7 +11,8 @@ import time
 
 import pytest
 
-from flaketui.workspace import GateOptions, Workspace
+from flaketui.invocation import open_workspace
+from flaketui.workspace import GateOptions
 from tests.support import ROOT, case, entry, in_subprocess, records, write
 from tests.tui.driver import console_on
 
@@ -63,7 +64,7 @@ async def costs(cases, has_baseline=False):
     path = monorepo(cases)
     if has_baseline:
         assert in_subprocess("baseline", "accept", path).returncode == 0
-    async with console_on(Workspace([path], GateOptions()), size=(120, 36)) as console:
+    async with console_on(open_workspace([path], GateOptions()), size=(120, 36)) as console:
         gc.freeze()  # as the command does
         await console.wait_for(lambda: all(each.group == "keys" for each in console.app.workers))
         for name, (before, timed, after) in KEYS.items():

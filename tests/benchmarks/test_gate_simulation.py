@@ -15,7 +15,7 @@ from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.verdicts import Verdicts
 from flaketui.experiments.stages import adaptive_design, second_stage
 from flaketui.gate.findings import Circumstances
-from flaketui.gate.ruling import rule_on
+from flaketui.gate.ruling import evaluate
 from flaketui.model.baseline import Accepted, Baseline
 from flaketui.model.policy import Policy
 from flaketui.model.results import CaseKey, Results, Run
@@ -53,7 +53,7 @@ class Build:
             self.results.add(trial(case, outcome, origin=origin), 0)
 
     def ruling(self):
-        return rule_on(Verdicts(self.results), Policy(), Circumstances(TODAY), self.baseline)
+        return evaluate(Verdicts(self.results), Policy(), Circumstances(TODAY), self.baseline)
 
 
 def simpler_gates(draw, rates, then, now):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from flaketui.workspace import today
+from flaketui.invocation import today
 from tests.support import baseline, entry, in_subprocess, rule, write
 
 BOT = """

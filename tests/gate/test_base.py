@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from flaketui.analysis.verdicts import Verdicts
 from flaketui.gate.findings import Circumstances
 from flaketui.gate.looser_rules import looser_rules
-from flaketui.gate.ruling import rule_on
+from flaketui.gate.ruling import evaluate
 from flaketui.model.policy import Policy, Rule
 from flaketui.model.results import Results, Run
 from flaketui.model.trial import Trial
@@ -175,7 +175,7 @@ def test_the_change_that_fixes_a_file_can_be_gated():
 def test_the_notes_follow_edits_that_are_only_staged():
     commit()
     opened = workspace(trials(a="PF"), base="main")
-    staged = opened.under(entry("a"), None, opened.ruling).ruling
+    staged = opened.evaluate(entry("a"), None).ruling
     assert [each.rule for each in staged.findings] == ["looser_quarantine", "quarantined"]
 
 
@@ -249,7 +249,7 @@ def test_rules_that_let_a_red_case_through_are_always_noted(before, after):
                 outcome = "pass" if all(checks.values()) else "fail"
                 results.add(Trial(name, outcome, f"{x}{y}", checks=checks), run)
     was, now = (
-        rule_on(Verdicts(results), Policy(rules=rules), Circumstances(TODAY))
+        evaluate(Verdicts(results), Policy(rules=rules), Circumstances(TODAY))
         for rules in (before, after)
     )
     let_through = [key for key in results.cases if was.blames(key) and not now.blames(key)]

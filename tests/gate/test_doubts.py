@@ -8,7 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from flaketui.analysis.routes import NO_RECORDING
-from flaketui.workspace import GateOptions, Workspace
+from flaketui.gate.ruling import evaluate
+from flaketui.invocation import open_workspace
+from flaketui.workspace import GateOptions
 from tests.support import baseline, case, entry, records, rule, scored, trials, workspace, write
 
 
@@ -51,10 +53,11 @@ def test_the_ruling_says_that_trials_were_reused():
 def test_a_reused_trial_counts_once_beside_its_pulled_source():
     pulled = json.loads((Path(__file__).parents[1] / "formats" / "pull-1.json").read_bytes())
     name = next(iter(pulled["artifacts"]))
-    write("old/flaketui-pull.json", json.dumps(pulled | {"artifacts": {name: {}}}))
+    artifacts = {name: {"id": 1, "name": "results"}}
+    write("old/flaketui-pull.json", json.dumps(pulled | {"artifacts": artifacts}))
     records(case("a", "PP", run="r0"), f"old/{name}")
     new = records(case("a", "PP", run="r1", reused=True, reused_from="r0"))
-    (only,) = Workspace(["old", new], GateOptions()).ruling.verdicts
+    (only,) = open_workspace(["old", new], GateOptions()).ruling.verdicts
     assert only.tally.fraction == "2/2"
 
 
@@ -112,5 +115,6 @@ def test_ruling_again_on_what_an_edit_touches_gives_what_ruling_afresh_does(pass
     ruling = loaded.ruling
     for quarantined in steps:
         text = "".join(entry(f"c{number}") for number in sorted(quarantined))
-        ruling = loaded.under(text, ruling.baseline, ruling).ruling
-        assert ruling.findings == loaded.under(text, ruling.baseline).ruling.findings
+        ruling = loaded.evaluate(text, ruling.baseline).ruling
+        afresh = evaluate(ruling.verdicts, ruling.policy, ruling.circumstances, ruling.baseline)
+        assert ruling.findings == afresh.findings

@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flaketui.workspace import GateOptions, Workspace
+from flaketui.invocation import open_workspace
+from flaketui.workspace import GateOptions
 from tests.support import case, entry, records, rule, trials, workspace, write
 
 STEADY = case("steady", "P" * 100)  # keeps a few errors under max_error_rate
@@ -208,7 +209,7 @@ class TestUndecided:
 
     def test_a_path_without_a_report(self):
         write("empty/notes.txt", "")
-        ruling = Workspace([records(trials(a="P")), "empty"], GateOptions()).ruling
+        ruling = open_workspace([records(trials(a="P")), "empty"], GateOptions()).ruling
         assert (ruling.colour, ruling.findings[0].rule) == ("undecided", "no_report")
 
     def test_a_profile_overrides_the_policy(self):
@@ -246,8 +247,8 @@ def test_ruling_again_after_an_edit_equals_ruling_afresh(cases, before, after):
     old, new = ("".join(entry(*each) for each in policy.items()) for policy in (before, after))
     loaded = workspace(trials(**cases), old)
     assert (
-        loaded.under(new, None, loaded.ruling).ruling.findings
-        == loaded.under(new, None).ruling.findings
+        loaded.evaluate(new, None).ruling.findings
+        == workspace(trials(**cases), new).ruling.findings
     )
 
 

@@ -7,7 +7,8 @@ from xml.etree import ElementTree
 import pytest
 
 from flaketui.cli.reading import default_paths
-from flaketui.workspace import GateOptions, Workspace
+from flaketui.invocation import open_workspace
+from flaketui.workspace import GateOptions
 from tests.support import (
     SCRIPTED,
     baseline,
@@ -134,7 +135,7 @@ def test_its_attempts_in_junit_are_not_taken_for_a_retry_plugin_s():
     )
     quarantine("test_b")
     run_pytest("--flaketui", "--junitxml=junit.xml")
-    loaded = Workspace(["junit.xml"], GateOptions())
+    loaded = open_workspace(["junit.xml"], GateOptions())
     counts = [(each.build.fraction, each.planned.fraction) for each in loaded.ruling.verdicts]
     assert (counts, loaded.warnings) == ([("3/3", "3/3"), ("1/2", "0/1")], [])
 

@@ -4,10 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from flaketui.invocation import open_workspace
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.results import CaseKey
 from flaketui.readers.paths import load
-from flaketui.workspace import GateOptions, Workspace
+from flaketui.workspace import GateOptions
 from tests.support import case, records, trials, write
 
 GOOD = '{"case": "é", "outcome": "pass"}\n'
@@ -102,7 +103,7 @@ def test_joined_files_are_each_checked_against_their_own_plan(flaketui):
 
 def colour_of(data):
     try:
-        return Workspace([write("trials.jsonl", data)], GateOptions()).ruling.colour
+        return open_workspace([write("trials.jsonl", data)], GateOptions()).ruling.colour
     except FlaketuiError:
         return "refused"
 

@@ -6,7 +6,8 @@ import re
 import subprocess
 import tempfile
 
-from flaketui.workspace import GateOptions, Workspace
+from flaketui.invocation import open_workspace
+from flaketui.workspace import GateOptions
 from tests.support import ROOT, in_subprocess, support_bot
 from tests.tui.driver import console_on
 
@@ -14,7 +15,7 @@ from tests.tui.driver import console_on
 async def screenshot():
     support_bot()
     in_subprocess("run", "cases.json", "--results", "results.jsonl", SIMULATED_MODEL_SEED="4")
-    workspace = Workspace(["results.jsonl"], GateOptions())
+    workspace = open_workspace(["results.jsonl"], GateOptions())
     workspace.title = "support_bot (simulated)"
     async with console_on(workspace, size=(128, 24)) as console:
         await console.press("2", "j", "x", *"Slips into a casual tone", "enter", "k")

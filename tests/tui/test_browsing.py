@@ -2,9 +2,10 @@ import json
 
 import pytest
 
+from flaketui.invocation import open_workspace
 from flaketui.model.errors import FlaketuiError
 from flaketui.store.settings import user_settings_path
-from flaketui.workspace import GateOptions, Workspace
+from flaketui.workspace import GateOptions, Purpose
 from tests.support import AWKWARD_TEXTS, case, entry, records, rule, trials, write
 from tests.tui.driver import console_on, opened
 
@@ -169,7 +170,7 @@ async def test_a_key_that_cannot_act_says_why(keys, why):
 
 async def test_without_results_it_says_how_to_get_some_and_is_not_green():
     write("quarantine.toml", entry("a"))
-    async with console_on(Workspace([], GateOptions())) as console:
+    async with console_on(open_workspace([], GateOptions())) as console:
         assert "UNDECIDED" in console.top_line()
         assert "flaketui demo" in console.text()
         assert "matches nothing" not in console.text()
@@ -177,7 +178,7 @@ async def test_without_results_it_says_how_to_get_some_and_is_not_green():
 
 async def test_an_unreadable_file_is_named_and_keeps_the_ruling_from_green():
     paths = [records(trials(a="PP")), write("cut.xml", "<testsuite><testc")]
-    async with console_on(Workspace(paths, GateOptions())) as console:
+    async with console_on(open_workspace(paths, GateOptions(), Purpose.BROWSE)) as console:
         assert "UNDECIDED" in console.top_line()
         assert "Not read: cut.xml, line 1" in console.text()
 

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from flaketui.invocation import open_workspace
 from flaketui.tui.keys import ACTIONS
-from flaketui.workspace import GateOptions, Workspace
+from flaketui.workspace import GateOptions
 from tests.support import AWKWARD_TEXTS, baseline, case, entry, history, records, rule, write
 from tests.tui.driver import console_on
 
@@ -43,7 +44,7 @@ async def test_nothing_crashes_and_nothing_is_written_without_w(seed):
     if seed % 2:
         baseline(plain=(9, 10), gone=(3, 3))
     before = {path: path.read_bytes() for path in Path().iterdir()}
-    loaded = Workspace([results], GateOptions(pooled=False))
+    loaded = open_workspace([results], GateOptions(pooled=False))
     async with console_on(loaded, size=dice.choice(SIZES)) as console:
         for _ in range(12):
             await console.press(*dice.choices(KEYS, k=8))

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from flaketui.invocation import open_workspace
 from flaketui.store.runs import Recipe
-from flaketui.workspace import GateOptions, Workspace
+from flaketui.workspace import GateOptions
 from tests.support import case, in_subprocess, trials, write
 from tests.tui.driver import console_on, opened
 
@@ -40,14 +41,14 @@ async def test_a_fixed_case_is_not_put_down_to_chance_and_its_reruns_can_be_open
         await console.until("The reruns passed 10/10")
         await console.until("Cause: unknown. It passed 0/10 in the build and 10/10 in reruns")
         paths = shlex.split(console.app.parting_words()[1])[1:]
-    (again,) = Workspace(paths, GateOptions(pooled=False)).ruling.verdicts
+    (again,) = open_workspace(paths, GateOptions(pooled=False)).ruling.verdicts
     assert (again.build.fraction, again.reruns.fraction) == ("0/10", "10/10")
 
 
 async def test_a_provider_that_ends_its_process_quietly_leaves_the_run_unfinished():
     suite("os._exit(0)")
     write("flaketui.toml", SETTINGS)
-    async with console_on(Workspace([], GateOptions())) as console:
+    async with console_on(open_workspace([], GateOptions())) as console:
         await console.press("r", "enter")
         await console.until("ended with 10 trials to go")
         assert "UNDECIDED" in console.top_line()
@@ -67,7 +68,7 @@ async def test_the_arguments_say_how_to_run():
 async def test_a_run_started_here_says_how_to_run_until_its_case_is_edited():
     suite()
     in_subprocess("run", "cases.json", "--provider", "bot:answer", "--results", "r.jsonl")
-    async with console_on(Workspace(["r.jsonl"], GateOptions())) as console:
+    async with console_on(open_workspace(["r.jsonl"], GateOptions())) as console:
         await console.press("r")
         await console.until("The reruns passed 10/10")
         suite(wanted="other")
@@ -132,7 +133,7 @@ async def test_a_run_started_here_fills_the_panes_and_is_undecided_until_it_ends
     write("flaketui.toml", SETTINGS)
     for turn in range(4):
         write(f"turns/{turn}", "")
-    async with console_on(Workspace([], GateOptions())) as console:
+    async with console_on(open_workspace([], GateOptions())) as console:
         await console.press("r")
         assert "10 calls to bot:answer" in console.text()
         await console.press("enter")
