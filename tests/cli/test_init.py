@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.cli.workflows import WORKFLOW
+from tests.scaffold.actions import WORKFLOW
 from tests.support import git, needs_git, records, trials, write
 
 
@@ -117,7 +117,7 @@ def test_flaketui_is_installed_from_a_url_and_never_by_name(flaketui, monkeypatc
     ("files", "arguments", "said"),
     [
         ({"go.mod": ""}, [], "flaketui init -- gotestsum"),
-        (scripted("ava"), [], "package.json: how this project's tests write a report"),
+        (scripted("ava"), [], "package.json: cannot tell how these tests write a report"),
         ({}, ["--", "make", "test"], "has no {report}"),
         ({}, ["--", "a\nb", "{report}"], "line break"),
         ({}, ["--evals", "--", "a", "{report}"], "do not go together"),

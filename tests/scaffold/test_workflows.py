@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
-from tests.cli.workflows import Actions
 from tests.remote.server import fake_github, forget_github
 from tests.runner.model_server import KEY, says, serving
+from tests.scaffold.actions import Actions
 from tests.support import entry, git, needs_git, write
 
 pytestmark = [

@@ -1,0 +1,1 @@
+"""What `flaketui init` writes: a policy, a GitHub workflow and perhaps a starter suite."""
