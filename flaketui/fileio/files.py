@@ -2,53 +2,30 @@
 
 import contextlib
 import errno
-import hashlib
 import os
 import re
 import shutil
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
 import platformdirs
 
+from flaketui.fileio.decoding import TextFile as TextFile
+from flaketui.fileio.decoding import decode
+from flaketui.fileio.hashing import path_digest
 from flaketui.model.errors import FlaketuiError, file_error
-from flaketui.model.text import encoding_of
 
-_BOM = "\ufeff"
 _CONFLICT = re.compile(r"^(?:<{7}|>{7})(?: |\r?$)", re.MULTILINE)
 _LOCK_SECONDS = 20
 
 
-class TextFile(NamedTuple):
-    """Line ends are as found, and encoding it again gives the same bytes."""
-
-    text: str
-    encoding: str = "utf-8"
-    bom: str = ""
-
-    def encoded(self) -> bytes:
-        return (self.bom + self.text).encode(self.encoding)
-
-
 def read_text(path: Path) -> TextFile:
     try:
-        data = path.read_bytes()
+        return decode(path.read_bytes())
     except OSError as error:
         raise file_error(error, path, "read") from error
-    encoding = encoding_of(data)
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise FlaketuiError(
-            f"this is not {encoding.upper()} text",
-            "Save the file as UTF-8.",
-            file=path,
-            place=f"line {line}",
-        ) from error
-    return TextFile(text.removeprefix(_BOM), encoding, _BOM if text.startswith(_BOM) else "")
 
 
 def read_if_there(path: Path) -> TextFile | None:
@@ -89,16 +66,12 @@ def write_atomically(path: Path, data: bytes) -> None:
             scratch.unlink()
 
 
-def fingerprint(path: Path) -> str:
-    return hashlib.sha256(os.fsencode(os.path.realpath(path))).hexdigest()[:16]
-
-
 @contextlib.contextmanager
 def editing(path: Path) -> Iterator[None]:
     """Keep other flaketui processes from editing `path`. The lock lives outside the repo."""
     import filelock
 
-    lock = platformdirs.user_cache_path("flaketui") / "locks" / fingerprint(path)
+    lock = platformdirs.user_cache_path("flaketui") / "locks" / path_digest(path)
     with contextlib.ExitStack() as held:
         try:
             held.enter_context(filelock.FileLock(lock, timeout=_LOCK_SECONDS))

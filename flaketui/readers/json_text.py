@@ -10,8 +10,9 @@ from typing import Any, TypeVar
 import msgspec
 
 from flaketui.fileio import limits
+from flaketui.fileio.decoding import decode
 from flaketui.model.errors import FlaketuiError, syntax_fix
-from flaketui.model.text import encodable, encoding_of
+from flaketui.model.text import encodable
 from flaketui.readers.source import RUN_AGAIN, Source
 
 _Shape = TypeVar("_Shape")
@@ -70,16 +71,11 @@ def parse(source: Source, data: bytes, fix: str = RUN_AGAIN, line: int | None = 
         return msgspec.json.decode(data)
     except (ValueError, RecursionError, msgspec.DecodeError):
         pass
-    encoding = encoding_of(data) if line is None else "utf-8"
+    text = decode(data).text.rstrip()
     try:
-        text = data.decode(encoding).removeprefix("\ufeff").rstrip()
         value = json.loads(text, strict=False)
         if _SURROGATE_ESCAPE.search(text):  # half a pair is valid JSON, but cannot be printed
             value = json.loads(encodable(json.dumps(value, ensure_ascii=False)))
-    except UnicodeDecodeError as error:
-        number = line or data.count(b"\n", 0, error.start) + 1
-        problem = f"this is not {encoding.upper()} text"
-        raise source.error(problem, "Save the file as UTF-8.", f"line {number}") from error
     except json.JSONDecodeError as error:
         fault = "this is not JSON" if line else "the JSON is damaged or cut short"
         raise source.error(
@@ -108,7 +104,7 @@ def values_by_line(source: Source) -> Iterator[tuple[int, Any]]:
 
 def is_cut(data: bytes) -> bool:
     """It is JSON as far as it goes."""
-    text = data.decode(encoding_of(data), errors="ignore").removeprefix("\ufeff")
+    text = decode(data).text
     try:
         msgspec.json.decode(text, type=msgspec.Raw)
     except (ValueError, RecursionError, msgspec.DecodeError) as error:

@@ -10,9 +10,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from flaketui.fileio import limits
+from flaketui.fileio.decoding import TextFile, decode
+from flaketui.fileio.times import parse_iso_time
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.results import Run
-from flaketui.model.text import encoding_of, short_path
+from flaketui.model.text import short_path
 from flaketui.readers.id_collisions import EarlierReports
 
 if TYPE_CHECKING:
@@ -58,7 +60,13 @@ class Source:
         """The head as text, from its first character that is not blank. A zip has none."""
         if self.is_zip:
             return ""
-        return self.head.decode(encoding_of(self.head), errors="replace").lstrip("\ufeff \t\r\n")
+        return self.decoded_head.text.lstrip("\ufeff \t\r\n")
+
+    @cached_property
+    def decoded_head(self) -> TextFile:
+        is_whole = len(self.head) < HEAD_BYTES
+        # A character that was cut in two would make UTF-8 look like another encoding.
+        return decode(self.head if is_whole else self.head.rstrip(bytes(range(0x80, 0x100))))
 
     @property
     def is_zip(self) -> bool:
@@ -80,13 +88,12 @@ class Source:
         return chain.from_iterable(self.batches_of_lines())
 
     def batches_of_lines(self) -> Iterator[list[bytes]]:
-        """In UTF-8, however the file was saved."""
-        encoding = encoding_of(self.head)
-        if encoding == "utf-8":
+        """Yield lines that end in the byte LF, which takes converting UTF-16."""
+        if self.decoded_head.encoding.startswith("utf-16"):
+            stream: BinaryIO = io.BytesIO(decode(self.data()).text.encode())
+        else:
             self.require_size(self.size, limits.LINES_BYTES)
             stream = self.open()
-        else:
-            stream = io.BytesIO(self.data().decode(encoding, errors="replace").encode())
         with stream:
             while block := stream.read(HEAD_BYTES):
                 lines = io.BytesIO(block).readlines()
@@ -135,6 +142,6 @@ def parse_time(text: str) -> datetime:
 def time_if_any(text: str | None) -> datetime | None:
     """For a time that a tool wrote: no report is refused for one."""
     try:
-        return parse_time(text) if text else None
+        return parse_iso_time(text) if text else None
     except ValueError:
         return None

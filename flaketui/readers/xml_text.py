@@ -1,13 +1,13 @@
 """XML as test runners really write it."""
 
-import codecs
 import contextlib
 import re
 from xml.etree import ElementTree
 from xml.parsers import expat
 
 from flaketui.fileio import limits
-from flaketui.model.text import encoding_of, visible
+from flaketui.fileio.decoding import decode
+from flaketui.model.text import visible
 from flaketui.readers.source import RUN_AGAIN, Source
 
 _PROLOG = re.compile(r"(?:\s|<\?.*?\?>|<!--.*?-->|<!DOCTYPE(?:[^>\[]|\[.*?\])*+>)*+", re.DOTALL)
@@ -45,7 +45,8 @@ def _elements_in(data: bytes) -> int:
 
 
 def _tree(source: Source, xml: bytes | str) -> ElementTree.Element:
-    if isinstance(xml, str) or b"<!DOCTYPE" in xml or encoding_of(xml) != "utf-8":
+    # In UTF-16, which has zero bytes, a search for the word would miss it.
+    if isinstance(xml, str) or b"<!DOCTYPE" in xml or b"\0" in xml[:4]:
         _refuse_definitions(source, xml)
     return ElementTree.fromstring(xml)
 
@@ -69,7 +70,7 @@ def _refuse_definitions(source: Source, xml: bytes | str) -> None:
 
 def _parse_scrubbed(source: Source, data: bytes) -> ElementTree.Element:
     """Only failing runs hold what XML forbids, so refusing those files would inflate pass rates."""
-    text = _DECLARATION.sub("", _decoded(source, data).removeprefix("\ufeff"), count=1)
+    text = _DECLARATION.sub("", _decoded(source, data), count=1)
     text = _FORBIDDEN.sub(lambda found: _stand_in(found[0]), _REFERENCE.sub(_allowed, text))
     try:
         return _tree(source, text)
@@ -86,16 +87,11 @@ def _parse_scrubbed(source: Source, data: bytes) -> ElementTree.Element:
 
 def _decoded(source: Source, data: bytes) -> str:
     declared = _DECLARED_ENCODING.match(source.opening)
-    actual = encoding_of(data)
-    try:
-        return data.decode(actual)
-    except UnicodeDecodeError:
-        pass
-    try:
-        encoding = codecs.lookup(declared[1]).name if declared else "cp1252"
-        return data.decode(encoding if actual == "utf-8" else actual, errors="replace")
-    except (LookupError, UnicodeError):
-        return data.decode(actual, errors="replace")
+    file = decode(data)
+    if declared and not file.encoding.startswith("utf-"):
+        with contextlib.suppress(LookupError, UnicodeError):
+            return data.decode(declared[1], errors="replace")
+    return file.text
 
 
 def _allowed(reference: re.Match[str]) -> str:

@@ -10,7 +10,8 @@ import filelock
 import msgspec
 import platformdirs
 
-from flaketui.fileio.files import fingerprint, write_whole
+from flaketui.fileio.files import write_whole
+from flaketui.fileio.hashing import path_digest
 from flaketui.model.errors import FlaketuiError, file_error
 from flaketui.model.trial import RECORD_FORMAT, Header, Trial
 
@@ -133,7 +134,7 @@ def _split(header: Header) -> str:
 @contextlib.contextmanager
 def _held(path: Path) -> Iterator[None]:
     """Two runs that resumed one file would both pay for what it lacks."""
-    lock = platformdirs.user_cache_path("flaketui") / "running" / fingerprint(path)
+    lock = platformdirs.user_cache_path("flaketui") / "running" / path_digest(path)
     with contextlib.ExitStack() as held:
         try:
             held.enter_context(filelock.FileLock(lock, timeout=0))

@@ -9,9 +9,12 @@ import msgspec
 from msgspec import UNSET, UnsetType
 
 from flaketui.fileio.files import refuse_conflict_markers
+from flaketui.fileio.json_files import parse_json
+from flaketui.fileio.schema import convert
 from flaketui.model.baseline import Accepted, Baseline
-from flaketui.model.errors import FlaketuiError, syntax_fix
+from flaketui.model.errors import FlaketuiError, located, require_known_version
 from flaketui.model.results import CaseKey
+from flaketui.model.schema import Count, Positive
 
 FILE_NAME = "flaketui-baseline.json"
 FORMAT = 1
@@ -20,24 +23,21 @@ _SHARED = ("commit", "model", "judge")
 _FIX = "If this is meant to be the baseline, restore it from git, or move it away and accept anew."
 
 
-class _Line(msgspec.Struct):
+class _Line(msgspec.Struct, kw_only=True, omit_defaults=True):
     id: str
-    passes: Annotated[int, msgspec.Meta(ge=0)]
-    trials: Annotated[int, msgspec.Meta(ge=1, le=10_000_000)]
     variant: str = ""
+    passes: Count
+    trials: Annotated[int, msgspec.Meta(ge=1, le=10_000_000, description="from 1 to 10 million")]
     hash: str | None = None
     commit: str | UnsetType | None = UNSET
     model: str | UnsetType | None = UNSET
     judge: str | UnsetType | None = UNSET
-    output: str | None = None
     checks: dict[str, tuple[int, int]] = {}
+    output: str | None = None
 
 
-class _Version(msgspec.Struct):
-    version: int
-
-
-class _Document(_Version):
+class _Document(msgspec.Struct):
+    version: Positive
     cases: list[_Line]
     commit: str | None = None
     model: str | None = None
@@ -45,7 +45,13 @@ class _Document(_Version):
 
 
 def parse_baseline(text: str, path: Path) -> Baseline:
-    document = _decoded(text, path)
+    refuse_conflict_markers(text, path)
+    fields = parse_json(text, path)
+    with located(path):
+        if not isinstance(fields, dict) or not fields.keys() >= {"version", "cases"}:
+            raise FlaketuiError("this is not a baseline", _FIX)
+        require_known_version(fields["version"], FORMAT)
+        document = convert(fields, _Document)
     cases: dict[CaseKey, Accepted] = {}
     for number, line in enumerate(document.cases, 1):
         key = CaseKey(line.id, line.variant)
@@ -64,36 +70,11 @@ def parse_baseline(text: str, path: Path) -> Baseline:
     return Baseline(cases)
 
 
-def _decoded(text: str, path: Path) -> _Document:
-    refuse_conflict_markers(text, path)
-    try:
-        fields = json.loads(text)
-        version = msgspec.convert(fields, _Version).version
-        if version > FORMAT:
-            problem = f"this is format version {version}, and this flaketui reads up to {FORMAT}"
-            raise FlaketuiError(problem, "Upgrade flaketui.", file=path)
-        return msgspec.convert(fields, _Document)
-    except json.JSONDecodeError as error:
-        fix, place = syntax_fix(text, error.lineno, _FIX), f"line {error.lineno}"
-        raise FlaketuiError(
-            f"this is not JSON ({error.msg})", fix, file=path, place=place
-        ) from error
-    except (msgspec.ValidationError, ValueError, RecursionError) as error:
-        raise FlaketuiError(f"this is not a baseline ({error})", _FIX, file=path) from error
-
-
 def render_baseline(baseline: Baseline) -> str:
-    accepted = baseline.cases.values()
-    shared = {
-        name: next(
-            (
-                value
-                for value, _ in Counter(getattr(each, name) for each in accepted).most_common(1)
-            ),
-            None,
-        )
-        for name in _SHARED
-    }
+    shared = {}
+    for name in _SHARED:
+        values = Counter(getattr(each, name) for each in baseline.cases.values())
+        shared[name] = max(values, key=values.__getitem__, default=None)
     top = {"version": FORMAT} | {name: value for name, value in shared.items() if value}
     head = "".join(f"  {json.dumps(name)}: {json.dumps(value)},\n" for name, value in top.items())
     lines = ",\n".join(
@@ -103,11 +84,15 @@ def render_baseline(baseline: Baseline) -> str:
 
 
 def _line(key: CaseKey, accepted: Accepted, shared: dict[str, Any]) -> str:
-    fields: dict[str, Any] = {"id": key.id} | ({"variant": key.variant} if key.variant else {})
-    fields |= {"passes": accepted.passes, "trials": accepted.trials}
-    fields |= {"hash": accepted.hash} if accepted.hash else {}
-    fields |= {name: own for name in _SHARED if (own := getattr(accepted, name)) != shared[name]}
-    if accepted.checks:
-        fields["checks"] = {name: counts for name, *counts in accepted.checks}
-    fields |= {} if accepted.output is None else {"output": accepted.output}
-    return json.dumps(fields, ensure_ascii=False)
+    own = {name: getattr(accepted, name) for name in _SHARED}
+    line = _Line(
+        id=key.id,
+        variant=key.variant,
+        passes=accepted.passes,
+        trials=accepted.trials,
+        hash=accepted.hash or None,
+        checks={name: (passes, trials) for name, passes, trials in accepted.checks},
+        output=accepted.output,
+        **{name: value for name, value in own.items() if value != shared[name]},
+    )
+    return json.dumps(msgspec.to_builtins(line), ensure_ascii=False)

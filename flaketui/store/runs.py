@@ -8,7 +8,8 @@ from pathlib import Path
 import msgspec
 import platformdirs
 
-from flaketui.fileio.files import fingerprint, write_atomically
+from flaketui.fileio.files import write_atomically
+from flaketui.fileio.hashing import path_digest
 from flaketui.model.errors import FlaketuiError
 from flaketui.store.git.repo import Repo
 
@@ -39,7 +40,7 @@ def new_run_name() -> str:
 
 class RunStore:
     def __init__(self, repo: Repo) -> None:
-        name = f"{repo.root.name}-{fingerprint(repo.root)}"
+        name = f"{repo.root.name}-{path_digest(repo.root)}"
         self.folder = platformdirs.user_data_path("flaketui") / "repos" / name
 
     def results_path(self, run: str) -> Path:

@@ -178,7 +178,7 @@ def test_the_command_that_the_gate_prints_is_the_way_forward(flaketui, accept, b
         ('{"version": 2, "cases": {}}', "Upgrade flaketui"),
         ('{"version": 1,\n<<<<<<< HEAD\n', "line 2: it has merge-conflict markers"),
         ('{"version": 1, "cases": [\n{"id": "a",', "line 2"),
-        ('{"version": 1, "cases": [{"id": "a", "passes": 1, "trials": 0}]}', "$.cases[0].trials"),
+        ('{"version": 1, "cases": [{"id": "a", "passes": 1, "trials": 0}]}', "cases.item 1.trials"),
         (
             '{"version": 1, "cases": [{"id": "a", "passes": 2, "trials": 1}]}',
             "more passes than trials",

@@ -21,7 +21,7 @@ PLANNED = [{"flaketui": 1, "plan": {"cases": ["a", "b"], "runs": 2}}]
     [
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
-        CLEAN.encode("utf-16-be"),
+        ("\ufeff" + CLEAN).encode("utf-16-be"),
         CLEAN.replace("\n", "\r\n"),
         "\n" + CLEAN.replace("\n", "\n  \n"),
         CLEAN.rstrip(),

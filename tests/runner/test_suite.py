@@ -93,9 +93,9 @@ def test_a_bad_toml_suite_is_located(text, said):
     ("name", "text", "said"),
     [
         ("c.csv", "id,prompt,contain\na,b,c", 'line 1: column "contain" is neither'),
-        ("c.csv", "My cases\nid,prompt,contains", 'line 1: there is no "id" column'),
-        ("c.csv", 'id,prompt,contains\na,"b\nb",c\nd,e, f,g', "line 4: a cell has no column"),
-        ("c.csv", 'id,prompt,contains\na,"b,c\nd,e,f', "line 2: this is not CSV"),
+        ("c.csv", "name,prompt,contains", 'there is no "id" column'),
+        ("c.csv", 'id,prompt,contains\na,"b\nb",c\nd,e, f,g', "line 4: this row has 4 cells"),
+        ("c.csv", 'id,prompt,contains\na,"b,c\nd,e,f', "line 2: its quotes"),
         ("c.csv", "id,prompt,contains\na,b,c\na,b,c", 'line 3 ("a"): line 2 has the same id'),
         ("c.csv", "id,prompt,contains\na,b,", "could never fail"),
         ("c.csv", "id,prompt,contains", "one case or more"),
@@ -113,6 +113,10 @@ def test_a_bad_file_of_cases_is_located(name, text, said):
     [
         ("c.csv", 'id,prompt,contains\na,"é, ""b""\nc",007\n'),
         ("c.csv", '\ufeffsep=;\r\nID;Prompt;Contains;\r\n;;;\r\na;"é, ""b""\r\nc";007;\r\n'),
+        (
+            "c.csv",
+            'My cases\n\nid,prompt,contains\na,"é, ""b""\nc",007'.encode("cp1252"),
+        ),
         ("c.tsv", 'id\tprompt\tcontains\na\t"é, ""b""\nc"\t007'.encode("utf-16")),
         ("c.jsonl", '{"id": "a", "prompt": "é, \\"b\\"\\nc", "checks": {"contains": "007"}}\r\n'),
     ],

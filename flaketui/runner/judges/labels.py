@@ -9,15 +9,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from flaketui.fileio.csv_files import column_name, find_table
 from flaketui.fileio.files import read_text
-from flaketui.model.errors import FlaketuiError, file_error
+from flaketui.fileio.json_files import parse_json, parse_json_lines
+from flaketui.model.errors import FlaketuiError, file_error, located
 from flaketui.model.text import clip, encodable
 from flaketui.readers.formats.record_fields import OUTCOME_WORDS
 from flaketui.readers.json_text import as_text
-from flaketui.runner.suite.case_files import table_rows
-from flaketui.runner.suite.documents import located, parse_json, refuse_repeats
 
 SHAPE = 'A row looks like {"id": "a", "human": true, "judge": false}.'
+_SAVE_AS_CSV = 'Save it as CSV, which in Excel is "CSV UTF-8".'
 _DELIMITERS = {".csv": ",", ".tsv": "\t"}
 _JSON_LINES = (".jsonl", ".ndjson", "")
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # how .xlsx and .ods start, and .xls
@@ -30,6 +31,8 @@ _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 @dataclass(frozen=True)
 class Row:
+    """One output, with the verdicts of a person and of the judge where they are known."""
+
     id: str
     case: str | None = None
     prompt: str | None = None
@@ -46,9 +49,11 @@ class Labels(NamedTuple):
 
 
 def read_labels(path: Path) -> Labels:
-    text, not_utf8 = _text(path)
+    file = read_text(path)
+    if file.encoded().startswith(_WORKBOOKS):
+        raise FlaketuiError("this is a spreadsheet's own format", _SAVE_AS_CSV, file=path)
     rows: dict[str, tuple[str, Row]] = {}
-    for place, fields in _items(re.sub(r"\r\n?", "\n", text), path):
+    for place, fields in _items(file.text, path):
         with located(path, place):
             row = _row(fields)
             if row.id in rows:
@@ -56,24 +61,11 @@ def read_labels(path: Path) -> Labels:
         rows[row.id] = place, row
     if not rows:
         raise FlaketuiError("it has no rows", SHAPE, file=path)
-    return Labels(list(rows.values()), not_utf8)
-
-
-def _text(path: Path) -> tuple[str, FlaketuiError | None]:
-    try:
-        data = path.read_bytes()
-    except OSError as error:
-        raise file_error(error, path, "read") from error
-    fix = 'Save it as CSV, which in Excel is "CSV UTF-8".'
-    if data.startswith(_WORKBOOKS):
-        raise FlaketuiError("this is a spreadsheet's own format", fix, file=path)
-    try:
-        return read_text(path).text, None
-    except FlaketuiError:
-        if ".json" in path.suffix or b"\0" in data:
-            raise
+    not_utf8 = None
+    if not file.encoding.startswith("utf-"):  # saving it turned other characters into "?"
         problem = "this is not UTF-8, so its outputs cannot be judged as they were"
-        return data.decode("cp1252", "replace"), FlaketuiError(problem, fix, file=path)
+        not_utf8 = FlaketuiError(problem, _SAVE_AS_CSV, file=path)
+    return Labels(list(rows.values()), not_utf8)
 
 
 def write_labels(path: Path, rows: Sequence[Row]) -> None:
@@ -117,33 +109,26 @@ def _items(text: str, path: Path) -> Iterator[tuple[str, object]]:
     elif opening == "[":
         yield from ((f"item {n}", item) for n, item in enumerate(parse_json(text, path), 1))
     else:
-        for number, line in enumerate(text.split("\n"), 1):
-            if line.strip():
-                yield f"line {number}", parse_json(line, path, number)
+        yield from ((f"line {n}", item) for n, item in parse_json_lines(text, path))
 
 
 def _table_items(text: str, path: Path) -> Iterator[tuple[str, object]]:
-    rows = iter(table_rows(text, path))
-    headings = ([cell.strip().lower() for cell in cells] for _, cells in rows)
-    names = next((each for each in headings if {"id", "human"} <= set(each)), None)
-    if names is None:
+    table = find_table(text, path, lambda names: {"id", "human"} <= set(names))
+    if table is None:
         fix = "Start the file with a row of column names, such as id,human,judge."
         raise FlaketuiError('there is no row with the columns "id" and "human"', fix, file=path)
-    for name in (*_TEXTS, "human", "judge"):
+    names = [column_name(cell) for cell in table.header]
+    for name in _COLUMNS:
         if names.count(name) > 1:
-            raise FlaketuiError(f'column "{name}" is given twice', "Keep one.", file=path)
-    for line, cells in rows:
-        if any(map(str.strip, cells[len(names) :])):
-            fix = 'Put a cell that holds the separator in "quotes".'
-            raise FlaketuiError("a cell has no column", fix, file=path, place=f"line {line}")
-        plain = (cell.removeprefix("'") if _FORMULA.match(cell) else cell for cell in cells)
-        yield f"line {line}", {name: cell for name, cell in zip(names, plain, strict=False) if cell}
+            raise table.error(f'column "{name}" is given twice', "Keep one.", table.header_line)
+    for row in table.rows():
+        cells = (cell.removeprefix("'") if _FORMULA.match(cell) else cell for cell in row.cells)
+        yield f"line {row.line}", {name: c for name, c in zip(names, cells, strict=True) if c}
 
 
 def _row(fields: object) -> Row:
     if not isinstance(fields, dict):
         raise FlaketuiError("this is not a JSON object", SHAPE)
-    refuse_repeats(fields)
     given: dict[str, Any] = {key.strip().lower(): value for key, value in fields.items()}
     texts = {key: (text := as_text(given.get(key))) and encodable(text) for key in _TEXTS}
     if not (name := (texts.pop("id") or "").strip()):

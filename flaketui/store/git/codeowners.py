@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from flaketui.model.text import decoded
+from flaketui.fileio.decoding import decode
 
 _PLACES = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS", ".gitlab/CODEOWNERS")
 _GITLAB_SECTION = re.compile(r"\^?\[[^\]]+\](?:\[\d+\])?(?:\s+(.*))?")
@@ -34,7 +34,7 @@ def _read(root: Path) -> str:
             data = (root / place).read_bytes()
         except OSError:
             continue
-        return decoded(data)
+        return decode(data).text
     return ""
 
 

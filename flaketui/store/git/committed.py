@@ -4,8 +4,8 @@ import io
 from collections.abc import Sequence
 from pathlib import Path
 
+from flaketui.fileio.decoding import decode
 from flaketui.model.errors import FlaketuiError
-from flaketui.model.text import decoded
 from flaketui.store.git.repo import Repo
 
 SLOW_GIT_SECONDS = 120  # a partial clone fetches what it is asked for
@@ -58,4 +58,4 @@ def _next_text(answers: io.BytesIO) -> str | None:
     data = answers.read(int(size) + 1)[:-1]
     if kind != b"blob":
         return None
-    return decoded(data)
+    return decode(data).text
