@@ -17,6 +17,8 @@ def _line(*words: str) -> str:
 
 @dataclass(frozen=True)
 class Commands:
+    """Builds commands that repeat the paths and options with which the gate was run."""
+
     paths: tuple[str, ...] = ()
     console_options: tuple[str, ...] = ()
     baseline_options: tuple[str, ...] = ()

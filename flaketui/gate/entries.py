@@ -1,12 +1,14 @@
-"""Where a quarantine entry stands: its time, its floor, and whether it is still needed."""
+"""The gate's rules for quarantine entries: their time, their floor, and whether they are needed."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from datetime import date
 from typing import Literal
 
 from flaketui.analysis.stats.intervals import failures_to_breach, is_under_floor
 from flaketui.analysis.trends.changes import failing_streak
 from flaketui.analysis.verdicts import CaseVerdict, Verdicts, worst_first
+from flaketui.gate.catalogue import RuleId
 from flaketui.gate.findings import Finding
 from flaketui.model.policy import Entry
 from flaketui.model.results import MANUAL, PASS, SKIP, CaseKey
@@ -23,6 +25,8 @@ State = Literal[
 
 @dataclass(frozen=True)
 class Standing:
+    """Where one entry stands today, in the light of the results."""
+
     entry: Entry
     days_left: int
     cases: list[CaseVerdict]  # the variants that it covers, worst first
@@ -64,19 +68,53 @@ def standing_of(entry: Entry, verdicts: Verdicts, today: date) -> Standing:
     )
 
 
+def rule_on_quarantined(case: CaseVerdict, entry: Entry) -> Iterator[Finding]:
+    """Excuse the failures of a case whose entry is in force, unless it is under its floor."""
+    tally, owner = case.build, one_line(entry.owner)
+    if has_collapsed(case, entry):
+        streak = straight_failures(case)
+        seen = f"{streak} straight failures" if streak > tally.failures else tally.fraction
+        yield Finding.of(RuleId.FLOOR, case.key, seen=seen, floor=entry.floor, owner=owner)
+    elif tally.failures or tally.errors:
+        seen, advice = tally.fraction if tally.measured else "unmeasured", ""
+        if tally.errors:
+            seen += f" with {count(tally.errors, 'error')}"
+        if tally.failures and not tally.passes:
+            advice = f" It did not pass in this build. {what_the_floor_catches(entry.floor)}"
+        yield Finding.of(
+            RuleId.QUARANTINED,
+            case.key,
+            seen=seen,
+            expires=entry.expires,
+            owner=owner,
+            advice=advice,
+        )
+
+
+def rule_on_expired(case: CaseVerdict, entry: Entry, findings: list[Finding]) -> list[Finding]:
+    """Add the expiry to a case's findings: to the red one, which it explains, or as a note."""
+    advice = _how_to_renew(entry)
+    if findings and findings[0].level == "red":
+        detail = f"{findings[0].detail} Its quarantine expired on {entry.expires}. {advice}"
+        return [replace(findings[0], detail=detail), *findings[1:]]
+    return [*findings, Finding.of(RuleId.EXPIRED, case.key, expires=entry.expires, advice=advice)]
+
+
 def has_collapsed(case: CaseVerdict, entry: Entry) -> bool:
+    """Say whether the build, or the failing streak that ends in it, is under the entry's floor."""
     on_the_build = is_under_floor(case.build.passes, case.build.measured, entry.floor)
     return on_the_build or is_under_floor(0, straight_failures(case), entry.floor)
 
 
 def straight_failures(case: CaseVerdict) -> int:
-    """The unbroken streak that ends in this build, counted back through the history."""
+    """Count the unbroken failures that end in this build, back through the history."""
     if not case.build.failures:
         return 0
     return sum(period.tally.failures for period in failing_streak(case.periods()))
 
 
 def what_the_floor_catches(floor: float) -> str:
+    """Return a sentence on how many failures it takes to show a case to be under this floor."""
     failures = failures_to_breach(floor)
     if failures is None:
         return "A floor of 0 excuses every failure until the entry expires."
@@ -86,27 +124,22 @@ def what_the_floor_catches(floor: float) -> str:
     )
 
 
-def expiry_advice(entry: Entry) -> str:
+def _how_to_renew(entry: Entry) -> str:
     command = one_line(quarantine_command("renew", entry.case), 1000)
     return f"Its owner is {one_line(entry.owner)}. To renew: {command}"
 
 
-def notes_on(standing: Standing, *, is_partial: bool) -> list[Finding]:
-    entry = standing.entry
-    key = CaseKey(entry.case)
-    remove = "To release: " + one_line(quarantine_command("remove", entry.case), 1000)
-    notes = []
+def notes_on(standing: Standing, *, is_partial: bool) -> Iterator[Finding]:
+    """Yield a note if the entry should be removed or renewed."""
+    entry, key = standing.entry, CaseKey(standing.entry.case)
+    remove = one_line(quarantine_command("remove", entry.case), 1000)
     if standing.is_unmatched:
-        detail = "its quarantine entry matches no case in these results."
-        detail += "" if is_partial else f" {remove}"
-        notes.append(Finding("note", "unmatched_entry", detail, key))
+        advice = "" if is_partial else f" To release: {remove}"
+        yield Finding.of(RuleId.UNMATCHED_ENTRY, key, advice=advice)
     elif standing.earned_release:
-        detail = f"has earned release, with {PASSES_FOR_RELEASE} straight passes. {remove}"
-        notes.append(Finding("note", "earned_release", detail, key))
+        yield Finding.of(RuleId.EARNED_RELEASE, key, passes=PASSES_FOR_RELEASE, remove=remove)
     elif standing.is_expiring:
-        detail = f"its quarantine ends on {entry.expires}. {expiry_advice(entry)}"
-        notes.append(Finding("note", "expiring", detail, key))
-    return notes
+        yield Finding.of(RuleId.EXPIRING, key, expires=entry.expires, advice=_how_to_renew(entry))
 
 
 def _straight_passes(case: CaseVerdict) -> int:

@@ -3,36 +3,50 @@
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
-from typing import Literal
 
+from flaketui.gate.catalogue import Level, RuleId
 from flaketui.gate.commands import Commands
 from flaketui.model.results import CaseKey
 
-Level = Literal["red", "undecided", "note"]
-
-LOOSENED = ("looser_policy", "looser_quarantine", "looser_baseline")
+LOOSENED = (RuleId.LOOSER_POLICY, RuleId.LOOSER_QUARANTINE, RuleId.LOOSER_BASELINE)
 
 
 @dataclass(frozen=True, slots=True)
 class Finding:
-    level: Level
-    rule: str
+    """One thing that a rule found. `detail` is for people: logic looks only at the rule."""
+
+    rule: RuleId
     detail: str
     case: CaseKey | None = None  # None when it is about the whole build
     look: str | None = None  # the command that shows it in the console
     file: Path | None = None  # the policy or the baseline, when it is about one of them
 
+    @classmethod
+    def of(
+        cls, rule: RuleId, case: CaseKey | None = None, look: str | None = None, /, **facts: object
+    ) -> "Finding":
+        """Make a finding by filling the rule's wording with these facts."""
+        return cls(rule, rule.wording.format_map(facts), case, look)
+
+    @property
+    def level(self) -> Level:
+        return self.rule.level
+
     @property
     def summary(self) -> str:
+        """The detail, after the name of its case."""
         return f"{self.case.label}: {self.detail}" if self.case else self.detail
 
     @property
     def message(self) -> str:
+        """The summary, and the command that shows it."""
         return f"{self.summary} To look: {self.look}" if self.look else self.summary
 
 
 @dataclass(frozen=True)
 class Circumstances:
+    """What the gate is told about a build, besides its trials."""
+
     today: date
     empty_paths: tuple[str, ...] = ()
     unreadable: tuple[str, ...] = ()
@@ -40,5 +54,5 @@ class Circumstances:
     ci_attempt: int = 1
     partial: bool = False
     commands: Commands = field(default_factory=Commands)
-    # Not compared: these notes change with every edit, and no case is ruled by them.
+    # Left out of the cache's comparison: these change with every edit, and no rule reads them.
     loosened: tuple[Finding, ...] = field(default=(), compare=False)

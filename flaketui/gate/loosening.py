@@ -18,6 +18,8 @@ _LOOSER_WHEN_LONGER = ("failure_exit_codes", "infrastructure")
 
 
 class Loosening(NamedTuple):
+    """One way in which a policy became looser: the rule or setting, and a sentence on it."""
+
     kind: Literal["rule", "setting"]
     name: str
     sentence: str
@@ -26,6 +28,7 @@ class Loosening(NamedTuple):
 def looser_policy(
     before: Policies, after: Policies, accepted: Collection[str] = ()
 ) -> Iterator[Loosening]:
+    """Compare the rules and thresholds. `accepted` holds the ids that are in the baseline."""
     for name, sentence in looser_rules(before[None].rules, after[None].rules, accepted):
         yield Loosening("rule", name, sentence)
     inherited = list(_looser_settings(before[None], after[None]))
@@ -33,10 +36,9 @@ def looser_policy(
         yield Loosening("setting", key, f"{key} {change}.")
     for profile in filter(None, {**before, **after}):
         old, new = before.get(profile, before[None]), after.get(profile, after[None])
-        state = "" if profile in before else "new "
-        where = (
-            f'{"in" if profile in after else "without"} the {state}profile "{one_line(profile)}"'
-        )
+        preposition = "in" if profile in after else "without"
+        noun = "profile" if profile in before else "new profile"
+        where = f'{preposition} the {noun} "{one_line(profile)}"'
         for key, change in _looser_settings(old, new):
             if (key, change) not in inherited:
                 yield Loosening("setting", f"profiles.{profile}.{key}", f"{where}, {key} {change}.")
@@ -51,9 +53,9 @@ def _looser_settings(old: Policy, new: Policy) -> Iterator[tuple[str, str]]:
         if getattr(new, key) > getattr(old, key):
             yield key, f"rose from {getattr(old, key):g} to {getattr(new, key):g}"
     for key in _LOOSER_WHEN_LONGER:
-        for gained in _beyond(getattr(new, key), getattr(old, key)):
+        for gained in _extra(getattr(new, key), getattr(old, key)):
             yield key, f"gained {gained}"
-    for lost in _beyond(old.expect, new.expect):
+    for lost in _extra(old.expect, new.expect):
         yield "expect", f"lost {lost}"
     if new.set and new.set != old.set:
         was = f'"{one_line(old.set)}"' if old.set else "every case"
@@ -64,13 +66,14 @@ def _looser_settings(old: Policy, new: Policy) -> Iterator[tuple[str, str]]:
         yield "runs", f"went from {was} to {now}"
 
 
-def _beyond(values: Collection[str | int], others: Collection[str | int]) -> list[str]:
+def _extra(values: Collection[str | int], others: Collection[str | int]) -> list[str]:
+    """Return the values that are not among the others, as they are written in TOML."""
     extra = (value for value in dict.fromkeys(values) if value not in others)
     return [f'"{one_line(value)}"' if isinstance(value, str) else str(value) for value in extra]
 
 
 def looser_quarantine(before: Policy, after: Policy, today: date) -> Iterator[tuple[str, str]]:
-    """A case, and what happened to it."""
+    """Yield each case whose entry is new or excuses more, with a sentence on the change."""
     for case, new in after.quarantine.items():
         if new.days_left(today) < 0:
             continue
@@ -82,15 +85,18 @@ def looser_quarantine(before: Policy, after: Policy, today: date) -> Iterator[tu
 
 
 def terms_of(entry: Entry) -> str:
+    """Describe what an entry covers, for how long, and who owns it."""
     only = f"on {some_of(entry.variants, 10)} " if entry.variants else ""
     return f"{only}until {entry.expires}, floor {entry.floor:g}, owner {one_line(entry.owner)}"
 
 
 def extension(old: Entry, new: Entry) -> str | None:
+    """Describe the later expiry, if the entry has one."""
     return f"end moved from {old.expires} to {new.expires}" if new.expires > old.expires else None
 
 
 def wider_terms(old: Entry, new: Entry) -> Iterator[str]:
+    """Describe each way in which an entry excuses more, apart from lasting longer."""
     if new.floor < old.floor:
         yield f"floor fell from {old.floor:g} to {new.floor:g}"
     if not all(map(old.covers, new.variants or [""])):
@@ -101,6 +107,7 @@ def wider_terms(old: Entry, new: Entry) -> Iterator[str]:
 def looser_baseline(
     before: Baseline | None, after: Baseline | None
 ) -> Iterator[tuple[CaseKey | None, str]]:
+    """Yield each case that the baseline demands less of, with a sentence. None means all."""
     if before is None or after is None:
         if after:
             yield None, f"a new baseline tolerates failures in {count(len(after.cases), 'case')}."
@@ -111,7 +118,7 @@ def looser_baseline(
     shared = [key for key in before.cases if key in after.cases]
     shared.sort(key=lambda key: _rate(after.cases[key]) - _rate(before.cases[key]))
     for key in shared:
-        yield from ((key, said) for said in _lower_bar(before.cases[key], after.cases[key]))
+        yield from ((key, change) for change in _looser_case(before.cases[key], after.cases[key]))
     for key, old in before.cases.items():
         if key not in after.cases:
             yield key, f"left the baseline (was {_counts(old)}), so it need not run."
@@ -121,7 +128,7 @@ def looser_baseline(
             yield key, f"joined the baseline at {_counts(new)}, so {effect}."
 
 
-def _lower_bar(old: Accepted, new: Accepted) -> Iterator[str]:
+def _looser_case(old: Accepted, new: Accepted) -> Iterator[str]:
     change = f"from {_counts(old)} to {_counts(new)}"
     if _rate(new) < _rate(old):
         yield f"its baseline fell {change}{'' if new.passes else ', so it never blocks'}."

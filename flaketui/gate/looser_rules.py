@@ -13,13 +13,16 @@ from flaketui.model.words import some_of
 
 _OTHER_CHECKS = ""  # stands for every check that no rule names
 
-Demands = dict[str, Rule | None]  # the rule that has the say on each check of one case
+Demands = dict[str, Rule | None]  # the rule that decides each check of one case
 
 
 def looser_rules(
     before: Sequence[Rule], after: Sequence[Rule], accepted: Collection[str] = ()
 ) -> Iterator[tuple[str, str]]:
-    """A rule's name and a sentence. Without a rule, `accepted` cases fall to the baseline."""
+    """Yield each looser rule's name, with a sentence on the change.
+
+    `accepted` holds the ids in the baseline, which rules on them when they lose their rule.
+    """
     if before == after:
         return
     rules = [*before, *after]
@@ -43,7 +46,7 @@ def _samples(rules: Iterable[Rule]) -> list[str]:
 
 
 def _overlap(one: list[str], other: list[str]) -> str | None:
-    """A pattern within both, which are given split at their stars."""
+    """Return a pattern that matches only what both do. Each is given split at its stars."""
     start, end = max(one[0], other[0], key=len), max(one[-1], other[-1], key=len)
     if all(start.startswith(each[0]) and end.endswith(each[-1]) for each in (one, other)):
         return "*".join([start, *one[1:-1], *other[1:-1], end])
@@ -69,8 +72,8 @@ def _is_looser(was: Demands, now: Demands, check: str, is_accepted: bool) -> boo
     if _rate(new) < _rate(old):
         return True
     # Checks that shared one allowance of failures, and now have one each.
-    fellows = {now[other] for other in was if was[other] == old}
-    allowed = sum(1 - _rate(rule) for rule in fellows if rule)
+    successors = {now[other] for other in was if was[other] == old}
+    allowed = sum(1 - _rate(rule) for rule in successors if rule)
     return _rate(new) < 1 and round(allowed + _rate(old), 9) > 1 and _is_split_off(old, new)
 
 
@@ -83,6 +86,7 @@ def _rate(rule: Rule) -> float:
 
 
 def demand_of(rule: Rule) -> str:
+    """Describe what a rule demands, such as "min_pass_rate 0.8"."""
     demand = "an invariant" if rule.invariant else f"min_pass_rate {_rate(rule):g}"
     return f"{demand} on {some_of(rule.checks, 10)} alone" if rule.checks else demand
 
@@ -92,6 +96,7 @@ def _named(rule: Rule | None) -> str:
 
 
 def _scope(samples: dict[str, list[str]]) -> str:
+    """Describe these sample ids and their checks, by the widest patterns among them."""
     widest: list[Rule] = []
     for sample in sorted(samples, key=lambda each: len(each.replace("*", ""))):
         if not any(rule.matches(sample) for rule in widest[:100]):

@@ -12,6 +12,8 @@ from flaketui.model.results import FAIL, PASS, PLANNED
 
 
 class Rated(NamedTuple):
+    """One `min_pass_rate` rule, the trials that it counts, and the passes that it requires."""
+
     rule: Rule
     tally: Tally
     required: int
@@ -22,8 +24,10 @@ class Rated(NamedTuple):
 
 
 class Rating(NamedTuple):
+    """The rules that apply to a case, and how many of its failures none of them covers."""
+
     rated: list[Rated]
-    other_failures: int  # those that no rule took charge of
+    other_failures: int
 
 
 def measured_in_build(case: CaseVerdict) -> list[Observation]:
@@ -31,7 +35,7 @@ def measured_in_build(case: CaseVerdict) -> list[Observation]:
 
 
 def tally_checks(trials: Iterable[Observation], names: Set[str]) -> Tally:
-    """Over the trials that recorded any of these checks."""
+    """Count the trials that recorded any of these checks. A trial passes if all of them did."""
     recorded = (
         [check.passed for check in seen.evidence.checks if check.name in names] for seen in trials
     )
@@ -39,7 +43,7 @@ def tally_checks(trials: Iterable[Observation], names: Set[str]) -> Tally:
 
 
 def previous(case: CaseVerdict, names: Set[str], accepted: Accepted | None) -> Tally | None:
-    """These checks in the baseline, where its counts tell; else in the run before the build."""
+    """Return these checks' counts in the baseline if it tells, else in the previous run."""
     if accepted and accepted.passes == accepted.trials:
         return Tally(accepted.passes)
     known = [
@@ -64,7 +68,7 @@ def previous(case: CaseVerdict, names: Set[str], accepted: Accepted | None) -> T
 def check_rates(
     case: CaseVerdict, accepted: Accepted | None
 ) -> dict[str, tuple[Tally, Tally | None]]:
-    """Each check in the build's planned trials, and previously."""
+    """Return each check's counts in the build's planned trials, and its previous counts."""
     planned = [seen for seen in measured_in_build(case) if seen.origin == PLANNED]
     names = dict.fromkeys(check.name for seen in planned for check in seen.evidence.checks)
     return {
@@ -73,7 +77,7 @@ def check_rates(
 
 
 def rate(case: CaseVerdict, rules: Sequence[Rule]) -> Rating:
-    """The first rule that matches applies. One that names checks takes only those checks."""
+    """Apply the first rule that has a rate. One that names checks leaves the rest to the next."""
     first, own = rules[0] if rules else None, case.planned
     if first and first.min_pass_rate is not None and not first.checks and own.measured:
         # The usual rule needs only the counts, which spares a look at each trial.
@@ -82,23 +86,24 @@ def rate(case: CaseVerdict, rules: Sequence[Rule]) -> Rating:
     trials = measured_in_build(case)
     planned = [seen for seen in trials if seen.origin == PLANNED]
     rated: list[Rated] = []
-    taken: set[str] = set()
+    covered: set[str] = set()
     for rule in rules:
         if rule.min_pass_rate is None:
             continue
         if rule.checks:
-            tally = tally_checks(planned, set(rule.checks) - taken)
+            tally = tally_checks(planned, set(rule.checks) - covered)
         else:
-            tally = Tally.of(FAIL if _fails_beyond(seen, taken) else PASS for seen in planned)
+            tally = Tally.of(FAIL if _fails_outside(seen, covered) else PASS for seen in planned)
         if not tally.measured:
             continue
         rated.append(Rated(rule, tally, passes_required(rule.min_pass_rate, tally.measured)))
         if not rule.checks:
             return Rating(rated, 0)
-        taken.update(rule.checks)
-    return Rating(rated, sum(_fails_beyond(seen, taken) for seen in trials))
+        covered.update(rule.checks)
+    return Rating(rated, sum(_fails_outside(seen, covered) for seen in trials))
 
 
-def _fails_beyond(seen: Observation, taken: Set[str]) -> bool:
+def _fails_outside(seen: Observation, covered: Set[str]) -> bool:
+    """Say whether the trial failed for any other reason than these checks."""
     failed = seen.evidence.failed_checks
-    return seen.outcome == FAIL and not (failed and all(name in taken for name in failed))
+    return seen.outcome == FAIL and not (failed and all(name in covered for name in failed))

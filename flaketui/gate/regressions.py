@@ -1,4 +1,4 @@
-"""The gate's rule for cases that are in the baseline."""
+"""The gate's rules for cases that are in the baseline."""
 
 from collections.abc import Iterable, Iterator
 from copy import copy
@@ -13,11 +13,13 @@ from flaketui.analysis.drops import (
     accepted_for,
     new_judge,
     pair_of,
+    tally_of,
 )
 from flaketui.analysis.verdicts import CaseVerdict, Verdicts
-from flaketui.gate.build import missing_shards
+from flaketui.gate.catalogue import RuleId
+from flaketui.gate.completeness import missing_shards
 from flaketui.gate.findings import Circumstances, Finding
-from flaketui.model.baseline import Accepted, Baseline
+from flaketui.model.baseline import Baseline
 from flaketui.model.policy import Policy
 from flaketui.model.results import CaseKey
 from flaketui.model.text import one_line
@@ -26,12 +28,14 @@ from flaketui.model.words import count, p_value
 
 
 def is_left_to_the_baseline(key: CaseKey, policy: Policy, today: date) -> bool:
-    """An invariant or a quarantine ends the matter before the baseline is asked."""
+    """Say whether the baseline rules on the case. An invariant or a quarantine comes first."""
     is_invariant = any(rule.invariant and not rule.checks for rule in policy.rules_for(key.id))
     return not is_invariant and not policy.entry_in_force(key, today)
 
 
 class BaselineRule:
+    """Compares one build with the baseline: case by case, and as a whole."""
+
     def __init__(
         self,
         verdicts: Verdicts,
@@ -63,16 +67,17 @@ class BaselineRule:
         return fewer
 
     def _usable_design(self) -> Design | None:
-        """A second stage can be tested only against the baseline that chose its cases."""
+        """Return the build's adaptive design, if it has one and this baseline chose its cases."""
         [design, *others] = self._designs or [None]
         return design if design and not others and design.baseline == self.baseline.digest else None
 
-    def takes_charge_of(self, case: CaseVerdict) -> bool:
+    def covers(self, case: CaseVerdict) -> bool:
+        """Say whether the baseline decides if this case's failures are red."""
         accepted = accepted_for(case, self.baseline)
         return bool(accepted and (not accepted.passes or case.planned.attempted >= MIN_TRIALS))
 
-    def remark_on(self, case: CaseVerdict) -> str:
-        """For a case that it does not take charge of: why not, and the way forward."""
+    def why_not_covered(self, case: CaseVerdict) -> str:
+        """Return a sentence on why the baseline does not cover the case, and what to do."""
         if accepted_for(case, self.baseline):
             return f"Comparing it with the baseline takes {MIN_TRIALS} planned trials."
         effect = "" if case.build.passes else ", so that it never blocks"
@@ -82,43 +87,40 @@ class BaselineRule:
         )
 
     def on_case(self, case: CaseVerdict) -> Iterator[Finding]:
+        """Yield the findings on a case that the baseline covers."""
+        accepted = self.baseline.cases[case.key]
         if pair := self.comparison.pairs.get(case.key):
             yield from self._on_pair(pair)
-        elif (
-            (accepted := accepted_for(case, self.baseline))
-            and accepted.passes
-            and (judge := new_judge(case, accepted))
-        ):
-            yield self._judge_changed(case, accepted, judge)
+        elif accepted.passes and (judge := new_judge(case, accepted)):
+            yield Finding.of(
+                RuleId.JUDGE_CHANGED,
+                case.key,
+                now=case.planned.fraction,
+                judge=one_line(judge, 60),
+                then=tally_of(accepted).fraction,
+                old_judge=one_line(accepted.judge or "", 60),
+                compare=self._commands.compare_judges(),
+                accept=self._commands.accept("--allow-regression"),
+            )
 
     def _on_pair(self, pair: Pair) -> Iterator[Finding]:
-        if not (
-            pair.p_value <= WARNING_P_VALUE
-            or pair.has_collapsed
-            or pair.lacks_second_stage
-            or self.comparison.has_dropped(pair)
-        ):
+        has_dropped, is_suspect = self.comparison.has_dropped(pair), pair.p_value <= WARNING_P_VALUE
+        if not (has_dropped or is_suspect or pair.has_collapsed or pair.lacks_second_stage):
             return
-        counts = f"{pair.now.fraction}, was {pair.then.fraction}"
-        look = self._commands.console(pair.key.id)
-        if self.comparison.has_dropped(pair):
-            detail = f"{counts}: a significant drop ({p_value(self.comparison.adjusted(pair))})."
-            yield Finding("red", "baseline", detail, pair.key, look)
+        key, look = pair.key, self._commands.console(pair.key.id)
+        now, then = pair.now.fraction, pair.then.fraction
+        if has_dropped:
+            chance = p_value(self.comparison.adjusted(pair))
+            yield Finding.of(RuleId.BASELINE, key, look, now=now, then=then, p_value=chance)
         elif pair.lacks_second_stage:
-            yield Finding(
-                "undecided",
-                "incomplete",
-                f"{counts}, and its second stage did not finish.",
-                pair.key,
-                look,
-            )
+            detail = f"{now}, was {then}, and its second stage did not finish."
+            yield Finding(RuleId.INCOMPLETE, detail, key, look)
         elif pair.has_collapsed:
-            yield Finding(
-                "undecided", "collapse", f"{counts}. {self._to_settle(pair)}", pair.key, look
-            )
+            advice = self._to_settle(pair)
+            yield Finding.of(RuleId.COLLAPSE, key, look, now=now, then=then, advice=advice)
         else:
-            detail = f"{counts}: an early warning, not yet significant among so many cases."
-            yield Finding("note", "early_warning", detail, pair.key, look)
+            why = "an early warning, not yet significant among so many cases"
+            yield Finding.of(RuleId.EARLY_WARNING, key, look, drop=f"{now}, was {then}", why=why)
 
     def _to_settle(self, pair: Pair) -> str:
         needed = self.comparison.failures_to_show_collapse(pair.then)
@@ -132,96 +134,65 @@ class BaselineRule:
             f"{pair.now.measured + more}."
         )
 
-    def _judge_changed(self, case: CaseVerdict, accepted: Accepted, judge: str) -> Finding:
-        detail = (
-            f"{case.planned.fraction} under judge {one_line(judge, 60)}, was {accepted.passes}/"
-            f"{accepted.trials} under {one_line(accepted.judge or '', 60)}, so they cannot be "
-            f"compared. To try both on these outputs: {self._commands.compare_judges()} ; "
-            f"to adopt the new judge: {self._commands.accept('--allow-regression')}"
-        )
-        return Finding("undecided", "judge_changed", detail, case.key)
-
     def on_build(self) -> Iterator[Finding]:
-        """What does not depend on which cases are compared."""
-        is_chosen = self._circumstances.partial or any(run.selection for run in self._runs)
-        if not is_chosen and not any(missing_shards(self._runs)):  # which is undecided already
+        """Yield the findings that do not depend on which cases are compared."""
+        is_partial = self._circumstances.partial or any(run.selection for run in self._runs)
+        # A missing shard is undecided already, and explains the absences.
+        if not is_partial and not any(missing_shards(self._runs)):
             yield from self._absent()
         if self._designs and not self._usable_design():
-            detail = (
-                "The adaptive trials were chosen against another baseline, so only planned "
-                "trials are tested."
-            )
-            yield Finding("note", "adaptive_ignored", detail)
+            yield Finding.of(RuleId.ADAPTIVE_IGNORED)
 
     def on_comparison(self) -> Iterator[Finding]:
-        yield from self._on_suite()
-        if never := self.comparison.never_passed:
-            detail = (
-                f"{count(never, 'case')} never passed in the baseline either, and so cannot block."
-            )
-            yield Finding("note", "never_passed", detail)
-
-    def _on_suite(self) -> Iterator[Finding]:
+        """Yield the findings on all the compared cases together."""
         comparison, slack = self.comparison, self._policy.slack
         then, now = comparison.mean_rates
-        if now >= then:
-            return
-        fell = (
-            f"Over the {count(len(comparison.pairs), 'case')} compared, the pass rate is "
-            f"{now:.1%}, was {then:.1%} ({p_value(comparison.suite_p_value)})"
-        )
-        if comparison.suite_has_dropped(slack):
-            yield Finding(
-                "red",
-                "suite",
-                f"{fell}: a significant drop.{self._new_model()}",
-                look=self._commands.console(),
+        if now < then:
+            drop = (
+                f"Over the {count(len(comparison.pairs), 'case')} compared, the pass rate is "
+                f"{now:.1%}, was {then:.1%} ({p_value(comparison.suite_p_value)})"
             )
-        elif comparison.suite_p_value <= comparison.level:
-            yield Finding(
-                "note", "early_warning", f"{fell}: real, but within the slack of {slack:g}."
-            )
-        elif comparison.suite_p_value <= 2 * WARNING_P_VALUE:
-            yield Finding(
-                "note", "early_warning", f"{fell}: an early warning, not yet significant."
-            )
+            if comparison.suite_has_dropped(slack):
+                look = self._commands.console()
+                yield Finding.of(RuleId.SUITE, None, look, drop=drop, new_model=self._new_model())
+            elif comparison.suite_p_value <= comparison.level:
+                why = f"real, but within the slack of {slack:g}"
+                yield Finding.of(RuleId.EARLY_WARNING, drop=drop, why=why)
+            elif comparison.suite_p_value <= 2 * WARNING_P_VALUE:
+                why = "an early warning, not yet significant"
+                yield Finding.of(RuleId.EARLY_WARNING, drop=drop, why=why)
+        if comparison.never_passed:
+            yield Finding.of(RuleId.NEVER_PASSED, cases=count(comparison.never_passed, "case"))
 
     def _new_model(self) -> str:
-        then = most_common(self.baseline.cases[key].model for key in self.comparison.pairs)
-        now = most_common(
-            seen.evidence.model
-            for key in self.comparison.pairs
-            for seen in self._verdicts[key].in_build()
-        )
-        return (
-            f" The model {one_line(then, 60)} became {one_line(now, 60)}."
-            if then and now and then != now
-            else ""
-        )
+        """Return a sentence on the change of model since the baseline, if there was one."""
+        keys = self.comparison.pairs
+        trials = (seen for key in keys for seen in self._verdicts[key].in_build())
+        then = most_common(self.baseline.cases[key].model for key in keys)
+        now = most_common(seen.evidence.model for seen in trials)
+        if then and now and then != now:
+            return f" The model {one_line(then, 60)} became {one_line(now, 60)}."
+        return ""
 
     def _absent(self) -> Iterator[Finding]:
+        """Yield a finding for each baseline case that did not run, with the likeliest fix."""
+        commands = self._commands
         ran = {
             case.key: case
             for case in self._verdicts
             if case.build.attempted and not self._verdicts.has_stopped_running(case)
         }
-        newcomers = {key: case.hash for key, case in ran.items() if key not in self.baseline.cases}
-        by_hash = {content: key for key, content in newcomers.items() if content}
-        absent = [key for key in self.baseline.cases if key not in ran]
+        new = [key for key in ran if key not in self.baseline.cases]
+        new_by_hash = {ran[key].hash: key for key in new if ran[key].hash}
+        absent = {key: each for key, each in self.baseline.cases.items() if key not in ran}
         ids_that_ran = {key.id for key in ran}
-        for key in absent:
-            accepted = self.baseline.cases[key]
-            heir = by_hash.get(accepted.hash or "")
-            fixes = [f"If it was deleted: {self._commands.baseline('forget', key.id)}"]
+        for key, accepted in absent.items():
+            advice = f"If it was deleted: {commands.baseline('forget', key.id)}"
             if key.id in ids_that_ran:
-                fixes = [f"If it is gone from that variant: {self._commands.forget_variant(key)}"]
-            elif heir or len(newcomers) == len(absent) == 1:
-                rename = self._commands.baseline(
-                    "rename", key.id, (heir or next(iter(newcomers))).id
-                )
-                fixes = [f"If it was renamed: {rename}", *([] if heir else fixes)]
-            detail = (
-                f"did not run, was {accepted.passes}/{accepted.trials}. If only some cases were "
-                "meant to run, give --partial."
-            )
-            yield Finding("undecided", "absent", f"{detail} {' ; '.join(fixes)}", key)
+                advice = f"If it is gone from that variant: {commands.forget_variant(key)}"
+            elif renamed := new_by_hash.get(accepted.hash):
+                advice = f"If it was renamed: {commands.baseline('rename', key.id, renamed.id)}"
+            elif len(new) == len(absent) == 1:
+                rename = commands.baseline("rename", key.id, new[0].id)
+                advice = f"If it was renamed: {rename} ; {advice}"
+            yield Finding.of(RuleId.ABSENT, key, then=tally_of(accepted).fraction, advice=advice)

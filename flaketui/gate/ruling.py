@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, get_args
 
 from flaketui.analysis.causes import Cause, cause_of
 from flaketui.analysis.drops import MIN_TRIALS, WARNING_P_VALUE, Comparison, accepted_for
@@ -12,6 +12,8 @@ from flaketui.analysis.verdicts import CaseVerdict, Verdicts
 from flaketui.gate.build import rule_on_build
 from flaketui.gate.cache import Cache
 from flaketui.gate.cases import rule_on_case, verdict_on_build
+from flaketui.gate.catalogue import Level, RuleId
+from flaketui.gate.completeness import account_for
 from flaketui.gate.entries import Standing, notes_on, standing_of
 from flaketui.gate.findings import Circumstances, Finding
 from flaketui.gate.regressions import BaselineRule
@@ -22,11 +24,16 @@ from flaketui.model.results import CaseKey
 Colour = Literal["green", "red", "undecided"]
 
 _MANY_FLAKY = 10
-_LEVELS = ("red", "undecided", "note")
 
 
 @dataclass(frozen=True)
 class Ruling:
+    """All that the gate concluded about one build, and what it concluded it from.
+
+    The reports and the console work from this. Users' programs get `api.Ruling`, a small view
+    of it that stays the same from release to release.
+    """
+
     verdicts: Verdicts
     policy: Policy
     circumstances: Circumstances
@@ -38,8 +45,6 @@ class Ruling:
 
     @cached_property
     def colour(self) -> Colour:
-        if self.reds:
-            return "red"
         levels = {
             each.level for found in (self.on_build, *self.on_cases.values()) for each in found
         }
@@ -49,17 +54,17 @@ class Ruling:
 
     @cached_property
     def findings(self) -> list[Finding]:
-        """Red, undecided, then notes. The worst case leads the red, and the build the others."""
+        """Red findings, then undecided ones, then notes. Within a level, the worst case leads."""
         keys = sorted(self.on_cases, key=self._urgency)
         findings = [
             *self.circumstances.loosened,
             *(finding for finding in self.on_build if finding.level != "red"),
-            *self._advice(),
+            *self._many_flaky(),
             *(finding for key in keys for finding in self.on_cases[key]),
             *(finding for finding in self.on_build if finding.level == "red"),
             *self._notes_on_entries(),
         ]
-        return sorted(findings, key=lambda finding: _LEVELS.index(finding.level))
+        return sorted(findings, key=lambda finding: get_args(Level).index(finding.level))
 
     @cached_property
     def is_red_if_pooled(self) -> bool:
@@ -79,9 +84,11 @@ class Ruling:
         return ruling.colour == "red"
 
     def standing(self, case: str) -> Standing:
+        """Return where the quarantine entry for this case id stands."""
         return standing_of(self.policy.quarantine[case], self.verdicts, self.circumstances.today)
 
     def accepted(self, case: CaseVerdict) -> Accepted | None:
+        """Return the case's counts in the baseline, unless it is new or was edited."""
         return accepted_for(case, self.baseline)
 
     def cause(self, case: CaseVerdict) -> Cause | None:
@@ -89,7 +96,7 @@ class Ruling:
         return find(case.key, len(case.trials))
 
     @cached_property
-    def reds(self) -> dict[CaseKey, str]:
+    def reds(self) -> dict[CaseKey, RuleId]:
         """The cases that are red, each with the first rule that makes it so."""
         pairs = self.on_cases.items()
         return {
@@ -97,18 +104,20 @@ class Ruling:
         }
 
     def blames(self, key: CaseKey) -> bool:
+        """Say whether this case makes the build red."""
         return key in self.reds
 
     def excuses(self, key: CaseKey) -> bool:
-        return any(finding.rule == "quarantined" for finding in self.on_cases.get(key, ()))
+        """Say whether a quarantine entry excused this case's failures."""
+        return any(finding.rule is RuleId.QUARANTINED for finding in self.on_cases.get(key, ()))
 
     def badness(self, case: CaseVerdict) -> tuple[object, ...]:
-        """Sorts worst first: the clearest drop from the baseline, then the lowest rate."""
+        """Return a key that sorts worst first: the clearest drop, then the lowest rate."""
         pair = self.comparison.pairs.get(case.key) if self.comparison else None
         return pair.p_value if pair and pair.p_value <= WARNING_P_VALUE else 1, case.tally.badness
 
     def _urgency(self, key: CaseKey) -> tuple[object, ...]:
-        inexcusable = self.on_cases[key][0].rule in ("invariant", "not_a_test")
+        inexcusable = self.on_cases[key][0].rule in (RuleId.INVARIANT, RuleId.NOT_A_TEST)
         return not inexcusable, self.badness(self.verdicts[key]), key
 
     def _notes_on_entries(self) -> Iterator[Finding]:
@@ -118,20 +127,15 @@ class Ruling:
         for entry in self.policy.quarantine:
             yield from notes_on(self.standing(entry), is_partial=is_partial)
 
-    def _advice(self) -> list[Finding]:
+    def _many_flaky(self) -> list[Finding]:
         flaky = sum(
-            findings[0].rule == "failure" and verdict_on_build(self.verdicts[key]) == "flaky"
+            findings[0].rule is RuleId.FAILURE and verdict_on_build(self.verdicts[key]) == "flaky"
             for key, findings in self.on_cases.items()
         )
         if flaky < _MANY_FLAKY or self.comparison:
             return []
-        detail = (
-            f"{flaky:,} flaky cases are red. Quarantining that many one by one never ends: "
-            "accept a baseline first, so that only a drop is red. That takes "
-            f"{MIN_TRIALS} trials of each in every build: "
-            f"{self.circumstances.commands.accept()}"
-        )
-        return [Finding("note", "many_flaky", detail)]
+        accept = self.circumstances.commands.accept()
+        return [Finding.of(RuleId.MANY_FLAKY, cases=flaky, trials=MIN_TRIALS, accept=accept)]
 
 
 def evaluate(
@@ -176,15 +180,14 @@ def _rule_on_all(
     baseline: Baseline | None,
     _trials: int,  # results grow in place, so the cache needs their size to see a change
 ) -> tuple[list[Finding], dict[CaseKey, list[Finding]], BaselineRule | None]:
-    on_build, against = list(rule_on_build(verdicts, policy, circumstances)), None
+    on_build = list(account_for(verdicts, policy, circumstances))
+    on_build += rule_on_build(verdicts, circumstances)
+    against = None
     if baseline and any(verdicts.variants_of(key.id) for key in baseline.cases):
         against = BaselineRule(verdicts, policy, baseline, circumstances)
         on_build += against.on_build()
     elif baseline and verdicts.results.cases:
-        detail = (
-            "The baseline shares no case with this build, so it is left out as another suite's."
-        )
-        on_build.append(Finding("note", "other_baseline", detail))
+        on_build.append(Finding.of(RuleId.OTHER_BASELINE))
     on_cases = {}
     for case in verdicts:
         if findings := rule_on_case(case, policy, circumstances.today, against):

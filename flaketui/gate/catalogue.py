@@ -1,0 +1,124 @@
+"""Every rule of the gate: its id, its level, when it applies, and how its finding is worded."""
+
+from enum import StrEnum
+from typing import Literal
+
+Level = Literal["red", "undecided", "note"]
+
+
+class RuleId(StrEnum):
+    """A rule of the gate. Its value is the id that reports and JSON show.
+
+    `description` is the rule's row in the manual. `wording` is a `str.format` template for its
+    findings. The wording of a finding about one case follows the case's name.
+    """
+
+    level: Level
+    description: str
+    wording: str
+
+    def __new__(cls, id: str, level: Level, description: str, wording: str = "{text}") -> "RuleId":
+        rule = str.__new__(cls, id)
+        rule._value_, rule.level, rule.description, rule.wording = id, level, description, wording
+        return rule
+
+    # fmt: off
+    INVARIANT = ("invariant", "red", "A trial failed under an invariant.",
+        "failed {failures} of {trials} under an invariant ({rule}). No quarantine excuses that.")
+    NOT_A_TEST = ("not_a_test", "red", "Collection, a build or a hook failed.",
+        "failed outside any test, so tests may not have run. Nothing excuses that.")
+    FLOOR = ("floor", "red", "A quarantined case is significantly under its floor.",
+        "quarantined, but {seen} is under its floor of {floor:g}: that is more than noise. "
+        "Its owner is {owner}.")
+    MIN_PASS_RATE = ("min_pass_rate", "red", "A case's pass rate is under its rule's minimum.",
+        "{required}/{trials} required, got {now}{was}, by {rule}.")
+    BASELINE = ("baseline", "red", "A case dropped significantly from the baseline.",
+        "{now}, was {then}: a significant drop ({p_value}).")
+    SUITE = ("suite", "red", "The suite as a whole dropped significantly, by more than `slack`.",
+        "{drop}: a significant drop.{new_model}")
+    FAILURE = ("failure", "red", "A case failed, and no other rule covers it.",
+        "{verdict}, passed {now}{was}{history}.{advice}")
+
+    NO_TRIALS = ("no_trials", "undecided", "Nothing passed or failed.",
+        "No trial of this build passed or failed, so nothing is known.")
+    EMPTY_RUN = ("empty_run", "undecided", "The newest of several runs is empty.",
+        "The newest run ({run}) has no trials.")
+    NO_REPORT = ("no_report", "undecided", "A folder or glob holds no report.",
+        "{path} holds no report. Check that the tests wrote one there.")
+    UNREADABLE = ("unreadable", "undecided", "A file could not be read; `gate` exits 2 instead.")
+    INCOMPLETE = ("incomplete", "undecided", "A run was cut short, or lacks planned trials.")
+    REPLAYED = ("replayed", "undecided", "Results came from another tool's cache.")
+    MISSING_SHARD = ("missing_shard", "undecided", "A shard of a split run is absent.",
+        "Shard {shards}{variant} is missing. Give every shard's results.{caution}")
+    ABSENT = ("absent", "undecided", "A baseline case is absent from a full run, or only skipped.",
+        "did not run, was {then}. If only some cases were meant to run, give --partial. {advice}")
+    COLLAPSE = ("collapse", "undecided",
+        "A case that never failed in the baseline never passed now, which is not yet significant.",
+        "{now}, was {then}. {advice}")
+    JUDGE_CHANGED = ("judge_changed", "undecided", "A case had another judge in the baseline.",
+        "{now} under judge {judge}, was {then} under {old_judge}, so they cannot be compared. "
+        "To try both on these outputs: {compare} ; to adopt the new judge: {accept}")
+    EXPECT = ("expect", "undecided", "An `expect` variant has no pass or failure.",
+        'The policy expects variant "{variant}", which is absent.')
+    MAX_ERROR_RATE = ("max_error_rate", "undecided", "Too many of the build's trials errored.",
+        "{errors:,} of {trials} errored ({share}); max_error_rate is {limit:g}. "
+        "Run it again once the errors have stopped.")
+    MOSTLY_ERRORED = ("mostly_errored", "undecided",
+        "More than half of a case's trials errored, outside quarantine or under an invariant.",
+        "{errors} of {trials} errored, so little is known. Fix the errors, and run it again.")
+    INVARIANT_SKIPPED = ("invariant_skipped", "undecided", "A case under an invariant was skipped.",
+        "was skipped in this build, so its invariant is unchecked ({rule}).")
+    UNKNOWN_CHECK = ("unknown_check", "undecided",
+        "An invariant names a check that never ran, and a recorded one is spelt nearly alike.")
+    UNRECORDED = ("unrecorded", "undecided",
+        "A tool call has no recording, outside quarantine or under an invariant.",
+        "{trials} made a tool call that has no recording, so the rest of the answer is unknown. "
+        "To record it: flaketui run --record")
+    RUNNER_EXIT = ("runner_exit", "undecided",
+        "A `--runner-exit` is not in `failure_exit_codes`, or has no failure to explain it.",
+        "The runner exited {code}, {why}.")
+
+    LOOSER_POLICY = ("looser_policy", "note", "A threshold or a rule is looser than at `--base`.")
+    LOOSER_QUARANTINE = ("looser_quarantine", "note", "An entry is looser than at `--base`.")
+    LOOSER_BASELINE = ("looser_baseline", "note", "The baseline is looser than at `--base`.")
+    QUARANTINED = ("quarantined", "note", "A quarantined case failed or errored, and was excused.",
+        "{seen}, excused until {expires} ({owner}).{advice}")
+    ERRORED = ("errored", "note", "Some of a case's trials errored.",
+        "{errors} of {trials} errored{infrastructure}.")
+    MANUAL_RERUNS = ("manual_reruns", "note", "A case failed in manual reruns.",
+        "its manual reruns passed {reruns}; they never change the ruling.")
+    EXPIRED = ("expired", "note", "An entry has expired.",
+        "its quarantine expired on {expires}. {advice}")
+    EXPIRING = ("expiring", "note", "An entry expires within seven days.",
+        "its quarantine ends on {expires}. {advice}")
+    EARNED_RELEASE = ("earned_release", "note", "An entry's case ends on 35 straight passes.",
+        "has earned release, with {passes} straight passes. To release: {remove}")
+    UNMATCHED_ENTRY = ("unmatched_entry", "note", "An entry matches no case.",
+        "its quarantine entry matches no case in these results.{advice}")
+    UNMATCHED_RULE = ("unmatched_rule", "note", "A rule matches no case, or no recorded check.")
+    EARLY_WARNING = ("early_warning", "note", "A drop is not significant, or is within `slack`.",
+        "{drop}: {why}.")
+    FLIP_RATE = ("flip_rate", "note", "A case flips between pass and fail more often than before.",
+        "its flip rate rose from {then} to {now}: an early warning.")
+    NOT_IN_BASELINE = ("not_in_baseline", "note", "A case is new or edited since the baseline.",
+        "{now}. {advice}")
+    NEVER_PASSED = ("never_passed", "note", "A case never passed, in the baseline or now.",
+        "{cases} never passed in the baseline either, and so cannot block.")
+    OTHER_BASELINE = ("other_baseline", "note", "The baseline shares no case with the build.",
+        "The baseline shares no case with this build, so it is left out as another suite's.")
+    ADAPTIVE_IGNORED = ("adaptive_ignored", "note", "An adaptive run used another baseline.",
+        "The adaptive trials were chosen against another baseline, so only planned trials are "
+        "tested.")
+    MANY_FLAKY = ("many_flaky", "note", "Ten or more flaky cases are red, with no baseline.",
+        "{cases:,} flaky cases are red. Quarantining that many one by one never ends: accept a "
+        "baseline first, so that only a drop is red. That takes {trials} trials of each in every "
+        "build: {accept}")
+    STOPPED_RUNNING = ("stopped_running", "note", "Only earlier runs have a case.")
+    SEVERAL_BUILDS = ("several_builds", "note", "Several commits or days are pooled as one build.")
+    REUSED = ("reused", "note", "Some trials were reused from earlier runs.",
+        "{reused:,} of {trials} were reused from earlier runs, so they miss any change outside "
+        "the suite, the provider and the watched files.")
+    CI_ATTEMPT = ("ci_attempt", "note", "This is not the first attempt of a GitHub Actions run.",
+        "This is attempt {attempt} of the CI run. Failures in earlier attempts count only if "
+        "their results are given too.")
+    # fmt: on
