@@ -16,32 +16,34 @@ from flaketui.model.words import count
 from flaketui.store.settings import UserSettings, save_theme
 from flaketui.triage.staging import Triage
 from flaketui.tui import themes
+from flaketui.tui.dialogs import Choice, ChoiceDialog
 from flaketui.tui.key_order import AppWithOrderedKeys
-from flaketui.tui.keys import ACTIONS, Keymap, actions_in
-from flaketui.tui.listing import PANE_OF
+from flaketui.tui.keys import ACTIONS, Keymap, textual_action
+from flaketui.tui.panes.listing import CASE_PANES
 from flaketui.tui.screens.base import FullScreen
 from flaketui.tui.screens.cases import CasesScreen
-from flaketui.tui.screens.dialogs import Choice, ChoiceDialog
 from flaketui.tui.screens.loading import LoadEnded, LoadingScreen
 from flaketui.tui.session import Opening, Session
 from flaketui.workspace import Workspace
 
-_SECONDS_BETWEEN_LOOKS = 1
+_SECONDS_BETWEEN_DISK_CHECKS = 1
 
 
-def _session(read: Callable[[], Workspace], keys: Keymap, opening: Opening) -> Session:
-    """With all that the first frame needs worked out."""
+def _new_session(read: Callable[[], Workspace], keys: Keymap, opening: Opening) -> Session:
+    """Read the results, and work out all that the first frame needs."""
     session = Session(Triage(read()), keys, opening)
-    for pane in PANE_OF.values():
+    for pane in CASE_PANES:
         session.listing.rows(pane, session.triage.ruling)
     return session
 
 
 class _QuitDialog(ChoiceDialog):
-    pass
+    """Has a type of its own, so that a second Ctrl+C quits."""
 
 
 class Console(AppWithOrderedKeys, inherit_bindings=False):
+    """The Textual app. It keeps a `failure` for its caller to raise once the screen is gone."""
+
     TITLE = "flaketui"
     CSS_PATH = "console.tcss"
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", priority=True)]
@@ -54,10 +56,10 @@ class Console(AppWithOrderedKeys, inherit_bindings=False):
         opening: Opening,
         progress: Callable[[], str] | None = None,
     ) -> None:
-        """Given a way to tell its `progress`, the reading goes on behind the first frame."""
+        """If `progress` is given, `read` runs behind a loading screen, which shows it."""
         super().__init__()
         self._keys = Keymap(settings)
-        self._start_session = partial(_session, read, self._keys, opening)
+        self._start_session = partial(_new_session, read, self._keys, opening)
         self._progress = progress
         self.session = None if progress else self._start_session()
         self.when_shown: Callable[[], None] = lambda: None
@@ -91,7 +93,7 @@ class Console(AppWithOrderedKeys, inherit_bindings=False):
 
     def on_mount(self) -> None:
         self.set_keymap(self._keys.overrides)
-        self.set_interval(_SECONDS_BETWEEN_LOOKS, self._follow_disk)
+        self.set_interval(_SECONDS_BETWEEN_DISK_CHECKS, self._follow_disk)
         self.theme_changed_signal.subscribe(self, self._remember_theme)
 
     @property
@@ -105,7 +107,7 @@ class Console(AppWithOrderedKeys, inherit_bindings=False):
 
     def before_key(self) -> None:
         if self.session:
-            self._full_screen.clear_news()
+            self._full_screen.clear_message()
 
     def _remember_theme(self, theme: Theme) -> None:
         if theme.name != self._chosen_theme:
@@ -116,13 +118,12 @@ class Console(AppWithOrderedKeys, inherit_bindings=False):
                 self._full_screen.refuse(f"The theme was not saved. {error}")
 
     def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
-        full = self._full_screen
-        for name in actions_in(*(scope for scope in full.SCOPES if scope != "Move")):
-            if name != "palette":
-                key = self._keys[name].replace("[", "\\[")
-                yield SystemCommand(
-                    ACTIONS[name].help, f"Key: {key}", partial(full.run_action, name)
-                )
+        current = self._full_screen
+        for name, action in ACTIONS.items():
+            if action.scope in current.SCOPES and action.scope != "Move" and name != "palette":
+                key = self._keys[name].replace("[", "\\[")  # The palette reads markup.
+                run = partial(current.run_action, textual_action(name))
+                yield SystemCommand(action.help, f"Key: {key}", run)
         yield SystemCommand("Change the theme", "It is kept for next time", self.search_themes)
 
     async def action_quit(self) -> None:
@@ -131,29 +132,28 @@ class Console(AppWithOrderedKeys, inherit_bindings=False):
         if isinstance(self.screen, _QuitDialog) or not (staged or is_running):
             self.exit()
             return
-        said = [f"{count(staged, 'staged edit')} would be lost."] if staged else []
-        said += ["Trials are still being run."] if is_running else []
-        choices = [Choice("c", "Stay", lambda: None), Choice("q", "Quit anyway", self.exit)]
+        losses = [f"{count(staged, 'staged edit')} would be lost."] if staged else []
+        if is_running:
+            losses.append("Trials are still being run.")
+        choices = [Choice("Stay", key="c"), Choice("Quit anyway", self.exit, "q")]
         if staged and self.screen is self._full_screen:
-            choices.insert(
-                0, Choice("w", "Review and write the edits", self._full_screen.action_write)
-            )
-        self.push_screen(_QuitDialog("Quit?", " ".join(said), choices))
+            write = partial(self._full_screen.action_call, "write")
+            choices.insert(0, Choice("Review and write the edits", write, "w"))
+        self.push_screen(_QuitDialog("Quit?", " ".join(losses), choices))
 
     def parting_words(self) -> list[str]:
-        """Printed once the screen is gone, where they can be copied."""
+        """Return the commands to print once the screen is gone, where they can be copied."""
         if not self.session or self.session.opening.is_scratch:
             return []
-        triage, said = self.session.triage, []
-        workspace = triage.workspace
-        if reruns := [
-            f"{run.label}=" * bool(run.label) + short_path(run.source)
-            for run in self.session.rerun_runs
-            if run.source and run.trials
-        ]:
-            command = shlex.join(["flaketui", *workspace.paths, *reruns])
-            said += ["To open these results with their reruns:", f"  {command}"]
+        triage, messages, reruns = self.session.triage, [], []
+        for run in self.session.rerun_runs:
+            if run.source and run.trials:
+                path = short_path(run.source)
+                reruns.append(f"{run.label}={path}" if run.label else path)
+        if reruns:
+            command = shlex.join(["flaketui", *triage.workspace.paths, *reruns])
+            messages += ["To open these results with their reruns:", f"  {command}"]
         if triage.written_files:
             files = " and ".join(map(short_path, triage.written_files))
-            said += [f"Wrote {files}. To commit:", f"  {triage.commit_command()}"]
-        return said
+            messages += [f"Wrote {files}. To commit:", f"  {triage.commit_command()}"]
+        return messages

@@ -1,4 +1,4 @@
-"""The one door through which text reaches the screen.
+"""Turns text into `Content` that is safe to draw. All text reaches the screen through here.
 
 Textual reads a plain string as markup, and passes escape sequences on to the terminal.
 """
@@ -11,50 +11,53 @@ from textual.style import Style
 
 from flaketui.model.results import CaseKey
 from flaketui.model.text import one_line, visible
+from flaketui.tui.styles import MUTED
 
-MUTED, FAINT = "$foreground 65%", "$foreground 25%"
-KEY = "bold $text-primary"
-GOOD, BAD, WARY, UNKNOWN = "$text-success", "$text-error", "$text-warning", "$text-accent"
-VERDICT_STYLES = {
-    "broken": BAD,
-    "flaky": WARY,
-    "stable": GOOD,
-    "unmeasured": UNKNOWN,
-    "skipped": MUTED,
-}
-LEVEL_STYLES = {"red": BAD, "undecided": WARY, "green": GOOD, "note": MUTED}
 BLANK = Content("")
+_MAX_CHARACTERS = 20_000
 
-_LONGEST_SHOWN = 20_000
 
-
-def shown(text: str, style: str = "") -> Content:
-    if len(text) > _LONGEST_SHOWN:
-        rest = f"\n… and {len(text) - _LONGEST_SHOWN:,} more characters"
-        return shown(text[:_LONGEST_SHOWN], style) + shown(rest, MUTED)
+def styled(text: str, style: str = "") -> Content:
+    """Return the text literally, with control characters made visible and a limit on length."""
+    if len(text) > _MAX_CHARACTERS:
+        rest = f"\n… and {len(text) - _MAX_CHARACTERS:,} more characters"
+        return styled(text[:_MAX_CHARACTERS], style) + styled(rest, MUTED)
     content = Content(visible(text))
     return content.stylize(style) if style else content
 
 
+def labelled(sentence: str, style: str = "") -> Content:
+    """Return the sentence with the words before its first colon in bold, and in this style."""
+    return styled(sentence).stylize(f"bold {style}", 0, sentence.find(":") + 1)
+
+
 def joined(*parts: Content | str) -> Content:
-    return BLANK.join(part if isinstance(part, Content) else shown(part) for part in parts)
+    """Put the parts side by side."""
+    return BLANK.join(part if isinstance(part, Content) else styled(part) for part in parts)
 
 
 def lines(parts: Iterable[Content | str]) -> Content:
+    """Put each part on a line of its own."""
     return Content("\n").join(map(joined, parts))
 
 
+def and_more(total: int, listed: int, noun: str = "more") -> list[Content]:
+    """Return the line that ends a list which was cut short, or no line if it is whole."""
+    return [styled(f"… and {total - listed:,} {noun}", MUTED)] if total > listed else []
+
+
 def clickable(content: Content, action: str) -> Content:
-    """`action` is always our own, never built from a user's text."""
+    """Make a click run a Textual action, which must never be built from a user's text."""
     return content.stylize(Style.from_meta({"@click": action}))
 
 
-def fitted(content: Content, width: int) -> Content:
+def fit(content: Content, width: int) -> Content:
+    """Pad the content, or cut its end, to exactly this width."""
     return content.truncate(max(1, width), ellipsis=True, pad=True)
 
 
-def tail_fitted(label: str, width: int) -> str:
-    """Test ids differ at their ends, so a long one loses its start."""
+def fit_tail(label: str, width: int) -> str:
+    """Pad the label, or cut its start, to this width. Test ids differ at their ends."""
     if cell_len(label) > width:
         label = label[-max(1, width - 1) :]
         while label and cell_len(label) > width - 1:
@@ -64,9 +67,9 @@ def tail_fitted(label: str, width: int) -> str:
 
 
 def key_fitted(key: CaseKey, width: int) -> str:
-    """A long variant must not push the case's own name out."""
+    """Fit a case's label to this width, so that a long variant does not push out its name."""
     if not key.variant or cell_len(key.label) <= width:
-        return tail_fitted(key.label, width)
+        return fit_tail(key.label, width)
     case, variant = one_line(key.id, 300), one_line(key.variant, 300)
     room = max(width // 3, width - cell_len(case) - 3)
-    return tail_fitted(f"{case} ({tail_fitted(variant, room).rstrip()})", width)
+    return fit_tail(f"{case} ({fit_tail(variant, room).rstrip()})", width)

@@ -10,10 +10,12 @@ from textual import events
 from textual.app import App
 from textual.message_pump import MessagePump
 
-_PATIENCE_SECONDS = 10
+_TIMEOUT_SECONDS = 10
 
 
 class AppWithOrderedKeys(App[None]):
+    """An app that queues keys, and delivers each once the one before has had its effect."""
+
     def __init__(self) -> None:
         super().__init__()
         self.typed: asyncio.Queue[events.Event] = asyncio.Queue()
@@ -54,10 +56,11 @@ class AppWithOrderedKeys(App[None]):
 
 
 async def _drained(node: MessagePump) -> None:
+    """Return once the node has handled every message that it has now."""
     reached: asyncio.Future[None] = asyncio.Future()
     if node.call_later(reached.set_result, None):
         # A widget that is being removed never gets that far; its task ends instead.
         ends = [node.task] if node.is_running and not isinstance(node, App) else []
         await asyncio.wait(
-            [reached, *ends], timeout=_PATIENCE_SECONDS, return_when=asyncio.FIRST_COMPLETED
+            [reached, *ends], timeout=_TIMEOUT_SECONDS, return_when=asyncio.FIRST_COMPLETED
         )

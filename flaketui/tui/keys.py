@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Literal, NamedTuple
 
 from textual.binding import Binding, BindingType
@@ -15,9 +15,12 @@ Scope = Literal["Quarantine", "Anywhere", "Cases", "Policy editor", "Move"]
 
 
 class Action(NamedTuple):
+    """One thing that a key does. Its name in `ACTIONS` is the one that users remap."""
+
     keys: tuple[str, ...]
     scope: Scope
     help: str
+    module: str | None = None  # in `actions/`; without one, the screen has an `action_` method
 
 
 ACTIONS = {
@@ -39,30 +42,30 @@ ACTIONS = {
     "scroll_detail_down": Action(("J",), "Cases", "Scroll the detail down"),
     "scroll_detail_up": Action(("K",), "Cases", "Scroll the detail up"),
     "filter": Action(("/",), "Cases", "Filter by id"),
-    "sort": Action(("s",), "Cases", "Sort another way"),
-    "mark": Action(("space",), "Cases", "Mark a case, or diff from this output"),
-    "mark_all": Action(("a",), "Cases", "Mark the whole pane"),
-    "side_by_side": Action(("v",), "Cases", "Diff inline or side by side"),
+    "sort": Action(("s",), "Cases", "Sort another way", "browse"),
+    "mark": Action(("space",), "Cases", "Mark a case, or diff from this output", "browse"),
+    "mark_all": Action(("a",), "Cases", "Mark the whole pane", "browse"),
+    "side_by_side": Action(("v",), "Cases", "Diff inline or side by side", "browse"),
     "zoom": Action(("+",), "Cases", "Zoom the pane or the detail"),
-    "copy": Action(("y",), "Cases", "Copy the id, or the output"),
-    "cause": Action(("c",), "Cases", "Filter by cause"),
-    "pooled": Action(("b",), "Cases", "Rule on the latest build, or on all runs as one"),
-    "matrix": Action(("m",), "Cases", "Compare versions in a matrix"),
-    "accept": Action(("B",), "Cases", "Accept the build as the baseline"),
-    "rerun": Action(("r",), "Cases", "Run more trials, or stop them"),
-    "quarantine": Action(("x",), "Quarantine", "Quarantine, or edit the entry"),
-    "renew": Action(("n",), "Quarantine", "Renew the quarantine"),
-    "release": Action(("d",), "Quarantine", "Release from quarantine"),
+    "copy": Action(("y",), "Cases", "Copy the id, or the output", "browse"),
+    "cause": Action(("c",), "Cases", "Filter by cause", "browse"),
+    "pooled": Action(("b",), "Cases", "Rule on the latest build, or on all runs as one", "builds"),
+    "matrix": Action(("m",), "Cases", "Compare versions in a matrix", "builds"),
+    "accept": Action(("B",), "Cases", "Accept the build as the baseline", "baseline"),
+    "rerun": Action(("r",), "Cases", "Run more trials, or stop them", "rerun"),
+    "quarantine": Action(("x",), "Quarantine", "Quarantine, or edit the entry", "quarantine"),
+    "renew": Action(("n",), "Quarantine", "Renew the quarantine", "quarantine"),
+    "release": Action(("d",), "Quarantine", "Release from quarantine", "quarantine"),
     "entries": Action(("4",), "Quarantine", "Show the quarantine list"),
     "add_rule": Action(("a",), "Policy editor", "Add a rule"),
     "remove_rule": Action(("d",), "Policy editor", "Remove the rule"),
     "rule_earlier": Action(("K",), "Policy editor", "Move the rule up"),
     "rule_later": Action(("J",), "Policy editor", "Move the rule down"),
     "policy": Action(("p",), "Anywhere", "Open or leave the policy editor"),
-    "write": Action(("w",), "Anywhere", "Review and write the staged edits"),
-    "undo": Action(("u",), "Anywhere", "Undo the last staged edit"),
-    "help": Action(("?",), "Anywhere", "Show the keys and signs"),
-    "palette": Action(("ctrl+p",), "Anywhere", "Open the command palette"),
+    "write": Action(("w",), "Anywhere", "Review and write the staged edits", "edits"),
+    "undo": Action(("u",), "Anywhere", "Undo the last staged edit", "edits"),
+    "help": Action(("?",), "Anywhere", "Show the keys and signs", "help"),
+    "palette": Action(("ctrl+p",), "Anywhere", "Open the command palette", "help"),
     "quit": Action(("q",), "Anywhere", "Quit; so does Ctrl+C"),
 }
 CASES_SCOPES: tuple[Scope, ...] = ("Move", "Cases", "Quarantine", "Anywhere")
@@ -77,16 +80,20 @@ _DISPLAYED = {"escape": "Esc", "pagedown": "PgDn", "pageup": "PgUp"}
 
 def bindings(actions: Iterable[str]) -> list[BindingType]:
     return [
-        Binding(_textual_keys(ACTIONS[name].keys), name, id=name, show=False) for name in actions
+        Binding(_textual_keys(ACTIONS[name].keys), textual_action(name), id=name, show=False)
+        for name in actions
     ]
 
 
-def actions_in(*scopes: Scope) -> list[str]:
-    return [
-        name
-        for name, action in ACTIONS.items()
-        if action.scope in scopes and name not in CURSOR_ACTIONS
-    ]
+def bindings_for(scopes: Collection[Scope]) -> list[BindingType]:
+    """Return a screen's bindings. Its lists and pages bind the cursor's keys themselves."""
+    names = (name for name, action in ACTIONS.items() if action.scope in scopes)
+    return bindings(name for name in names if name not in CURSOR_ACTIONS)
+
+
+def textual_action(name: str) -> str:
+    """Return what Textual must run on the screen to carry out this action."""
+    return f"call({name!r})" if ACTIONS[name].module else name
 
 
 def _textual_keys(keys: Iterable[str]) -> str:
@@ -94,6 +101,7 @@ def _textual_keys(keys: Iterable[str]) -> str:
 
 
 def _textual_key(key: str) -> str:
+    """Return Textual's name for a key, such as "slash" for "/"."""
     if len(key) > 1 or key.isalnum():
         return key
     name = re.sub("[- ]", "_", unicodedata.name(key, key).lower())
@@ -101,28 +109,19 @@ def _textual_key(key: str) -> str:
 
 
 class Keymap:
-    """The keys in force: the user's, over ours."""
+    """The keys in force: the defaults, with the user's settings laid over them."""
 
     def __init__(self, settings: UserSettings) -> None:
         self._keys = {name: action.keys for name, action in ACTIONS.items()}
-        for name, keys in settings.keys.items():
-            at = ("keys", name)
-            if name not in ACTIONS:
-                fix = did_you_mean(name, ACTIONS, f"The actions are: {', '.join(ACTIONS)}.")
-                raise settings.file.error(at, f'there is no action "{name}"', fix)
-            self._keys[name] = tuple(key if len(key) == 1 else key.lower() for key in keys)
-            if not keys or not all(map(_is_key, self._keys[name])):
-                fix = 'Write one character, or a name such as "ctrl+s", "f2", "space" or "enter".'
-                raise settings.file.error(at, "that is not a key that can be used", fix)
+        self._keys |= {name: _chosen_keys(name, settings) for name in settings.keys}
         # The user's choice wins over a default, so that a release with a new key breaks no file.
         for name in settings.keys:
-            for other in self._rivals_of(name):
+            for other in self._conflicts_with(name):
                 if other in settings.keys:
                     fix = "Give one of them another key."
                     raise settings.file.error(("keys", name), f"{other} has the same key", fix)
-                self._keys[other] = tuple(
-                    key for key in self._keys[other] if key not in self._keys[name]
-                )
+                taken = self._keys[name]
+                self._keys[other] = tuple(key for key in self._keys[other] if key not in taken)
         self.overrides = {
             name: _textual_keys(keys) or _NO_KEY
             for name, keys in self._keys.items()
@@ -130,13 +129,15 @@ class Keymap:
         }
 
     def __getitem__(self, action: str) -> str:
-        """The first key, as a hint shows it."""
+        """Return the action's first key, as a hint shows it."""
         return next(map(_displayed, self._keys[action]), _NO_KEY)
 
     def every(self, action: str) -> str:
+        """Return all of the action's keys, as the help shows them."""
         return " ".join(map(_displayed, self._keys[action])) or _NO_KEY
 
-    def _rivals_of(self, name: str) -> list[str]:
+    def _conflicts_with(self, name: str) -> list[str]:
+        """Return the other actions that share a screen and a key with this one."""
         screens = [each for each in (CASES_SCOPES, POLICY_SCOPES) if ACTIONS[name].scope in each]
         return [
             other
@@ -147,10 +148,20 @@ class Keymap:
         ]
 
 
+def _chosen_keys(name: str, settings: UserSettings) -> tuple[str, ...]:
+    """Return the keys that the user gave to an action, or raise if they cannot be used."""
+    if name not in ACTIONS:
+        fix = did_you_mean(name, ACTIONS, f"The actions are: {', '.join(ACTIONS)}.")
+        raise settings.file.error(("keys", name), f'there is no action "{name}"', fix)
+    keys = tuple(key if len(key) == 1 else key.lower() for key in settings.keys[name])
+    if not keys or "ctrl+c" in keys or not all(map(_is_key, keys)):
+        fix = 'Write one character, or a name such as "ctrl+s", "f2", "space" or "enter".'
+        raise settings.file.error(("keys", name), "that is not a key that can be used", fix)
+    return keys
+
+
 def _is_key(key: str) -> bool:
-    return key != "ctrl+c" and (
-        len(key) == 1 or key in _NAMED_KEYS or bool(re.fullmatch(r"alt\+\w", key))
-    )
+    return len(key) == 1 or key in _NAMED_KEYS or bool(re.fullmatch(r"alt\+\w", key))
 
 
 def _displayed(key: str) -> str:

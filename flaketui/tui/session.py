@@ -1,19 +1,24 @@
 """What the screens of one console share."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from flaketui.analysis.patterns import Pattern, patterns_in
+from flaketui.analysis.verdicts import Verdicts
+from flaketui.gate.ruling import Ruling
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.results import Run
 from flaketui.store.runs import USUAL_RUNS, Recipe
+from flaketui.triage.quarantining import Quarantining
 from flaketui.triage.staging import Triage
 from flaketui.tui.keys import Keymap
-from flaketui.tui.listing import Listing
+from flaketui.tui.panes.listing import Listing
 
 if TYPE_CHECKING:
     from flaketui.experiments.reruns import Reruns
     from flaketui.runner.session import Job
+    from flaketui.tui.actions.live_run import LiveRun
 
 
 @dataclass(frozen=True)
@@ -25,21 +30,43 @@ class Opening:
     job: "Job | None" = None  # a run to start and watch
     recipe: Recipe | None = None
     runs: int = USUAL_RUNS
-    is_scratch: bool = False  # in a folder that the user's shell is not in
+    is_scratch: bool = False  # whether it is in a folder that the user's shell is not in
 
 
-@dataclass
 class Session:
-    triage: Triage
-    keys: Keymap
-    opening: Opening
-    listing: Listing = field(default_factory=Listing)
-    rerun_runs: list[Run] = field(default_factory=list)
-    run_progress: str | None = None  # set while trials are being run
-    run_failure: FlaketuiError | None = None  # what stopped the opening run
+    """The console's state, apart from what its widgets hold."""
+
+    def __init__(self, triage: Triage, keys: Keymap, opening: Opening) -> None:
+        self.triage, self.keys, self.opening = triage, keys, opening
+        self.listing = Listing()
+        self.quarantine = Quarantining(triage)
+        self.live_run: LiveRun | None = None  # the latest, which may have ended
+        self.rerun_runs: list[Run] = []
+        self.run_failure: FlaketuiError | None = None  # what stopped a run of the whole suite
+        self._patterns: tuple[Verdicts, list[Pattern]] | None = None
+
+    @property
+    def ruling(self) -> Ruling:
+        """The ruling with the staged edits."""
+        return self.triage.ruling
+
+    @property
+    def run_progress(self) -> str | None:
+        """How far the trials that are being run have come, or None if there are none."""
+        return self.live_run.progress if self.live_run else None
+
+    @property
+    def patterns(self) -> list[Pattern]:
+        verdicts = self.ruling.verdicts
+        if self._patterns is None or self._patterns[0] is not verdicts:
+            self._patterns = verdicts, patterns_in(verdicts)
+        return self._patterns[1]
+
+    def forget_patterns(self) -> None:
+        self._patterns = None
 
     @cached_property
     def reruns(self) -> "Reruns":
-        from flaketui.experiments.reruns import Reruns
+        from flaketui.experiments.reruns import Reruns  # The runner is slow to import.
 
         return Reruns(self.triage.workspace, self.opening.recipe, self.opening.runs)

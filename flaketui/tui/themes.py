@@ -49,6 +49,6 @@ LIGHT = Theme(
 
 
 def for_this_terminal() -> str:
-    """Many terminals give their background as the last number of COLORFGBG."""
+    """Name the theme that suits the background, which many terminals give in COLORFGBG."""
     background = os.environ.get("COLORFGBG", "").rpartition(";")[2]
     return LIGHT.name if background in ("7", "15") else DARK.name

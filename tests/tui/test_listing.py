@@ -9,7 +9,7 @@ from flaketui.model.results import CaseKey, Run
 from flaketui.model.trial import Trial
 from flaketui.store.settings import read_user_settings
 from flaketui.tui.app import Console
-from flaketui.tui.listing import Listing
+from flaketui.tui.panes.listing import Listing
 from flaketui.tui.session import Opening
 from tests.support import OUTCOMES, trials, workspace
 from tests.tui.driver import Driver, opened
@@ -24,7 +24,7 @@ PANES = ("broken", "flaky", "stable")
     more=st.lists(st.tuples(st.integers(0, 5), st.sampled_from("PFE")), max_size=5),
     steps_ahead=st.integers(0, 30),
 )
-def test_refiling_rerun_cases_gives_what_sorting_anew_would(cases, more, steps_ahead):
+def test_moving_rerun_cases_gives_what_sorting_anew_would(cases, more, steps_ahead):
     ruling = workspace(trials(**cases)).ruling
     results, kept = ruling.verdicts.results, Listing()
     ahead = kept.work_ahead(ruling)
@@ -40,7 +40,7 @@ def test_refiling_rerun_cases_gives_what_sorting_anew_would(cases, more, steps_a
     for _ in range(4):
         for pane in PANES:
             assert kept.rows(pane, ruling) == fresh.rows(pane, ruling)
-            ours, theirs = (each.shelf(pane, ruling) for each in (kept, fresh))
+            ours, theirs = (each.index(pane, ruling) for each in (kept, fresh))
             assert (ours.tallies, ours.unmeasured) == (theirs.tallies, theirs.unmeasured)
         kept.next_order()
         fresh.next_order()
@@ -88,7 +88,7 @@ async def test_an_error_in_the_reading_is_kept_for_when_the_screen_is_gone():
 
 
 async def test_with_many_cases_a_rule_s_preview_follows_the_typing(monkeypatch):
-    monkeypatch.setattr("flaketui.tui.screens.policy_forms._MOST_CASES_TO_KEEP_UP", 1)
+    monkeypatch.setattr("flaketui.tui.screens.policy_forms._MAX_CASES_FOR_LIVE_PREVIEW", 1)
     async with opened(trials(ab="PF", ac="PP")) as console:
         await console.press("p", "enter")
         await console.until("It matches 1 case")

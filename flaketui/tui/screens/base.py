@@ -1,63 +1,66 @@
-"""What both full screens have: the ruling on top, a line for news, and staging and writing."""
+"""What every full screen has: the ruling on top, a line for messages, and key hints."""
 
 from collections.abc import Sequence
-from functools import partial
+from importlib import import_module
 from typing import ClassVar
 
 from textual.app import ComposeResult
-from textual.content import Content
 from textual.screen import Screen
 from textual.widget import Widget
 from textual.widgets import Input, Static
 
 from flaketui.gate.ruling import Ruling
 from flaketui.model.errors import FlaketuiError
-from flaketui.model.text import short_path
-from flaketui.model.words import count, some_of
-from flaketui.triage.staging import ChangedOnDiskError, PendingWrite, Step
-from flaketui.tui.case_content import ruling_line
-from flaketui.tui.content import BAD, GOOD, MUTED, WARY, lines, shown
-from flaketui.tui.keys import Scope
-from flaketui.tui.screens.dialogs import Form, FormDialog, PageDialog
-from flaketui.tui.screens.help import help_page
+from flaketui.model.words import count
+from flaketui.triage.staging import Step
+from flaketui.tui.content import (
+    styled,
+)
+from flaketui.tui.dialogs import Form, FormDialog
+from flaketui.tui.keys import ACTIONS, Scope
 from flaketui.tui.session import Session
+from flaketui.tui.styles import (
+    WARNING,
+)
 from flaketui.tui.widgets.bars import Hint, HintLine, TopLine
-
-_DIFF_STYLES = {"+": GOOD, "-": BAD, "@": MUTED}
-_MOST_DIFF_LINES = 2_000
 
 
 class FullScreen(Screen[None], inherit_bindings=False):
+    """The frame around a screen's `body`, and the methods that actions use to answer the user."""
+
     SCOPES: ClassVar[tuple[Scope, ...]]
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-wide")]  # noqa: RUF012 - Textual's own
 
     def __init__(self, session: Session) -> None:
         super().__init__()
-        self.session = session
-        self.triage = session.triage
-        self.keys = session.keys
+        self.session, self.triage = session, session.triage
         self._top_line = TopLine()
-        self._news = Static(id="news")
+        self._message = Static(id="message")
         self._hint_line = HintLine(session.keys)
         self._ruling_shown: Ruling | None = None
 
     def body(self) -> Sequence[Widget]:
+        """Return the widgets between the top line and the hints."""
         raise NotImplementedError
 
     def hints(self) -> Sequence[Hint]:
+        """Return the keys worth showing now, the most useful first."""
         raise NotImplementedError
 
     def status(self) -> list[str]:
-        staged = len(self.triage.steps)
-        stale = self.triage.is_stale and f"file changed on disk: see {self.keys['write']}"
-        said = [self.session.run_progress, stale, staged and f"{count(staged, 'edit')} staged"]
-        return [each for each in said if each]
+        """Return the short notes at the right of the top line."""
+        notes = [self.session.run_progress] if self.session.run_progress else []
+        if self.triage.is_stale:
+            notes.append(f"file changed on disk: see {self.session.keys['write']}")
+        if self.triage.steps:
+            notes.append(f"{count(len(self.triage.steps), 'edit')} staged")
+        return notes
 
     def compose(self) -> ComposeResult:
-        yield from (self._top_line, *self.body(), self._news, self._hint_line)
+        yield from (self._top_line, *self.body(), self._message, self._hint_line)
 
     def redraw(self) -> None:
-        """After the policy or the trials have changed."""
+        """Draw the screen again, after the policy or the trials have changed."""
         self.redraw_bars()
 
     def redraw_bars(self) -> None:
@@ -65,13 +68,14 @@ class FullScreen(Screen[None], inherit_bindings=False):
             self._ruling_shown = self.triage.ruling
             self._top_line.show_ruling(self.triage.ruling, self.triage.workspace.title)
         self._top_line.show_status(self.status())
-        staged = [("write", "write"), ("undo", "undo")] if self.triage.steps else []
-        if isinstance(self.focused, Input):  # letters are text there, not commands
+        if isinstance(self.focused, Input):  # Letters are text there, not commands.
             self._hint_line.show(self.hints())
-        else:
-            self._hint_line.show([*staged, *self.hints(), ("help", "help"), ("quit", "quit")])
+            return
+        staged = [("write", "write"), ("undo", "undo")] if self.triage.steps else []
+        self._hint_line.show([*staged, *self.hints(), ("help", "help"), ("quit", "quit")])
 
     def follow_disk(self) -> None:
+        """Show what others have done to the policy or the baseline."""
         was_stale = self.triage.is_stale
         if self.triage.follow_disk():
             self.redraw()
@@ -79,90 +83,48 @@ class FullScreen(Screen[None], inherit_bindings=False):
         elif self.triage.is_stale != was_stale:
             self.redraw_bars()
 
-    def say(self, news: str, style: str = "") -> None:
-        """Shown until the next key."""
-        self._news.update(shown(news, style))
-        self._news.display = True
+    def say(self, message: str, style: str = "") -> None:
+        """Show a message until the next key."""
+        self._message.update(styled(message, style))
+        self._message.display = True
 
     def refuse(self, why: str | FlaketuiError) -> None:
-        self.say(str(why), WARY)
+        """Say why a key could not act."""
+        self.say(str(why), WARNING)
 
-    def clear_news(self) -> None:
-        self._news.display = False
+    def clear_message(self) -> None:
+        self._message.display = False
 
     def ask(self, form: Form) -> None:
+        """Open a form, and stage its edit if the user accepts it."""
         self.app.push_screen(FormDialog(form, self.stage, self.triage.preview))
 
     def stage(self, step: Step) -> None:
+        """Stage an edit, and tell the user what came of it."""
         try:
             changed = self.triage.stage(step)
         except FlaketuiError as error:
             self.refuse(error.advice)
             return
         if changed:
-            self.staged()
+            self.after_staging()
         self.say(f"Staged: {step.description}" if changed else "That changes nothing.")
 
-    def staged(self) -> None:
+    def after_staging(self) -> None:
         self.redraw()
 
-    def action_undo(self) -> None:
-        if step := self.triage.undo():
-            self.redraw()
-            self.say(f"Undone: {step.description}")
-        else:
-            self.refuse("No edit is staged, so there is nothing to undo.")
-
-    def action_write(self) -> None:
-        try:
-            pending = self.triage.prepare_write()
-        except FlaketuiError as error:
-            self._refuse_to_write(error)
-            return
-        if not self.triage.steps:
-            self.refuse("No edit is staged, so there is nothing to write.")
-            return
-        heading = f"Write {' and '.join(short_path(each.path) for each in pending.changes)}"
-        accept = "write", partial(self._write, pending)
-        self.app.push_screen(
-            PageDialog(heading, _diff(pending), lead=_what_to_know(pending), accept=accept)
-        )
-
-    def _write(self, pending: PendingWrite) -> None:
-        try:
-            self.triage.write(pending)
-        except ChangedOnDiskError:
-            self.action_write()  # the user has not seen this version's diff
-        except FlaketuiError as error:
-            self._refuse_to_write(error)
-        else:
-            self.redraw()
-            written = f"Written. To commit it: {self.triage.commit_command()}"
-            self.say(written if pending.changes else "The edits leave the files as they are.", GOOD)
-
-    def _refuse_to_write(self, error: FlaketuiError) -> None:
-        self.refuse(f"{error} Your edits stay staged." if self.triage.steps else error)
-
-    def action_help(self) -> None:
-        self.app.push_screen(PageDialog("Keys and signs", help_page(self.keys)))
-
-    def action_palette(self) -> None:
-        from textual.command import CommandPalette  # slow to import
-
-        self.app.push_screen(CommandPalette())
+    def action_call(self, name: str) -> None:
+        """Call the function in `actions/` that has this name."""
+        module = import_module(f"flaketui.tui.actions.{ACTIONS[name].module}")
+        getattr(module, name)(self)
 
     async def action_quit(self) -> None:
         await self.app.action_quit()
 
+    async def on_row_opened(self) -> None:
+        await self.run_action("open")
 
-class SideScreen(FullScreen, inherit_bindings=False):
-    """One that the user goes to from the cases, and comes back from."""
-
-    def action_open(self) -> None:
-        raise NotImplementedError
-
-    def on_row_opened(self) -> None:
-        self.action_open()
+    # The main screen overrides the rest. The other screens are opened from it, and go back to it.
 
     def action_next_pane(self) -> None:
         self.focus_next()
@@ -175,23 +137,3 @@ class SideScreen(FullScreen, inherit_bindings=False):
             self.dismiss()
 
     action_policy = action_explain_ruling = action_back
-
-
-def _diff(pending: PendingWrite) -> Content:
-    diff = []
-    for change in pending.changes:
-        diff += [f"@@ {short_path(change.path)}"] * (len(pending.changes) > 1) + change.diff
-    drawn = [shown(line, _DIFF_STYLES.get(line[:1], "")) for line in diff[:_MOST_DIFF_LINES]]
-    if len(diff) > _MOST_DIFF_LINES:
-        drawn.append(shown(f"… and {len(diff) - _MOST_DIFF_LINES:,} more lines", MUTED))
-    return lines(drawn) if drawn else shown("The edits leave the files as they are.", MUTED)
-
-
-def _what_to_know(pending: PendingWrite) -> Content:
-    said = [ruling_line(pending.result.ruling, "Afterwards: ")]
-    if pending.clashes:
-        clash = f"The file changed on disk, also in {some_of(pending.clashes)}."
-        said.append(shown(f"{clash} Writing replaces that change with yours.", f"bold {BAD}"))
-    elif pending.changed_on_disk:
-        said.append(shown("The file changed on disk. Those changes are kept, beside yours.", WARY))
-    return lines(said)

@@ -1,149 +1,284 @@
-"""The main screen: what the keys do to the chosen cases, and the ways to other screens."""
+"""The main screen: panes of cases, and the detail of the one under the cursor."""
 
-from collections.abc import Callable, Sequence
-from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar
+import asyncio
+from collections.abc import Sequence
+from typing import ClassVar, cast
 
 from textual.binding import BindingType
+from textual.containers import Container, Horizontal
+from textual.message import Message
+from textual.widget import Widget
+from textual.widgets import Input, Static
 
-from flaketui.analysis.trends.timeline import Timeline
-from flaketui.tui.keys import CASES_SCOPES, actions_in, bindings
+from flaketui.analysis.verdicts import worst_first
+from flaketui.model.results import CaseKey
+from flaketui.model.text import one_line
+from flaketui.tui.content import (
+    styled,
+)
+from flaketui.tui.detail.view import Detail
+from flaketui.tui.key_order import AppWithOrderedKeys
+from flaketui.tui.keys import CASES_SCOPES, bindings_for, textual_action
+from flaketui.tui.panes.listing import PANE_OF
+from flaketui.tui.panes.stack import PaneStack
 from flaketui.tui.screens.base import FullScreen
-from flaketui.tui.screens.browsing import BrowsingScreen
+from flaketui.tui.session import Session
+from flaketui.tui.styles import (
+    KEY,
+    WARNING,
+)
 from flaketui.tui.widgets.bars import Hint
 
-if TYPE_CHECKING:
-    from flaketui.tui.screens.entry_actions import EntryActions
-    from flaketui.tui.screens.rerunning import Rerunner
+_LONGEST_SHORT_ID = 32
+_FILTER_PLACEHOLDER = "Words in an id or a variant, or cause:NAME"
+_LAST_HINTS = [("mark", "mark"), ("sort", "sort"), ("next_tab", "tab"), ("zoom", "zoom")]
 
 
-class CasesScreen(BrowsingScreen, inherit_bindings=False):
+class CasesShown(Message):
+    """The first frame with results has been drawn."""
+
+
+class CasesScreen(FullScreen, inherit_bindings=False):
+    """Moves the focus, the cursor and the filter. Other keys are handled in `actions/`."""
+
+    AUTO_FOCUS = ""
     SCOPES = CASES_SCOPES
-    BINDINGS: ClassVar[list[BindingType]] = bindings(actions_in(*CASES_SCOPES))
+    BINDINGS: ClassVar[list[BindingType]] = bindings_for(CASES_SCOPES)
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.panes = PaneStack(session)
+        self.detail = Detail(session)
+        self._filter = Input(placeholder=_FILTER_PLACEHOLDER, compact=True, select_on_focus=False)
+        label = Static(styled("Filter ", KEY))
+        self._filter_line = Horizontal(label, self._filter, id="filter", classes="field")
+
+    def body(self) -> Sequence[Widget]:
+        return Container(self.panes, self.detail, id="body"), self._filter_line
 
     def on_mount(self) -> None:
-        if job := self.session.opening.job:
-            # Later, because Textual calls the base class's `on_mount` after this one.
-            self.call_later(self._rerunner.watch_job, job)
-
-    # What keys lead to is imported when it is first needed, so that the first frame comes sooner.
-
-    @cached_property
-    def _rerunner(self) -> "Rerunner":
-        from flaketui.tui.screens.rerunning import Rerunner
-
-        return Rerunner(self, self._show_new_trials)
-
-    @cached_property
-    def _entries(self) -> "EntryActions":
-        from flaketui.tui.screens.entry_actions import EntryActions
-
-        return EntryActions(self, lambda keys: self._rerunner.start(keys))
-
-    def _show_new_trials(self) -> None:
-        if not self.session.run_progress:
-            self._detail.forget_patterns()
         self.redraw()
-        if not self._panes.active.items and self.focused is self._panes.active:
-            self._enter_pane(self._panes.first_with_rows())
-        if isinstance(top := self.app.screen, FullScreen):
-            top.redraw_bars()
+        first_keys = (key for pane in self.panes.by_name.values() for key in pane.items[:20])
+        self.set_class(any(len(key.label) > _LONGEST_SHORT_ID for key in first_keys), "-long-ids")
+        self._go_to_first_case()
+        self._show_first_warning()
+        opening = self.session.opening
+        if opening.action:
+            self.call_later(self.run_action, textual_action(opening.action))
+        if opening.job:
+            from flaketui.tui.actions.rerun import watch_job  # The runner is slow to import.
 
-    def _hints_for_a_pane(self) -> Sequence[Hint]:
-        rerun = ("rerun", "stop" if self.session.run_progress else "run more")
-        if not self.triage.ruling.verdicts.results.cases and not self._panes.active.items:
-            return [("rerun", "stop" if self.session.run_progress else "run"), ("policy", "policy")]
-        if self._quarantined_ids():
-            acts = [("quarantine", "change"), ("renew", "renew"), ("release", "release")]
+            self.call_later(watch_job, self, opening.job)
+        self.call_after_refresh(self.run_worker, self._work_ahead, group="ahead")
+
+    def _go_to_first_case(self) -> None:
+        wanted = self.session.opening.case
+        cases = worst_first(self.triage.ruling.verdicts.variants_of(wanted)) if wanted else []
+        if cases and cases[0].verdict in PANE_OF:
+            name = PANE_OF[cases[0].verdict]
+            self.panes.by_name[name].reload(cases[0].key)
         else:
-            acts = [("quarantine", "quarantine")]
-        browse = [("open", "detail"), rerun, ("filter", "filter"), ("policy", "policy")]
-        return [
-            *acts,
-            *browse,
-            ("mark", "mark"),
-            ("sort", "sort"),
-            ("next_tab", "tab"),
-            ("zoom", "zoom"),
-        ]
+            name = self.panes.first_with_rows()
+        self.enter_pane(name)
 
-    def _quarantined_ids(self) -> list[str]:
-        entry_for = self.triage.ruling.policy.entry_for
-        keys = self._panes.active.chosen
-        return list(
-            dict.fromkeys(key.id for key in keys if self._panes.on_entries or entry_for(key))
-        )
-
-    def _act_on_entries(self, verb: str, act: Callable[[list[str]], None]) -> None:
-        if cases := self._quarantined_ids():
-            act(cases)
-        elif self._chosen(verb):
-            self.refuse(f"That is not quarantined, so there is nothing to {verb}.")
-
-    def action_quarantine(self) -> None:
-        if self._panes.on_entries:
-            self._act_on_entries("edit", self._entries.offer)
-        elif keys := self._chosen("quarantine"):
-            self._entries.quarantine(keys)
-
-    def action_renew(self) -> None:
-        self._act_on_entries("renew", self._entries.renew)
-
-    def action_release(self) -> None:
-        self._act_on_entries("release", self._entries.release)
-
-    def action_rerun(self) -> None:
-        if self._rerunner.is_running:
-            self._rerunner.stop()
-            return
-        if not self.triage.workspace.loaded.results.cases:
-            self._rerunner.offer_whole_suite()
-            return
-        keys = self._chosen("run")
-        if keys and self._panes.on_entries:
-            keys = [case.key for key in keys for case in self.triage.ruling.standing(key.id).cases]
-            if not keys:
-                self.refuse("That entry matches no case, so there is nothing to run.")
-        if keys:
-            self._rerunner.start(keys)
-
-    def action_accept(self) -> None:
-        from flaketui.tui.screens.baseline_actions import offer_baseline
-
-        offer_baseline(self, () if self._panes.on_entries else set(self._panes.active.marks))
-
-    def action_pooled(self) -> None:
-        workspace = self.triage.workspace
-        if workspace.options.history or Timeline.latest(workspace.loaded.results.runs).is_pooled:
-            self.refuse(
-                "The build is given, or there is only one, so there is no other way to rule."
+    def _show_first_warning(self) -> None:
+        ruling, keys = self.triage.ruling, self.session.keys
+        warnings = list(self.triage.workspace.warnings)
+        if ruling.colour == "undecided" and self.triage.workspace.paths and not warnings:
+            warnings.append(f"Undecided: {ruling.findings[0].summary}")
+        if ruling.is_red_if_pooled:
+            warnings.append(
+                "`flaketui gate` takes all these runs as one build, and would be red. "
+                f"{keys['pooled']} does the same here."
             )
-            return
-        workspace.pool(not workspace.options.pooled)
-        self.triage.rule_again()
+        warnings += [f"Pattern: {pattern.message}" for pattern in self.session.patterns]
+        if len(warnings) > 1:
+            warnings[0] += f" {keys['previous_tab']} opens the Gate tab, which has more."
+        if warnings:
+            self.say(warnings[0], WARNING)
+
+    async def _work_ahead(self) -> None:
+        self.post_message(CasesShown())
+        for _ in self.session.listing.work_ahead(self.triage.ruling):
+            await asyncio.sleep(0)
+            await cast(AppWithOrderedKeys, self.app).typed.join()  # Keys go first.
+
+    # What actions use
+
+    @property
+    def in_detail(self) -> bool:
+        return self.focused in (self.detail.rows, self.detail.page)
+
+    def chosen(self, verb: str) -> list[CaseKey]:
+        """Return the cases that a key acts on. If there are none, say so."""
+        keys = self.panes.active.chosen
+        if not keys:
+            self.refuse(f"This pane is empty, so there is nothing to {verb}.")
+        return keys
+
+    def enter_pane(self, name: str) -> None:
+        self.remove_class("-in-detail")
+        self.panes.activate(name)
+        self.set_focus(self.panes.active)
+        self.on_cursor_moved()
+
+    def filter_by(self, words: str) -> None:
+        self._filter_line.display = True
+        self._filter.value = words
+
+    # Drawing
+
+    def redraw(self) -> None:
+        has_moved = self.panes.reload()
+        if has_moved and self.focused in self.panes.by_name.values():
+            self.set_focus(self.panes.active)
+        self.on_cursor_moved()
+
+    def after_staging(self) -> None:
+        self.panes.clear_marks()
         self.redraw()
-        self.say(
-            "All runs are one build, as in `flaketui gate`."
-            if workspace.options.pooled
-            else "Earlier runs are history."
-        )
 
-    def action_matrix(self) -> None:
-        from flaketui.analysis.matrix import matrix_of
-        from flaketui.tui.screens.matrix import MatrixScreen
-
-        ruling = self.triage.ruling
-        if matrix := matrix_of(ruling.verdicts, ruling.baseline, ruling.policy.false_alarm_rate):
-            self.app.push_screen(MatrixScreen(self.session, matrix), lambda _: self.redraw())
+    def on_cursor_moved(self) -> None:
+        key, ruling = self.panes.active.current, self.triage.ruling
+        if key and self.panes.on_entries:
+            standing = ruling.standing(key.id)
+            self.detail.show(standing.cases[0] if standing.cases else None, standing)
         else:
-            self.refuse(
-                "There is one version here. Open several as old=PATH new=PATH, or accept a "
-                "baseline."
-            )
+            self.detail.show(ruling.verdicts[key] if key else None)
+        if self.in_detail and not (self.focused and self.focused.display):
+            self.set_focus(self.detail.entrance)
+        self.redraw_bars()
+
+    def status(self) -> list[str]:
+        marked = len(self.panes.active.marks)
+        return [f"{marked:,} marked", *super().status()] if marked else super().status()
+
+    def hints(self) -> Sequence[Hint]:
+        if self.focused is self._filter:
+            return [("open", "keep the filter"), ("back", "clear it")]
+        if self.in_detail:
+            hints = [("back", "back")]
+            if self.detail.comparison:
+                other_layout = "inline" if self.detail.side_by_side else "side by side"
+                hints += [("mark", "diff from here"), ("side_by_side", other_layout)]
+            return [*hints, ("zoom", "zoom"), ("next_tab", "tab"), ("copy", "copy")]
+        is_running = self.session.run_progress is not None
+        if not self.triage.ruling.verdicts.results.cases and not self.panes.active.items:
+            return [("rerun", "stop" if is_running else "run"), ("policy", "policy")]
+        hints = [("quarantine", "quarantine")]
+        if self.panes.chosen_entries():
+            hints = [("quarantine", "change"), ("renew", "renew"), ("release", "release")]
+        hints += [("open", "detail"), ("rerun", "stop" if is_running else "run more")]
+        return [*hints, ("filter", "filter"), ("policy", "policy"), *_LAST_HINTS]
+
+    # The focus
+
+    def on_descendant_focus(self) -> None:
+        """Follow the focus when the mouse moves it."""
+        focused = self.focused
+        self.set_class(self.in_detail, "-in-detail")
+        if focused and focused.id in self.panes.by_name and focused is not self.panes.active:
+            self.enter_pane(focused.id)
+        self.redraw_bars()
+
+    def action_broken(self) -> None:
+        self.enter_pane("broken")
+
+    def action_flaky(self) -> None:
+        self.enter_pane("flaky")
+
+    def action_stable(self) -> None:
+        self.enter_pane("stable")
+
+    def action_entries(self) -> None:
+        self.enter_pane("entries")
+
+    def action_next_pane(self) -> None:
+        self.enter_pane(self.panes.neighbour(1))
+
+    def action_previous_pane(self) -> None:
+        self.enter_pane(self.panes.neighbour(-1))
+
+    def action_open(self) -> None:
+        if self.focused is self._filter:
+            self.on_input_submitted()
+            return
+        self.add_class("-in-detail")
+        self.set_focus(self.detail.page if self.in_detail else self.detail.entrance)
+
+    def action_back(self) -> None:
+        """Take one step back: out of the detail, then the zoom, then the marks, then the filter."""
+        if self.in_detail:
+            if self.focused is not self.detail.entrance:
+                self.set_focus(self.detail.entrance)
+                return
+        elif self.focused is self._filter:
+            self._clear_filter()
+        elif self.has_class("-zoomed"):
+            self.action_zoom()
+        elif self.panes.active.marks:
+            self.panes.clear_marks()
+        else:
+            self._clear_filter()
+        self.enter_pane(self.panes.active_name)
+
+    def action_zoom(self) -> None:
+        self.toggle_class("-zoomed")
+        self.panes.zoom(self.has_class("-zoomed"))
 
     def action_policy(self) -> None:
-        from flaketui.tui.screens.policy import PolicyScreen
+        from flaketui.tui.screens.policy import PolicyScreen  # The first frame does not need it.
 
-        self.app.push_screen(
-            PolicyScreen(self.session, self._panes.active.current), lambda _: self.redraw()
-        )
+        editor = PolicyScreen(self.session, self.panes.active.current)
+        self.app.push_screen(editor, lambda _: self.redraw())
+
+    # The detail
+
+    def action_tab(self, title: str) -> None:
+        self.detail.open_tab(title)
+        if self.in_detail:
+            self.set_focus(self.detail.entrance)
+        self.redraw_bars()
+
+    def action_next_tab(self) -> None:
+        self.action_tab(self.detail.neighbouring_tab(1))
+
+    def action_previous_tab(self) -> None:
+        self.action_tab(self.detail.neighbouring_tab(-1))
+
+    def action_explain_ruling(self) -> None:
+        self.action_tab("Gate")
+
+    def action_scroll_detail_down(self) -> None:
+        self.detail.page.scroll_by(3)
+
+    def action_scroll_detail_up(self) -> None:
+        self.detail.page.scroll_by(-3)
+
+    # The filter
+
+    def action_filter(self) -> None:
+        self._filter_line.display = True
+        self.set_focus(self._filter)
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        typed = one_line(event.value)
+        if typed != event.value:  # Control characters were pasted.
+            self._filter.value = typed
+        self.session.listing.filter = typed
+        self.redraw()
+        if not self.panes.active.items:
+            self.panes.activate(self.panes.first_with_rows())
+            self.on_cursor_moved()
+            if self.focused is not self._filter:
+                self.set_focus(self.panes.active)
+
+    def on_input_submitted(self) -> None:
+        self._filter_line.display = bool(self._filter.value)
+        self.enter_pane(self.panes.active_name)
+
+    def _clear_filter(self) -> None:
+        with self._filter.prevent(Input.Changed):
+            self._filter.value = self.session.listing.filter = ""
+        self._filter_line.display = False
+        self.redraw()

@@ -12,8 +12,17 @@ from textual.message import Message
 from textual.screen import Screen
 from textual.widgets import Static
 
-from flaketui.tui.content import BLANK, KEY, MUTED, joined, lines, shown
+from flaketui.tui.content import (
+    BLANK,
+    joined,
+    lines,
+    styled,
+)
 from flaketui.tui.session import Session
+from flaketui.tui.styles import (
+    KEY,
+    MUTED,
+)
 from flaketui.tui.widgets.bars import hint
 
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
@@ -22,10 +31,14 @@ _FRAMES_A_SECOND = 5
 
 @dataclass
 class LoadEnded(Message):
+    """The reading has ended, with a session or with an error."""
+
     outcome: Session | BaseException
 
 
 class LoadingScreen(Screen[None]):
+    """A spinner and the progress, while a thread reads the results."""
+
     BINDINGS: ClassVar[list[BindingType]] = [Binding("q", "app.quit", id="quit")]
 
     def __init__(self, load: Callable[[], Session], progress: Callable[[], str], quit: str) -> None:
@@ -40,7 +53,7 @@ class LoadingScreen(Screen[None]):
     def on_mount(self) -> None:
         self._draw()
         self._spinning = self.set_interval(1 / _FRAMES_A_SECOND, self._draw)
-        # Not a worker, which the way out would wait for.
+        # Quitting would wait for a Textual worker, so this is a daemon thread.
         self.call_after_refresh(threading.Thread(target=self._work, daemon=True).start)
 
     def on_load_ended(self) -> None:
@@ -55,7 +68,6 @@ class LoadingScreen(Screen[None]):
     def _draw(self) -> None:
         seconds = time.monotonic() - self._started
         spinner = _SPINNER[int(seconds * _FRAMES_A_SECOND) % len(_SPINNER)]
-        said = joined(
-            shown(f"{spinner} ", KEY), shown(self._progress()), shown(f"  {seconds:.0f} s", MUTED)
-        )
-        self._text.update(lines([said, BLANK, hint(self._quit_key, "quit")]))
+        elapsed = styled(f"  {seconds:.0f} s", MUTED)
+        progress = joined(styled(f"{spinner} ", KEY), self._progress(), elapsed)
+        self._text.update(lines([progress, BLANK, hint(self._quit_key, "quit")]))

@@ -1,8 +1,8 @@
 """The policy editor: rules and thresholds, and what each does to these results."""
 
 from collections.abc import Sequence
-from itertools import count as counting
-from typing import ClassVar, NamedTuple
+from itertools import count
+from typing import ClassVar, Literal, NamedTuple
 
 from textual.binding import BindingType
 from textual.containers import Container
@@ -15,16 +15,28 @@ from flaketui.model.text import one_line
 from flaketui.triage.rules import remove_rule, swap_rules
 from flaketui.triage.staging import Triage
 from flaketui.triage.typed import list_text
-from flaketui.tui.content import BLANK, KEY, MUTED, UNKNOWN, fitted, joined, lines, shown
-from flaketui.tui.keys import POLICY_SCOPES, actions_in, bindings
+from flaketui.tui.content import (
+    BLANK,
+    fit,
+    joined,
+    lines,
+    styled,
+)
+from flaketui.tui.keys import POLICY_SCOPES, bindings_for
 from flaketui.tui.screens import policy_forms as forms
-from flaketui.tui.screens.base import SideScreen
+from flaketui.tui.screens.base import FullScreen
 from flaketui.tui.session import Session
+from flaketui.tui.styles import (
+    KEY,
+    MUTED,
+    TITLE,
+    UNKNOWN,
+)
 from flaketui.tui.widgets.bars import Hint
 from flaketui.tui.widgets.line_list import LineList
 from flaketui.tui.widgets.page import Page
 
-_USUAL_RATE = 0.8
+_PROPOSED_RATE = 0.8
 _ABOUT_RULES = """\
 Without a rule, any failure outside quarantine is red.
 
@@ -33,40 +45,44 @@ A min_pass_rate lets cases fail now and then. Of such rules, the first that matc
 An invariant allows no failure at all, and no quarantine excuses one."""
 
 
-class Row(NamedTuple):
-    kind: str
+class PolicyRow(NamedTuple):
+    """One line of the policy editor."""
+
+    kind: Literal["rule", "add", "threshold"]
     name: str = ""
 
 
-class PolicyList(LineList[Row]):
+class PolicyList(LineList[PolicyRow]):
+    """The rules in their order, a line that adds one, and the thresholds."""
+
     def __init__(self, triage: Triage) -> None:
         super().__init__("rules")
         self._triage = triage
 
-    def rule(self, row: Row | None) -> Rule | None:
-        return next(
-            (rule for rule in self._triage.ruling.policy.rules if row == Row("rule", rule.name)),
-            None,
-        )
+    def rule(self, row: PolicyRow | None) -> Rule | None:
+        rules = {PolicyRow("rule", rule.name): rule for rule in self._triage.ruling.policy.rules}
+        return rules.get(row) if row else None
 
-    def row(self, item: Row, width: int) -> Content:
+    def row(self, item: PolicyRow, width: int) -> Content:
         if rule := self.rule(item):
             demand = "invariant" if rule.invariant else f"≥ {forms.demand_of(rule)}"
             checks = f" on {list_text(rule.checks)}" if rule.checks else ""
             return joined(
-                fitted(shown(f" {one_line(rule.name)}", "bold"), 15),
-                shown(f" {demand:<10}", UNKNOWN),
-                shown(one_line(list_text(rule.cases) + checks), MUTED),
+                fit(styled(f" {one_line(rule.name)}", "bold"), 15),
+                styled(f" {demand:<10}", UNKNOWN),
+                styled(one_line(list_text(rule.cases) + checks), MUTED),
             )
         if item.kind == "threshold":
             value = one_line(forms.threshold_text(self._triage.ruling, item.name))
-            return joined(f" {item.name:<25}", shown(value or "none", "" if value else MUTED))
-        return shown(" + Add a rule", KEY)
+            return joined(f" {item.name:<25}", styled(value or "none", "" if value else MUTED))
+        return styled(" + Add a rule", KEY)
 
 
-class PolicyScreen(SideScreen, inherit_bindings=False):
+class PolicyScreen(FullScreen, inherit_bindings=False):
+    """The policy on the left, and on the right the effect of the line under the cursor."""
+
     SCOPES = POLICY_SCOPES
-    BINDINGS: ClassVar[list[BindingType]] = bindings(actions_in(*POLICY_SCOPES))
+    BINDINGS: ClassVar[list[BindingType]] = bindings_for(POLICY_SCOPES)
 
     def __init__(self, session: Session, case: CaseKey | None) -> None:
         """A new rule starts out on `case`, the one that the user came from."""
@@ -76,43 +92,40 @@ class PolicyScreen(SideScreen, inherit_bindings=False):
         self._page = Page(id="effect")
 
     def body(self) -> Sequence[Widget]:
-        self._list.border_title = shown("Policy: rules, then thresholds", "bold $foreground")
+        self._list.border_title = styled("Policy: rules, then thresholds", TITLE)
         return [Container(self._list, self._page, id="body")]
 
     def on_mount(self) -> None:
         self.redraw()
 
     def hints(self) -> Sequence[Hint]:
-        on_rule = [("remove_rule", "remove"), ("rule_earlier", "up"), ("rule_later", "down")]
-        return [
-            ("back", "back"),
-            ("open", "edit"),
-            ("add_rule", "add a rule"),
-            *(on_rule if self._rule else []),
-        ]
+        hints = [("back", "back"), ("open", "edit"), ("add_rule", "add a rule")]
+        if self._rule:
+            hints += [("remove_rule", "remove"), ("rule_earlier", "up"), ("rule_later", "down")]
+        return hints
 
     @property
     def _rule(self) -> Rule | None:
         return self._list.rule(self._list.current)
 
     def redraw(self) -> None:
-        rules = [Row("rule", rule.name) for rule in self.triage.ruling.policy.rules]
+        rules = [PolicyRow("rule", rule.name) for rule in self.triage.ruling.policy.rules]
         new = [row for row in rules if row not in self._list.items]
-        thresholds = [Row("threshold", name) for name in forms.THRESHOLDS]
-        self._list.show([*rules, Row("add"), *thresholds], new[0] if new else None)
+        thresholds = [PolicyRow("threshold", name) for name in forms.THRESHOLDS]
+        self._list.show([*rules, PolicyRow("add"), *thresholds], new[0] if new else None)
         self.on_cursor_moved()
 
     def on_cursor_moved(self) -> None:
         row, rule, ruling = self._list.current, self._rule, self.triage.ruling
         assert row
-        self._page.border_title = shown(one_line(row.name) or "Rules", "bold $foreground")
+        self._page.border_title = styled(one_line(row.name) or "Rules", TITLE)
         if rule:
             self._page.show(lambda width: forms.rule_effect(rule, ruling, width))
         elif row.kind == "threshold":
             meaning = forms.THRESHOLDS[row.name].meaning
             self._page.show(lambda _: lines([meaning, BLANK, forms.thresholds_effect(ruling)]))
         else:
-            self._page.show(lambda _: shown(_ABOUT_RULES))
+            self._page.show(lambda _: styled(_ABOUT_RULES))
         self.redraw_bars()
 
     def action_open(self) -> None:
@@ -126,8 +139,8 @@ class PolicyScreen(SideScreen, inherit_bindings=False):
 
     def action_add_rule(self) -> None:
         taken = {rule.name for rule in self.triage.ruling.policy.rules}
-        name = next(name for number in counting(1) if (name := f"rule-{number}") not in taken)
-        rule = Rule(name, (self._case.id if self._case else "*",), min_pass_rate=_USUAL_RATE)
+        name = next(f"rule-{number}" for number in count(1) if f"rule-{number}" not in taken)
+        rule = Rule(name, (self._case.id if self._case else "*",), min_pass_rate=_PROPOSED_RATE)
         self.ask(forms.RuleForm(self.triage, rule, is_new=True))
 
     def action_remove_rule(self) -> None:
@@ -143,6 +156,7 @@ class PolicyScreen(SideScreen, inherit_bindings=False):
         self._swap_from(self._list.cursor)
 
     def _swap_from(self, index: int) -> None:
+        """Swap the rule at this index with the one after it."""
         rules = self.triage.ruling.policy.rules
         if self._rule and 0 <= index < len(rules) - 1:
             self.stage(swap_rules(rules[index].name, rules[index + 1].name))

@@ -1,7 +1,6 @@
 """The forms for a rule and for the thresholds, each with its live preview."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any, NamedTuple
 
 from textual.content import Content
@@ -14,44 +13,61 @@ from flaketui.reports import phrases
 from flaketui.triage.rules import Match, Reach, chance_of_miss, reach_of, save_rule, set_thresholds
 from flaketui.triage.staging import Step, Triage
 from flaketui.triage.typed import list_text, parse_list, parse_share, parse_whole
-from flaketui.tui.case_content import findings_list, ruling_line
-from flaketui.tui.content import BAD, BLANK, GOOD, MUTED, joined, lines, shown, tail_fitted
-from flaketui.tui.screens.dialogs import Field, Form, Values
+from flaketui.tui.content import (
+    BLANK,
+    and_more,
+    fit_tail,
+    joined,
+    lines,
+    styled,
+)
+from flaketui.tui.dialogs import Field, Form, Values
+from flaketui.tui.ruling_text import findings_list, ruling_line
+from flaketui.tui.styles import (
+    BAD,
+    GOOD,
+    MUTED,
+)
 
-_MOST_MATCHES = 100
-_MOST_CASES_TO_KEEP_UP = 3000
+_MAX_MATCHES = 100
+_MAX_CASES_FOR_LIVE_PREVIEW = 3000
 
 
 class Threshold(NamedTuple):
+    """What a threshold means, and how to read it from a field."""
+
     meaning: str
-    parse: Callable[[str], Any]
+    parse: Callable[[str, str], Any]  # takes the threshold's name and the typed text
+
+
+def _parse_texts(name: str, text: str) -> list[str]:
+    return parse_list(text)
+
+
+def _parse_codes(name: str, text: str) -> list[int]:
+    return [parse_whole("An exit code", code) for code in parse_list(text)]
 
 
 THRESHOLDS = {
     "false_alarm_rate": Threshold(
-        "The chance that the baseline's tests redden an unchanged build.",
-        partial(parse_share, "false_alarm_rate"),
+        "The chance that the baseline's tests redden an unchanged build.", parse_share
     ),
     "slack": Threshold(
-        "The drop in the suite's pass rate that is tolerated even if real.",
-        partial(parse_share, "slack"),
+        "The drop in the suite's pass rate that is tolerated even if real.", parse_share
     ),
     "max_error_rate": Threshold(
-        "The share of trials that may error before the build is undecided.",
-        partial(parse_share, "max_error_rate"),
+        "The share of trials that may error before the build is undecided.", parse_share
     ),
     "max_quarantine_days": Threshold(
-        "The longest that a quarantine may last without being renewed.",
-        partial(parse_whole, "max_quarantine_days"),
+        "The longest that a quarantine may last without being renewed.", parse_whole
     ),
     "failure_exit_codes": Threshold(
-        'Exit codes of the test runner that only mean "tests failed".',
-        lambda text: [parse_whole("An exit code", code) for code in parse_list(text)],
+        'Exit codes of the test runner that only mean "tests failed".', _parse_codes
     ),
     "infrastructure": Threshold(
-        "Regular expressions for failures that count as errors.", parse_list
+        "Regular expressions for failures that count as errors.", _parse_texts
     ),
-    "expect": Threshold("Variants that every build must have.", parse_list),
+    "expect": Threshold("Variants that every build must have.", _parse_texts),
 }
 
 
@@ -61,38 +77,39 @@ def threshold_text(ruling: Ruling, name: str) -> str:
 
 
 def demand_of(rule: Rule) -> str:
+    """Return the rule's minimum pass rate as text, or the word invariant."""
     return "invariant" if rule.min_pass_rate is None else f"{rule.min_pass_rate:g}"
 
 
 def _has_many_cases(triage: Triage) -> bool:
-    """A change to the policy rules on all of them again."""
-    return len(triage.ruling.verdicts.results.cases) > _MOST_CASES_TO_KEEP_UP
+    """Tell whether a preview, which rules on every case again, is too slow for each key."""
+    return len(triage.ruling.verdicts.results.cases) > _MAX_CASES_FOR_LIVE_PREVIEW
+
+
+def _parse_demand(text: str) -> float | None:
+    """Return the typed pass rate, or None for the word "invariant" or a start of it."""
+    word = text.strip().lower()
+    if word and "invariant".startswith(word):
+        return None
+    try:
+        return parse_share("The rate", text)
+    except FlaketuiError as error:
+        fix = "Give 0.8, 80% or 8/10, or the word invariant."
+        raise FlaketuiError(error.problem, fix) from error
 
 
 class RuleForm(Form):
+    """Adds or edits a rule."""
+
     preview_rows = 20
 
     def __init__(self, triage: Triage, rule: Rule, *, is_new: bool) -> None:
         self.heading = "Add a rule" if is_new else f"Edit rule {rule.name}"
+        cases, demand, checks = list_text(rule.cases), demand_of(rule), list_text(rule.checks)
         self.fields = [
-            Field(
-                "cases",
-                "Cases",
-                list_text(rule.cases),
-                "Ids or patterns, such as safety/*, refund_*",
-            ),
-            Field(
-                "demand",
-                "Min pass rate",
-                demand_of(rule),
-                "0.8, 80% or 8/10; or the word invariant",
-            ),
-            Field(
-                "checks",
-                "Only checks",
-                list_text(rule.checks),
-                "Every check, unless some are named",
-            ),
+            Field("cases", "Cases", cases, "Ids or patterns, such as safety/*, refund_*"),
+            Field("demand", "Min pass rate", demand, "0.8, 80% or 8/10; or the word invariant"),
+            Field("checks", "Only checks", checks, "Every check, unless some are named"),
             Field("name", "Name", rule.name, "A short name"),
         ]
         self.first_focus = "cases"
@@ -109,19 +126,7 @@ class RuleForm(Form):
 
     def _edited(self, changed: Values) -> Rule:
         rule = self._rule
-        rate = rule.min_pass_rate
-        if (demand := changed.get("demand")) is not None:
-            word = demand.strip().lower()
-            try:
-                rate = (
-                    None
-                    if word and "invariant".startswith(word)
-                    else parse_share("The rate", demand)
-                )
-            except FlaketuiError as error:
-                raise FlaketuiError(
-                    error.problem, "Give 0.8, 80% or 8/10, or the word invariant."
-                ) from error
+        rate = _parse_demand(changed["demand"]) if "demand" in changed else rule.min_pass_rate
         return Rule(
             changed.get("name", rule.name).strip(),
             tuple(parse_list(changed["cases"])) if "cases" in changed else rule.cases,
@@ -132,6 +137,8 @@ class RuleForm(Form):
 
 
 class ThresholdsForm(Form):
+    """Edits all the thresholds at once."""
+
     def __init__(self, triage: Triage, first_focus: str) -> None:
         self.heading = "Thresholds"
         self.fields = [
@@ -143,52 +150,46 @@ class ThresholdsForm(Form):
         self._triage = triage
 
     def step(self, changed: Values) -> Step:
-        return set_thresholds(
-            self._triage, {name: THRESHOLDS[name].parse(text) for name, text in changed.items()}
-        )
+        values = {name: THRESHOLDS[name].parse(name, text) for name, text in changed.items()}
+        return set_thresholds(self._triage, values)
 
     def preview(self, changed: Values, width: int) -> Content:
         return thresholds_effect(self._triage.preview(self.step(changed)).ruling, "Afterwards: ")
 
 
-def thresholds_effect(ruling: Ruling, lead: str = "") -> Content:
-    said = [ruling_line(ruling, lead)]
+def thresholds_effect(ruling: Ruling, prefix: str = "") -> Content:
+    """Show the ruling, and the findings that thresholds bear on."""
+    rows = [ruling_line(ruling, prefix)]
     if ruling.policy.infrastructure:
-        turned = ruling.verdicts.infrastructure_failures
-        said.append(shown(f"Counted as infrastructure errors: {count(turned, 'failure')}."))
-    return lines(
-        [*said, findings_list([each for each in ruling.findings if each.level == "undecided"])]
-    )
+        failures = ruling.verdicts.infrastructure_failures
+        rows.append(styled(f"Counted as infrastructure errors: {count(failures, 'failure')}."))
+    undecided = [each for each in ruling.findings if each.level == "undecided"]
+    return lines([*rows, findings_list(undecided)])
 
 
 def rule_effect(rule: Rule, ruling: Ruling, width: int) -> Content:
+    """List the cases that a rule matches, and how each fares under it."""
     reach = reach_of(rule, ruling)
     if not reach.matches:
-        return shown("It matches no case. Only * is special in a pattern.", MUTED)
+        return styled("It matches no case. Only * is special in a pattern.", MUTED)
     breaking = sum(match.breaks_rule for match in reach.matches)
-    said = [shown(f"It matches {count(len(reach.matches), 'case')}, and turns {breaking:,} red.")]
+    rows = [styled(f"It matches {count(len(reach.matches), 'case')}, and turns {breaking:,} red.")]
     if reach.meeting:
-        said.append(shown(_chance_alone(reach)))
-    matches = reach.matches[:_MOST_MATCHES]
-    verdicts = [_standing(match) for match in matches]
+        rows.append(styled(_false_alarm_sentence(reach)))
+    matches = reach.matches[:_MAX_MATCHES]
+    verdicts = [_match_figures(match) for match in matches]
     column = max(each.cell_length for each in verdicts)
     room = min(max(len(match.case.key.label) for match in matches), max(8, width - column - 4))
-    said.append(BLANK)
+    rows.append(BLANK)
     for match, verdict in zip(matches, verdicts, strict=True):
-        sign = (
-            shown("✗", BAD)
-            if match.breaks_rule
-            else shown("-", MUTED)
-            if match.set_aside
-            else shown("✓", GOOD)
-        )
-        said.append(joined(sign, " ", tail_fitted(match.case.key.label, room), "  ", verdict))
-    if len(reach.matches) > len(matches):
-        said.append(shown(f"… and {len(reach.matches) - len(matches):,} more", MUTED))
-    return lines(said)
+        sign = styled("-", MUTED) if match.set_aside else styled("✓", GOOD)
+        if match.breaks_rule:
+            sign = styled("✗", BAD)
+        rows.append(joined(sign, " ", fit_tail(match.case.key.label, room), "  ", verdict))
+    return lines([*rows, *and_more(len(reach.matches), _MAX_MATCHES)])
 
 
-def _chance_alone(reach: Reach) -> str:
+def _false_alarm_sentence(reach: Reach) -> str:
     meeting = len(reach.meeting)
     who = "the case that meets it" if meeting == 1 else f"one of the {meeting:,} that meet it"
     return (
@@ -198,14 +199,10 @@ def _chance_alone(reach: Reach) -> str:
     )
 
 
-def _standing(match: Match) -> Content:
-    if match.rated is None:
-        tally = match.case.build
-        return joined(
-            tally.fraction.rjust(5),
-            shown(f"  {match.set_aside or phrases.interval_text(tally)}", MUTED),
-        )
-    needs = (
-        f"  needs {match.rated.required}, misses {percent(chance_of_miss(match.rated))} of builds"
-    )
-    return joined(match.rated.tally.fraction.rjust(5), shown(needs, MUTED))
+def _match_figures(match: Match) -> Content:
+    tally = match.rated.tally if match.rated else match.case.build
+    remark = match.set_aside or phrases.interval_text(tally)
+    if match.rated:
+        misses = percent(chance_of_miss(match.rated))
+        remark = f"needs {match.rated.required}, misses {misses} of builds"
+    return joined(tally.fraction.rjust(5), styled(f"  {remark}", MUTED))

@@ -1,1 +1,1 @@
-"""Parts of a screen."""
+"""Widgets that several screens use."""

@@ -2,8 +2,7 @@
 
 import contextlib
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import ClassVar, Generic, TypeVar
 
 from textual import events
 from textual.binding import BindingType
@@ -14,25 +13,31 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.visual import Visual
 
-from flaketui.tui.content import BLANK, KEY, fitted, joined, shown
+from flaketui.tui.content import (
+    BLANK,
+    fit,
+    joined,
+    styled,
+)
 from flaketui.tui.keys import CURSOR_ACTIONS, bindings
+from flaketui.tui.styles import (
+    KEY,
+)
 
 Item = TypeVar("Item")
 
 
-@dataclass
 class CursorMoved(Message):
-    list: "LineList[Any]"
+    """The user moved the cursor of a list."""
 
 
-@dataclass
 class RowOpened(Message):
-    """By a double click."""
-
-    list: "LineList[Any]"
+    """The user double-clicked the row under the cursor."""
 
 
 class LineList(ScrollView, Generic[Item], can_focus=True, inherit_bindings=False):
+    """Items on one line each, with a cursor. A subclass says how to draw a `row`."""
+
     BINDINGS: ClassVar[list[BindingType]] = bindings(CURSOR_ACTIONS)
     COMPONENT_CLASSES: ClassVar[set[str]] = {"line-list--cursor"}
     ALLOW_SELECT = False
@@ -41,21 +46,19 @@ class LineList(ScrollView, Generic[Item], can_focus=True, inherit_bindings=False
         super().__init__(id=id, classes="line-list")
         self.items: Sequence[Item] = ()
         self.cursor = 0
+        self.shows_cursor = True
         self.when_empty = BLANK
 
     def row(self, item: Item, width: int) -> Content:
+        """Draw one item."""
         raise NotImplementedError
-
-    @property
-    def shows_cursor(self) -> bool:
-        return True
 
     @property
     def current(self) -> Item | None:
         return self.items[self.cursor] if self.items else None
 
     def show(self, items: Sequence[Item], wanted: Item | None = None) -> None:
-        """The cursor goes to `wanted`, or stays on its item, or else at its position."""
+        """List these items. The cursor goes to `wanted`, else stays on its item or its line."""
         wanted = self.current if wanted is None else wanted
         self.items = items
         self.virtual_size = Size(0, len(items))
@@ -66,7 +69,7 @@ class LineList(ScrollView, Generic[Item], can_focus=True, inherit_bindings=False
 
     def move_to(self, index: int) -> None:
         self._place_cursor(index)
-        self.post_message(CursorMoved(self))
+        self.post_message(CursorMoved())
 
     def _place_cursor(self, index: int) -> None:
         self.cursor = max(0, min(index, len(self.items) - 1))
@@ -75,9 +78,8 @@ class LineList(ScrollView, Generic[Item], can_focus=True, inherit_bindings=False
 
     def _reveal_cursor(self) -> None:
         if self.size.height:
-            self.scroll_to_region(
-                Region(0, self.cursor, 1, 1), animate=False, force=True, immediate=True
-            )
+            row = Region(0, self.cursor, 1, 1)
+            self.scroll_to_region(row, animate=False, force=True, immediate=True)
 
     def render_line(self, y: int) -> Strip:
         index, width = y + round(self.scroll_y), self.scrollable_content_region.width
@@ -86,11 +88,11 @@ class LineList(ScrollView, Generic[Item], can_focus=True, inherit_bindings=False
         if index >= len(self.items):
             content = joined(" ", self.when_empty) if index == 0 else BLANK
         elif index == self.cursor and self.shows_cursor:
-            content = joined(shown("▶", KEY), self.row(self.items[index], row_width))
+            content = joined(styled("▶", KEY), self.row(self.items[index], row_width))
             style = self.get_visual_style("line-list--cursor")
         else:
             content = joined(" ", self.row(self.items[index], row_width))
-        strips = Visual.to_strips(self, fitted(content, width), max(1, width), 1, style, pad=True)
+        strips = Visual.to_strips(self, fit(content, width), max(1, width), 1, style, pad=True)
         return strips[0] if strips else Strip.blank(width)
 
     def on_resize(self) -> None:
@@ -98,10 +100,10 @@ class LineList(ScrollView, Generic[Item], can_focus=True, inherit_bindings=False
 
     def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self)
-        if offset is not None and (index := offset.y + round(self.scroll_y)) < len(self.items):
-            self.move_to(index)
+        if offset is not None and offset.y + round(self.scroll_y) < len(self.items):
+            self.move_to(offset.y + round(self.scroll_y))
             if event.chain == 2:
-                self.post_message(RowOpened(self))
+                self.post_message(RowOpened())
 
     def action_down(self) -> None:
         self.move_to(self.cursor + 1)

@@ -9,11 +9,15 @@ from textual.containers import VerticalScroll
 from textual.content import Content
 from textual.widgets import Static
 
-from flaketui.tui.content import BLANK
+from flaketui.tui.content import (
+    BLANK,
+)
 from flaketui.tui.keys import CURSOR_ACTIONS, bindings
 
 
 class Page(VerticalScroll, inherit_bindings=False):
+    """Scrolling text that is drawn again for each new width."""
+
     BINDINGS: ClassVar[list[BindingType]] = bindings(CURSOR_ACTIONS)
 
     def __init__(self, content: Content = BLANK, id: str | None = None) -> None:
@@ -26,7 +30,7 @@ class Page(VerticalScroll, inherit_bindings=False):
         yield self._text
 
     def show(self, draw: Callable[[int], Content], *, from_top: bool = True) -> None:
-        """`draw` is given the width, and called again when that changes."""
+        """Show what `draw` returns. It is given the width, and called again when that changes."""
         self._draw = draw
         self._redraw()
         if from_top:

@@ -1,4 +1,4 @@
-"""Diffs, drawn. Brackets or bold mark each change, so that none depends on colour."""
+"""Draws the diff of two outputs. Brackets or bold mark each change, as well as colour."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,41 +12,55 @@ from flaketui.analysis.diff.word_diff import Piece, word_diff
 from flaketui.analysis.grouping.outputs import Group
 from flaketui.model.results import ERROR, FAIL, PASS
 from flaketui.model.text import clip
-from flaketui.tui.content import BLANK, FAINT, MUTED, fitted, joined, lines, shown
+from flaketui.tui.content import (
+    BLANK,
+    fit,
+    joined,
+    lines,
+    styled,
+)
+from flaketui.tui.styles import (
+    FAINT,
+    MUTED,
+)
 
-# By outcome, not by side: the usual red for "removed" would paint the pass as the failure.
+# Colours go by outcome, not by side: red for "removed" would paint the pass as the failure.
 _COLOURS = {PASS: "success", FAIL: "error", ERROR: "accent"}
 _COLOURS_WHEN_ALIKE = "primary", "warning"
 _CONTEXT = 160
 _LONGEST_CHANGE = 2_000
-_MOST_CHARACTERS = 12_000
-_DIVIDER = shown(" │ ", FAINT)
+_MAX_CHARACTERS = 12_000
+_DIVIDER = styled(" │ ", FAINT)
 
-Row = tuple[Content, Content]
+Sides = tuple[Content, Content]
 
 
 def change_styles(old_outcome: int, new_outcome: int) -> tuple[str, str]:
+    """Return the styles of text that only the old side has, and only the new."""
     colours = _COLOURS[old_outcome], _COLOURS[new_outcome]
     old, new = _COLOURS_WHEN_ALIKE if old_outcome == new_outcome else colours
     return f"$text-{old} on ${old} 15%", f"$text-{new} on ${new} 15%"
 
 
 def diff_content(old: Group, new: Group, width: int, *, side_by_side: bool) -> Content:
-    pen = _Pen(*change_styles(old.outcome, new.outcome), width, side_by_side)
+    """Diff two outputs: by structure if both are JSON or tool calls, else by words."""
+    painter = _Painter(*change_styles(old.outcome, new.outcome), width, side_by_side)
     changes = json_diff(old.text, new.text)
     if changes:
-        return pen.json(changes)
+        return painter.json(changes)
     pieces = call_diff(old.text, new.text) or word_diff(old.text, new.text)
-    words = pen.words(list(_shortened(pieces)))
+    words = painter.words(list(_within_limits(pieces)))
     if old.text == new.text:
-        return lines([shown("The text is the same.", MUTED), words])
+        return lines([styled("The text is the same.", MUTED), words])
     if changes is not None:
-        return lines([shown("The same JSON; only spacing or key order differs.", MUTED), words])
+        return lines([styled("The same JSON; only spacing or key order differs.", MUTED), words])
     return words
 
 
 @dataclass(frozen=True)
-class _Pen:
+class _Painter:
+    """Draws the pieces of a diff, inline or in two columns."""
+
     old_style: str
     new_style: str
     width: int
@@ -57,14 +71,16 @@ class _Pen:
 
     def json(self, changes: list[JsonChange]) -> Content:
         drawn: list[Content] = []
-        room = _MOST_CHARACTERS
+        room = _MAX_CHARACTERS
         for change in changes:
             if room < 0:
                 break
-            path = shown(f"{clip(change.path, 200)}  ", "bold")
+            path = styled(f"{clip(change.path, 200)}  ", "bold")
             old, new = change.old or "", change.new or ""
             are_sentences = all(side.startswith('"') and " " in side for side in (old, new))
-            pieces = list(_shortened(word_diff(old, new) if are_sentences else [Piece(old, new)]))
+            pieces = list(
+                _within_limits(word_diff(old, new) if are_sentences else [Piece(old, new)])
+            )
             room -= sum(len(piece.old) + len(piece.new) for piece in pieces)
             if self.side_by_side:
                 left, right = self._rows(pieces)[0]
@@ -72,32 +88,28 @@ class _Pen:
             else:
                 drawn.append(path + self._inline(pieces))
         if len(drawn) < len(changes) or len(changes) == MOST_CHANGES:
-            drawn.append(shown("⋯ and more changes ⋯", MUTED))
+            drawn.append(styled("⋯ and more changes ⋯", MUTED))
         return lines(drawn)
 
-    def _marked(self, piece: Piece) -> Row:
-        return self._change(piece.old, "[-{}-]", self.old_style), self._change(
-            piece.new, "{{+{}+}}", self.new_style
-        )
+    def _marked(self, piece: Piece) -> Sides:
+        removed = self._change(piece.old, "[-{}-]", self.old_style)
+        return removed, self._change(piece.new, "{{+{}+}}", self.new_style)
 
     def _change(self, text: str, brackets: str, style: str) -> Content:
         if not text:
             return BLANK
         if text.isspace():
             text = text.replace(" ", "·").replace("\t", "→").replace("\n", "↵\n")
-        return (
-            shown(text, f"bold {style}")
-            if self.side_by_side
-            else shown(brackets.format(text), style)
-        )
+        if self.side_by_side:
+            return styled(text, f"bold {style}")
+        return styled(brackets.format(text), style)
 
     def _inline(self, pieces: list[Piece]) -> Content:
-        return joined(
-            *(piece.old if piece.same else joined(*self._marked(piece)) for piece in pieces)
-        )
+        parts = (piece.old if piece.same else joined(*self._marked(piece)) for piece in pieces)
+        return joined(*parts)
 
-    def _rows(self, pieces: list[Piece]) -> list[Row]:
-        """Cut at the line ends that both sides share, so that they stay level."""
+    def _rows(self, pieces: list[Piece]) -> list[Sides]:
+        """Cut both sides at the line ends that they share, so that they stay level."""
         left: list[list[Content | str]] = [[]]
         right: list[list[Content | str]] = [[]]
         for piece in pieces:
@@ -111,17 +123,18 @@ class _Pen:
                     side[-1].append(change)
         return [(joined(*old), joined(*new)) for old, new in zip(left, right, strict=True)]
 
-    def _columns(self, rows: list[Row]) -> Content:
+    def _columns(self, rows: list[Sides]) -> Content:
         half = max(4, (self.width - _DIVIDER.cell_length) // 2)
         return lines(
-            joined(fitted(old.rstrip(), half), _DIVIDER, new.rstrip())
+            joined(fit(old.rstrip(), half), _DIVIDER, new.rstrip())
             for row in rows
             for old, new in zip_longest(*(side.wrap(half) for side in row), fillvalue=BLANK)
         )
 
 
-def _shortened(pieces: list[Piece]) -> Iterator[Piece]:
-    room = _MOST_CHARACTERS
+def _within_limits(pieces: list[Piece]) -> Iterator[Piece]:
+    """Abridge long pieces, and stop once there is too much to show."""
+    room = _MAX_CHARACTERS
     for index, piece in enumerate(pieces):
         if room < 0:
             note = f"\n⋯ {sum(not each.same for each in pieces[index:]):,} more changes ⋯"
@@ -138,6 +151,7 @@ def _shortened(pieces: list[Piece]) -> Iterator[Piece]:
 
 
 def _abridged(text: str, kept: int, why: str) -> str:
+    """Keep both ends of a long text, and say why the middle is left out."""
     if len(text) <= kept * 3:
         return text
     return f"{text[:kept]} ⋯ {len(text) - 2 * kept:,} characters {why} ⋯ {text[-kept:]}"

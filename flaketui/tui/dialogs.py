@@ -1,4 +1,4 @@
-"""The three shapes of dialog: a choice, a form and a page to read."""
+"""The three kinds of dialog: a choice, a form and a page to read."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -16,16 +16,29 @@ from textual.widgets import Input, Static
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.text import one_line
 from flaketui.triage.staging import Step
-from flaketui.tui.content import BAD, KEY, clickable, fitted, joined, shown
+from flaketui.tui.content import (
+    clickable,
+    fit,
+    joined,
+    styled,
+)
+from flaketui.tui.styles import (
+    BAD,
+    KEY,
+    WARNING,
+)
 from flaketui.tui.widgets.bars import hint
-from flaketui.tui.widgets.line_list import LineList, RowOpened
+from flaketui.tui.widgets.line_list import LineList
 from flaketui.tui.widgets.page import Page
 
 Values = Mapping[str, str]
 _PAUSE_SECONDS = 0.6
+_MAX_FIELD = 100_000
 
 
 class Dialog(ModalScreen[None]):
+    """A framed box over the screen, with the hints for Enter and Esc in its border."""
+
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "cancel")]
 
     def __init__(self, heading: str, *, accept: str | None, cancel: str = "cancel") -> None:
@@ -35,16 +48,17 @@ class Dialog(ModalScreen[None]):
         self._hints.append(clickable(hint("Esc", cancel), "screen.cancel"))
 
     def contents(self) -> Sequence[Widget]:
+        """Return the widgets inside the frame."""
         raise NotImplementedError
 
     def compose(self) -> ComposeResult:
         frame = Vertical(*self.contents(), classes="dialog")
-        frame.border_title = shown(one_line(self._heading))
-        frame.border_subtitle = shown("  ").join(self._hints)
+        frame.border_title = styled(one_line(self._heading))
+        frame.border_subtitle = styled("  ").join(self._hints)
         yield frame
 
     def on_resize(self) -> None:
-        """A page takes what it needs, but leaves room for the rest of the dialog."""
+        """Let a page take what it needs, but leave room for the rest of the dialog."""
         self.call_after_refresh(self._fit_page)
 
     def _fit_page(self) -> None:
@@ -53,7 +67,7 @@ class Dialog(ModalScreen[None]):
             page.styles.max_height = max(1, self.size.height - others - 5)
 
     def close(self) -> bool:
-        """False if a second click or key comes after it has closed."""
+        """Close the dialog. Return False if a second click or key came after it had closed."""
         if self.app.screen is not self:
             return False
         self.dismiss()
@@ -65,18 +79,20 @@ class Dialog(ModalScreen[None]):
 
 @dataclass(frozen=True)
 class Choice:
-    key: str
+    """One answer to a dialog, and what it does."""
+
     label: str
-    act: Callable[[], object]
+    act: Callable[[], object] = lambda: None
+    key: str = ""  # chooses it at once
 
 
 class _Choices(LineList[Choice]):
     def row(self, item: Choice, width: int) -> Content:
-        return joined(shown(f" {item.key}  " if item.key else " ", KEY), item.label)
+        return joined(styled(f" {item.key}  " if item.key else " ", KEY), item.label)
 
 
 class ChoiceDialog(Dialog):
-    """The first choice is the safe one: Enter takes it."""
+    """A question with a list of answers. Put the safe one first, since Enter takes it."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "accept")]
 
@@ -88,7 +104,7 @@ class ChoiceDialog(Dialog):
 
     def contents(self) -> Sequence[Widget]:
         self._list.styles.height = len(self._choices)
-        return Static(shown(self._question), classes="lead"), self._list
+        return Static(styled(self._question), classes="intro"), self._list
 
     def on_mount(self) -> None:
         self._list.show(self._choices)
@@ -99,7 +115,7 @@ class ChoiceDialog(Dialog):
                 event.stop()
                 self._take(choice)
 
-    def on_row_opened(self, event: RowOpened) -> None:
+    def on_row_opened(self) -> None:
         self.action_accept()
 
     def action_accept(self) -> None:
@@ -111,32 +127,34 @@ class ChoiceDialog(Dialog):
 
 
 class PageDialog(Dialog):
+    """Text to read, under an intro that does not scroll. Enter takes `accept`, if given."""
+
     BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "accept"), Binding("q", "cancel")]
 
     def __init__(
         self,
         heading: str,
         page: Content,
-        *,
-        lead: Content | None = None,
-        accept: tuple[str, Callable[[], object]] | None = None,
+        intro: Content | None = None,
+        accept: Choice | None = None,
     ) -> None:
-        super().__init__(
-            heading, accept=accept and accept[0], cancel="cancel" if accept else "close"
-        )
-        self._page, self._lead, self._accept = page, lead, accept
+        label = accept.label if accept else None
+        super().__init__(heading, accept=label, cancel="cancel" if accept else "close")
+        self._page, self._intro, self._accept = page, intro, accept
 
     def contents(self) -> Sequence[Widget]:
-        lead = [Static(self._lead, classes="lead")] if self._lead else []
-        return *lead, Page(self._page)
+        intro = [Static(self._intro, classes="intro")] if self._intro else []
+        return *intro, Page(self._page)
 
     def action_accept(self) -> None:
         if self.close() and self._accept:
-            self._accept[1]()
+            self._accept.act()
 
 
 @dataclass(frozen=True)
 class Field:
+    """One line of a form, with the value that it starts with."""
+
     name: str
     label: str
     value: str = ""
@@ -153,14 +171,17 @@ class Form:
     is_slow = False  # then the preview waits for a pause in the typing
 
     def step(self, changed: Values) -> Step:
-        """From the fields that the user changed. Raises if they cannot be used."""
+        """Make the edit from the fields that the user changed, or raise if they are unusable."""
         raise NotImplementedError
 
     def preview(self, changed: Values, width: int) -> Content:
+        """Show what the edit would do."""
         raise NotImplementedError
 
 
 class FormDialog(Dialog):
+    """Fields above a live preview. Enter stages the edit, if `check` does not raise."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("down", "app.focus_next"),
         Binding("up", "app.focus_previous"),
@@ -173,7 +194,7 @@ class FormDialog(Dialog):
     ) -> None:
         super().__init__(form.heading, accept="stage")
         self._form, self._stage, self._check = form, stage, check
-        self._initial = {field.name: one_line(field.value, 100_000) for field in form.fields}
+        self._initial = {field.name: one_line(field.value, _MAX_FIELD) for field in form.fields}
         self._inputs = {
             field.name: Input(
                 self._initial[field.name], one_line(field.placeholder), compact=True, id=field.name
@@ -187,12 +208,10 @@ class FormDialog(Dialog):
 
     def contents(self) -> Sequence[Widget]:
         width = max(len(field.label) for field in self._form.fields) + 2
-        rows = [
-            Horizontal(
-                Static(fitted(shown(field.label), width)), self._inputs[field.name], classes="field"
-            )
-            for field in self._form.fields
-        ]
+        rows = []
+        for field in self._form.fields:
+            label = Static(fit(styled(field.label), width))
+            rows.append(Horizontal(label, self._inputs[field.name], classes="field"))
         return *rows, self._page
 
     def on_mount(self) -> None:
@@ -203,14 +222,12 @@ class FormDialog(Dialog):
 
     @property
     def _changed(self) -> Values:
-        return {
-            name: each.value
-            for name, each in self._inputs.items()
-            if each.value != self._initial[name]
-        }
+        values = {name: each.value for name, each in self._inputs.items()}
+        return {name: value for name, value in values.items() if value != self._initial[name]}
 
     def on_input_changed(self, event: Input.Changed) -> None:
-        if (value := one_line(event.value, 100_000)) != event.value:  # pasted control characters
+        value = one_line(event.value, _MAX_FIELD)
+        if value != event.value:  # Control characters were pasted.
             event.input.value = value
         if self._form.is_slow:
             self._pause.reset()
@@ -237,7 +254,7 @@ class FormDialog(Dialog):
             try:
                 return self._form.preview(changed, width)
             except FlaketuiError as error:
-                return shown(error.advice, "$text-warning")
+                return styled(error.advice, WARNING)
 
         self._page.show(draw)
 
@@ -246,7 +263,7 @@ class FormDialog(Dialog):
             step = self._form.step(self._changed)
             self._check(step)
         except FlaketuiError as error:
-            refusal = shown(f"✗ {error.advice}", f"bold {BAD}")
+            refusal = styled(f"✗ {error.advice}", f"bold {BAD}")
             self._page.show(lambda _: refusal)
             return
         if self.close():

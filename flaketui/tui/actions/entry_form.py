@@ -10,11 +10,21 @@ from flaketui.store.toml.splice import Table
 from flaketui.triage.quarantining import Terms, cautions
 from flaketui.triage.staging import Step, Triage
 from flaketui.triage.typed import parse_terms
-from flaketui.tui.case_content import ruling_line
-from flaketui.tui.content import MUTED, WARY, joined, lines, shown, tail_fitted
-from flaketui.tui.screens.dialogs import Field, Form, Values
+from flaketui.tui.content import (
+    and_more,
+    fit_tail,
+    joined,
+    lines,
+    styled,
+)
+from flaketui.tui.dialogs import Field, Form, Values
+from flaketui.tui.ruling_text import ruling_line
+from flaketui.tui.styles import (
+    MUTED,
+    WARNING,
+)
 
-_MOST_DESCRIBED = 50
+_MAX_DESCRIBED = 50
 _PLACEHOLDERS = {
     "reason": "Why is this noise?",
     "owner": "Who will fix it?",
@@ -25,6 +35,8 @@ _PLACEHOLDERS = {
 
 
 class EntryForm(Form):
+    """Asks for the terms of one entry, or of several at once."""
+
     def __init__(
         self,
         heading: str,
@@ -48,31 +60,30 @@ class EntryForm(Form):
         # Only the floor and the expiry bear on the ruling, so typing a reason costs nothing.
         deciding = {name: changed[name] for name in ("floor", "expires") if name in changed}
         if self._last is None or self._last[0] != deciding:
-            self._last = deciding, self._outlook({"reason": "-", "owner": "-", **deciding})
+            self._last = deciding, self._effect({"reason": "-", "owner": "-", **deciding})
         return self._last[1]
 
-    def _outlook(self, values: Values) -> Content:
+    def _effect(self, values: Values) -> Content:
         ruling = self._triage.preview(self.step(values)).ruling
         standings = [ruling.standing(case) for case in self._cases]
         before = self._triage.ruling.policy.quarantine
-        said = [ruling_line(ruling, "Afterwards: ")]
-        for standing in standings[:_MOST_DESCRIBED]:
+        rows = [ruling_line(ruling, "Afterwards: ")]
+        for standing in standings[:_MAX_DESCRIBED]:
             entry = standing.entry
-            notes = cautions(standing, before.get(entry.case), ruling)
+            *warnings, floor_note = cautions(standing, before.get(entry.case), ruling)
             if len(standings) > 1:
-                name = tail_fitted(CaseKey(entry.case).label, min(40, max(map(len, self._cases))))
-                said.append(
-                    joined(name, shown(f"  floor {entry.floor:g}. {' '.join(notes[:-1])}", MUTED))
-                )
+                name = fit_tail(CaseKey(entry.case).label, min(40, max(map(len, self._cases))))
+                terms = f"  floor {entry.floor:g}. {' '.join(warnings)}"
+                rows.append(joined(name, styled(terms, MUTED)))
                 continue
-            said += [shown(phrases.verdict_sentence(case.tally)) for case in standing.cases[:1]]
-            said += [shown(note, WARY) for note in notes[:-1]] + [shown(notes[-1], MUTED)]
-        if len(standings) > _MOST_DESCRIBED:
-            said.append(shown(f"… and {len(standings) - _MOST_DESCRIBED:,} more", MUTED))
-        return lines(said)
+            rows += [styled(phrases.verdict_sentence(case.tally)) for case in standing.cases[:1]]
+            rows += [styled(warning, WARNING) for warning in warnings]
+            rows.append(styled(floor_note, MUTED))
+        return lines([*rows, *and_more(len(standings), _MAX_DESCRIBED)])
 
 
 def _field(name: str, tables: Mapping[str, Table]) -> Field:
+    """Make a field, which starts empty if the entries differ in it."""
     values = {str(table.get(name, "")) for table in tables.values()}
     if len(values) > 1:
         return Field(name, name.capitalize(), placeholder="Differs by case; type to set them all")

@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator
 from itertools import compress
 from typing import Any, NamedTuple
@@ -14,10 +14,11 @@ from flaketui.gate.ruling import Ruling
 from flaketui.model.results import CaseKey
 
 BY_CAUSE = "cause:"
+CASE_PANES = ("broken", "flaky", "stable")
 PANE_OF = {"broken": "broken", "unmeasured": "broken", "flaky": "flaky", "stable": "stable"}
 _WORST_FIRST = "worst first"
 _CASES_AT_A_TIME = 1000
-_MOST_TO_REFILE = 10
+_MAX_CASES_TO_UPDATE = 10
 
 
 def _slowness(case: CaseVerdict, ruling: Ruling) -> float:
@@ -38,16 +39,18 @@ def _cause_of(key: CaseKey, ruling: Ruling) -> str:
 
 
 class Rows(NamedTuple):
+    """Cases in one order, each with the text that the filter searches."""
+
     keys: list[CaseKey]
     texts: list[str]  # what the filter looks in
 
     @classmethod
     def of(cls, keys: list[CaseKey]) -> "Rows":
-        return cls(keys, [f"{case} {variant}".casefold() for case, variant in keys])
+        return cls(keys, [" ".join(key).casefold() for key in keys])
 
 
-class Shelf:
-    """One pane's cases, in each order that has been worked out."""
+class PaneIndex:
+    """One pane's cases, with their counts, in each order that has been worked out."""
 
     def __init__(self, cases: list[CaseVerdict]) -> None:
         self.cases = {case.key: case for case in sorted(cases, key=lambda case: case.key)}
@@ -57,26 +60,28 @@ class Shelf:
         self.orders: dict[str, Rows] = {}
 
     def sort(self, order: str, ruling: Ruling) -> Iterator[None]:
-        """In short steps. It gives up if a case is refiled meanwhile."""
-        held, rank = self.cases, _RANKS[order]
-        cases, ranks, texts = list(held.values()), [], []
-        for start in range(0, len(cases), _CASES_AT_A_TIME):
-            some = cases[start : start + _CASES_AT_A_TIME]
-            ranks += [rank(case, ruling) for case in some]
-            texts += Rows.of([case.key for case in some]).texts
+        """Work out one order, yielding between short steps. Give up if a case is updated."""
+        cases_at_start, rank = self.cases, _RANKS[order]
+        keys, ranks, texts = list(self.cases), [], []
+        for start in range(0, len(keys), _CASES_AT_A_TIME):
+            batch = keys[start : start + _CASES_AT_A_TIME]
+            ranks += [rank(cases_at_start[key], ruling) for key in batch]
+            texts += Rows.of(batch).texts
             yield
-        places, keys = sorted(range(len(cases)), key=ranks.__getitem__), list(held)
-        if self.cases is held:
+        if self.cases is cases_at_start:
+            places = sorted(range(len(keys)), key=ranks.__getitem__)
             rows = Rows([keys[place] for place in places], [texts[place] for place in places])
             self.orders.setdefault(order, rows)
 
-    def refile(self, key: CaseKey, case: CaseVerdict | None, ruling: Ruling) -> None:
+    def update(self, key: CaseKey, case: CaseVerdict | None, ruling: Ruling) -> None:
         """Take the case out, and put it back in its new place if it still belongs here."""
         if key not in self.cases and case is None:
             return
-        old, others = self.cases.get(key), self.cases | ({key: case} if case else {})
-        # In key order, which settles ties.
-        self.cases = {each: others[each] for each in sorted(others) if case or each != key}
+        cases = self.cases.copy()
+        old = cases.pop(key, None)
+        if case:
+            cases[key] = case
+        self.cases = {each: cases[each] for each in sorted(cases)}  # Key order settles ties.
         if old:
             self._count(old, -1)
             for keys, texts in self.orders.values():
@@ -85,34 +90,32 @@ class Shelf:
         if case:
             self._count(case, 1)
             for order, (keys, texts) in self.orders.items():
-                place = self._place_of(key, keys, _RANKS[order], ruling)
+                place = self._place_of(key, keys, order, ruling)
                 keys.insert(place, key)
                 texts.insert(place, *Rows.of([key]).texts)
 
-    def _place_of(
-        self, key: CaseKey, keys: list[CaseKey], rank: Callable[..., Any], ruling: Ruling
-    ) -> int:
+    def _place_of(self, key: CaseKey, keys: list[CaseKey], order: str, ruling: Ruling) -> int:
         def ranked(each: CaseKey) -> tuple[Any, CaseKey]:
-            return rank(self.cases[each], ruling), each
+            return _RANKS[order](self.cases[each], ruling), each
 
         return bisect(keys, ranked(key), key=ranked)
 
     def _count(self, case: CaseVerdict, times: int) -> None:
         self.tallies[case.tally] += times
-        self.tallies = +self.tallies
+        self.tallies = +self.tallies  # This drops the counts that are 0.
         self.changed += times * (case.since is not None)
         if not case.tally.measured:
             self.unmeasured ^= {case.key}
 
 
 class Listing:
-    """Staging an edit does not sort again, so that rows stay put under the user's hands."""
+    """The order and the filter. Staging an edit does not sort again, so rows stay in place."""
 
     def __init__(self) -> None:
         self.filter = ""
         self._orders = list(_RANKS)
-        self._shelves: dict[str, Shelf] = {}
-        self._shelved_from: Verdicts | None = None
+        self._indexes: dict[str, PaneIndex] = {}
+        self._indexed_verdicts: Verdicts | None = None
 
     @property
     def order(self) -> str:
@@ -121,62 +124,68 @@ class Listing:
     def next_order(self) -> None:
         self._orders.append(self._orders.pop(0))
         for name in ("broken", "flaky"):  # edits since then may have excused some of them
-            self._shelves[name].orders.pop(_WORST_FIRST, None)
+            self._indexes[name].orders.pop(_WORST_FIRST, None)
 
     def note_new_trials(self, keys: Collection[CaseKey] | None, ruling: Ruling) -> None:
-        """None if they may be of any case."""
-        if keys is None or len(keys) > _MOST_TO_REFILE or ruling.verdicts is not self._shelved_from:
-            self._shelved_from = None
+        """Move these cases to their new places. None means that any case may have changed."""
+        if (
+            keys is None
+            or len(keys) > _MAX_CASES_TO_UPDATE
+            or ruling.verdicts is not self._indexed_verdicts
+        ):
+            self._indexed_verdicts = None
             return
         for key in keys:
             case = ruling.verdicts[key]
-            for name, shelf in self._shelves.items():
-                shelf.refile(key, case if PANE_OF.get(case.verdict) == name else None, ruling)
+            for name, index in self._indexes.items():
+                index.update(key, case if PANE_OF.get(case.verdict) == name else None, ruling)
 
-    def shelf(self, pane: str, ruling: Ruling) -> Shelf:
-        if ruling.verdicts is not self._shelved_from:
-            cases: dict[str | None, list[CaseVerdict]] = {None: []}
-            cases |= {name: [] for name in PANE_OF.values()}
+    def index(self, pane: str, ruling: Ruling) -> PaneIndex:
+        """Return a pane's index. All are built again when the verdicts have changed."""
+        if ruling.verdicts is not self._indexed_verdicts:
+            cases: defaultdict[str | None, list[CaseVerdict]] = defaultdict(list)
             for case in ruling.verdicts:
                 cases[PANE_OF.get(case.verdict)].append(case)
-            self._shelves = {name: Shelf(each) for name, each in cases.items() if name}
-            self._shelved_from = ruling.verdicts
-        return self._shelves[pane]
+            self._indexes = {name: PaneIndex(cases[name]) for name in CASE_PANES}
+            self._indexed_verdicts = ruling.verdicts
+        return self._indexes[pane]
 
     def rows(self, pane: str, ruling: Ruling) -> Rows:
-        shelf = self.shelf(pane, ruling)
-        if self.order not in shelf.orders:
-            for _ in shelf.sort(self.order, ruling):
+        """Return a pane's cases in the present order, unfiltered."""
+        index = self.index(pane, ruling)
+        if self.order not in index.orders:
+            for _ in index.sort(self.order, ruling):
                 pass
-        return shelf.orders[self.order]
+        return index.orders[self.order]
 
     def work_ahead(self, ruling: Ruling) -> Iterator[None]:
-        """In short steps, what sorting and filtering by cause will need."""
-        shelves = [self.shelf(pane, ruling) for pane in dict.fromkeys(PANE_OF.values())]
+        """Prepare every order and every cause, yielding between short steps."""
+        indexes = [self.index(pane, ruling) for pane in CASE_PANES]
         for order in list(self._orders):
-            for shelf in shelves:
-                if order not in shelf.orders:
-                    yield from shelf.sort(order, ruling)
+            for index in indexes:
+                if order not in index.orders:
+                    yield from index.sort(order, ruling)
                     yield
-        for number, key in enumerate(self._troubled(ruling)):
+        for number, key in enumerate(self._failing(ruling)):
             _cause_of(key, ruling)
             if number % 100 == 0:
                 yield
 
     def causes(self, ruling: Ruling) -> Counter[str]:
-        return Counter(_cause_of(key, ruling) for key in self._troubled(ruling))
+        """Count the cases that have each cause."""
+        return Counter(_cause_of(key, ruling) for key in self._failing(ruling))
 
     def matching(self, rows: Rows, ruling: Ruling) -> list[CaseKey]:
-        """Those whose id or variant holds every word of the filter, or whose cause is named."""
+        """Keep the cases that match every word of the filter, by their name or their cause."""
         keys, texts = rows
         for word in self.filter.casefold().split():
             if word.startswith(BY_CAUSE):
-                troubled, name = set(self._troubled(ruling)), word.removeprefix(BY_CAUSE)
-                kept = [key in troubled and _cause_of(key, ruling).startswith(name) for key in keys]
+                failing, name = set(self._failing(ruling)), word.removeprefix(BY_CAUSE)
+                kept = [key in failing and _cause_of(key, ruling).startswith(name) for key in keys]
             else:
                 kept = [word in text for text in texts]
             keys, texts = list(compress(keys, kept)), list(compress(texts, kept))
         return keys
 
-    def _troubled(self, ruling: Ruling) -> list[CaseKey]:
-        return [*self.shelf("broken", ruling).cases, *self.shelf("flaky", ruling).cases]
+    def _failing(self, ruling: Ruling) -> list[CaseKey]:
+        return [*self.index("broken", ruling).cases, *self.index("flaky", ruling).cases]

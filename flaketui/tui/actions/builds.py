@@ -1,0 +1,31 @@
+"""Choosing which runs are the build, and comparing versions."""
+
+from flaketui.analysis.matrix import matrix_of
+from flaketui.analysis.trends.timeline import Timeline
+from flaketui.tui.screens.cases import CasesScreen
+from flaketui.tui.screens.matrix import MatrixScreen
+
+
+def pooled(screen: CasesScreen) -> None:
+    """Switch between ruling on the latest build and on all runs as one."""
+    workspace = screen.triage.workspace
+    if workspace.options.history or Timeline.latest(workspace.loaded.results.runs).is_pooled:
+        screen.refuse("The build is given, or there is only one, so there is no other way to rule.")
+        return
+    workspace.pool(not workspace.options.pooled)
+    screen.triage.rule_again()
+    screen.redraw()
+    screen.say(
+        "All runs are one build." if workspace.options.pooled else "Earlier runs are history."
+    )
+
+
+def matrix(screen: CasesScreen) -> None:
+    ruling = screen.triage.ruling
+    table = matrix_of(ruling.verdicts, ruling.baseline, ruling.policy.false_alarm_rate)
+    if table:
+        screen.app.push_screen(MatrixScreen(screen.session, table), lambda _: screen.redraw())
+    else:
+        screen.refuse(
+            "There is one version here. Open several as old=PATH new=PATH, or accept a baseline."
+        )

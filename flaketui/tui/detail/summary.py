@@ -1,0 +1,126 @@
+"""The lines on top of the detail, and what it shows when no case is selected."""
+
+from collections.abc import Iterator
+
+from textual.content import Content
+
+from flaketui.analysis.causes import RERUN_SIGNIFICANCE, describe_change
+from flaketui.analysis.drops import tally_of
+from flaketui.analysis.stats.exact import p_of_drop
+from flaketui.analysis.verdicts import CaseVerdict
+from flaketui.gate.entries import Standing
+from flaketui.gate.ruling import Ruling
+from flaketui.model.text import one_line
+from flaketui.model.words import p_value
+from flaketui.reports import phrases
+from flaketui.tui.content import (
+    BLANK,
+    joined,
+    labelled,
+    lines,
+    styled,
+)
+from flaketui.tui.session import Session
+from flaketui.tui.styles import (
+    GOOD,
+    KEY,
+    LEVEL_STYLES,
+    MUTED,
+    UNKNOWN,
+    VERDICT_STYLES,
+)
+
+_WAYS_TO_GET_RESULTS = {
+    "flaketui results/": "Open JUnit XML or trial records: files, folders or globs.",
+    "pytest --junitxml results/1.xml": "Write such a report. Several runs show flakiness.",
+    "flaketui run cases.json --provider bot:answer": "Run each case of a suite ten times.",
+    "flaketui --suite suite.toml": "Then r runs that suite here, live.",
+    "flaketui demo": "Look around with a sample suite and a simulated model.",
+}
+
+
+def case_summary(case: CaseVerdict, session: Session) -> Content:
+    """Give the case's verdict, its cause, and what the gate makes of it."""
+    rows = [*_verdict_lines(case, session.ruling), *_gate_lines(case, session)]
+    patterns = [each.name.replace("_", " ") for each in session.patterns if case.key in each.cases]
+    if patterns:
+        rows.append(labelled(f"Pattern: {', '.join(patterns)}; see the Gate tab.", UNKNOWN))
+    return lines(rows)
+
+
+def _verdict_lines(case: CaseVerdict, ruling: Ruling) -> Iterator[Content]:
+    sentence = phrases.verdict_sentence(case.tally)
+    if case.since:
+        sentence = sentence.replace("true rate", "true rate about")
+    yield labelled(sentence, VERDICT_STYLES[case.verdict])
+    if since := describe_change(case):
+        yield styled(f"{since[0].upper()}{since[1:]}.")
+    if cause := ruling.cause(case):
+        name = styled(f"Cause: {cause.name}. ", "bold")
+        yield joined(name, cause.evidence, styled(f" {cause.next_step}", MUTED))
+    if ruling.verdicts.has_stopped_running(case):
+        advice = "Later runs lack it. If it is gone, open the latest with the rest as --history."
+        yield styled(advice, MUTED)
+    if case.reruns.attempted:
+        yield labelled(_reruns_sentence(case, ruling))
+
+
+def _gate_lines(case: CaseVerdict, session: Session) -> Iterator[Content]:
+    ruling = session.ruling
+    findings = [each for each in ruling.on_cases.get(case.key, ()) if each.level != "note"]
+    entry = ruling.policy.entry_for(case.key)
+    for finding in findings:
+        detail = finding.detail
+        if finding.rule == "failure" and not entry and not ruling.comparison:
+            hint = "if it is noise" if case.tally.passes else "but it may be a defect"
+            detail = f"not quarantined. {session.keys['quarantine']} quarantines it, {hint}."
+        yield labelled(f"{finding.level.capitalize()}: {detail}", LEVEL_STYLES[finding.level])
+    if entry:
+        yield _entry_line(ruling.standing(entry.case))
+    elif case.build.failures and not findings:
+        yield labelled(f"Allowed: it is {phrases.tolerance(ruling)}.", GOOD)
+    elif case.tally.failures and case.build.verdict == "stable" and not case.reruns.attempted:
+        yield labelled(f"Not red: it passed in {phrases.build_name(ruling)}.", GOOD)
+
+
+def _reruns_sentence(case: CaseVerdict, ruling: Ruling) -> str:
+    """Describe the reruns. They are a fresh sample, so they are tested by themselves."""
+    reruns = case.reruns
+    text = f"Reruns: {reruns.fraction} ({phrases.interval_text(reruns)})"
+    if reruns.errors:
+        text += f", {reruns.errors} errored"
+    before = case.since.before if case.since else None
+    if accepted := ruling.accepted(case):
+        before = tally_of(accepted)
+    if before and reruns.measured:
+        chance = p_of_drop(before, reruns)
+        drop = "a real drop" if chance <= RERUN_SIGNIFICANCE else "no clear drop"
+        text += f", {drop} from {before.fraction} ({p_value(chance)})"
+    return f"{text}. The ruling rests on the build's {case.build.fraction}."
+
+
+def _entry_line(standing: Standing) -> Content:
+    entry = standing.entry
+    facts = [phrases.time_left(standing), f"floor {entry.floor:g}", one_line(entry.owner, 80)]
+    if standing.state in ("matches nothing", "earned release"):
+        facts.insert(0, standing.state)
+    if entry.issue:
+        facts.append(one_line(entry.issue))
+    reason = labelled(f"Quarantine: {one_line(entry.reason, 300)}", UNKNOWN)
+    return reason + styled(f" · {' · '.join(facts)}", MUTED)
+
+
+def page_without_a_case(standing: Standing | None, session: Session) -> Content:
+    """Describe the selected entry, if there is one, and say why no case goes with it."""
+    rows = [_entry_line(standing), BLANK] if standing else []
+    if standing and standing.is_unmatched:
+        release = session.keys["release"]
+        return lines(
+            [*rows, f"No case in these results has this id. {release} releases the entry."]
+        )
+    if not standing and session.ruling.verdicts.results.runs:
+        return styled("No case is selected.", MUTED)
+    rows += [styled("There are no results to show. To get some:", "bold"), BLANK]
+    for command, purpose in _WAYS_TO_GET_RESULTS.items():
+        rows += [styled(command, KEY), styled(f"  {purpose}", MUTED)]
+    return lines(rows)

@@ -1,0 +1,163 @@
+"""The widget that shows the open tab."""
+
+from functools import partial
+
+from rich.cells import cell_len
+from textual.app import ComposeResult
+from textual.containers import Vertical
+from textual.content import Content
+from textual.widget import Widget
+from textual.widgets import Static
+
+from flaketui.analysis.verdicts import CaseVerdict
+from flaketui.gate.entries import Standing
+from flaketui.model.results import CaseKey
+from flaketui.tui.content import (
+    clickable,
+    joined,
+    key_fitted,
+    styled,
+)
+from flaketui.tui.detail import checks, gate, history, outputs, paths
+from flaketui.tui.detail.summary import page_without_a_case
+from flaketui.tui.detail.tab import Comparison, Layout, Tab
+from flaketui.tui.session import Session
+from flaketui.tui.styles import (
+    FAINT,
+    KEY,
+    MUTED,
+    TITLE,
+)
+from flaketui.tui.widgets.line_list import CursorMoved, LineList
+from flaketui.tui.widgets.page import Page
+
+TABS = (outputs.OutputsTab, history.HistoryTab, checks.ChecksTab, paths.PathsTab, gate.GateTab)
+
+
+class ComparisonList(LineList[int]):
+    """The rows of a comparison, with a mark on the pinned one."""
+
+    comparison: Comparison | None = None
+
+    def row(self, item: int, width: int) -> Content:
+        assert self.comparison
+        is_pinned = self.comparison.size > 1 and item == self.comparison.old
+        return styled("◆ " if is_pinned else "  ", KEY) + self.comparison.row(item, width - 2)
+
+
+class Detail(Vertical):
+    """The selected case, in a frame whose title lists the tabs."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(id="detail")
+        self.rows = ComparisonList("outputs")
+        self.page = Page(id="page")
+        self.side_by_side = False
+        self._session = session
+        self._tabs = [tab(session) for tab in TABS]
+        self._offered = [tab for tab in self._tabs if tab.applies_to(None)]
+        self._tab = self._offered[0]
+        self._summary = Static(id="summary")
+        self._caption = Static(id="caption")
+        self._case: CaseVerdict | None = None
+        self._standing: Standing | None = None
+        self._comparisons: dict[Tab, Comparison | None] = {}  # of the selected case
+
+    def compose(self) -> ComposeResult:
+        yield from (self._summary, self.rows, self._caption, self.page)
+
+    @property
+    def comparison(self) -> Comparison | None:
+        """What the open tab compares, if anything."""
+        if self._case and self._tab not in self._comparisons:
+            self._comparisons[self._tab] = self._tab.comparison(self._case)
+        return self._comparisons.get(self._tab)
+
+    @property
+    def entrance(self) -> Widget:
+        """The widget that takes the focus when the user enters the detail."""
+        return self.rows if self.comparison and self.comparison.size > 1 else self.page
+
+    def show(self, case: CaseVerdict | None, standing: Standing | None = None) -> None:
+        """Show a case or, if there is none, the quarantine entry that is selected."""
+        is_new = case is not self._case
+        self._case, self._standing = case, standing
+        if is_new:
+            self._comparisons.clear()
+            self._offered = [
+                tab for tab in self._tabs if tab in self._offered or tab.applies_to(case)
+            ]
+        self._draw(is_new_case=is_new)
+
+    def open_tab(self, title: str) -> None:
+        self._tab = next(tab for tab in self._tabs if tab.title == title)
+        self._draw()
+        self.page.action_top()
+
+    def neighbouring_tab(self, step: int) -> str:
+        """Return the title of the next tab for 1, and of the previous one for -1."""
+        return self._offered[(self._offered.index(self._tab) + step) % len(self._offered)].title
+
+    def pin(self) -> None:
+        """Diff from the row under the cursor from now on."""
+        if self.comparison:
+            self.comparison.old = self.comparison.new
+            self.rows.refresh()
+            self._draw_comparison(self.comparison)
+
+    def toggle_side_by_side(self) -> None:
+        self.side_by_side = not self.side_by_side
+        self.open_tab(self._tab.title if self.comparison else self._offered[0].title)
+
+    def on_cursor_moved(self, event: CursorMoved) -> None:
+        event.stop()
+        if self.comparison:
+            self.comparison.new = self.rows.cursor
+            self._draw_comparison(self.comparison)
+
+    def on_resize(self) -> None:
+        self._draw_frame()
+
+    def _draw(self, *, is_new_case: bool = False) -> None:
+        case, comparison, build_page = self._case, self.comparison, self._tab.build_page()
+        if comparison is not self.rows.comparison:
+            self.rows.comparison = comparison
+            self.rows.scroll_to(y=0, animate=False, immediate=True)
+            self.rows.show(
+                range(comparison.size if comparison else 0), comparison.new if comparison else 0
+            )
+        self.rows.display = self._caption.display = comparison is not None
+        self._summary.display = case is not None and build_page is None
+        self._draw_frame()
+        if build_page or case is None:
+            page = build_page or page_without_a_case(self._standing, self._session)
+            self.page.show(lambda _: page, from_top=is_new_case and not build_page)
+            return
+        self._summary.update(self._tab.summary(case))
+        if comparison:
+            self._draw_comparison(comparison, from_top=is_new_case)
+        else:
+            self.page.show(partial(self._tab.page, case), from_top=is_new_case)
+
+    def _draw_comparison(self, comparison: Comparison, *, from_top: bool = True) -> None:
+        def draw(width: int) -> Content:
+            return comparison.page(Layout(width, self.size.height, self.side_by_side))
+
+        self.page.show(draw, from_top=from_top)
+        caption = styled(comparison.caption(), MUTED)
+        self._caption.update(joined(styled("─ ", FAINT), caption, styled(" " + "─" * 400, FAINT)))
+
+    def _draw_frame(self) -> None:
+        title = styled(" · ", MUTED).join(map(self._tab_label, self._offered))
+        key = CaseKey(self._standing.entry.case if self._standing else "")
+        if self._case:
+            key = self._case.key
+        if key.label:
+            room = max(4, min(cell_len(key.label), self.size.width - title.cell_length - 8))
+            title = joined(styled(key_fitted(key, room), TITLE), " ── ", title)
+        self.border_title = title
+        self.rows.styles.height = min(len(self.rows.items), max(3, self.size.height // 3))
+
+    def _tab_label(self, tab: Tab) -> Content:
+        label = styled(f"[{tab.title}]", KEY) if tab is self._tab else styled(tab.title, MUTED)
+        return clickable(label, f"screen.tab({tab.title!r})")
