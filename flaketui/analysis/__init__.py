@@ -1,1 +1,1 @@
-"""Results to verdicts. Pure: no files, no clock."""
+"""Turns results into verdicts. Nothing here reads a file or the clock."""

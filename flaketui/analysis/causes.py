@@ -1,4 +1,4 @@
-"""Why a case is not stable: one cause, its evidence, and the next step."""
+"""Explains why a case is not stable: one cause, its evidence, and the next step."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -16,16 +16,16 @@ from flaketui.analysis.drops import (
 )
 from flaketui.analysis.judging import is_judged, seen_noise
 from flaketui.analysis.routes import (
+    describe_unrecorded_calls,
     has_routes,
     routes_of,
-    something_new,
     suspect_in,
     unrecorded_calls,
 )
 from flaketui.analysis.stats.exact import p_of_drop
 from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.trends.changes import periods_of, suspected_change
-from flaketui.analysis.verdicts import CaseVerdict, Change, Observation
+from flaketui.analysis.verdicts import CaseVerdict, ChangePoint, Observation
 from flaketui.model.baseline import Accepted, Baseline
 from flaketui.model.results import ERROR, FAIL, MANUAL, PASS, PLANNED, Run
 from flaketui.model.text import one_line
@@ -43,19 +43,25 @@ CauseName = Literal[
 ]
 LOOKS_LIKE_A_REGRESSION: tuple[CauseName, ...] = ("regression", "provider", "environment")
 RERUN_SIGNIFICANCE = 0.01  # for a fresh sample of one case, tested by itself
-_ENOUGH_TO_CALL_BROKEN = 10
+_USUAL_RERUN = 10
 MAX_RERUN_TRIALS = 100
 
 
 class Cause(NamedTuple):
+    """Why a case is not stable. `trials_to_tell` is the size of a rerun that would settle it."""
+
     name: CauseName
     evidence: str
     next_step: str
     trials_to_tell: int | None = None
 
+    @property
+    def explanation(self) -> str:
+        return f"{self.evidence} {self.next_step}"
 
-class _Setting(NamedTuple):
-    """What the trials on one side of a drop ran on, where known."""
+
+class _Conditions(NamedTuple):
+    """What the trials on one side of a drop ran with, as far as that is known."""
 
     model: str | None
     judge: str | None
@@ -65,58 +71,66 @@ class _Setting(NamedTuple):
 def cause_of(
     case: CaseVerdict, runs: Sequence[Run], baseline: Baseline | None, comparison: Comparison | None
 ) -> Cause | None:
-    tally = case.tally
+    """Return the first explanation that the evidence supports, or None for a stable case."""
+    tally, change = case.tally, case.since
     if case.trials.not_a_test and (tally.failures or tally.errors):
-        evidence = "It went wrong outside any test, so tests may not have run."
-        return Cause(
-            "defect" if tally.failures else "infrastructure", evidence, "Read its message."
-        )
+        name: CauseName = "defect" if tally.failures else "infrastructure"
+        evidence = "It failed outside any test, so some tests may not have run."
+        return Cause(name, evidence, "Read its message.")
     if not tally.failures:
         return _only_errors(case) if tally.errors else None
     if cause := _reruns_disagree(case):
         return cause
-    if (
-        case.since
-        and has_fallen(case)
-        and (case.since.is_significant or _reruns_confirm(case, case.since.before))
-    ):
-        return _drop_in_history(case, case.since, runs)
+    is_confirmed = change and (change.is_significant or _reruns_confirm(case, change.before))
+    if change and is_confirmed and has_fallen(case):
+        return _drop_in_history(case, change, runs)
     accepted = accepted_for(case, baseline)
     if accepted and comparison:
         pair = comparison.pairs.get(case.key) or pair_of(case, accepted)
         if cause := _against_baseline(case, pair, accepted, comparison, runs):
             return cause
-    return _judge_in_two_minds(case) or _without_a_drop(case, accepted)
+    return _inconsistent_judge(case) or _without_a_drop(case, accepted)
 
 
 def _only_errors(case: CaseVerdict) -> Cause:
     tally = case.tally
-    if news := something_new(case):
+    if unrecorded := describe_unrecorded_calls(case):
         others = tally.errors - len(unrecorded_calls(case.observations()))
         rest = f" {count(others, 'other trial')} errored too." if others else ""
         next_step = "Look at its path. If the call is right, record it: `flaketui run --record`."
-        return Cause("infrastructure", news + rest, next_step)
+        return Cause("infrastructure", unrecorded + rest, next_step)
     errored = f"{tally.errors} of {count(tally.attempted, 'trial')} errored, and none failed."
-    messages = (seen.message for outcome, seen, _ in case.evidence_counts() if outcome == ERROR)
-    if all(" gave no verdict: " in (message or "") for message in messages):
+    kinds = {each.error_kind for outcome, each, _ in case.evidence_counts() if outcome == ERROR}
+    if kinds <= {"judge", "check"}:
         next_step = "The product answered, but a check gave no verdict: its message says why."
-        return Cause("infrastructure", errored, next_step)
-    return Cause("infrastructure", errored, "Look at the provider or the timeout, not the case.")
+    elif kinds <= {"provider", "incomplete"} or case.is_eval:
+        next_step = "Look at the provider or the timeout, not the case."
+    else:
+        next_step = "Read the errors' messages, and look at the environment that it runs in."
+    return Cause("infrastructure", errored, next_step)
 
 
 def has_fallen(case: CaseVerdict) -> bool:
+    """Whether the pass rate is lower since the case's last change."""
     return bool(case.since and (case.tally.rate or 0) < (case.since.before.rate or 0))
 
 
 def run_label(run: Run) -> str:
-    said = [f"run {one_line(run.name, 40)}"] if run.name else []
-    said = said or ([one_line(run.source.name, 40)] if run.source else [])
-    said += [f"{run.time.astimezone(UTC):%Y-%m-%d %H:%M} UTC"] if run.time else []
-    said += [f"commit {one_line(run.commit[:8])}"] if run.commit else []
-    return ", ".join(said) or "this build"
+    """Name a run for people, by its name or file, its time and its commit."""
+    parts = []
+    if run.name:
+        parts.append(f"run {one_line(run.name, 40)}")
+    elif run.source:
+        parts.append(one_line(run.source.name, 40))
+    if run.time:
+        parts.append(f"{run.time.astimezone(UTC):%Y-%m-%d %H:%M} UTC")
+    if run.commit:
+        parts.append(f"commit {one_line(run.commit[:8])}")
+    return ", ".join(parts) or "this build"
 
 
 def describe_change(case: CaseVerdict) -> str:
+    """Return a phrase such as "broken since run 12 (before: 9/9)", if the case has changed."""
     if case.since is None:
         return ""
     change = case.since
@@ -128,37 +142,36 @@ def describe_change(case: CaseVerdict) -> str:
 
 
 def trials_to_tell(then: Tally, rate: float) -> int | None:
-    """The smallest fresh sample that, at this rate, would show a drop from `then`."""
-    sizes = range(MIN_TRIALS, MAX_RERUN_TRIALS + 1)
-    samples = (Tally(passes := round(rate * size), size - passes) for size in sizes)
-    return next(
-        (each.measured for each in samples if p_of_drop(then, each) <= RERUN_SIGNIFICANCE), None
-    )
+    """Return the smallest fresh sample that, at this rate, would show a drop from `then`."""
+    for size in range(MIN_TRIALS, MAX_RERUN_TRIALS + 1):
+        passes = round(rate * size)
+        if p_of_drop(then, Tally(passes, size - passes)) <= RERUN_SIGNIFICANCE:
+            return size
+    return None
 
 
-def _drop_in_history(case: CaseVerdict, change: Change, runs: Sequence[Run]) -> Cause:
+def _drop_in_history(case: CaseVerdict, change: ChangePoint, runs: Sequence[Run]) -> Cause:
     measured = [seen for seen in case.history() if seen.outcome in (PASS, FAIL)]
     last = max(seen.step for seen in measured if seen.step < change.step)
-    before, after = (
-        _setting([seen for seen in measured if seen.step == step], runs)
-        for step in (last, change.step)
-    )
-    return _drop(f"It fell from {change.before.fraction} to {case.tally.fraction}", before, after)
+    before = _conditions_of([seen for seen in measured if seen.step == last], runs)
+    after = _conditions_of([seen for seen in measured if seen.step == change.step], runs)
+    fell = f"It fell from {change.before.fraction} to {case.tally.fraction}"
+    return _drop(case, fell, before, after)
 
 
 def _reruns_disagree(case: CaseVerdict) -> Cause | None:
-    """Pooled with the build, a fixed case would pass for a flaky one."""
+    """Detect reruns that contradict the build. Pooled with it, a fixed case would look flaky."""
     if MANUAL not in case.trials.origins:
         return None
     build, reruns = case.build, case.reruns
     if min(p_of_drop(build, reruns), p_of_drop(reruns, build)) > RERUN_SIGNIFICANCE:
         return None
-    return Cause(
-        "unknown",
+    evidence = (
         f"It passed {build.fraction} in the build and {reruns.fraction} in reruns here: that is "
-        "a change, not chance.",
-        "If you have changed it, run the build anew. If not, this machine differs from that one.",
+        "a change, not chance."
     )
+    next_step = "If you changed it, run the build again. If not, the two machines differ."
+    return Cause("unknown", evidence, next_step)
 
 
 def _reruns_confirm(case: CaseVerdict, then: Tally) -> bool:
@@ -170,8 +183,8 @@ def _against_baseline(
 ) -> Cause | None:
     fell = f"It fell from the baseline's {pair.then.fraction} to {pair.now.fraction}"
     if comparison.has_dropped(pair) or _reruns_confirm(case, pair.then):
-        now = _setting(case.in_build(), runs)._replace(judge=new_judge(case, accepted))
-        return _drop(fell, _Setting(accepted.model, accepted.judge, accepted.commit), now)
+        now = _conditions_of(case.in_build(), runs)._replace(judge=new_judge(case, accepted))
+        return _drop(case, fell, _Conditions(accepted.model, accepted.judge, accepted.commit), now)
     if pair.p_value <= WARNING_P_VALUE or (pair.then.passes and not case.tally.passes):
         needed = trials_to_tell(pair.then, pair.now.rate or 0)
         is_cleared = needed and case.reruns.measured >= needed and case.reruns.passes
@@ -179,8 +192,8 @@ def _against_baseline(
     return None
 
 
-def _setting(trials: Sequence[Observation], runs: Sequence[Run]) -> _Setting:
-    return _Setting(
+def _conditions_of(trials: Sequence[Observation], runs: Sequence[Run]) -> _Conditions:
+    return _Conditions(
         most_common(seen.evidence.model for seen in trials),
         most_common(seen.evidence.judge for seen in trials),
         most_common(runs[seen.run].commit for seen in trials),
@@ -188,46 +201,37 @@ def _setting(trials: Sequence[Observation], runs: Sequence[Run]) -> _Setting:
 
 
 def most_common(values: Iterable[str | None]) -> str | None:
+    """Return the most common value that is not empty."""
     return next((value for value, _ in Counter(filter(None, values)).most_common(1)), None)
 
 
-def _drop(fell: str, before: _Setting, after: _Setting) -> Cause:
-    def moved(old: str | None, new: str | None) -> str | None:
-        return (
-            f"{one_line(old, 60)} became {one_line(new, 60)}"
-            if old and new and old != new
-            else None
-        )
+def _difference(old: str | None, new: str | None) -> str | None:
+    if old and new and old != new:
+        return f"{one_line(old, 60)} became {one_line(new, 60)}"
+    return None
 
-    if models := moved(before.model, after.model):
-        return Cause(
-            "provider",
-            f"{fell} where the model {models}.",
-            "Pin the old model, or adapt the prompt to the new one.",
-        )
-    if judges := moved(before.judge, after.judge):
-        return Cause(
-            "judge",
-            f"{fell} where the judge {judges}.",
-            "Before blaming the product, try both on the same outputs: `flaketui judge compare`.",
-        )
+
+def _drop(case: CaseVerdict, fell: str, before: _Conditions, after: _Conditions) -> Cause:
+    """Attribute a drop to whatever changed with it."""
+    if models := _difference(before.model, after.model):
+        next_step = "Pin the old model, or adapt the prompt to the new one."
+        return Cause("provider", f"{fell} when the model {models}.", next_step)
+    if judges := _difference(before.judge, after.judge):
+        next_step = "First try both judges on the same outputs: `flaketui judge compare`."
+        return Cause("judge", f"{fell} when the judge {judges}.", next_step)
     if before.commit and before.commit == after.commit:
-        return Cause(
-            "environment",
-            f"{fell} on one commit, {one_line(before.commit[:8])}.",
-            "Look at data, indexes and services, not the code.",
-        )
-    if commits := moved(before.commit and before.commit[:8], after.commit and after.commit[:8]):
-        return Cause(
-            "regression",
-            f"{fell} where the commit {commits}.",
-            "Look at what changed between them.",
-        )
-    return Cause("regression", f"{fell}.", "Look at what changed in the code or the prompt.")
+        evidence = f"{fell} on one commit, {one_line(before.commit[:8])}."
+        return Cause("environment", evidence, "Look at data and services, not the code.")
+    if commits := _difference((before.commit or "")[:8], (after.commit or "")[:8]):
+        evidence = f"{fell} when the commit {commits}."
+        return Cause("regression", evidence, "Look at what changed between them.")
+    where = "the code or the prompt" if case.is_eval else "the code"
+    return Cause("regression", f"{fell}.", f"Look at what changed in {where}.")
 
 
-def _judge_in_two_minds(case: CaseVerdict) -> Cause | None:
-    if not is_judged(case) or not (noise := seen_noise(case.observations())).split:
+def _inconsistent_judge(case: CaseVerdict) -> Cause | None:
+    noise = seen_noise(case.observations() if is_judged(case) else ())
+    if not noise.split:
         return None
     evidence = f"The judge both passed and failed {count(noise.split, 'identical output')}."
     if (share := noise.judge_share) is not None:
@@ -239,17 +243,19 @@ def _judge_in_two_minds(case: CaseVerdict) -> Cause | None:
         )
     next_steps = {
         "product": "Start with the product: compare a pass with a failure.",
-        "both": "Steady the judge first: `flaketui judge noise` measures it on every output.",
+        "both": "Make the judge consistent first: `flaketui judge noise` measures it.",
     }
-    otherwise = "Sharpen the rubric, or use a steadier judge."
+    otherwise = "Sharpen the rubric, or use a more consistent judge."
     return Cause("judge", evidence, next_steps.get(noise.source or "", otherwise))
 
 
 def _steady_rate(case: CaseVerdict, accepted: Accepted | None) -> Cause:
     was = f" The baseline had {accepted.passes}/{accepted.trials}." if accepted else ""
-    evidence, next_step = f"No change in its rate shows.{was}", "Compare a pass with a failure."
+    failing = percent(case.tally.failures / case.tally.measured)
+    evidence = f"It failed {failing} of its trials, and the cause is not known yet.{was}"
+    next_step = "Compare a pass with a failure."
     if not any(each.output for each in case.trials.distinct_evidence()):
-        next_step = "Read how it fails."
+        next_step = "Read its failure messages."
     suspect = suspect_in(routes_of(case)) if has_routes(case) else None
     if suspect and suspect.is_significant:
         return Cause("sampling", f"{suspect}{was}", "Compare their paths.")
@@ -259,7 +265,7 @@ def _steady_rate(case: CaseVerdict, accepted: Accepted | None) -> Cause:
 
 
 def _judge_is_cleared(case: CaseVerdict) -> bool:
-    """It had no part in the failures, or it failed one output time and again."""
+    """Whether the judge had no part in the failures, or failed the same output repeatedly."""
     failed = [each for each in seen_noise(case.observations()).outputs if not each.passes]
     return not failed or any(each.verdicts > 1 for each in failed)
 
@@ -267,13 +273,9 @@ def _judge_is_cleared(case: CaseVerdict) -> bool:
 def _without_a_drop(case: CaseVerdict, accepted: Accepted | None) -> Cause:
     tally, change = case.tally, case.since
     if change and not change.is_significant:
-        evidence = (
-            f"New failure: rerun to tell. Before it, the case passed {change.before.fraction}."
-        )
-        return _unknown(
-            evidence,
-            min(trials_to_tell(change.before, 0) or _ENOUGH_TO_CALL_BROKEN, _ENOUGH_TO_CALL_BROKEN),
-        )
+        evidence = f"This failure is new: the case passed {change.before.fraction} before it."
+        needed = trials_to_tell(change.before, 0) or _USUAL_RERUN
+        return _unknown(evidence, min(needed, _USUAL_RERUN))
     if tally.passes:
         planned = (
             (seen.step, seen.outcome) for seen in case.observations() if seen.origin == PLANNED
@@ -281,17 +283,18 @@ def _without_a_drop(case: CaseVerdict, accepted: Accepted | None) -> Cause:
         if suspected := suspected_change(periods_of(planned)):
             then, now = suspected
             evidence = f"Its rate may have changed, from {then.fraction} to {now.fraction}."
-            return _unknown(evidence, _ENOUGH_TO_CALL_BROKEN)
+            return _unknown(evidence, _USUAL_RERUN)
         return _steady_rate(case, accepted)
     if tally.failures + (accepted.trials if accepted else 0) < MIN_TRIALS:
-        return _unknown(f"{tally.fraction} cannot tell broken from flaky.", _ENOUGH_TO_CALL_BROKEN)
+        return _unknown(f"{tally.fraction} cannot tell broken from flaky.", _USUAL_RERUN)
     if all(each.truncated for each in case.trials.distinct_evidence()):
         evidence = "It has never passed, and every answer was cut short."
-        return Cause("defect", evidence, "Raise the limit on tokens.")
-    return Cause("defect", "It has never passed.", "Fix the product, or its check.")
+        return Cause("defect", evidence, "Raise the token limit.")
+    next_step = "Fix the product, or its check." if case.is_eval else "Fix the code, or the test."
+    return Cause("defect", "It has never passed.", next_step)
 
 
 def _unknown(evidence: str, trials: int | None) -> Cause:
     if trials is None:
-        return Cause("unknown", evidence, "Too few earlier trials are known for any rerun to tell.")
+        return Cause("unknown", evidence, "There are too few earlier trials for a rerun to tell.")
     return Cause("unknown", evidence, f"A rerun of {count(trials, 'trial')} would tell.", trials)

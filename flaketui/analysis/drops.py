@@ -1,4 +1,4 @@
-"""A build against its baseline: which cases dropped, and whether the suite did."""
+"""Compares a build with its baseline: which cases dropped, and whether the whole suite did."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -24,11 +24,13 @@ from flaketui.model.trial import Design
 
 MIN_TRIALS = 3
 WARNING_P_VALUE = 0.05  # a case's own p-value at which a drop is worth a warning
-_MOST_TRIALS_ADVISED = 200
+_MAX_TRIALS_ADVISED = 200
 
 
 @dataclass(frozen=True, slots=True)
 class Pair:
+    """One case's counts in the baseline (`then`) and in the build (`now`)."""
+
     key: CaseKey
     then: Tally
     planned: Tally
@@ -42,11 +44,12 @@ class Pair:
 
     @property
     def has_collapsed(self) -> bool:
+        """Whether it never failed in the baseline, and only fails now."""
         return bool(self.now.failures and not self.now.passes and not self.then.failures)
 
 
-class _Kind(NamedTuple):
-    """Thousands of pairs have the same counts, and are tested alike."""
+class _Counts(NamedTuple):
+    """A pair without its key. Thousands of pairs have equal counts, and are tested once."""
 
     then: Tally
     planned: Tally
@@ -54,8 +57,8 @@ class _Kind(NamedTuple):
     null: Null | None
 
 
-def _kind_of(pair: Pair) -> _Kind:
-    return _Kind(pair.then, pair.planned, pair.now, pair.null)
+def _counts_of(pair: Pair) -> _Counts:
+    return _Counts(pair.then, pair.planned, pair.now, pair.null)
 
 
 def _counted(nulls: Iterable[tuple[Null, int]]) -> Counter[Null]:
@@ -70,11 +73,13 @@ def tally_of(accepted: Accepted) -> Tally:
 
 
 def accepted_for(case: CaseVerdict, baseline: Baseline | None) -> Accepted | None:
+    """Return the case's entry in the baseline, unless the case was edited since."""
     accepted = baseline.cases.get(case.key) if baseline else None
     return accepted if accepted and accepted.describes(case.hash) else None
 
 
 def new_judge(case: CaseVerdict, accepted: Accepted) -> str | None:
+    """Return the judge of the build's trials, if it is not the baseline's."""
     if accepted.judge is None:
         return None
     judges = (seen.evidence.judge for seen in case.in_build())
@@ -82,6 +87,7 @@ def new_judge(case: CaseVerdict, accepted: Accepted) -> str | None:
 
 
 def pair_of(case: CaseVerdict, accepted: Accepted, design: Design | None = None) -> Pair:
+    """Pair a case with its baseline, allowing for the second stage of an adaptive `design`."""
     then, planned = tally_of(accepted), case.planned
     if design is None or planned.attempted != design.first:
         return Pair(case.key, then, planned, planned, null_of(then, planned))
@@ -95,7 +101,7 @@ def pair_of(case: CaseVerdict, accepted: Accepted, design: Design | None = None)
 
 
 class Comparison:
-    """Two tests, each at half of the false-alarm rate: any one case, and all of them together."""
+    """Two tests, each at half the false-alarm rate: did any case drop, and did the suite?"""
 
     def __init__(
         self,
@@ -109,27 +115,33 @@ class Comparison:
         self.pairs: dict[CaseKey, Pair] = dict(known.pairs) if known else {}
         # Those that may count as dropped, depending on which others are tested.
         self.suspects: set[CaseKey] = set(known.suspects) if known else set()
-        self._kinds: Counter[_Kind] = Counter(known._kinds if known else ())
+        self._counts: Counter[_Counts] = Counter(known._counts if known else ())
         for key in without:
             if pair := self.pairs.pop(key, None):
-                self._kinds[_kind_of(pair)] -= 1
+                self._counts[_counts_of(pair)] -= 1
                 self.suspects.discard(key)
         for pair in pairs:
             self.pairs[pair.key] = pair
-            self._kinds[_kind_of(pair)] += 1
+            self._counts[_counts_of(pair)] += 1
             if pair.now.failures and (pair.p_value <= self.level or pair.has_collapsed):
                 self.suspects.add(pair.key)
-        self._kinds = +self._kinds
-        self._measured = {kind: n for kind, n in self._kinds.items() if kind.planned.measured}
+        self._counts = +self._counts
+        self._measured = {
+            counts: n for counts, n in self._counts.items() if counts.planned.measured
+        }
         self._family = Family(
-            _counted((kind.null, n) for kind, n in self._kinds.items() if kind.null)
+            _counted((counts.null, n) for counts, n in self._counts.items() if counts.null)
         )
 
     @property
     def never_passed(self) -> int:
-        return sum(n for kind, n in self._kinds.items() if not kind.then.passes + kind.now.passes)
+        """How many cases passed neither in the baseline nor in the build."""
+        return sum(
+            n for counts, n in self._counts.items() if not counts.then.passes + counts.now.passes
+        )
 
     def adjusted(self, pair: Pair) -> float:
+        """Return the pair's p-value, adjusted for the number of cases that are tested."""
         if pair.key in self.pairs:
             return self._family.adjusted(pair.p_value)
         return self._family.adjusted_as_newcomer(pair.p_value)
@@ -139,30 +151,27 @@ class Comparison:
 
     @cached_property
     def suite_p_value(self) -> float:
-        kinds = self._measured.items()
-        nulls = _counted((null_of(kind.then, kind.planned), n) for kind, n in kinds)
-        return p_of_total(nulls, sum(kind.planned.passes * n for kind, n in kinds))
+        measured = self._measured.items()
+        nulls = _counted((null_of(counts.then, counts.planned), n) for counts, n in measured)
+        return p_of_total(nulls, sum(counts.planned.passes * n for counts, n in measured))
 
     @cached_property
     def mean_rates(self) -> tuple[float, float]:
-        """Then and now, over the cases that were compared."""
+        """The mean pass rate of the compared cases in the baseline and in the build."""
         if not self._measured:
             return 0.0, 0.0
-        kinds, cases = self._measured, self._measured.values()
-        then = fmean([kind.then.rate or 0.0 for kind in kinds], list(cases))
-        return then, fmean([kind.planned.rate or 0.0 for kind in kinds], list(cases))
+        weights = list(self._measured.values())
+        then = fmean([counts.then.rate or 0.0 for counts in self._measured], weights)
+        return then, fmean([counts.planned.rate or 0.0 for counts in self._measured], weights)
 
     def suite_has_dropped(self, slack: float) -> bool:
         then, now = self.mean_rates
         return then - now > slack + 1e-12 and self.suite_p_value <= self.level
 
     def failures_to_show_collapse(self, then: Tally) -> int | None:
-        """How many trials, all failing, would be significant. None if no sane number would."""
-        sizes = range(MIN_TRIALS, _MOST_TRIALS_ADVISED + 1)
-        p_values = ((size, p_of_drop(then, Tally(0, size))) for size in sizes)
-        settled = (
-            size
-            for size, p in p_values
-            if p <= self.level and self._family.adjusted_as_newcomer(p) <= self.level
-        )
-        return next(settled, None)
+        """Return how many trials, all failing, would be significant; None if it is too many."""
+        for size in range(MIN_TRIALS, _MAX_TRIALS_ADVISED + 1):
+            p_value = p_of_drop(then, Tally(0, size))
+            if p_value <= self.level and self._family.adjusted_as_newcomer(p_value) <= self.level:
+                return size
+        return None

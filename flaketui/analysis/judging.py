@@ -1,4 +1,4 @@
-"""What a judge made of each output, and how much of a case's flakiness is the judge's."""
+"""Splits a case's flakiness into the judge's share and the product's."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -13,7 +13,7 @@ _MOSTLY = 2 / 3
 
 
 class Judged(NamedTuple):
-    """One output: how many trials gave it, and how the judge's verdicts on it fell."""
+    """One output: how many trials gave it, and how many of the judge's verdicts were passes."""
 
     trials: int
     passes: int
@@ -21,6 +21,7 @@ class Judged(NamedTuple):
 
     @property
     def is_split(self) -> bool:
+        """Whether the judge both passed and failed it."""
         return 0 < self.passes < self.verdicts
 
     @property
@@ -36,18 +37,22 @@ class Judged(NamedTuple):
 
 @dataclass(frozen=True)
 class Noise:
-    """Flakiness is the chance that two trials disagree. The judge's part of it is the chance that
-    they would even with one and the same output."""
+    """The flakiness of a judged case, which is the chance that two of its trials disagree.
+
+    The judge's part is the chance that they would disagree even if they had the same output.
+    """
 
     outputs: Sequence[Judged]
     failed_anyway: int = 0  # trials that failed another check
 
     @property
     def repeated(self) -> list[Judged]:
+        """The outputs that were judged more than once."""
         return [each for each in self.outputs if each.verdicts > 1]
 
     @property
     def split(self) -> int:
+        """How many outputs the judge both passed and failed."""
         return sum(each.is_split for each in self.outputs)
 
     @property
@@ -61,6 +66,7 @@ class Noise:
 
     @property
     def of_the_judge(self) -> float:
+        """The judge's part of the flakiness."""
         known = sum(each.trials for each in self.repeated)
         if not known:
             return 0.0
@@ -69,7 +75,7 @@ class Noise:
 
     @property
     def in_all(self) -> float | None:
-        """None if there is no second trial to tell what the product adds."""
+        """The whole flakiness, or None with fewer than two trials."""
         if self.trials < 2:
             return None
         pairs = 2 * self.passes * (self.trials - self.passes)
@@ -80,19 +86,24 @@ class Noise:
 
     @property
     def judge_share(self) -> float | None:
-        """None if nothing is flaky, or nothing was judged twice."""
+        """The judge's share of the flakiness; None if there is none or nothing was judged twice."""
         is_known = self.repeated or not self.outputs
         return self.of_the_judge / self.in_all if self.in_all and is_known else None
 
     @property
     def source(self) -> Literal["judge", "product", "both"] | None:
+        """Which side causes most of the flakiness."""
         share = self.judge_share
         if share is None:
             return "judge" if self.split else None
-        return "judge" if share >= _MOSTLY else "product" if share <= 1 - _MOSTLY else "both"
+        if share >= _MOSTLY:
+            return "judge"
+        return "product" if share <= 1 - _MOSTLY else "both"
 
 
 class Rejudged(NamedTuple):
+    """A case whose stored outputs were judged again."""
+
     case: CaseVerdict
     noise: Noise
     change: str | None  # why the stored verdicts are not today's judge's
@@ -106,31 +117,32 @@ def _fails_another_check(seen: Observation) -> bool:
     failed = seen.evidence.failed_checks
     if any(check.name == JUDGE for check in seen.evidence.checks):
         return any(name != JUDGE for name in failed)
-    # Another tool's checks have other names. Only a limit on time can fail one output at times.
+    # Other tools name their judges freely. Only these checks can vary for the same output.
     return any(name in ("max_seconds", "latency", "cost") for name in failed)
 
 
 def seen_noise(trials: Iterable[Observation]) -> Noise:
-    """From outputs that happened to repeat, at no cost in calls."""
+    """Estimate the noise from outputs that happened to repeat, without calling the judge."""
     outcomes: dict[object, Counter[int]] = {}
     failed_anyway = 0
     for seen in trials:
-        said = seen.evidence
-        if seen.outcome == FAIL and (not said.judge or _fails_another_check(seen)):
+        evidence = seen.evidence
+        if seen.outcome == FAIL and (not evidence.judge or _fails_another_check(seen)):
             failed_anyway += 1
-        elif said.judge and said.output is not None and seen.outcome in (PASS, FAIL):
-            outcomes.setdefault((said.judge, said.output, said.tools), Counter())[seen.outcome] += 1
+        elif evidence.judge and evidence.output is not None and seen.outcome in (PASS, FAIL):
+            answer = evidence.judge, evidence.output, evidence.tools
+            outcomes.setdefault(answer, Counter())[seen.outcome] += 1
     outputs = [Judged(each.total(), each[PASS], each.total()) for each in outcomes.values()]
     return Noise(outputs, failed_anyway)
 
 
 def verdict_of_judge(seen: Observation) -> bool | None:
-    """None where it cannot be told apart from the other checks."""
+    """Return whether the judge passed a trial, or None if other checks hide that."""
     checks = {check.name: check.passed for check in seen.evidence.checks}
     if JUDGE in checks:
         return checks[JUDGE]
-    is_plain = seen.outcome == PASS or (seen.outcome == FAIL and len(checks) <= 1)
-    return seen.outcome == PASS if seen.evidence.judge and is_plain else None
+    is_clear = seen.outcome == PASS or (seen.outcome == FAIL and len(checks) <= 1)
+    return seen.outcome == PASS if seen.evidence.judge and is_clear else None
 
 
 @dataclass
@@ -144,18 +156,18 @@ class Frozen:
 
 
 def frozen_outputs(case: CaseVerdict) -> tuple[list[Frozen], int]:
-    """And how many trials failed whatever the judge said."""
+    """Return the distinct outputs, and how many trials failed whatever the judge said."""
     outputs: dict[str, Frozen] = {}
     failed_anyway = 0
     for seen in case.history():
         output, failed = seen.evidence.output, seen.evidence.failed_checks
-        is_lost = seen.outcome == FAIL and (
+        failed_regardless = seen.outcome == FAIL and (
             _fails_another_check(seen) if seen.evidence.judge else failed != [JUDGE]
         )
-        failed_anyway += is_lost
+        failed_anyway += failed_regardless
         if output is not None and seen.outcome != SKIP:
-            frozen = outputs.setdefault(output, Frozen(case, output))
-            frozen.trials += not is_lost
+            stored = outputs.setdefault(output, Frozen(case, output))
+            stored.trials += not failed_regardless
             if (verdict := verdict_of_judge(seen)) is not None:
-                frozen.verdicts.append((seen.evidence.judge or "", verdict))
+                stored.verdicts.append((seen.evidence.judge or "", verdict))
     return list(outputs.values()), failed_anyway

@@ -12,21 +12,23 @@ from flaketui.analysis.grouping.outputs import Group, groups_of
 from flaketui.analysis.stats.exact import Family, null_of, p_of_drop
 from flaketui.analysis.stats.intervals import t_quantile
 from flaketui.analysis.stats.tally import Tally
-from flaketui.analysis.verdicts import CaseVerdict, Observation, Verdicts
+from flaketui.analysis.verdicts import Observation, Verdicts
 from flaketui.model.baseline import Baseline
 from flaketui.model.results import PASS, PLANNED, CaseKey, Evidence
 
 Flip = Literal["worse", "better"]
-_MOST_COMMITS = 6
+_MAX_COMMITS = 6
 
 
 class Cell(NamedTuple):
+    """One case in one version: its counts, and its outputs."""
+
     tally: Tally
     groups: Sequence[Group]
 
 
 class Difference(NamedTuple):
-    """A version's mean rate less the first's, over the cases that both measured."""
+    """A version's mean pass rate minus the first version's, over the cases that both measured."""
 
     cases: int
     mean: float
@@ -38,24 +40,29 @@ Columns = dict[str, dict[CaseKey, Cell]]
 
 @dataclass(frozen=True)
 class MatrixRow:
+    """One case, with a cell and a significant flip (or None) for each version."""
+
     key: CaseKey
     cells: list[Cell | None]
     flips: list[Flip | None]
 
     @property
     def shift(self) -> float:
-        """The move from the first version that is furthest, with its sign."""
+        """The largest change in pass rate from the first version, with its sign."""
         first, *others = (cell.tally.rate if cell else None for cell in self.cells)
         moves = [rate - first for rate in others if rate is not None] if first is not None else []
         return max(moves, key=abs, default=0.0)
 
     @property
     def is_even(self) -> bool:
+        """Whether every version has the same pass rate."""
         return len({cell and cell.tally.rate for cell in self.cells}) == 1
 
 
 @dataclass(frozen=True)
 class Matrix:
+    """Every case in every version, each version compared with the first."""
+
     versions: list[str]
     rows: list[MatrixRow]  # flips for the worse, then for the better, then noise, then the rest
     differences: list[Difference | None]  # for each version but the first
@@ -64,31 +71,26 @@ class Matrix:
 def matrix_of(
     verdicts: Verdicts, baseline: Baseline | None, false_alarm_rate: float
 ) -> Matrix | None:
-    """Versions are the labels, else the variants, else the latest commits, else the baseline."""
-    sources = (_by_label, _by_variant, _by_commit)
-    columns = next((found for each in sources if len(found := each(verdicts)) > 1), None)
+    """Compare the labels, else the variants, else the latest commits, else baseline and build."""
+    candidates = (split(verdicts) for split in (_by_label, _by_variant, _by_commit))
+    columns = next((each for each in candidates if len(each) > 1), None)
     columns = columns or _against_baseline(verdicts, baseline)
     if not columns:
         return None
     first, *others = columns.values()
     level = false_alarm_rate / 2 / len(others)
     flips = [{}, *(_flips(first, other, level) for other in others)]
-    rows = [
-        MatrixRow(
-            key, [column.get(key) for column in columns.values()], [each.get(key) for each in flips]
-        )
-        for key in dict.fromkeys(key for column in columns.values() for key in column)
-    ]
-    rows.sort(
-        key=lambda row: (
-            "worse" not in row.flips,
-            "better" not in row.flips,
-            row.is_even,
-            -abs(row.shift),
-            row.key,
-        )
-    )
+    rows = []
+    for key in dict.fromkeys(key for column in columns.values() for key in column):
+        cells = [column.get(key) for column in columns.values()]
+        rows.append(MatrixRow(key, cells, [each.get(key) for each in flips]))
+    rows.sort(key=_row_order)
     return Matrix(list(columns), rows, [_difference(first, other) for other in others])
+
+
+def _row_order(row: MatrixRow) -> tuple[object, ...]:
+    is_worse, is_better = "worse" in row.flips, "better" in row.flips
+    return not is_worse, not is_better, row.is_even, -abs(row.shift), row.key
 
 
 def _cell(trials: Iterable[Observation]) -> Cell:
@@ -117,7 +119,7 @@ def _by_variant(verdicts: Verdicts) -> Columns:
 def _by_commit(verdicts: Verdicts) -> Columns:
     runs = verdicts.results.runs
     in_order = sorted(runs, key=lambda run: run.time.timestamp() if run.time else math.inf)
-    commits = list(dict.fromkeys(run.commit for run in in_order if run.commit))[-_MOST_COMMITS:]
+    commits = list(dict.fromkeys(run.commit for run in in_order if run.commit))[-_MAX_COMMITS:]
     is_distinct = len({commit[:8] for commit in commits}) == len(commits)
     columns: Columns = {commit: {} for commit in commits}
     for case in verdicts if len(columns) > 1 else ():
@@ -129,27 +131,20 @@ def _by_commit(verdicts: Verdicts) -> Columns:
 
 
 def _against_baseline(verdicts: Verdicts, baseline: Baseline | None) -> Columns:
-    then = {case.key: cell for case in verdicts if (cell := _accepted_cell(case, baseline))}
-    return (
-        {"baseline": then, "now": {case.key: _cell(case.in_build()) for case in verdicts}}
-        if then
-        else {}
-    )
-
-
-def _accepted_cell(case: CaseVerdict, baseline: Baseline | None) -> Cell | None:
-    accepted = accepted_for(case, baseline)
-    if accepted is None:
-        return None
-    groups = (
-        [] if accepted.output is None else [Group(PASS, accepted.passes, Evidence(accepted.output))]
-    )
-    return Cell(tally_of(accepted), groups)
+    then = {}
+    for case in verdicts:
+        if accepted := accepted_for(case, baseline):
+            passing = Group(PASS, accepted.passes, Evidence(accepted.output))
+            then[case.key] = Cell(tally_of(accepted), [] if accepted.output is None else [passing])
+    if not then:
+        return {}
+    return {"baseline": then, "now": {case.key: _cell(case.in_build()) for case in verdicts}}
 
 
 def _shared(
     first: Mapping[CaseKey, Cell], other: Mapping[CaseKey, Cell]
 ) -> dict[CaseKey, tuple[Tally, Tally]]:
+    """Return both versions' counts for each case that both measured."""
     pairs = {key: (cell.tally, other[key].tally) for key, cell in first.items() if key in other}
     return {key: pair for key, pair in pairs.items() if all(tally.measured for tally in pair)}
 
@@ -157,17 +152,17 @@ def _shared(
 def _flips(
     first: Mapping[CaseKey, Cell], other: Mapping[CaseKey, Cell], level: float
 ) -> dict[CaseKey, Flip]:
-    worse = _shared(first, other)
-    ways: dict[Flip, dict[CaseKey, tuple[Tally, Tally]]] = {
-        "worse": worse,
+    """Find the cases that got significantly worse or better, correcting for their number."""
+    directions: dict[Flip, dict[CaseKey, tuple[Tally, Tally]]] = {
+        "worse": _shared(first, other),
         "better": _shared(other, first),
     }
     flips: dict[CaseKey, Flip] = {}
-    for way, pairs in ways.items():
+    for direction, pairs in directions.items():
         family = Family(null_of(*pair) for pair in pairs.values())
-        flips |= {
-            key: way for key, pair in pairs.items() if family.adjusted(p_of_drop(*pair)) <= level
-        }
+        for key, pair in pairs.items():
+            if family.adjusted(p_of_drop(*pair)) <= level:
+                flips[key] = direction
     return flips
 
 

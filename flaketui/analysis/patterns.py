@@ -1,4 +1,4 @@
-"""What several cases' failures have in common. Each pattern is claimed only when significant."""
+"""Finds what the failures of several cases have in common, where that is significant."""
 
 import math
 from bisect import bisect_left, bisect_right
@@ -28,19 +28,22 @@ _NOTICEABLE_SECONDS = 0.1
 
 
 class Pattern(NamedTuple):
+    """Something that several failures share, with a sentence that explains it."""
+
     name: str
     message: str
     cases: list[CaseKey]
 
 
 def patterns_in(verdicts: Verdicts) -> list[Pattern]:
+    """Return every significant pattern. docs/statistics.md lists the tests."""
     cases = [case for case in verdicts if case.tally.attempted]
     if not any(case.tally.failures or case.tally.errors or case.since for case in cases):
         return []
     measured = [case for case in cases if case.tally.measured]
     return [
         *_edge_cases(measured),
-        *_loose_checks(measured),
+        *_under_constrained(measured),
         *(_truncation(measured) if verdicts.results.has_truncated_answers else ()),
         *_slow_answers(measured),
         *_long_inputs(measured),
@@ -53,11 +56,12 @@ def _keys(cases: Iterable[CaseVerdict]) -> list[CaseKey]:
     return [case.key for case in cases]
 
 
-def _at_least(events: int, trials: int, rate: float) -> float:
+def _chance_of_at_least(events: int, trials: int, rate: float) -> float:
     return chance_of_at_most(trials - events, trials, 1 - rate)
 
 
 def _edge_cases(cases: Sequence[CaseVerdict]) -> Iterator[Pattern]:
+    """Find a few cases that fail rarely, but more often than the others."""
     passing = [case for case in cases if case.tally.passes]
     whole = Tally.total(case.tally for case in passing)
     found = []
@@ -66,18 +70,20 @@ def _edge_cases(cases: Sequence[CaseVerdict]) -> Iterator[Pattern]:
         rest = Tally(whole.passes - tally.passes, whole.failures - tally.failures)
         is_rare = 0 < tally.failures <= _RARE * tally.measured
         if is_rare and p_of_drop(rest, tally) * len(passing) <= SIGNIFICANCE:
-            suspect = suspect_of(case)  # a step that explains it says more than this would
-            found += [] if suspect and suspect.is_significant else [case]
+            suspect = suspect_of(case)
+            if not (suspect and suspect.is_significant):  # which would be a better explanation
+                found.append(case)
     if 0 < len(found) < _MANY:
         names = some_of([f"{case.key.label} ({case.tally.fraction})" for case in found], _MANY)
         message = (
-            f"A rare failure that belongs to one input: {names}. That is an edge case, the most "
-            "valuable kind of failure: study it before quarantining it."
+            f"Rare failures that the other cases do not share: {names}. They may show an edge "
+            "case, so study them before you quarantine them."
         )
         yield Pattern("edge_case", message, _keys(found))
 
 
-def _loose_checks(cases: Sequence[CaseVerdict]) -> Iterator[Pattern]:
+def _under_constrained(cases: Sequence[CaseVerdict]) -> Iterator[Pattern]:
+    """Find a check that fails at about the same rate in many cases."""
     flaky = [case for case in cases if case.tally.passes and case.tally.failures]
     failing = Counter(
         name for case in flaky for name, tally in check_tallies(case).items() if tally.failures
@@ -86,33 +92,27 @@ def _loose_checks(cases: Sequence[CaseVerdict]) -> Iterator[Pattern]:
         return
     checked = {case.key: check_tallies(case) for case in cases}
     for name in (name for name, times in failing.items() if times >= _MANY):
-        # A case that never meets the check is a defect of its own.
+        # A case that never passes the check has a defect of its own.
         tallies = {
             key: each[name] for key, each in checked.items() if name in each and each[name].passes
         }
         whole = Tally.total(tallies.values())
         rate = whole.failures / whole.measured
-        if (
-            not rate
-            or _at_least(whole.failures, whole.measured, _NEGLIGIBLE_RATE) * len(failing)
-            > SIGNIFICANCE
-        ):
+        chance = _chance_of_at_least(whole.failures, whole.measured, _NEGLIGIBLE_RATE)
+        if not rate or chance * len(failing) > SIGNIFICANCE:
             continue
-        spread = sum(
+        chi_squared = sum(
             (each.failures - rate * each.measured) ** 2 / (each.measured * rate * (1 - rate))
             for each in tallies.values()
         )
-        if chi_squared_tail(spread, len(tallies) - 1) > SIGNIFICANCE:
+        if chi_squared_tail(chi_squared, len(tallies) - 1) > SIGNIFICANCE:
             message = (
                 f"Check {one_line(name, 60)} fails in {percent(rate)} of trials, about evenly "
                 f"over {count(len(tallies), 'case')}. The task is under-constrained: say in the "
                 "prompt what that check wants."
             )
-            yield Pattern(
-                "under_constrained",
-                message,
-                [key for key, each in tallies.items() if each.failures],
-            )
+            affected = [key for key, each in tallies.items() if each.failures]
+            yield Pattern("under_constrained", message, affected)
 
 
 def _truncation(cases: Sequence[CaseVerdict]) -> Iterator[Pattern]:
@@ -129,13 +129,13 @@ def _truncation(cases: Sequence[CaseVerdict]) -> Iterator[Pattern]:
     if p_of_drop(rest, short) <= SIGNIFICANCE:
         message = (
             f"Answers that were cut short passed {short.fraction}, and the others "
-            f"{rest.fraction}. That is load, not the model: raise the limit on tokens."
+            f"{rest.fraction}. Raise the token limit."
         )
         yield Pattern("truncation", message, _keys(case for case in cut if case.tally.failures))
 
 
 def _slow_answers(cases: Sequence[CaseVerdict]) -> Iterator[Pattern]:
-    """Within each case, since slow cases may simply be the hard ones."""
+    """Compare durations within each case, since slow cases may simply be the hard ones."""
     times = {}
     for case in cases:
         if case.tally.passes and case.tally.failures:
@@ -148,32 +148,28 @@ def _slow_answers(cases: Sequence[CaseVerdict]) -> Iterator[Pattern]:
     if slow >= max(_MUCH_MORE * quick, quick + _NOTICEABLE_SECONDS):
         message = (
             f"Failures take {slow:.2g} s where passes of the same cases take {quick:.2g} s. That "
-            "points to load or a timeout, not the model."
+            "points to load or a timeout."
         )
         yield Pattern("slow_answers", message, list(times))
 
 
 def _long_inputs(cases: Sequence[CaseVerdict]) -> Iterator[Pattern]:
-    """Across cases, since the trials of one case share its input."""
+    """Compare input lengths across cases, since the trials of one case share its input."""
     lengths = {case.key: case.trials.usage_at(0, "input_tokens") for case in cases}
     failing = [case for case in cases if case.tally.failures and lengths[case.key]]
     long = [lengths[case.key] or 0 for case in failing]
     short = [length for case in cases if not case.tally.failures and (length := lengths[case.key])]
-    if (
-        long
-        and short
-        and _p_of_higher([(long, short)]) <= SIGNIFICANCE
-        and median(long) >= _MUCH_MORE * median(short)
-    ):
+    is_much_longer = long and short and median(long) >= _MUCH_MORE * median(short)
+    if is_much_longer and _p_of_higher([(long, short)]) <= SIGNIFICANCE:
         message = (
             f"Cases that fail have inputs of about {median(long):,.0f} tokens, and the others "
-            f"{median(short):,.0f}. That is load, not the model: shorten or split the input."
+            f"{median(short):,.0f}. Shorten or split the input."
         )
         yield Pattern("long_inputs", message, _keys(failing))
 
 
 def _p_of_higher(strata: Iterable[tuple[Sequence[float], Sequence[float]]]) -> float:
-    """A rank-sum test, summed over strata. Ignoring ties in its variance makes it cautious."""
+    """A stratified rank-sum test. It ignores ties in the variance, which makes it cautious."""
     excess = variance = 0.0
     for high, low in strata:
         ordered = sorted(low)
@@ -185,6 +181,7 @@ def _p_of_higher(strata: Iterable[tuple[Sequence[float], Sequence[float]]]) -> f
 
 
 def _one_date(cases: Sequence[CaseVerdict], runs: Sequence[Run]) -> Iterator[Pattern]:
+    """Find a day on which many cases dropped."""
     fell_on: dict[date, list[CaseVerdict]] = {}
     for case in cases:
         if case.since and case.since.is_significant and case.since.run.time and has_fallen(case):
@@ -192,16 +189,18 @@ def _one_date(cases: Sequence[CaseVerdict], runs: Sequence[Run]) -> Iterator[Pat
     runs_on = Counter(run.time.date() for run in runs if run.time)
     changes = sum(map(len, fell_on.values()))
     for day, fallen in fell_on.items():
-        chance = _at_least(len(fallen), changes, runs_on[day] / runs_on.total())
+        chance = _chance_of_at_least(len(fallen), changes, runs_on[day] / runs_on.total())
         if len(fallen) >= _SEVERAL and chance * len(runs_on) <= SIGNIFICANCE:
+            outside = "the provider" if any(case.is_eval for case in fallen) else "a dependency"
             message = (
                 f"{count(len(fallen), 'case')} dropped on {day}. Unless a commit of that day "
-                "touches them all, the provider changed."
+                f"affects them all, look for a change in {outside}."
             )
             yield Pattern("one_date", message, _keys(fallen))
 
 
 def _outages(cases: Sequence[CaseVerdict], runs: Sequence[Run]) -> Iterator[Pattern]:
+    """Find a run with far more failures and errors than its cases' own rates predict."""
     if len(runs) < 2:
         return
     trials: Counter[int] = Counter()
@@ -210,36 +209,31 @@ def _outages(cases: Sequence[CaseVerdict], runs: Sequence[Run]) -> Iterator[Patt
     for case in cases:
         change = case.since if case.since and case.since.is_significant else None
         is_steady = not change or (change.runs_before == 1 and not has_fallen(case))
-        if (
-            is_steady
-            and PASS in case.outcomes
-            and (FAIL in case.outcomes or ERROR in case.outcomes)
-        ):
-            columns = zip(case.outcomes, case.trials.origins, case.trials.runs, strict=True)
-            seen = [
-                (run, outcome != PASS)
-                for outcome, origin, run in columns
-                if outcome in (PASS, FAIL, ERROR) and origin != MANUAL
-            ]
-            rate = sum(is_bad for _, is_bad in seen) / max(1, len(seen))
-            for run, is_bad in seen:
-                trials[run] += 1
-                expected[run] = expected.get(run, 0) + rate
-                if is_bad:
-                    hit.setdefault(run, []).append(case.key)
+        is_mixed = PASS in case.outcomes and (FAIL in case.outcomes or ERROR in case.outcomes)
+        if not (is_steady and is_mixed):
+            continue
+        columns = zip(case.outcomes, case.trials.origins, case.trials.runs, strict=True)
+        seen = [
+            (run, outcome != PASS)
+            for outcome, origin, run in columns
+            if outcome in (PASS, FAIL, ERROR) and origin != MANUAL
+        ]
+        rate = sum(is_bad for _, is_bad in seen) / max(1, len(seen))
+        for run, is_bad in seen:
+            trials[run] += 1
+            expected[run] = expected.get(run, 0) + rate
+            if is_bad:
+                hit.setdefault(run, []).append(case.key)
     for run, keys in hit.items():
         distinct = list(dict.fromkeys(keys))
         if len(distinct) < _MANY or len(keys) < _MUCH_MORE * expected[run]:
             continue
-        if (
-            _at_least(len(keys), trials[run], expected[run] / trials[run]) * len(trials)
-            <= SIGNIFICANCE
-        ):
+        chance = _chance_of_at_least(len(keys), trials[run], expected[run] / trials[run])
+        if chance * len(trials) <= SIGNIFICANCE:
             message = (
                 f"{count(len(distinct), 'case')} failed or errored at once "
                 f"({run_label(runs[run])}), far more than in other runs. That is an outage or one "
-                "bad build, not many flaky cases. "
-                "An infrastructure pattern in the policy keeps "
+                "bad build, not many flaky cases. An infrastructure pattern in the policy keeps "
                 "such failures out of the rates."
             )
             yield Pattern("outage", message, distinct)

@@ -14,16 +14,18 @@ from flaketui.model.results import ERROR, FAIL, PASS, SKIP
 from flaketui.model.text import one_line
 from flaketui.model.words import count, some_of
 
-NO_RECORDING = "no recording of "  # how the runner's message about such a call starts
+NO_RECORDING = "no recording of "
 _SIGNIFICANT = 0.05
-_LIMITS = frozenset({"max_turns", "finished", "max_seconds"})
-_MOST_TOOLS = 200
-_MOST_TOOLS_ORDERED = 20
+_LIMIT_CHECKS = frozenset({"max_turns", "finished", "max_seconds"})
+_MAX_TOOLS = 200
+_MAX_TOOLS_ORDERED = 20
 
 Tools = tuple[str, ...]
 
 
 class Route(NamedTuple):
+    """One sequence of tool calls, and the outcomes of the trials that took it."""
+
     tools: Tools
     tally: Tally
     is_earlier: bool = False  # it passed before the case's last change
@@ -35,7 +37,7 @@ class Route(NamedTuple):
 
 
 class Trait(NamedTuple):
-    """Something that a route does. The kinds are in the order of how much they tell."""
+    """Something that a route does, such as skipping a tool. The simplest kinds come first."""
 
     kind: Literal["skipped", "called", "before", "often", "seldom"]
     tool: str
@@ -43,7 +45,7 @@ class Trait(NamedTuple):
     times: int = 0
 
     def is_in(self, calls: Counter[str]) -> bool:
-        """`calls` counts a route's tools, in the order of their first calls."""
+        """Whether a route has it. `calls` counts the route's tools in order of first call."""
         times = calls[self.tool]
         if self.kind == "before":
             firsts = (name for name in calls if name in (self.tool, self.other))
@@ -63,7 +65,7 @@ class Trait(NamedTuple):
 
 
 class Suspect(NamedTuple):
-    """A trait of failures, which no pass has."""
+    """A trait that `failures` out `of` all failures have, and that no pass has."""
 
     trait: Trait
     failures: int
@@ -84,19 +86,19 @@ def has_routes(case: CaseVerdict) -> bool:
 
 
 def unrecorded_trials(case: CaseVerdict) -> int:
-    """How many of the build's trials ended in an error at a tool call that has no recording."""
+    """Count the build's trials that ended at a tool call with no recording."""
     return len(unrecorded_calls(case.in_build())) if case.build.errors else 0
 
 
 def unrecorded_calls(trials: Iterable[Observation]) -> list[str]:
-    """The tool's name, for each trial that ended so."""
+    """Return the tool's name for each trial that ended at a call with no recording."""
     messages = (f"; {seen.evidence.message}" for seen in trials if seen.outcome == ERROR)
     calls = (message.partition(f"; {NO_RECORDING}")[2] for message in messages)
     return [call.partition("(")[0] for call in calls if call]
 
 
-def something_new(case: CaseVerdict) -> str:
-    """A sentence on the trials that made a call with no recording, if there are any."""
+def describe_unrecorded_calls(case: CaseVerdict) -> str:
+    """Return a sentence about the trials that made a call with no recording, if any did."""
     tools = unrecorded_calls(case.observations()) if case.tally.errors else []
     if not tools:
         return ""
@@ -108,12 +110,12 @@ def something_new(case: CaseVerdict) -> str:
 
 
 def routes_of(case: CaseVerdict) -> list[Route]:
-    """Most common first."""
+    """Return the routes that the case took, most common first."""
     return _routes(case.observations())
 
 
 def with_earlier_passes(case: CaseVerdict) -> list[Route]:
-    """A case that no longer passes is held against the routes on which it did."""
+    """Return the case's routes. If it no longer passes, add those on which it used to."""
     routes = routes_of(case)
     if routes and case.since and not case.tally.passes:
         earlier = _routes(seen for seen in case.history() if seen.outcome == PASS)
@@ -122,21 +124,21 @@ def with_earlier_passes(case: CaseVerdict) -> list[Route]:
 
 
 def _routes(trials: Iterable[Observation]) -> list[Route]:
-    seen_trials = [seen for seen in trials if seen.outcome != SKIP]
-    if all(seen.evidence.tools is None for seen in seen_trials):
+    attempted = [seen for seen in trials if seen.outcome != SKIP]
+    if all(seen.evidence.tools is None for seen in attempted):
         return []
     outcomes: dict[Tools, bytearray] = {}
-    for seen in seen_trials:
-        said = seen.evidence
+    for seen in attempted:
+        evidence = seen.evidence
         # Other tools leave out an empty list, so an answer without one took no tools.
-        if said.tools is not None or said.output is not None:
-            outcomes.setdefault(said.tools or (), bytearray()).append(seen.outcome)
+        if evidence.tools is not None or evidence.output is not None:
+            outcomes.setdefault(evidence.tools or (), bytearray()).append(seen.outcome)
     routes = [Route(tools, Tally.of(each)) for tools, each in outcomes.items()]
     return sorted(routes, key=lambda route: (-route.tally.attempted, -route.tally.passes))
 
 
 def turns_of(case: CaseVerdict) -> tuple[float, float] | None:
-    """The median and the 95th percentile, over trials that passed or failed."""
+    """Return the median and 95th percentile of turns, over trials that passed or failed."""
     turns = sorted(
         seen.evidence.turns
         for seen in case.observations()
@@ -146,11 +148,14 @@ def turns_of(case: CaseVerdict) -> tuple[float, float] | None:
 
 
 def suspect_of(case: CaseVerdict) -> Suspect | None:
-    is_possible = case.tally.failures and has_routes(case)
-    return suspect_in(with_earlier_passes(case)) if is_possible else None
+    """Return the trait that sets the case's failures apart from its passes, if one does."""
+    if not (case.tally.failures and has_routes(case)):
+        return None
+    return suspect_in(with_earlier_passes(case))
 
 
 def suspect_in(routes: Sequence[Route]) -> Suspect | None:
+    """Return the trait that covers the most failures and no pass, if it is worth reporting."""
     return _suspect_in(tuple(routes))
 
 
@@ -176,16 +181,16 @@ def _suspect_in(routes: tuple[Route, ...]) -> Suspect | None:
         return None
     chance = p_of_drop(Tally(total.passes, total.failures - covered), Tally(0, covered))
     is_significant = chance * len(splits) <= _SIGNIFICANT
-    is_worth_saying = is_significant or covered == total.failures
-    return Suspect(best, covered, total.failures, is_significant) if is_worth_saying else None
+    is_reported = is_significant or covered == total.failures
+    return Suspect(best, covered, total.failures, is_significant) if is_reported else None
 
 
 def _traits(counted: Sequence[Counter[str]]) -> Iterator[Trait]:
     in_routes = Counter(name for calls in counted for name in calls)
-    names = [name for name, _ in in_routes.most_common(_MOST_TOOLS)]
+    names = [name for name, _ in in_routes.most_common(_MAX_TOOLS)]
     yield from (Trait("skipped", name) for name in names)
     yield from (Trait("called", name) for name in names)
-    yield from (Trait("before", *pair) for pair in permutations(names[:_MOST_TOOLS_ORDERED], 2))
+    yield from (Trait("before", *pair) for pair in permutations(names[:_MAX_TOOLS_ORDERED], 2))
     for name in names:
         for times in sorted({calls[name] for calls in counted} - {0}):
             yield Trait("often", name, times=times)
@@ -193,21 +198,21 @@ def _traits(counted: Sequence[Counter[str]]) -> Iterator[Trait]:
 
 
 def explain_case_routes(case: CaseVerdict, routes: Sequence[Route]) -> str:
-    """The reading, with what the routes alone do not show."""
+    """Say whether the routes matter, allowing for limits and for calls with no recording."""
     failed = [seen.evidence.failed_checks for seen in case.observations() if seen.outcome == FAIL]
-    only_limits = all(names and _LIMITS.issuperset(names) for names in failed)
+    only_limits = all(names and _LIMIT_CHECKS.issuperset(names) for names in failed)
     limits = sorted({name for names in failed for name in names}) if only_limits else []
-    news = something_new(case)
-    if news and not failed:
-        return news
-    return f"{explain_routes(routes, limits)} {news}".rstrip()
+    unrecorded = describe_unrecorded_calls(case)
+    if unrecorded and not failed:
+        return unrecorded
+    return f"{explain_routes(routes, limits)} {unrecorded}".rstrip()
 
 
 def explain_routes(routes: Sequence[Route], limits: Sequence[str] = ()) -> str:
-    """Whether the routes matter, in a sentence. `limits` are checks that explain every failure."""
+    """Say in a sentence whether the routes matter. `limits` are the only checks that failed."""
     now = [route.tally for route in routes if route.tally.measured and not route.is_earlier]
     if not now:
-        return "No route came to a pass or a failure."
+        return "No route ended in a pass or a failure."
     total, how_many = Tally.total(now), count(len(now), "route")
     if not total.failures:
         if len(now) < sum(not route.is_earlier for route in routes):
@@ -219,12 +224,10 @@ def explain_routes(routes: Sequence[Route], limits: Sequence[str] = ()) -> str:
     if not passing:
         return f"{how_many}, all fail." if len(now) > 1 else "One route, and it fails."
     if shared := sum(route.tally.failures for route in routes if route.tools in passing):
-        who = f"{shared:,} of {total.failures:,} failures" if shared < total.failures else ""
-        names = " or ".join(f"`{name}`" for name in limits)
-        advice = (
-            f", and failed only {names}: look at what took it longer."
-            if limits
-            else ": look at the arguments and the outputs."
-        )
-        return f"{who or 'Every failure'} took a route that also passes{advice}"
+        some = f"{shared:,} of {total.failures:,} failures"
+        subject = some if shared < total.failures else "Every failure"
+        start = f"{subject} took a route that also passes"
+        if names := " or ".join(f"`{name}`" for name in limits):
+            return f"{start}, and failed only {names}: look at why it took longer."
+        return f"{start}: look at the arguments and the outputs."
     return "Passes and failures took different routes, but no one step sets them apart."

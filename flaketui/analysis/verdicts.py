@@ -28,7 +28,7 @@ from flaketui.model.results import (
 )
 from flaketui.model.trial import Trial
 
-_NOTHING = Tally()
+_NO_TRIALS = Tally()
 
 
 class Observation(NamedTuple):
@@ -57,7 +57,9 @@ class Observation(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Change:
+class ChangePoint:
+    """The last change in a case's pass rate. The verdict rests on the trials since then."""
+
     step: int
     run: Run  # the first one after the change
     before: Tally  # back to the change before this one
@@ -67,11 +69,13 @@ class Change:
 
 @dataclass(frozen=True, slots=True)
 class CaseVerdict:
+    """One case's trials, counted for its verdict (`tally`) and for the gate (`build`)."""
+
     trials: CaseTrials
     timeline: Timeline
     outcomes: bytes  # with the failures that the policy calls infrastructure turned into errors
     tally: Tally  # since the last change, if there is one
-    since: Change | None
+    since: ChangePoint | None
     # Without history, and without manual reruns, which inform the verdict but never the ruling.
     build: Tally
     build_from: int
@@ -86,13 +90,24 @@ class CaseVerdict:
         return self.tally.verdict
 
     @property
+    def is_eval(self) -> bool:
+        """Whether its trials record what only evals have, such as a model, checks or a score."""
+        if self.trials.scores or self.trials.usage:
+            return True
+        return any(
+            each.checks or each.model or each.judge or each.turns or each.tools is not None
+            for each in self.trials.distinct_evidence()
+        )
+
+    @property
     def rests_on_every_trial(self) -> bool:
         return self.tally.attempted == len(self.outcomes)
 
     @property
     def reruns(self) -> Tally:
+        """The reruns that a user started in the console."""
         if MANUAL not in self.trials.origins:
-            return _NOTHING
+            return _NO_TRIALS
         return Tally.of(compress(self.outcomes, map(MANUAL.__eq__, self.trials.origins)))
 
     @property
@@ -107,26 +122,20 @@ class CaseVerdict:
         """How many of the build's failures the policy's patterns turned into errors."""
         if self._is_as_recorded:
             return 0
-        kept = (
-            recorded
-            for recorded, now in zip(self.trials.outcomes, self.outcomes, strict=True)
-            if now != LEFT_OUT
-        )
-        pairs = zip(self._every(), kept, strict=True)
-        return sum(seen.outcome != recorded for seen, recorded in pairs if self._is_build(seen))
+        return sum(seen.outcome != self.trials.outcomes[seen.position] for seen in self.in_build())
 
     def history(self) -> list[Observation]:
-        """Every trial, in time order."""
-        every = list(self._every())
+        """Return every trial, in time order."""
+        every = list(self._all_trials())
         return every if self.timeline.is_pooled else sorted(every, key=attrgetter("step"))
 
     def observations(self) -> list[Observation]:
-        """The trials that the verdict rests on."""
+        """Return the trials that the verdict rests on, in time order."""
         every = self.history()
         return [seen for seen in every if seen.step >= self.since.step] if self.since else every
 
     def evidence_counts(self) -> Iterable[tuple[int, Evidence, int]]:
-        """Of the trials that the verdict rests on: an outcome, its evidence, and how many."""
+        """Yield (outcome, evidence, how many) for the trials that the verdict rests on."""
         if self.timeline.is_pooled and self.rests_on_every_trial and self._is_as_recorded:
             return self.trials.evidence_counts()
         return ((seen.outcome, seen.evidence, 1) for seen in self.observations())
@@ -136,43 +145,41 @@ class CaseVerdict:
         return self.outcomes == self.trials.outcomes
 
     def durations(self) -> Iterable[float]:
-        """Of the trials that the verdict rests on, less the skipped ones."""
+        """Return the durations of the trials that the verdict rests on, without the skipped."""
         if self.rests_on_every_trial:
             return self.trials.durations
         return [seen.duration for seen in self.observations() if seen.outcome != SKIP]
 
     def durations_of(self, outcome: int) -> list[float]:
-        """The known ones, of the trials that the verdict rests on."""
+        """Return the known durations of those trials that had this outcome."""
         pairs: Iterable[tuple[int, float]] = zip(self.outcomes, self.trials.durations, strict=False)
         if self.since:
             pairs = ((seen.outcome, seen.duration) for seen in self.observations())
         return [seconds for own, seconds in pairs if own == outcome and seconds >= 0]
 
     def in_build(self) -> list[Observation]:
-        return [seen for seen in self._every() if self._is_build(seen)]
+        """Return the trials that the gate rules on."""
+        trials = self._all_trials()
+        return [seen for seen in trials if seen.step >= self.build_from and seen.origin != MANUAL]
 
     def periods(self) -> list[Period]:
+        """Return the counts at each step of the timeline, without manual reruns."""
         return periods_of(
-            (seen.step, seen.outcome) for seen in self._every() if seen.origin != MANUAL
+            (seen.step, seen.outcome) for seen in self._all_trials() if seen.origin != MANUAL
         )
 
-    def _is_build(self, seen: Observation) -> bool:
-        return seen.step >= self.build_from and seen.origin != MANUAL
-
-    def _every(self) -> Iterator[Observation]:
+    def _all_trials(self) -> Iterator[Observation]:
         trials = self.trials
         columns = trials.origins, trials.evidence(), trials.runs, trials.durations
         steps = self.timeline.steps_of(trials)
         rows = zip(self.outcomes, *columns, steps, repeat(trials), count(), strict=False)
         every = map(tuple.__new__, repeat(Observation), rows)  # as `_make` does, at half the cost
-        return (
-            (seen for seen in every if seen.outcome != LEFT_OUT)
-            if LEFT_OUT in self.outcomes
-            else every
-        )
+        if LEFT_OUT in self.outcomes:
+            return (seen for seen in every if seen.outcome != LEFT_OUT)
+        return every
 
 
-class _Placing(NamedTuple):
+class _Placement(NamedTuple):
     """Where a case's trials lie on the timeline."""
 
     steps: list[int]
@@ -181,7 +188,7 @@ class _Placing(NamedTuple):
 
 
 class Verdicts:
-    """A view of growing `Results`. A case is judged again only when it has new trials."""
+    """The verdicts on growing `Results`. Each is cached until its case has new trials."""
 
     def __init__(
         self,
@@ -197,19 +204,19 @@ class Verdicts:
         self._keys_by_id: dict[str, list[CaseKey]] = {}
         self._cases_indexed = 0
         self._troubled: tuple[int, list[CaseVerdict]] | None = None
-        self._last_placing: tuple[object, _Placing] | None = None
+        self._last_placement: tuple[object, _Placement] | None = None
 
     def __getitem__(self, key: CaseKey) -> CaseVerdict:
         known = self._cache.get(key)
         if known is None or len(known.outcomes) != len(known.trials):
-            known = self._cache[key] = self._judge(self.results.cases[key])
+            known = self._cache[key] = self._verdict_of(self.results.cases[key])
         return known
 
     def __iter__(self) -> Iterator[CaseVerdict]:
         return map(self.__getitem__, self.results.cases)
 
     def troubled(self) -> list[CaseVerdict]:
-        """The cases that failed or errored in the build. Each edit asks, and most cases did not."""
+        """Return the cases that failed or errored in the build."""
         trials = self.results.trials
         if self._troubled is None or self._troubled[0] != trials:
             self._troubled = trials, [c for c in self if c.build.failures or c.build.errors]
@@ -264,62 +271,58 @@ class Verdicts:
                 self._keys_by_id.setdefault(key.id, []).append(key)
         return [self[key] for key in self._keys_by_id.get(case, ())]
 
-    def _judge(self, trials: CaseTrials) -> CaseVerdict:
+    def _verdict_of(self, trials: CaseTrials) -> CaseVerdict:
         outcomes = bytes(trials.outcomes)
         if self._patterns and FAIL in outcomes:
             outcomes = bytes(
                 ERROR if outcome == FAIL and self._is_infrastructure(evidence) else outcome
                 for outcome, evidence in zip(outcomes, trials.evidence(), strict=True)
             )
-        outcomes, content = without_strays(trials, outcomes, self.timeline, self.results.runs)
+        outcomes, case_hash = without_strays(trials, outcomes, self.timeline, self.results.runs)
         tally = build = Tally.of(outcomes)
         since, build_from = None, 0
         if MANUAL in trials.origins or not self.timeline.is_pooled:
-            steps, build_from, built = self._placing(trials)
+            steps, build_from, built = self._placement(trials)
             build = Tally.of(map(outcomes.__getitem__, built))
             if tally.passes and tally.failures and (since := self._change(trials, outcomes, steps)):
                 tally = Tally.of(compress(outcomes, map(since.step.__le__, steps)))
         return CaseVerdict(
-            trials, self.timeline, outcomes, tally, since, build, build_from, content
+            trials, self.timeline, outcomes, tally, since, build, build_from, case_hash
         )
 
-    def _placing(self, trials: CaseTrials) -> _Placing:
-        """Most cases are in the same runs as the one before."""
-        key, last = (trials.runs.tobytes(), bytes(trials.origins)), self._last_placing
+    def _placement(self, trials: CaseTrials) -> _Placement:
+        """Cached, because most cases are in the same runs as the case before."""
+        key, last = (trials.runs.tobytes(), bytes(trials.origins)), self._last_placement
         if last is None or last[0] != key:
             steps = self.timeline.steps_of(trials)
             first = self.timeline.start_of_build(trials, steps)
             late = [index for index, step in enumerate(steps) if step >= first]
             built = [index for index in late if trials.origins[index] != MANUAL]
-            last = self._last_placing = key, _Placing(steps, first, built)
+            last = self._last_placement = key, _Placement(steps, first, built)
         return last[1]
 
-    def _change(self, trials: CaseTrials, outcomes: bytes, steps: list[int]) -> Change | None:
+    def _change(self, trials: CaseTrials, outcomes: bytes, steps: list[int]) -> ChangePoint | None:
         stepped = list(zip(steps, outcomes, strict=True))
         planned = periods_of(compress(stepped, map(PLANNED.__eq__, trials.origins)))
         every = planned if trials.origins.count(PLANNED) == len(steps) else periods_of(stepped)
         starts = [0, *significant_changes(planned)]
-        new = self._new_failure(
-            [each for each in every if each.step >= starts[-1]], trials, stepped
-        )
+        latest = [each for each in every if each.step >= starts[-1]]
+        new = self._new_failure(latest, trials, stepped)
         if new is not None:
             starts.append(new)
         if len(starts) == 1:
             return None
         before = [each.tally for each in every if starts[-2] <= each.step < starts[-1]]
         run = self.results.runs[trials.runs[steps.index(starts[-1])]]
-        return Change(starts[-1], run, Tally.total(before), new is None, len(before))
+        return ChangePoint(starts[-1], run, Tally.total(before), new is None, len(before))
 
     def _new_failure(
         self, periods: list[Period], trials: CaseTrials, stepped: list[tuple[int, int]]
     ) -> int | None:
-        """Where a streak began that holds the only failures, unless one of its commits passed."""
+        """Return the step where the only failures began, unless one of their commits passed."""
         streak, whole = failing_streak(periods), Tally.total(each.tally for each in periods)
-        if (
-            not whole.passes
-            or not streak
-            or Tally.total(each.tally for each in streak).failures < whole.failures
-        ):
+        streak_failures = sum(each.tally.failures for each in streak)
+        if not whole.passes or not streak or streak_failures < whole.failures:
             return None
         failed_on, passed_on = set(), set()
         for (step, outcome), origin, run in zip(stepped, trials.origins, trials.runs, strict=True):
@@ -327,11 +330,12 @@ class Verdicts:
                 passed_on.add(self.results.runs[run].commit)
             elif outcome == FAIL and step >= streak[0].step and origin != MANUAL:
                 failed_on.add(self.results.runs[run].commit)
-        return streak[0].step if failed_on and not (failed_on & passed_on) - {None} else None
+        commits_with_both = (failed_on & passed_on) - {None}
+        return streak[0].step if failed_on and not commits_with_both else None
 
     def _is_infrastructure(self, evidence: Evidence) -> bool:
-        """Not by a judge's reasoning, which may speak of timeouts as it likes."""
-        message = (evidence.message or "").partition("judge: scored ")[0]
+        message = str(Failure(evidence.failure_type, evidence.message))
+        message = message.partition("judge: scored ")[0]
         return bool(message) and any(pattern.search(message) for pattern in self._patterns)
 
 

@@ -8,11 +8,12 @@ from flaketui.model.text import one_line
 
 
 def count(number: int, noun: str, plural: str = "") -> str:
+    """Return a phrase such as "1 case" or "1,200 cases"."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def whole_percent(share: float) -> int:
-    """Rounded, but never to a 0 or a 100 that it is not."""
+    """Round to a whole percent, but never to 0 or 100 unless that is exact."""
     rounded = round(share * 100)
     return rounded if share in (0, 1) else min(99, max(1, rounded))
 
@@ -24,11 +25,12 @@ def percent(share: float) -> str:
 
 
 def at_least(share: float) -> str:
-    """A lower bound, rounded down so that it stays true."""
+    """Return a lower bound, rounded down so that it stays true."""
     return f"at least {math.floor(share * 100)}%"
 
 
 def interval(low: float, high: float) -> str:
+    """Return a range such as "40–89%". Bounds near 0% and 100% are rounded outwards."""
     start = math.floor(low * 100) if high == 1 or low < 0.01 else whole_percent(low)
     return f"{start}–{math.ceil(high * 100) if high > 0.99 else whole_percent(high)}%"
 
@@ -38,6 +40,7 @@ def p_value(chance: float) -> str:
 
 
 def some_of(names: Sequence[str], limit: int = 3) -> str:
+    """List the first names and count the rest. Long names keep their ends, where ids differ."""
     # Test ids differ at their ends.
     shortened = (name if len(name) <= 80 else f"{name[:20]}…{name[-59:]}" for name in names[:limit])
     shown = ", ".join(map(one_line, shortened))
@@ -45,6 +48,6 @@ def some_of(names: Sequence[str], limit: int = 3) -> str:
 
 
 def quarantine_command(verb: str, case: str, *options: str) -> str:
-    """A command that is safe to paste, whatever the case id holds."""
+    """Return a command that is safe to paste, whatever the case's id holds."""
     words = [*options, "--", case] if case.startswith("-") else [case, *options]
     return shlex.join(["flaketui", "quarantine", verb, *words])

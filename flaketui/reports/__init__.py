@@ -1,1 +1,1 @@
-"""Verdicts and rulings, put into words and formats."""
+"""Puts verdicts and rulings into words. `report.Report` is the view that each format renders."""

@@ -1,4 +1,4 @@
-"""The JSON report: a superset of flakelens's. Its keys are kept for good."""
+"""Renders a report as JSON. It is a superset of flakelens's, and no key is ever removed."""
 
 import json
 import math
@@ -17,14 +17,14 @@ from flaketui.analysis.routes import routes_of, turns_of
 from flaketui.analysis.stats.intervals import percentile
 from flaketui.analysis.stats.tally import Summary, Tally
 from flaketui.analysis.trends.flips import flip_rate
-from flaketui.analysis.verdicts import CaseVerdict, Change
+from flaketui.analysis.verdicts import CaseVerdict, ChangePoint
 from flaketui.gate.findings import Finding
 from flaketui.model.results import ERROR
 from flaketui.model.text import short_path
 from flaketui.reports.report import Report
 
 _FORMAT = 1
-_DIGITS = 10  # only to drop floating-point dust
+_DIGITS = 10  # enough to hide floating-point error, and nothing else
 _STATUSES = {"stable": "PASS", "broken": "FAIL", "flaky": "FLAKY"}
 
 
@@ -43,6 +43,7 @@ def as_json(report: Report) -> str:
 
 
 def encoded(document: dict[str, Any]) -> str:
+    """Return any JSON report's text, with the format's version first."""
     # ASCII only, so that it is safe on any terminal. `json` is slow at indenting.
     text = json.dumps({"version": _FORMAT} | document, allow_nan=False, check_circular=False)
     return msgspec.json.format(text) + "\n"
@@ -66,8 +67,8 @@ def _summary(summary: Summary) -> dict[str, Any]:
 
 def _case(case: CaseVerdict, report: Report) -> dict[str, Any]:
     ruling, checks = report.ruling, check_tallies(case)
-    is_agent = case.key in report.agent_cases
-    turns = turns_of(case) if is_agent else None
+    is_eval = report.has_evals and case.is_eval  # spares large test suites the work
+    turns = turns_of(case) if is_eval else None
     tally, cause, accepted = case.tally, ruling.cause(case), ruling.accepted(case)
     times = sorted(time * 1000 for time in case.durations() if 0 <= time < math.inf)
     groups = message_groups(case) if tally.errors else ()
@@ -85,15 +86,15 @@ def _case(case: CaseVerdict, report: Report) -> dict[str, Any]:
         "distinct_outputs": distinct_outputs(case),
         "failed_checks": failed_checks(checks) if checks else {},
         "checks": {name: _counts(each) for name, each in checks.items()} if checks else {},
-        "errors": groups and [group.example.message for group in groups if group.outcome == ERROR],
+        "errors": [group.message for group in groups if group.outcome == ERROR],
         "p50_ms": round(percentile(times, 0.5), 1) if times else None,
         "p95_ms": round(percentile(times, 0.95), 1) if times else None,
         "cause": cause and cause.name,
-        "explanation": cause and f"{cause.evidence} {cause.next_step}",
+        "explanation": cause and cause.explanation,
         "flip_rate": _rounded(flip_rate(case), 4),
         "since": case.since and _since(case.since),
         "baseline": accepted and {"passes": accepted.passes, "trials": accepted.trials},
-        "paths": _paths(case) if is_agent else (),
+        "paths": _paths(case) if is_eval else (),
         "turns": turns and {"p50": round(turns[0], 2), "p95": round(turns[1], 2)},
     }
 
@@ -109,7 +110,7 @@ def _counts(tally: Tally) -> dict[str, int]:
     return {"passes": tally.passes, "failures": tally.failures}
 
 
-def _since(change: Change) -> dict[str, Any]:
+def _since(change: ChangePoint) -> dict[str, Any]:
     run, before = change.run, change.before
     return {
         "run": run.name or (run.source and short_path(run.source)),

@@ -1,4 +1,4 @@
-"""JUnit XML for a CI dashboard: one testcase for each case, within the Jenkins schema."""
+"""Renders a report as JUnit XML within Jenkins's schema, with one testcase for each case."""
 
 import json
 import math
@@ -30,17 +30,17 @@ _MESSAGE_LENGTH = 1000
 def as_junit(report: Report) -> str:
     root = Element("testsuites", name="flaketui")
     suite = SubElement(root, "testsuite", name=_line(report.title))
-    properties, facts = SubElement(suite, "properties"), _facts(report)
+    properties, values = SubElement(suite, "properties"), _properties(report)
     seconds, number = 0.0, 0
     for case in report.ruling.verdicts:
-        # A gate speaks of one build, and its file may become the history of the next.
+        # A gate reports one build, and its file may become the history of the next.
         if trials := case.in_build() if report.gated else case.observations():
             number += 1
-            facts[f"{junit_own.CASE}{number}"] = _counts(case, trials)
+            values[f"{junit_own.CASE}{number}"] = _counts(case, trials)
             testcase = _testcase(report, case, trials)
             suite.append(testcase)
             seconds += float(testcase.attrib["time"])
-    properties.extend(Element("property", name=name, value=each) for name, each in facts.items())
+    properties.extend(Element("property", name=name, value=each) for name, each in values.items())
     totals = {
         "tests": str(number),
         "failures": str(len(suite.findall("testcase/failure"))),
@@ -51,8 +51,8 @@ def as_junit(report: Report) -> str:
     suite.attrib |= totals | {"skipped": str(len(suite.findall("testcase/skipped")))}
     if times := [run.time for run in report.ruling.verdicts.runs_in_build() if run.time]:
         suite.set("timestamp", max(times).isoformat())
-    if said := "\n".join(_about_the_build(report)):
-        SubElement(suite, "system-out").text = _text(said)
+    if remarks := "\n".join(_about_the_build(report)):
+        SubElement(suite, "system-out").text = _text(remarks)
     indent(root)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, "unicode")}\n'
 
@@ -65,17 +65,17 @@ def _line(text: str) -> str:
     return _text(one_line(text, len(text)))
 
 
-def _facts(report: Report) -> dict[str, str]:
+def _properties(report: Report) -> dict[str, str]:
     ruling = report.ruling
-    facts = {junit_own.VERSION: str(junit_own.FORMAT)}
+    values = {junit_own.VERSION: str(junit_own.FORMAT)}
     commits = {run.commit for run in ruling.verdicts.runs_in_build()}
     if len(commits) == 1 and (commit := commits.pop()):
-        facts[junit_own.COMMIT] = _line(commit)
-    # Reading the file back cannot find these out again.
+        values[junit_own.COMMIT] = _line(commit)
+    # These could not be worked out again from this file, so they are stored in it.
     lost = ("incomplete", "replayed", "missing_shard", "unreadable", "no_report", "runner_exit")
-    if doubts := [finding.detail for finding in ruling.on_build if finding.rule in lost]:
-        facts[junit_own.INCOMPLETE] = _line(" ".join(doubts))
-    return facts
+    if details := [finding.detail for finding in ruling.on_build if finding.rule in lost]:
+        values[junit_own.INCOMPLETE] = _line(" ".join(details))
+    return values
 
 
 def _about_the_build(report: Report) -> Iterator[str]:
@@ -86,7 +86,7 @@ def _about_the_build(report: Report) -> Iterator[str]:
 
 
 def _counts(case: CaseVerdict, trials: list[Observation]) -> str:
-    """As JSON in ASCII, which holds any id exactly."""
+    """Return the case's id and counts as JSON in ASCII, which keeps any id exact."""
     outcomes: dict[int, bytearray] = defaultdict(bytearray)
     for seen in trials:
         outcomes[seen.origin].append(seen.outcome)
@@ -114,12 +114,11 @@ def _testcase(report: Report, case: CaseVerdict, trials: list[Observation]) -> E
         time=f"{seconds:.3f}",
     )
     tally = Tally.of(seen.outcome for seen in trials)
-    body = list(_figures(report.ruling, case, tally, trials))
-    if trouble := _trouble(report, case, tally):
-        tag, kind, message = trouble
-        element = SubElement(
-            testcase, tag, type=kind, message=_line(clip(message, _MESSAGE_LENGTH))
-        )
+    body = list(_body(report.ruling, case, tally, trials))
+    if problem := _failure_or_error(report, case, tally):
+        tag, kind, message = problem
+        message = _line(clip(message, _MESSAGE_LENGTH))
+        element = SubElement(testcase, tag, type=kind, message=message)
         element.text = _text("\n".join([*body, *_examples(trials)]))
     elif tally.attempted:
         SubElement(testcase, "system-out").text = _text("\n".join(body))
@@ -128,14 +127,16 @@ def _testcase(report: Report, case: CaseVerdict, trials: list[Observation]) -> E
     return testcase
 
 
-def _trouble(report: Report, case: CaseVerdict, tally: Tally) -> tuple[str, str, str] | None:
-    """The element, its type and its message."""
+def _failure_or_error(
+    report: Report, case: CaseVerdict, tally: Tally
+) -> tuple[str, str, str] | None:
+    """Return the tag, type and message of the element that marks the case, if it needs one."""
     ruling = report.ruling
     findings = ruling.on_cases.get(case.key, [])
     if red := next((each for each in findings if each.level == "red"), None):
         return "failure", red.rule, _why_red(ruling, case, tally, red)
-    if doubt := next((each for each in findings if each.level == "undecided"), None):
-        return "error", doubt.rule, doubt.detail
+    if undecided := next((each for each in findings if each.level == "undecided"), None):
+        return "error", undecided.rule, undecided.detail
     if tally.errors and not tally.measured:
         return "error", "unmeasured", phrases.verdict_sentence(tally)
     if not tally.failures:
@@ -165,13 +166,13 @@ def _why_red(ruling: Ruling, case: CaseVerdict, tally: Tally, red: Finding) -> s
 
 
 def _below(tally: Tally, what: str, limit: float) -> str:
-    """With enough digits to tell the two apart."""
+    """Say that a rate is below a limit, with enough digits to tell the two apart."""
     share = tally.rate or 0
     digits = next((n for n in range(2, 9) if f"{share:.{n}f}" != f"{limit:.{n}f}"), 2)
     return f"pass rate {share:.{digits}f} below {what} {limit:.{digits}f}"
 
 
-def _figures(
+def _body(
     ruling: Ruling, case: CaseVerdict, tally: Tally, trials: list[Observation]
 ) -> Iterator[str]:
     yield f"trials={tally.measured} passes={tally.passes} errors={tally.errors} skips={tally.skips}"
@@ -181,12 +182,12 @@ def _figures(
     if judge := most_common(seen.evidence.judge for seen in trials):
         yield f"judge: {one_line(judge)}"
     if cause := ruling.cause(case):
-        yield f"cause: {cause.name}. {cause.evidence} {cause.next_step}"
+        yield f"cause: {cause.name}. {cause.explanation}"
     yield from (f"{each.level}: {each.detail}" for each in ruling.on_cases.get(case.key, ()))
 
 
 def _examples(trials: list[Observation]) -> Iterator[str]:
     for group in groups_of(seen for seen in trials if seen.outcome != PASS)[:_EXAMPLES]:
-        for name, text in (("message", group.example.message), ("output", group.example.output)):
+        for name, text in (("message", group.message), ("output", group.example.output)):
             if text:
                 yield f"\n{name} ×{group.count}: {clip(text, _EXAMPLE_LENGTH)}"

@@ -1,42 +1,41 @@
-"""The report as Markdown, in which no user's text becomes markup, HTML, a link or a mention."""
+"""Renders a report as Markdown. No user's text becomes markup, HTML, a link or a mention."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator
 
-from flaketui.analysis.grouping.outputs import default_pair, distinct_outputs, output_groups
-from flaketui.analysis.verdicts import CaseVerdict
+from flaketui.analysis.grouping.outputs import default_pair, output_groups
 from flaketui.gate.ruling import Ruling
-from flaketui.model.results import ERROR, FAIL, PASS
+from flaketui.model.results import OUTCOME_NAMES
 from flaketui.model.text import one_line
-from flaketui.model.words import count, some_of
+from flaketui.model.words import count
 from flaketui.reports import phrases
-from flaketui.reports.paths import PathsSection
+from flaketui.reports.layout import Rows, Topic, without_empty_columns
 from flaketui.reports.report import Report, Section
 
 # Besides markup: what starts a link (://, www.), an emoji code, a reference or a formula.
-_ACTIVE = re.compile(r"[\\`*\[\]|~$#<>&@]|(?<![^\W_])_|_(?![^\W_])|:(?=[/\w+-])|(?<=[wW]{3})\.")
+_SPECIAL = re.compile(r"[\\`*\[\]|~$#<>&@]|(?<![^\W_])_|_(?![^\W_])|:(?=[/\w+-])|(?<=[wW]{3})\.")
 # GitHub finds mentions and references after escapes are resolved, so a word joiner splits them.
 _SPELLED_OUT = {"<": "&lt;", ">": "&gt;", "&": "&amp;", "@": "@&#8288;", "#": "\\#&#8288;"}
-_OUTCOMES = {PASS: "pass", FAIL: "fail", ERROR: "error"}
-_MOST_EXAMPLES = 20
+_MAX_EXAMPLES = 20
 
 
 def escaped(text: str) -> str:
-    return _ACTIVE.sub(
+    """Return the text on one line, with everything that Markdown would act on escaped."""
+    return _SPECIAL.sub(
         lambda found: _SPELLED_OUT.get(found[0], "\\" + found[0]), one_line(text, 2000)
     )
 
 
 def _literal(text: str) -> str:
-    """As code where that is safe even in a table, because it reads best."""
+    """Return the text as a code span where that is safe in a table, and escaped otherwise."""
     shown = one_line(text, 400)
     return escaped(shown) if re.search(r"[`|<]|^\s*$", shown) else f"`{shown}`"
 
 
 def _with_code(sentence: str) -> str:
-    """Our sentences put a tool's name or a command in backticks."""
+    """Escape a sentence, but keep the code spans around its commands and names of tools."""
     parts = re.split(r"`([\w.() -]+)`", sentence)
-    return "".join(f"`{part}`" if at % 2 else escaped(part) for at, part in enumerate(parts))
+    return "".join(f"`{part}`" if index % 2 else escaped(part) for index, part in enumerate(parts))
 
 
 def as_markdown(report: Report) -> str:
@@ -50,89 +49,58 @@ def as_markdown(report: Report) -> str:
         blocks += _ruling(report.ruling)
     for section in report.sections:
         blocks += _section(section, report.ruling)
-    if report.causes:
-        rows = [
-            [name, escaped(some_of(labels)), _with_code(advice)]
-            for name, labels, advice in report.causes
-        ]
-        blocks += [
-            "## Causes",
-            markdown_table([["cause", "cases", "evidence, and what to do"], *rows]),
-        ]
-    blocks += _paths(report.paths)
-    if report.checks:
-        blocks += ["## Checks", markdown_table([list(map(escaped, row)) for row in report.checks])]
-    if report.patterns:
-        blocks += [
-            "## Patterns",
-            "\n".join(f"- {escaped(each.message)}" for each in report.patterns),
-        ]
-    if summary.pass_hat_k:
-        blocks += [f"## {phrases.K_TABLE_TITLE}", markdown_table(phrases.k_table(summary))]
-    if limits := phrases.limits_of_sample(report.cases, summary):
-        blocks += ["## What this sample cannot show", "\n".join(f"- {each}" for each in limits)]
+    for topic in report.topics:
+        blocks += _topic(topic)
     return "\n\n".join(blocks) + "\n"
 
 
-def _ruling(ruling: Ruling) -> list[str]:
-    blocks = [f"## {ruling.colour.upper()}: {escaped(phrases.ruling_reason(ruling))}"]
-    rows = [
-        [
-            finding.level,
-            _literal(finding.case.label) if finding.case else "",
-            escaped(finding.detail)
-            + (f" To look: {_literal(finding.look)}" if finding.look else ""),
-        ]
-        for finding in ruling.findings
-    ]
-    return [*blocks, markdown_table([["level", "case", "finding"], *rows])] if rows else blocks
-
-
-def _section(section: Section, ruling: Ruling) -> list[str]:
-    rows = [["case", "passed", "95% interval", "distinct outputs", "cause", "details"]]
-    rows += [
-        [
-            _literal(case.key.label) + (" (quarantined)" if ruling.excuses(case.key) else ""),
-            case.tally.fraction,
-            escaped(phrases.case_interval(case)),
-            str(distinct_outputs(case) or "–"),
-            cause.name if (cause := ruling.cause(case)) else "",
-            escaped(phrases.details(case, ruling)),
-        ]
-        for case in section.cases
-    ]
-    blocks = [f"## {section.title}", markdown_table(rows)]
-    if section.left_out:
-        blocks.append(f"And {count(section.left_out, 'more case')}.")
-    if section.verdict == "flaky" and (examples := list(_examples(section.cases[:_MOST_EXAMPLES]))):
-        heading = ["case", "outcome", "most common output or message"]
-        blocks.append(markdown_table([heading, *examples]))
-    return blocks
-
-
-def _paths(section: PathsSection) -> list[str]:
-    blocks = []
-    for each in section.shown:
-        rows = [*each.rows, *([("pass → fail", diff)] if (diff := each.diff) else [])]
-        blocks += [
-            f"{_literal(each.case.key.label)}: {_with_code(each.reading)}",
-            markdown_table(
-                [["trials", "route"], *([first, _literal(route)] for first, route in rows)]
-            ),
-        ]
-    blocks += map(escaped, section.remarks)
-    return ["## Paths", *blocks] if blocks else []
-
-
-def _examples(cases: Sequence[CaseVerdict]) -> Iterable[list[str]]:
-    for case in cases:
-        groups = output_groups(case)
-        for group in (groups[index] for index in default_pair(groups)):
-            if group.text:
-                outcome = f"{_OUTCOMES[group.outcome]} ×{group.count}"
-                yield [_literal(case.key.label), outcome, _literal(group.text)]
-
-
-def markdown_table(rows: Sequence[Sequence[str]]) -> str:
+def markdown_table(rows: Rows) -> str:
+    """Lay out cells that are already escaped. The first row is the heading."""
     ruled = [rows[0], ["---"] * len(rows[0]), *rows[1:]]
     return "\n".join(f"| {' | '.join(row)} |" for row in ruled)
+
+
+def _ruling(ruling: Ruling) -> Iterator[str]:
+    yield f"## {ruling.colour.upper()}: {escaped(phrases.ruling_reason(ruling))}"
+    rows = []
+    for finding in ruling.findings:
+        case = _literal(finding.case.label) if finding.case else ""
+        look = f" To look: {_literal(finding.look)}" if finding.look else ""
+        rows.append([finding.level, case, escaped(finding.detail) + look])
+    if rows:
+        yield markdown_table([["level", "case", "finding"], *rows])
+
+
+def _section(section: Section, ruling: Ruling) -> Iterator[str]:
+    yield f"## {section.title}"
+    rows = [["case", "passed", "95% interval", "distinct outputs", "cause", "details"]]
+    for case, _, *figures in section.rows:
+        mark = " (quarantined)" if ruling.excuses(case.key) else ""
+        rows.append([_literal(case.key.label) + mark, case.tally.fraction, *map(escaped, figures)])
+    yield markdown_table(without_empty_columns(rows))
+    if section.left_out:
+        yield f"And {count(section.left_out, 'more case')}."
+    if section.verdict == "flaky" and (examples := list(_examples(section))):
+        yield markdown_table([["case", "outcome", "most common output or message"], *examples])
+
+
+def _examples(section: Section) -> Iterator[list[str]]:
+    """Yield a typical pass and a typical failure of the worst cases."""
+    for row in section.rows[:_MAX_EXAMPLES]:
+        groups = output_groups(row.case)
+        for group in (groups[index] for index in default_pair(groups)):
+            if group.text:
+                outcome = f"{OUTCOME_NAMES[group.outcome]} ×{group.count}"
+                yield [_literal(row.case.key.label), outcome, _literal(group.text)]
+
+
+def _topic(topic: Topic) -> Iterator[str]:
+    yield f"## {topic.title}"
+    for sentence, subject, routes in topic.points:
+        start = f"{_literal(subject)}: " if subject else ""
+        yield f"- {start}{_with_code(sentence)}"
+        if routes:
+            rows = [[outcomes, _literal(route)] for outcomes, route in routes]
+            yield markdown_table([["trials", "route"], *rows])
+    if topic.table:
+        yield markdown_table([list(map(escaped, row)) for row in topic.table])

@@ -10,7 +10,7 @@ from flaketui.model.words import count, quarantine_command
 from flaketui.reports import phrases
 from flaketui.reports.as_json import encoded
 from flaketui.reports.as_markdown import escaped, markdown_table
-from flaketui.reports.as_text import aligned
+from flaketui.reports.layout import aligned
 from flaketui.triage.audit import Audit, Reviewed
 from flaketui.triage.trail import Event, terms_of_rule
 
@@ -20,24 +20,24 @@ _EVENT_HEADING = ("when", "who", "commit", "what")
 
 def audit_as_text(audit: Audit) -> str:
     lines = [f"Quarantine audit of {audit.today}", *_overview(audit)]
-    for each in audit.entries:
-        entry = each.standing.entry
-        sign = "✗" if each.needs_attention else "Q"
+    for reviewed in audit.entries:
+        entry = reviewed.standing.entry
+        sign = "✗" if reviewed.needs_attention else "Q"
         facts = [
             ("owner", one_line(entry.owner)),
             ("reason", one_line(entry.reason, 1000)),
             *([("issue", one_line(entry.issue))] if entry.issue else []),
-            ("time", _time(each)),
-            ("passed", _rates(each)),
-            *(("next", step) for step in _next_steps(each)),
-            *(("git", _event_line(event)) for event in each.events),
+            ("time", _time(reviewed)),
+            ("passed", _rates(reviewed)),
+            *(("next", step) for step in _next_steps(reviewed)),
+            *(("git", _event_line(event)) for event in reviewed.events),
         ]
-        lines += ["", f"{sign} {_label(each)}: {_state(each)}"]
+        lines += ["", f"{sign} {_label(reviewed)}: {_state(reviewed)}"]
         lines += [f"    {name:<6}  {fact}" for name, fact in facts]
     if audit.rules:
         lines += ["", "Rules"]
         lines += [f"  · {one_line(rule.name)}: {terms_of_rule(rule)}" for rule in audit.rules]
-    listed = {each.standing.entry.case for each in audit.entries}
+    listed = {reviewed.standing.entry.case for reviewed in audit.entries}
     if others := [
         ("·", *_event_row(event))
         for event in audit.events
@@ -51,27 +51,15 @@ def audit_as_text(audit: Audit) -> str:
 def audit_as_markdown(audit: Audit) -> str:
     blocks = [f"# Quarantine audit of {audit.today}", *map(escaped, _overview(audit))]
     blocks += [f"**Warning:** {escaped(warning)}" for warning in audit.warnings]
-    blocks += _section(
-        "To decide",
-        ("case", "owner", "next step"),
-        [
-            (_label(each), each.standing.entry.owner, step)
-            for each in audit.entries
-            for step in _next_steps(each)
-        ],
-    )
-    blocks += _section(
-        "Entries",
-        ("case", "state", "owner", "reason", "issue", "time", "passed"),
-        [
-            (
-                *(_label(each), _state(each), entry.owner, entry.reason, entry.issue or ""),
-                *(_time(each), _rates(each)),
-            )
-            for each in audit.entries
-            for entry in [each.standing.entry]
-        ],
-    )
+    steps, entries = [], []
+    for reviewed in audit.entries:
+        entry, label = reviewed.standing.entry, _label(reviewed)
+        steps += [(label, entry.owner, step) for step in _next_steps(reviewed)]
+        terms = entry.owner, entry.reason, entry.issue or ""
+        entries.append((label, _state(reviewed), *terms, _time(reviewed), _rates(reviewed)))
+    blocks += _section("To decide", ("case", "owner", "next step"), steps)
+    heading = "case", "state", "owner", "reason", "issue", "time", "passed"
+    blocks += _section("Entries", heading, entries)
     rules = [(rule.name, terms_of_rule(rule)) for rule in audit.rules]
     blocks += _section("Rules", ("rule", "demands"), rules)
     blocks += _section("Changes", _EVENT_HEADING, [*map(_event_row, reversed(audit.events))])
@@ -105,35 +93,35 @@ def _overview(audit: Audit) -> list[str]:
         return ["Nothing is quarantined."]
     urgent = audit.needing_attention
     needs = f"{urgent:,} {'needs' if urgent == 1 else 'need'}" if urgent else "none needs"
-    said = [f"{count(len(audit.entries), 'entry', 'entries')}: {needs} attention."]
-    if unseen := sum(not each.is_measured for each in audit.entries):
-        said.append(
+    text = [f"{count(len(audit.entries), 'entry', 'entries')}: {needs} attention."]
+    if unseen := sum(not reviewed.is_measured for reviewed in audit.entries):
+        text.append(
             f"No pass or failure was given for {count(unseen, 'entry', 'entries')}, so a collapse "
             "there would not show. --from PATH gives results."
         )
-    return said
+    return text
 
 
-def _label(each: Reviewed) -> str:
-    entry = each.standing.entry
+def _label(reviewed: Reviewed) -> str:
+    entry = reviewed.standing.entry
     return CaseKey(entry.case, ", ".join(entry.variants)).label
 
 
-def _state(each: Reviewed) -> str:
-    return ", ".join(_FLAG_WORDS.get(flag, flag) for flag in each.flags) or "active"
+def _state(reviewed: Reviewed) -> str:
+    return ", ".join(_FLAG_WORDS.get(flag, flag) for flag in reviewed.flags) or "active"
 
 
-def _time(each: Reviewed) -> str:
-    entry = each.standing.entry
+def _time(reviewed: Reviewed) -> str:
+    entry = reviewed.standing.entry
     renewed = f", renewed {entry.renewed}" if entry.renewed else ""
     return (
-        f"{count(each.days_in_quarantine, 'day')} from {entry.added}{renewed}; "
-        f"until {entry.expires} ({phrases.time_left(each.standing)})"
+        f"{count(reviewed.days_in_quarantine, 'day')} from {entry.added}{renewed}; "
+        f"until {entry.expires} ({phrases.time_left(reviewed.standing)})"
     )
 
 
-def _rates(each: Reviewed) -> str:
-    entry, cases = each.standing.entry, each.standing.cases
+def _rates(reviewed: Reviewed) -> str:
+    entry, cases = reviewed.standing.entry, reviewed.standing.cases
     then = "unknown" if None in (entry.passes, entry.trials) else f"{entry.passes}/{entry.trials}"
     now = [
         f"{case.tally.fraction} ({phrases.case_interval(case)})"
@@ -144,8 +132,8 @@ def _rates(each: Reviewed) -> str:
     return f"{then} then, {', '.join(now) or 'unknown'} now; floor {entry.floor:g}"
 
 
-def _next_steps(each: Reviewed) -> Iterator[str]:
-    flags, case = each.flags, each.standing.entry.case
+def _next_steps(reviewed: Reviewed) -> Iterator[str]:
+    flags, case = reviewed.flags, reviewed.standing.entry.case
     renew, remove = (one_line(quarantine_command(verb, case), 1000) for verb in ("renew", "remove"))
     if "collapsed" in flags:
         yield "Fix it: it is under its floor, which is more than noise."
@@ -153,7 +141,7 @@ def _next_steps(each: Reviewed) -> Iterator[str]:
         yield f"It ends on {PASSES_FOR_RELEASE} straight passes. To release: {remove}"
     elif "unmatched" in flags:
         yield f"These results have no such case. If it is gone: {remove}"
-    elif each.needs_attention:
+    elif reviewed.needs_attention:
         yield f"Fix it, or give it more time: {renew}"
 
 
@@ -168,8 +156,8 @@ def _who_and_when(event: Event) -> tuple[str, str, str]:
 
 
 def _event_line(event: Event) -> str:
-    said = " ".join(filter(None, _who_and_when(event)))
-    return f"{said}, {event.change.action}: {event.change.detail}"
+    text = " ".join(filter(None, _who_and_when(event)))
+    return f"{text}, {event.change.action}: {event.change.detail}"
 
 
 def _event_row(event: Event) -> tuple[str, ...]:
@@ -182,8 +170,8 @@ def _section(title: str, heading: Sequence[str], rows: Sequence[Sequence[str]]) 
     return [f"## {title}", markdown_table(cells)] if rows else []
 
 
-def _entry_json(each: Reviewed) -> dict[str, Any]:
-    entry = each.standing.entry
+def _entry_json(reviewed: Reviewed) -> dict[str, Any]:
+    entry = reviewed.standing.entry
     return {
         "id": entry.case,
         "variants": entry.variants,
@@ -194,7 +182,7 @@ def _entry_json(each: Reviewed) -> dict[str, Any]:
         "renewed": entry.renewed and str(entry.renewed),
         "expires": str(entry.expires),
         "floor": entry.floor,
-        "flags": each.flags,
+        "flags": reviewed.flags,
         "then": {"passes": entry.passes, "trials": entry.trials},
         "now": [
             {
@@ -202,7 +190,7 @@ def _entry_json(each: Reviewed) -> dict[str, Any]:
                 "passes": case.tally.passes,
                 "trials": case.tally.measured,
             }
-            for case in each.standing.cases
+            for case in reviewed.standing.cases
         ],
     }
 

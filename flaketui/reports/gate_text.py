@@ -8,6 +8,7 @@ from flaketui.reports.report import Report
 
 
 def gate_text(report: Report, base: str | None) -> str:
+    """Return the ruling, what is looser than at the git ref `base`, and the next step."""
     text = ruling_as_text(report)
     if base is not None:
         text += f"\n{_against_base(report.ruling, one_line(base))}\n"
@@ -15,7 +16,8 @@ def gate_text(report: Report, base: str | None) -> str:
         console = report.ruling.circumstances.commands.console()
         reds = (each.rule for each in report.ruling.findings if each.level == "red")
         may_be_noise = any(rule not in ("invariant", "not_a_test") for rule in reds)
-        text += f"\nTo see why{', and to quarantine noise' * may_be_noise}: {console}\n"
+        purpose = "To see why, and to quarantine noise" if may_be_noise else "To see why"
+        text += f"\n{purpose}: {console}\n"
     return text
 
 

@@ -14,19 +14,20 @@ from flaketui.reports.report import Report
 from flaketui.store.git.repo import Repo
 
 SUMMARY_BYTES = 1 << 20  # GitHub drops a step's whole summary when it is larger
-_OF_A_KIND = 10  # it shows no more annotations of one kind for a step
+_MAX_OF_A_KIND = 10  # it shows no more annotations of one kind for a step
 _KINDS = {"red": "error", "undecided": "warning", "note": "notice"}
 _CUT = b"\n**The rest does not fit in a step summary.** `--out FILE` writes all of it.\n"
 
 
 def publish(report: Report) -> None:
-    """Does nothing outside GitHub Actions, and never changes how the step ends."""
+    """Write the step summary and annotations. This does nothing outside GitHub Actions."""
     if _is_wanted():
         add_to_summary(as_markdown(report))
         send(list(_annotations(report.ruling, Repo.around(Path.cwd()))))
 
 
 def add_to_summary(markdown: str) -> None:
+    """Append to the step summary. A failure to write it is only a warning."""
     path = os.environ.get("GITHUB_STEP_SUMMARY")
     if not (path and in_actions()):
         return
@@ -45,7 +46,7 @@ def _is_wanted() -> bool:
 
 
 def _fitted(data: bytes, room: int) -> bytes:
-    """Cut between lines, so that no escape or code span is left open."""
+    """Cut the summary between lines, so that no escape or code span is left open."""
     if len(data) <= room:
         return data
     if room < len(_CUT):
@@ -56,17 +57,17 @@ def _fitted(data: bytes, room: int) -> bytes:
 def _annotations(ruling: Ruling, repo: Repo) -> Iterator[str]:
     for kind in _KINDS.values():
         findings = [finding for finding in ruling.findings if _kind(finding) == kind]
-        shown = findings if len(findings) <= _OF_A_KIND else findings[: _OF_A_KIND - 1]
+        shown = findings if len(findings) <= _MAX_OF_A_KIND else findings[: _MAX_OF_A_KIND - 1]
         for finding in shown:
             title = f"flaketui: {finding.level} ({finding.rule})"
             yield _command(kind, finding.message, title=title, file=_file(finding, ruling, repo))
         if rest := len(findings) - len(shown):
-            said = f"And {count(rest, 'more finding')}: see the step's summary."
-            yield _command(kind, said, title="flaketui")
+            text = f"And {count(rest, 'more finding')}: see the step's summary."
+            yield _command(kind, text, title="flaketui")
 
 
 def _kind(finding: Finding) -> str:
-    """A reviewer must not overlook what a change loosens."""
+    """Return the annotation's kind. Whatever loosens the gate is a warning, to be seen."""
     return "warning" if finding.rule in LOOSENED else _KINDS[finding.level]
 
 
@@ -81,12 +82,12 @@ def _file(finding: Finding, ruling: Ruling, repo: Repo) -> str | None:
 
 
 def _command(kind: str, message: str, **properties: str | None) -> str:
-    said = ",".join(
+    text = ",".join(
         f"{name}={_escaped(value).replace(':', '%3A').replace(',', '%2C')}"
         for name, value in properties.items()
         if value
     )
-    return f"::{kind} {said}::{_escaped(defused(message))}"
+    return f"::{kind} {text}::{_escaped(defused(message))}"
 
 
 def _escaped(text: str) -> str:

@@ -20,12 +20,12 @@ def in_actions() -> bool:
 
 
 def defused(text: str) -> str:
-    """With a space inside whatever would start a command."""
+    """Put a space inside whatever would start a command."""
     return _COMMAND_START.sub(r"\g<0> ", text)
 
 
 def guard_the_log() -> None:
-    """From now on, nothing that this process prints is a command, but through `send`."""
+    """Defuse all that this process prints from now on, except through `send`."""
     for name in ("stdout", "stderr"):
         stream = getattr(sys, name)
         if in_actions() and isinstance(stream, io.TextIOWrapper) and not _guard_of(stream):
@@ -42,7 +42,7 @@ def guard_the_log() -> None:
 
 
 def send(commands: list[str]) -> None:
-    """To standard error, which the runner reads too, so that a report on the other stays whole."""
+    """Print real commands. They go to standard error, to leave standard output to the report."""
     if not commands:
         return
     sys.stdout.flush()
@@ -64,6 +64,8 @@ def _guard_of(stream: TextIO) -> "_Guard | None":
 
 
 class _Guard(io.BufferedIOBase):
+    """A byte stream that defuses what is written to it."""
+
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
         self.raw_log = stream.buffer
@@ -89,7 +91,7 @@ class _Guard(io.BufferedIOBase):
 
 
 def _defused_document(text: str) -> str | None:
-    """A JSON or XML report on standard output can be made safe and still mean the same."""
+    """Defuse a JSON or XML report without changing its meaning. Return None for other text."""
     if text.startswith('{\n  "version"'):
         return defused(text.replace("##[", "##\\u005b"))
     if text.startswith("<?xml"):
@@ -98,6 +100,7 @@ def _defused_document(text: str) -> str | None:
 
 
 def _stand_in(text: str) -> str:
+    """Return a short text that could become a command exactly when the unfinished line could."""
     line = text[max(text.rfind("\n"), text.rfind("\r")) + 1 :]
     unfinished = _UNFINISHED.fullmatch(line)
     return unfinished[1] if unfinished else "x" + line[-2:]

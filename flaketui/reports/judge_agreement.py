@@ -10,9 +10,9 @@ from flaketui.analysis.stats.agreement import Confusion, VerdictPair
 from flaketui.model.text import one_line
 from flaketui.model.words import count, interval, p_value, percent
 from flaketui.reports.as_json import encoded
-from flaketui.reports.as_text import aligned
+from flaketui.reports.layout import aligned, and_more
 
-_MOST_ROWS = 20
+_MAX_ROWS = 20
 _FEW_LABELS = 30
 _SIGNIFICANT = 0.05
 _WORDS = {True: "pass", False: "fail"}
@@ -50,17 +50,13 @@ def calibration_as_json(
 
 def comparison_as_text(pairs: Sequence[VerdictPair], first: str, second: str) -> str:
     table = _confusion(pairs)
+    judges = [
+        ("A", one_line(first, 70), f"passes {table.first_passes:,}/{table.items:,}"),
+        ("B", one_line(second, 70), f"passes {table.second_passes:,}/{table.items:,}"),
+    ]
     lines = [
         click.style(f"Two judges on {count(table.items, 'stored output')}", bold=True),
-        *aligned(
-            [
-                (letter, one_line(name, 70), f"passes {passes:,}/{table.items:,}")
-                for letter, name, passes in (
-                    ("A", first, table.first_passes),
-                    ("B", second, table.second_passes),
-                )
-            ]
-        ),
+        *aligned(judges),
         _agreement(table),
         "",
         *_table(table, "A", "B"),
@@ -91,15 +87,11 @@ def _confusion(pairs: Sequence[VerdictPair]) -> Confusion:
 
 
 def _agreement(table: Confusion) -> str:
-    kappa = (
-        "There is no kappa, since every verdict is the same."
-        if table.kappa is None
-        else f"Kappa is {table.kappa:.2f}, where 0 is chance and 1 is full agreement."
-    )
-    return (
-        f"They agree on {table.agreed:,}/{table.items:,} (95% interval "
-        f"{interval(*table.interval)}). {kappa}"
-    )
+    bounds = interval(*table.interval)
+    agreed = f"They agree on {table.agreed:,}/{table.items:,} (95% interval {bounds})."
+    if table.kappa is None:
+        return f"{agreed} There is no kappa, since every verdict is the same."
+    return f"{agreed} Kappa is {table.kappa:.2f}, where 0 is chance and 1 is full agreement."
 
 
 def _table(table: Confusion, first: str, second: str) -> list[str]:
@@ -112,6 +104,7 @@ def _table(table: Confusion, first: str, second: str) -> list[str]:
 
 
 def _meaning(table: Confusion) -> list[str]:
+    """Say how large a change in pass rate must be before this judge can be trusted on it."""
     if table.gain is None:
         lacking = "fail" if table.first_passes else "pass"
         return [f"No swing can be trusted yet: label some outputs that should {lacking} too."]
@@ -148,6 +141,7 @@ def _more_labels(table: Confusion) -> list[str]:
 
 
 def _difference(table: Confusion) -> list[str]:
+    """Say whether one judge is significantly stricter than the other."""
     if not table.flips:
         room = percent(1 - table.interval[0])
         return [f"No verdict flipped, which leaves room for flips on up to {room} of outputs."]
@@ -170,15 +164,13 @@ def _differing(pairs: Sequence[VerdictPair], title: str, first: str, second: str
     if not differing:
         return []
     lines = ["", click.style(f"{title} ({len(differing):,})", bold=True)]
-    for pair in differing[:_MOST_ROWS]:
+    for pair in differing[:_MAX_ROWS]:
         verdicts = f"{first} {_WORDS[pair.first]}, {second} {_WORDS[pair.second]}"
         lines.append(f"  · {verdicts}  {one_line(pair.id, 100)}")
         for name, text in (("output", pair.output), (second, pair.reasoning)):
             if text:
                 lines.append(click.style(f"      {name}: {one_line(text, 160)}", dim=True))
-    if len(differing) > _MOST_ROWS:
-        lines.append(f"    and {len(differing) - _MOST_ROWS:,} more; --json lists them all")
-    return lines
+    return lines + and_more(len(differing) - _MAX_ROWS)
 
 
 def _figures(table: Confusion, first: str, second: str) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Whose flakiness it is, the judge's or the product's, as text and as JSON."""
+"""The judge's and the product's shares of the flakiness, as text and as JSON."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,7 @@ from flaketui.analysis.judging import Rejudged
 from flaketui.model.text import one_line
 from flaketui.model.words import count, percent, some_of
 from flaketui.reports.as_json import encoded
-from flaketui.reports.as_text import aligned
+from flaketui.reports.layout import aligned
 
 Cases = Sequence[Rejudged]
 

@@ -7,10 +7,10 @@ from flaketui.analysis.matrix import Cell, Difference, Flip, Matrix
 from flaketui.model.text import one_line
 from flaketui.model.words import count
 from flaketui.reports.as_json import encoded
-from flaketui.reports.as_text import aligned
+from flaketui.reports.layout import aligned, and_more
 
 FLIP_SIGNS: dict[Flip | None, str] = {"worse": "▼", "better": "▲", None: " "}
-_MOST_NOISY_ROWS = 20
+_MAX_NOISY_ROWS = 20
 
 
 def cell_text(cell: Cell | None, flip: Flip | None) -> str:
@@ -39,21 +39,15 @@ def matrix_as_text(matrix: Matrix) -> str:
     heading = ["", "case", *(f"{one_line(name, 40)}  " for name in matrix.versions)]
     rows = [
         ["·", row.key.label, *map(cell_text, row.cells, row.flips)]
-        for row in flipped + noisy[:_MOST_NOISY_ROWS]
+        for row in flipped + noisy[:_MAX_NOISY_ROWS]
     ]
     top, *table = aligned([heading, *rows], right=set(range(2, len(heading))))
     lines = [f"· {sentence}" for sentence in difference_sentences(matrix)]
     if flipped:
         lines += ["", f"Significant flips ({len(flipped):,})", top, *table[: len(flipped)]]
     if noisy:
-        lines += [
-            "",
-            f"Different, but within noise or not shared ({len(noisy):,})",
-            top,
-            *table[len(flipped) :],
-        ]
-    if len(noisy) > _MOST_NOISY_ROWS:
-        lines.append(f"    and {len(noisy) - _MOST_NOISY_ROWS:,} more; --json lists them all")
+        title = f"Different, but within noise or not shared ({len(noisy):,})"
+        lines += ["", title, top, *table[len(flipped) :], *and_more(len(noisy) - _MAX_NOISY_ROWS)]
     even = len(matrix.rows) - len(flipped) - len(noisy)
     return "\n".join([*lines, "", f"The same rate in every version: {count(even, 'case')}."]) + "\n"
 

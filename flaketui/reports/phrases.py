@@ -26,7 +26,6 @@ GLYPHS: dict[Verdict, str] = {
 }
 LEVEL_SIGNS = {"red": "✗", "undecided": "?", "note": "·"}
 SHOWN_VERDICTS: tuple[Verdict, ...] = ("broken", "flaky", "unmeasured", "stable")
-K_TABLE_TITLE = "Of k trials of one case, as observed and averaged over cases"
 _CONVINCING_RATE = 0.95
 _BLAME = {
     "invariant": "against an invariant",
@@ -57,9 +56,9 @@ _DOUBTS = {
 
 
 def glyph(case: CaseVerdict, ruling: Ruling) -> str:
-    if ruling.policy.entry_in_force(case.key, ruling.circumstances.today) and not ruling.blames(
-        case.key
-    ):
+    """Return the sign that stands before a case in a list."""
+    is_quarantined = ruling.policy.entry_in_force(case.key, ruling.circumstances.today)
+    if is_quarantined and not ruling.blames(case.key):
         return "Q"
     if case.verdict == "flaky" and not case.tally.failures:
         return "!"
@@ -67,14 +66,14 @@ def glyph(case: CaseVerdict, ruling: Ruling) -> str:
 
 
 def interval_bar(tally: Tally, width: int = 10) -> str:
-    """From 0% to 100%: the interval, and the observed rate inside it."""
-    if tally.rate is None:
-        return "╌" * width
-    low, point, high = (
-        min(width - 1, int(share * width))
-        for share in (tally.interval[0], tally.rate, tally.interval[1])
-    )
-    return "".join("●" if i == point else "━" if low <= i <= high else "╌" for i in range(width))
+    """Draw the interval on a scale from 0% to 100%, with a dot at the observed rate."""
+    cells = ["╌"] * width
+    if tally.rate is not None:
+        shares = (*tally.interval, tally.rate)
+        low, high, point = (min(width - 1, int(share * width)) for share in shares)
+        cells[low : high + 1] = "━" * (high + 1 - low)
+        cells[point] = "●"
+    return "".join(cells)
 
 
 def interval_text(tally: Tally) -> str:
@@ -82,11 +81,12 @@ def interval_text(tally: Tally) -> str:
 
 
 def case_interval(case: CaseVerdict) -> str:
-    """After a change it is approximate, because the data chose where to split."""
+    """Return the interval, marked ≈ after a change because the data chose where to split."""
     return ("≈" if case.since and case.tally.measured else "") + interval_text(case.tally)
 
 
 def details(case: CaseVerdict, ruling: Ruling) -> str:
+    """Return the remarks on a case in a table: its last change, its baseline and how it fails."""
     accepted = ruling.accepted(case)
     was = f"baseline {accepted.passes}/{accepted.trials}" if accepted else ""
     return "; ".join(filter(None, (describe_change(case), was, failure_summary(case))))
@@ -104,6 +104,7 @@ def build_name(ruling: Ruling) -> str:
 
 
 def scope(summary: Summary) -> str:
+    """Return a phrase such as "20 cases × 10 trials"."""
     cases = count(summary.cases, "case")
     if summary.runs_per_case:
         return f"{cases} × {count(summary.runs_per_case, 'trial')}"
@@ -118,27 +119,28 @@ def about_the_build(ruling: Ruling) -> str:
 
 
 def verdict_counts(summary: Summary) -> str:
-    said = [
+    parts = [
         f"{summary.verdicts[verdict]:,} {verdict}"
         for verdict in SHOWN_VERDICTS
         if summary.verdicts[verdict] or verdict != "unmeasured"
     ]
     if skipped := summary.verdicts["skipped"]:
-        said.append(f"{skipped:,} only skipped")
-    return ", ".join(said)
+        parts.append(f"{skipped:,} only skipped")
+    return ", ".join(parts)
 
 
 def stable_evidence(passes: int) -> str:
+    """Say what so many passes without a failure show about the true rate."""
     tally = Tally(passes)
-    said = f"{tally.fraction} means {at_least(tally.interval[0])}"
+    bound = f"{tally.fraction} means {at_least(tally.interval[0])}"
     needed = passes_to_show(_CONVINCING_RATE)
-    return (
-        said if passes >= needed else f"{said}; showing {percent(_CONVINCING_RATE)} takes {needed}"
-    )
+    if passes >= needed:
+        return bound
+    return f"{bound}; showing {percent(_CONVINCING_RATE)} takes {needed}"
 
 
 def limits_of_sample(cases: Iterable[CaseVerdict], summary: Summary) -> list[str]:
-    """What these trials cannot show, going by the stable and the broken case with fewest."""
+    """Say what the sample cannot show, going by the cases with the fewest trials."""
     fewest: dict[Verdict, int] = {}
     changed = 0
     for case in cases:
@@ -146,27 +148,26 @@ def limits_of_sample(cases: Iterable[CaseVerdict], summary: Summary) -> list[str
         verdict, measured = case.verdict, case.tally.measured
         if measured <= fewest.get(verdict, measured):
             fewest[verdict] = measured
-    said = []
+    parts = []
     if "stable" in fewest:
-        said.append(f"Stable is not certain: {stable_evidence(fewest['stable'])}.")
+        parts.append(f"Stable is not certain: {stable_evidence(fewest['stable'])}.")
     if "broken" in fewest:
         tally = Tally(0, fewest["broken"])
-        said.append(
-            f"Broken is not either: {tally.fraction}"
-            if said
-            else f"Broken is not certain: {tally.fraction}"
-        )
-        said[-1] += f" leaves room for a true rate of up to {percent(tally.interval[1])}."
+        bound = f"leaves room for a true rate of up to {percent(tally.interval[1])}"
+        parts.append(f"Broken is not certain: {tally.fraction} {bound}.")
     if changed:
-        said.append(
+        parts.append(
             f"The counts of {count(changed, 'case')} start at the last change; --pooled counts all."
         )
     elif summary.runs_per_case == 1:
-        said.append("One trial cannot show flakiness: load several runs together.")
-    return said
+        parts.append("One trial cannot show flakiness: load several runs together.")
+    return parts
 
 
 def k_table(summary: Summary) -> list[list[str]]:
+    """Return pass^k and pass@k for each k, or nothing if some case has only one trial."""
+    if len(summary.pass_hat_k) < 2:
+        return []
     return [
         ["k", *map(str, summary.pass_hat_k)],
         ["pass^k (all pass)", *(f"{share:.3f}" for share in summary.pass_hat_k.values())],
@@ -175,29 +176,26 @@ def k_table(summary: Summary) -> list[list[str]]:
 
 
 def verdict_sentence(tally: Tally) -> str:
-    errors = count(tally.errors, "trial")
-    if not tally.measured:
-        return (
-            f"Unmeasured: {errors} errored, and none passed or failed."
-            if tally.errors
-            else "Only skipped."
-        )
+    if tally.verdict == "skipped":
+        return "Only skipped."
+    if tally.verdict == "unmeasured":
+        return f"Unmeasured: {count(tally.errors, 'trial')} errored, and none passed or failed."
     if tally.verdict == "stable":
         return f"Stable: {stable_evidence(tally.passes)}."
-    said = f"{tally.verdict.capitalize()}: {tally.fraction}, true rate {interval_text(tally)}."
-    more = count(tally.errors, "more trial")
-    return f"{said} {more} errored, outside that rate." if tally.errors else said
+    rate = f"{tally.verdict.capitalize()}: {tally.fraction}, true rate {interval_text(tally)}."
+    errors = count(tally.errors, "more trial")
+    return f"{rate} {errors} errored, outside that rate." if tally.errors else rate
 
 
 def failure_summary(case: CaseVerdict) -> str:
-    """The failing checks, or else the most common message."""
+    """Name the failing checks, or else give the most common message."""
     failed = failed_checks(check_tallies(case))
-    said = [f"{one_line(name, 40)} ×{times}" for name, times in failed.items()]
-    if not said and (groups := message_groups(case)):
-        said.append(first_line(groups[0].example.message or "", 70))
+    parts = [f"{one_line(name, 40)} ×{times}" for name, times in failed.items()]
+    if not parts and (groups := message_groups(case)):
+        parts.append(first_line(groups[0].message, 70))
     if case.tally.errors:
-        said.insert(0, count(case.tally.errors, "error"))
-    return ", ".join(said)
+        parts.insert(0, count(case.tally.errors, "error"))
+    return ", ".join(parts)
 
 
 def first_line(message: str, limit: int = 200) -> str:
@@ -205,56 +203,55 @@ def first_line(message: str, limit: int = 200) -> str:
 
 
 def ruling_reason(ruling: Ruling) -> str:
-    """Why the ruling is what it is, in a few words."""
+    """Say in a few words why the ruling has its colour."""
     if ruling.colour == "undecided":
-        return _grounds_for_doubt(ruling)
+        return _why_undecided(ruling)
     if ruling.colour == "red":
-        return _grounds_for_red(ruling)
+        return _why_red(ruling)
     failing = [case.key for case in ruling.verdicts.troubled() if case.build.failures]
     excused = sum(map(ruling.excuses, failing))
-    said = [f"{excused:,} quarantined"] if excused else []
+    parts = [f"{excused:,} quarantined"] if excused else []
     if tolerated := len(failing) - excused:
-        said.append(f"{tolerated:,} {tolerance(ruling)}")
-    green = (
-        f"failures excused: {', '.join(said)}"
-        if said
-        else f"nothing failed in {build_name(ruling)}"
-    )
+        parts.append(f"{tolerated:,} {tolerance(ruling)}")
+    green = f"nothing failed in {build_name(ruling)}"
+    if parts:
+        green = f"failures excused: {', '.join(parts)}"
     errors = sum(case.build.errors for case in ruling.verdicts.troubled())
     return f"{green}; {count(errors, 'trial')} errored" if errors else green
 
 
 def tolerance(ruling: Ruling) -> str:
+    """Name what lets a failure through outside the quarantine."""
     has_rates = any(rule.min_pass_rate is not None for rule in ruling.policy.rules)
     by = ["min_pass_rate"] * has_rates + ["the baseline"] * bool(ruling.comparison)
     return f"within {' or '.join(by)}"
 
 
-def _grounds_for_doubt(ruling: Ruling) -> str:
+def _why_undecided(ruling: Ruling) -> str:
     doubts = Counter(finding.rule for finding in ruling.findings if finding.level == "undecided")
-    said = (
+    parts = (
         _DOUBTS[rule].format(times, count(times, "case"), count(times, "file"))
         for rule, times in doubts.items()
     )
-    return ", ".join(said)
+    return ", ".join(parts)
 
 
 @lru_cache(maxsize=1)
 def _verdicts_on_build(verdicts: Verdicts, trials: int) -> dict[CaseKey, Verdict]:
-    """Kept until there are more `trials`, because every edit in the console asks again."""
+    """Cached until there are more `trials`, because every edit in the console asks again."""
     return {case.key: verdict_on_build(case) for case in verdicts.troubled()}
 
 
-def _grounds_for_red(ruling: Ruling) -> str:
+def _why_red(ruling: Ruling) -> str:
     verdicts = ruling.verdicts
     on_build = _verdicts_on_build(verdicts, verdicts.results.trials)
     kinds = Counter(_BLAME.get(rule) or on_build[key] for key, rule in ruling.reds.items())
-    said = [
+    parts = [
         f"{kinds[kind]:,} {kind}" for kind in (*_BLAME.values(), "broken", "flaky") if kinds[kind]
     ]
     if any(finding.level == "red" for finding in ruling.on_build):
-        said.insert(0, "the suite dropped")
-    return ", ".join(said) + (" not quarantined" if kinds["broken"] or kinds["flaky"] else "")
+        parts.insert(0, "the suite dropped")
+    return ", ".join(parts) + (" not quarantined" if kinds["broken"] or kinds["flaky"] else "")
 
 
 def time_left(standing: Standing) -> str:
@@ -265,6 +262,7 @@ def time_left(standing: Standing) -> str:
 
 
 def then_and_now(standing: Standing) -> str:
+    """Return an entry's counts when it was added, and its worst case's counts now."""
     entry = standing.entry
     then = "?" if entry.passes is None or entry.trials is None else f"{entry.passes}/{entry.trials}"
     return f"{then} → {standing.cases[0].tally.fraction if standing.cases else '?'}"

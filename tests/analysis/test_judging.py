@@ -62,6 +62,6 @@ def test_one_flip_does_not_hide_that_the_flakiness_is_the_product_s(report):
 
 
 def test_a_judge_s_outage_is_not_laid_on_the_provider(report):
-    rows = case("a", "EE", output="x", message="check judge gave no verdict: HTTP 503")
+    rows = case("a", "EE", output="x", error_kind="judge", message="HTTP 503")
     [found] = report(records(rows))["cases"]
     assert (found["cause"], "a check gave no" in found["explanation"]) == ("infrastructure", True)

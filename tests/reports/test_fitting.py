@@ -22,13 +22,9 @@ def test_in_a_terminal_no_row_is_wider_than_it_and_no_id_is_cut(monkeypatch):
     )
     table = click.unstyle(as_text(Report.of(workspace(rows)))).split("\n\n")[1].splitlines()
     assert max(map(cell_len, table)) <= 80
-    assert [line.split()[:2] for line in table[2:]] == [
-        ["~", LONG[5:]],
-        ["1/2", "━━━━━●━━━━"],
-        ["~", "short"],
-        ["↳", "a"],
-    ]
-    assert table[3].index("1/2") == table[4].index("1/2")
+    names = "".join(line[3 : table[1].index("passed")].strip() for line in table[2:])
+    assert names.startswith(f"{LONG[5:]}short↳ a message")
+    assert len({line.index("1/2") for line in table if "1/2" in line}) == 1
 
 
 def test_long_names_keep_what_tells_them_apart():

@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 
 from flaketui.model.text import one_line
 from flaketui.reports.as_markdown import escaped
-from tests.support import AWKWARD_TEXTS, case, entry, records, trials, write
+from tests.support import AWKWARD_TEXTS, case, entry, history, records, trials, write
 
 GITHUB_LIKE = MarkdownIt("gfm-like")
 MIXED = (
@@ -84,6 +84,14 @@ def test_text_and_markdown_say_how_sure_they_are(flaketui, options):
         "0/4 leaves room for a true rate of up to 49%",
     ):
         assert said in printed
+
+
+def test_tests_get_no_words_about_evals(flaketui):
+    rows = history("fell", "P" * 15 + "F" * 15) + trials(broken="FFFF", flaky="PPFE", down="EE")
+    for options in ([], ["--out", "-"]):
+        printed = flaketui("report", records(rows), *options).stdout
+        assert "Causes" in printed
+        assert not [word for word in ("prompt", "provider", "model", "pass@k") if word in printed]
 
 
 def inline_tokens(markdown):

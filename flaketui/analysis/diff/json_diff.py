@@ -8,12 +8,12 @@ from typing import NamedTuple
 from rapidfuzz.distance import Indel, Levenshtein
 
 MOST_CHANGES = 200
-_LONGEST_ALIGNED = 5_000
+_MAX_ALIGNED = 5_000
 _ABSENT = object()
 
 
 class JsonChange(NamedTuple):
-    """Each side is the value as JSON, or None where that document lacks it."""
+    """One value that differs. Each side is JSON text, or None where the document lacks it."""
 
     path: str
     old: str | None
@@ -21,7 +21,7 @@ class JsonChange(NamedTuple):
 
 
 def json_diff(old: str, new: str) -> list[JsonChange] | None:
-    """The first `MOST_CHANGES` changes. None unless both are JSON objects, or both arrays."""
+    """Return up to `MOST_CHANGES` changes, or None unless both are objects or both are arrays."""
     try:
         old_value, new_value = json.loads(old), json.loads(new)
         if type(old_value) is not type(new_value) or not isinstance(old_value, dict | list):
@@ -41,7 +41,7 @@ def _changes(path: str, old: object, new: object) -> Iterator[JsonChange]:
             step = f".{key}" if key.isidentifier() else f"[{_canonical(key)}]"
             yield from _changes(path + step, old.get(key, _ABSENT), new.get(key, _ABSENT))
     elif isinstance(old, list) and isinstance(new, list):
-        for a, b, c, d in _differing_stretches(old, new):
+        for a, b, c, d in _differing_slices(old, new):
             pairs = zip_longest(old[a:b], new[c:d], fillvalue=_ABSENT)
             for offset, (old_item, new_item) in enumerate(pairs):
                 index = offset + (a if new_item is _ABSENT else c)
@@ -51,20 +51,21 @@ def _changes(path: str, old: object, new: object) -> Iterator[JsonChange]:
 
 
 def _tool_called(item: object) -> str | None:
+    """Return the tool's name if the item looks like a tool call."""
     call = item.get("function", item) if isinstance(item, dict) else None
     is_call = isinstance(call, dict) and call.keys() & {"arguments", "args", "input"}
     return _canonical(call.get("name", _ABSENT)) if isinstance(call, dict) and is_call else None
 
 
 def _by_tool(old: list[object], new: list[object]) -> list[tuple[int, int, int, int]]:
-    """Only calls of one tool are compared. Any other is gone, or new, as a whole."""
+    """Align two lists of tool calls, so that only calls of the same tool are compared."""
     opcodes = Indel.opcodes(list(map(_tool_called, old)), list(map(_tool_called, new)))
     return [(a, b, c, d) for _, a, b, c, d in opcodes.as_list()]
 
 
-def _differing_stretches(old: list[object], new: list[object]) -> list[tuple[int, int, int, int]]:
-    """Aligned, so that one inserted item does not make every later item a change."""
-    if max(len(old), len(new)) > _LONGEST_ALIGNED:
+def _differing_slices(old: list[object], new: list[object]) -> list[tuple[int, int, int, int]]:
+    """Return the slices that differ, aligned so that an insertion does not shift later items."""
+    if max(len(old), len(new)) > _MAX_ALIGNED:
         return [(0, len(old), 0, len(new))]
     if all(map(_tool_called, [*old, *new])):
         return _by_tool(old, new)

@@ -6,14 +6,14 @@ from typing import NamedTuple
 from rapidfuzz.distance import Indel, Postfix, Prefix
 
 # Aligning takes quadratic time, so only this much is aligned, from the first difference on.
-LONGEST_ALIGNED = 20_000
+_MAX_ALIGNED = 20_000
 _UNSPACED = r"\u3040-\u30ff\u3400-\u9fff"  # scripts in which every character is a word
 _WORD = re.compile(rf"\s*(?:[^\W{_UNSPACED}]+|`+|\S)|\s+")
-_LONGEST_WORD = 100
+_MAX_WORD = 100
 
 
 class Piece(NamedTuple):
-    """A stretch of both texts. Joining every `old` gives the old text, and likewise `new`."""
+    """A part of both texts. Joining every `old` gives the old text, and likewise `new`."""
 
     old: str
     new: str
@@ -24,30 +24,32 @@ class Piece(NamedTuple):
 
 
 def word_diff(old: str, new: str) -> list[Piece]:
+    """Split two texts into pieces that are alternately shared and different."""
     start, end = _shared_ends(old, new)
     old_rest, new_rest = old[start : len(old) - end], new[start : len(new) - end]
-    old_words = _WORD.findall(old_rest[:LONGEST_ALIGNED])
-    new_words = _WORD.findall(new_rest[:LONGEST_ALIGNED])
+    old_words = _WORD.findall(old_rest[:_MAX_ALIGNED])
+    new_words = _WORD.findall(new_rest[:_MAX_ALIGNED])
     aligned = [
         Piece("".join(old_words[a:b]), "".join(new_words[c:d]))
         for _, a, b, c, d in Indel.opcodes(old_words, new_words).as_list()
     ]
-    beyond = Piece(old_rest[LONGEST_ALIGNED:], new_rest[LONGEST_ALIGNED:])
+    unaligned = Piece(old_rest[_MAX_ALIGNED:], new_rest[_MAX_ALIGNED:])
     head, tail = old[:start], old[len(old) - end :]
-    pieces = _joined([Piece(head, head), *aligned, beyond, Piece(tail, tail)])
+    pieces = _joined([Piece(head, head), *aligned, unaligned, Piece(tail, tail)])
     return _joined([part for piece in _without_islands(pieces) for part in _spaced(piece)])
 
 
 def _shared_ends(old: str, new: str) -> tuple[int, int]:
     """How many characters both start and end with, counting whole words only."""
     start = Prefix.similarity(old, new)
-    start = max(0, old.rfind(" ", 0, start), start - _LONGEST_WORD)
+    start = max(0, old.rfind(" ", 0, start), start - _MAX_WORD)
     end = Postfix.similarity(old[start:], new[start:])
     space = old.find(" ", len(old) - end)
-    return start, max(0 if space < 0 else len(old) - space, end - _LONGEST_WORD)
+    return start, max(0 if space < 0 else len(old) - space, end - _MAX_WORD)
 
 
 def _joined(pieces: list[Piece]) -> list[Piece]:
+    """Merge neighbouring pieces of the same kind, and drop empty ones."""
     joined: list[Piece] = []
     for piece in pieces:
         if not (piece.old or piece.new):
@@ -60,7 +62,7 @@ def _joined(pieces: list[Piece]) -> list[Piece]:
 
 
 def _without_islands(pieces: list[Piece]) -> list[Piece]:
-    """A stray "the" that two rewritten sentences share only makes the diff harder to read."""
+    """Absorb short shared pieces between long changes, which only make a diff harder to read."""
     kept: list[Piece] = []
     for piece in pieces:
         if not piece.same and len(kept) >= 2 and _is_island(kept[-2], kept[-1], piece):
@@ -77,7 +79,7 @@ def _is_island(before: Piece, shared: Piece, after: Piece) -> bool:
 
 
 def _spaced(piece: Piece) -> list[Piece]:
-    """Leave out of a change the space before it, and a word that only gained or lost a space."""
+    """Move a leading space, or a word that only gained or lost a space, out of a change."""
     old, new = piece
     if not piece.same and (shared := _word_after_space(old, new) or _word_after_space(new, old)):
         return [Piece(old.removesuffix(shared), new.removesuffix(shared)), Piece(shared, shared)]

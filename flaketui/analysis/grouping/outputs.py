@@ -1,4 +1,4 @@
-"""What a case's trials said, grouped: outputs, failure messages and checks."""
+"""Groups a case's trials by their outputs, their failure messages and their checks."""
 
 import re
 from collections import Counter
@@ -11,6 +11,7 @@ from rapidfuzz.distance import Indel
 
 from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.verdicts import CaseVerdict, Observation
+from flaketui.model.failure import Failure
 from flaketui.model.results import ERROR, FAIL, PASS, SKIP, Evidence
 
 _TIES_COMPARED = 8
@@ -32,55 +33,65 @@ _NOISE = re.compile(
 
 @lru_cache(maxsize=1024)
 def without_noise(message: str) -> str:
-    """The message without what differs on every run: addresses, times and temporary paths."""
+    """Mask what differs on every run: addresses, times and temporary paths."""
     return _NOISE.sub("…", message)
 
 
 @dataclass(frozen=True)
 class Group:
+    """Trials with the same outcome, and the same output or message."""
+
     outcome: int
     count: int
     example: Evidence
-    source: str | None = None  # unless it is among the trials that the verdict rests on
+    source: str | None = None  # where it comes from, if not from the verdict's own trials
     # The trial that `example` comes from, where that is known.
     first: Observation | None = field(default=None, kw_only=True, compare=False)
 
     @property
+    def message(self) -> str:
+        return _message(self.example)
+
+    @property
     def text(self) -> str:
         """The output, or the message where no output was recorded."""
-        output = self.example.output
-        return (self.example.message or "") if output is None else output
+        return self.message if self.example.output is None else self.example.output
 
 
 def _group(
-    counted: Iterable[tuple[int, Evidence, int]], likeness: Callable[[Evidence], Hashable]
+    counted: Iterable[tuple[int, Evidence, int]], key_of: Callable[[Evidence], Hashable]
 ) -> list[Group]:
     counts: Counter[tuple[int, Hashable]] = Counter()
     first: dict[Hashable, Evidence] = {}
     for outcome, evidence, times in counted:
-        key = outcome, likeness(evidence)
+        key = outcome, key_of(evidence)
         counts[key] += times
         first.setdefault(key, evidence)
     return [Group(key[0], times, first[key]) for key, times in counts.most_common()]
 
 
 def _message(evidence: Evidence) -> str:
-    return without_noise(evidence.message or "")
+    return str(Failure(evidence.failure_type, evidence.message))
+
+
+def _masked_message(evidence: Evidence) -> str:
+    return without_noise(_message(evidence))
+
+
+def _output_or_message(evidence: Evidence) -> Hashable:
+    return (None, _masked_message(evidence)) if evidence.output is None else evidence.output
 
 
 def groups_of(trials: Iterable[Observation]) -> list[Group]:
-    """Most common first. Outputs group only when equal: a time in an answer may be the bug."""
+    """Group trials, most common first. Outputs are not masked, since a time may be the bug."""
     counted = [seen for seen in trials if seen.outcome != SKIP]
-    groups = _group(
-        ((seen.outcome, seen.evidence, 1) for seen in counted),
-        lambda evidence: (None, _message(evidence)) if evidence.output is None else evidence.output,
-    )
+    groups = _group(((seen.outcome, seen.evidence, 1) for seen in counted), _output_or_message)
     firsts = {(seen.outcome, seen.evidence): seen for seen in reversed(counted)}
     return [replace(group, first=firsts[group.outcome, group.example]) for group in groups]
 
 
 def output_groups(case: CaseVerdict, accepted_output: str | None = None) -> list[Group]:
-    """A case that no longer passes gets an earlier pass too, to diff against."""
+    """Group a case's trials. If none passed, add an earlier pass to diff against."""
     groups = groups_of(case.observations())
     if not case.tally.passes:
         earlier = groups_of(seen for seen in case.history() if seen.outcome == PASS)
@@ -92,30 +103,31 @@ def output_groups(case: CaseVerdict, accepted_output: str | None = None) -> list
 
 
 def message_groups(case: CaseVerdict) -> list[Group]:
+    """Group the failures and errors by their masked messages, most common first."""
     if not (case.tally.failures or case.tally.errors):
         return []
-    if not any(each.message for each in case.trials.distinct_evidence()):
+    if not any(map(_message, case.trials.distinct_evidence())):
         return []
-    troubled = (
+    counted = (
         (outcome, evidence, times)
         for outcome, evidence, times in case.evidence_counts()
-        if outcome in (FAIL, ERROR) and evidence.message
+        if outcome in (FAIL, ERROR) and _message(evidence)
     )
-    return _group(troubled, _message)
+    return _group(counted, _masked_message)
 
 
 def default_pair(groups: list[Group]) -> tuple[int, int]:
-    """The most common pass and the most common failure, else the two most common of all.
+    """Return the indexes of the most common pass and failure, else of the first two groups.
 
-    Among equally common ones, the two most alike: their diff isolates what matters.
+    Among equally common groups it takes the most similar pair, whose diff shows the least noise.
     """
     passes = _most_common(groups, PASS)
-    troubles = _most_common(groups, FAIL) or _most_common(groups, ERROR)
+    failures = _most_common(groups, FAIL) or _most_common(groups, ERROR)
 
-    def likeness(pair: tuple[int, int]) -> float:
+    def similarity(pair: tuple[int, int]) -> float:
         return Indel.normalized_similarity(*(groups[i].text[:_CHARACTERS_COMPARED] for i in pair))
 
-    return max(product(passes, troubles), key=likeness, default=(0, 1 if len(groups) > 1 else 0))
+    return max(product(passes, failures), key=similarity, default=(0, 1 if len(groups) > 1 else 0))
 
 
 def _most_common(groups: list[Group], outcome: int) -> list[int]:
@@ -126,12 +138,12 @@ def _most_common(groups: list[Group], outcome: int) -> list[int]:
 def distinct_outputs(case: CaseVerdict) -> int:
     if case.rests_on_every_trial:
         return len({each.output for each in case.trials.distinct_evidence()} - {None})
-    return len(
-        {seen.evidence.output for seen in case.observations() if seen.outcome != SKIP} - {None}
-    )
+    outputs = {seen.evidence.output for seen in case.observations() if seen.outcome != SKIP}
+    return len(outputs - {None})
 
 
 def check_tallies(case: CaseVerdict) -> dict[str, Tally]:
+    """Count each check's passes and failures."""
     if not any(each.checks for each in case.trials.distinct_evidence()):
         return {}
     counts: dict[str, list[int]] = {}
@@ -143,6 +155,6 @@ def check_tallies(case: CaseVerdict) -> dict[str, Tally]:
 
 
 def failed_checks(checks: dict[str, Tally]) -> dict[str, int]:
-    """How often each check failed, most often first."""
+    """Return how often each check failed, most often first."""
     failures = Counter({name: tally.failures for name, tally in checks.items()})
     return dict((+failures).most_common())

@@ -9,6 +9,8 @@ from flaketui.analysis.stats.intervals import chance_of_at_most, wilson
 
 
 class Confusion(NamedTuple):
+    """A confusion matrix: how often two sets of verdicts agreed and differed."""
+
     both_pass: int
     only_first: int  # the first passed it, and the second failed it
     only_second: int
@@ -53,23 +55,24 @@ class Confusion(NamedTuple):
 
     @property
     def kappa(self) -> float | None:
-        """Cohen's. None when both gave one and the same verdict throughout."""
+        """Cohen's kappa, or None when both sides gave a single verdict throughout."""
         items, passes = self.items, self.second_passes
         by_chance = self.first_passes * passes + self.first_failures * (items - passes)
-        room = items**2 - by_chance
-        return (items * self.agreed - by_chance) / room if room else None
+        best_possible = items**2 - by_chance
+        return (items * self.agreed - by_chance) / best_possible if best_possible else None
 
     @property
     def p_value(self) -> float:
-        """McNemar's exact test, two-sided: whether one passes more than the other."""
+        """McNemar's exact two-sided test of whether one side passes more than the other."""
         fewer = min(self.only_first, self.only_second)
         return min(1.0, 2 * chance_of_at_most(fewer, self.flips, 0.5))
 
     @property
     def gain(self) -> tuple[float, float, float] | None:
-        """How much of a swing in the first's pass rate the second shows, between its 95% bounds.
+        """Youden's J, as (lower 95% bound, estimate, upper bound) by Newcombe's method.
 
-        This is Youden's J, with Newcombe's interval. It takes both of the first's verdicts.
+        J is the share of a change in the first side's pass rate that the second side shows. It is
+        None unless the first side has both passes and failures.
         """
         if not self.first_passes or not self.first_failures:
             return None
@@ -85,15 +88,16 @@ class Confusion(NamedTuple):
 
     @property
     def smallest_swing(self) -> float | None:
-        """The most that the second may be wrong on. None unless it is shown to follow the first.
+        """The smallest change in pass rate to trust; None unless the second side beats chance.
 
-        By the worse class: a drop turns good outputs into bad ones, however rare those are today.
+        It is the larger of the two error rates, because a drop turns good outputs into bad ones,
+        however rare those are today.
         """
         return max(self.most_wrong) if self.gain and self.gain[0] > 0 else None
 
     @property
     def most_wrong(self) -> tuple[float, float]:
-        """The upper 95% bounds of its mistakes: on the first's passes, and on its failures."""
+        """Upper 95% bounds of the second side's error rate on the first's passes and failures."""
         return (
             wilson(self.only_first, self.first_passes)[1],
             wilson(self.only_second, self.first_failures)[1],
@@ -107,4 +111,4 @@ class VerdictPair(NamedTuple):
     first: bool
     second: bool
     output: str | None = None
-    reasoning: str | None = None  # the second's
+    reasoning: str | None = None  # of the second verdict

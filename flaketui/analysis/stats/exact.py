@@ -15,11 +15,11 @@ from flaketui.analysis.stats.intervals import log_comb
 from flaketui.analysis.stats.tally import Tally
 
 _ROUNDING = 1 + 1e-9  # equal p-values that were reached by different sums must compare equal
-_LONGEST_PLAIN_CONVOLUTION = 600
+_MAX_PLAIN_CONVOLUTION = 600
 
 
 class Null:
-    """How many passes the second sample has, if nothing changed."""
+    """The null distribution of the second sample's number of passes."""
 
     __slots__ = ("chances", "fewest", "tails")
 
@@ -33,7 +33,7 @@ class Null:
         return min(1.0, self.tails[passes - self.fewest])
 
     def attainable(self, limit: float) -> float:
-        """The largest p-value that this case could have had that is at most `limit`, or 0."""
+        """Return the largest p-value up to `limit` that this test could give, or 0."""
         index = bisect_right(self.tails, limit * _ROUNDING)
         return self.tails[index - 1] if index else 0.0
 
@@ -47,22 +47,24 @@ def _hypergeometric(total: int, first: int, second: int) -> Null:
 
 
 def null_of(then: Tally, now: Tally) -> Null:
+    """Return the distribution of `now.passes` if both samples have one pass rate."""
     return _hypergeometric(then.passes + now.passes, then.measured, now.measured)
 
 
 def p_of_drop(then: Tally, now: Tally) -> float:
-    """Fisher's test, one-sided."""
+    """Return Fisher's one-sided p-value for a fall in the pass rate."""
     return null_of(then, now).p_value(now.passes)
 
 
 def p_of_change(then: Tally, now: Tally, enough: float = 1.0) -> float:
-    """Fisher's test, two-sided. It stops at `enough`, for a caller that wants only smaller ones."""
+    """Return Fisher's two-sided p-value, capped at `enough` so that the sum can stop early."""
     passes, first, second = then.passes + now.passes, then.measured, now.measured
     likeliest = (second + 1) * (passes + 1) // (first + second + 2)
     away = -1 if now.passes <= likeliest else 1
     seen = next(_chances(passes, first, second, now.passes, away)) * _ROUNDING
+    other_tail = likeliest - away if now.passes == likeliest else likeliest
     total = 0.0
-    for start, step in ((now.passes, away), (likeliest - away * (now.passes == likeliest), -away)):
+    for start, step in ((now.passes, away), (other_tail, -away)):
         for chance in _chances(passes, first, second, start, step):
             if chance <= seen:
                 if total + chance == total or total >= enough:
@@ -72,7 +74,7 @@ def p_of_change(then: Tally, now: Tally, enough: float = 1.0) -> float:
 
 
 def _chances(total: int, first: int, second: int, share: int, step: int) -> Iterator[float]:
-    """Hypergeometric, from one share outwards. Each follows from the last by a ratio."""
+    """Yield hypergeometric probabilities from `share` outwards, each derived from the last."""
     if not max(0, total - first) <= share <= min(total, second):
         return
     ways = log_comb(second, share) + log_comb(first, total - share)
@@ -90,7 +92,10 @@ def _chances(total: int, first: int, second: int, share: int, step: int) -> Iter
 
 
 def log_chances_of_splits(passes: Sequence[int], trials: Sequence[int]) -> list[float]:
-    """Of the very table at each split, given running totals: a cheap lower bound on its p-value."""
+    """Return the log probability of the observed table at each split of two running totals.
+
+    It is a cheap lower bound on that split's p-value.
+    """
     good, bad = passes[-1], trials[-1] - passes[-1]
     log = _log_factorials(1 << trials[-1].bit_length())
     margins = log[good] + log[bad] - log[good + bad]
@@ -109,7 +114,11 @@ def _log_factorials(size: int) -> Sequence[float]:
 
 @lru_cache(maxsize=8192)
 def null_given_it_went_on(total: int, then: int, first: int, later: int, threshold: float) -> Null:
-    """For passes over both stages, counting only splits whose first stage looked suspect."""
+    """Return the null distribution of an adaptive run's passes, given that it had a second stage.
+
+    `total` counts the passes of all three samples. `then`, `first` and `later` are the sizes of the
+    baseline and of the two stages.
+    """
     shares = range(max(0, total - then), min(total, first + later) + 1)
     weights = []
     for share in shares:
@@ -125,38 +134,42 @@ def null_given_it_went_on(total: int, then: int, first: int, later: int, thresho
 
 
 def goes_on(then: Tally, first_stage: Tally, threshold: float) -> bool:
+    """Whether an adaptive run's first stage looks bad enough to need a second."""
     return p_of_drop(then, first_stage) <= threshold * _ROUNDING
 
 
 class Family:
-    """Many tests at once. A case that could not have had so small a p-value costs nothing."""
+    """A correction for many discrete tests.
+
+    A test that could never give so small a p-value adds nothing to the correction.
+    """
 
     def __init__(self, nulls: Iterable[Null] | Counter[Null]) -> None:
         self._nulls = Counter(nulls)
-        self._quiet: dict[float, float] = {}
+        self._chances_of_none: dict[float, float] = {}
 
     def adjusted(self, p_value: float) -> float:
-        """The chance that, with nothing changed, some case has a p-value this small."""
+        """Return the chance that some test has a p-value this small when nothing changed."""
         return max(p_value, 1 - self._chance_of_none(p_value))
 
     def adjusted_as_newcomer(self, p_value: float) -> float:
-        """For a test that is not among them."""
+        """Adjust the p-value of one more test, which is not in the family."""
         return 1 - self._chance_of_none(p_value) * (1 - p_value)
 
     def _chance_of_none(self, p_value: float) -> float:
-        if p_value not in self._quiet:
+        if p_value not in self._chances_of_none:
             each = ((1 - null.attainable(p_value)) ** n for null, n in self._nulls.items())
-            self._quiet[p_value] = math.prod(each)
-        return self._quiet[p_value]
+            self._chances_of_none[p_value] = math.prod(each)
+        return self._chances_of_none[p_value]
 
 
 def p_of_total(nulls: Iterable[Null] | Counter[Null], passes: int) -> float:
-    """The chance of so few passes over all the cases together."""
+    """Return the chance of at most `passes` over all the cases together, by convolution."""
     counted = Counter(nulls)
     spare = passes - sum(null.fewest * n for null, n in counted.items())
     varying = {null: n for null, n in counted.items() if len(null.chances) > 1}
     length = 1 + sum((len(null.chances) - 1) * n for null, n in varying.items())
-    if length > _LONGEST_PLAIN_CONVOLUTION:
+    if length > _MAX_PLAIN_CONVOLUTION:
         return _tail_by_fft(varying, length, spare)
     chances = [1.0]
     for null in Counter(varying).elements():

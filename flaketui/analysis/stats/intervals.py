@@ -1,4 +1,4 @@
-"""Closed forms on the standard library where there are any: scipy takes long to import."""
+"""Intervals and tail probabilities. They use closed forms, because scipy is slow to import."""
 
 import math
 from collections.abc import Sequence
@@ -10,6 +10,7 @@ FLOOR_SIGNIFICANCE = 0.01
 
 @lru_cache(maxsize=4096)
 def wilson(passes: int, trials: int) -> tuple[float, float]:
+    """Return the 95% Wilson interval of a pass rate."""
     if trials == 0:
         return 0.0, 1.0
     centre = (passes + _Z**2 / 2) / (trials + _Z**2)
@@ -19,7 +20,7 @@ def wilson(passes: int, trials: int) -> tuple[float, float]:
 
 @cache
 def passes_to_show(rate: float) -> int:
-    """The fewest straight passes whose interval starts at `rate` or above."""
+    """Return the fewest consecutive passes whose interval starts at `rate` or above."""
     return math.ceil(_Z**2 * rate / (1 - rate))
 
 
@@ -62,9 +63,9 @@ def chance_of_at_most(passes: int, trials: int, rate: float) -> float:
 
 @lru_cache(maxsize=4096)
 def predicted_chance_of_at_most(passes: int, trials: int, seen_passes: int) -> float:
-    """The same tail for a fresh sample, when all that is known of the rate is one like sample.
+    """The lower tail for a fresh sample, knowing only one earlier sample of the same size.
 
-    This is the beta-binomial under the Jeffreys prior.
+    This is the beta-binomial distribution under the Jeffreys prior.
     """
     a, b = seen_passes + 0.5, trials - seen_passes + 0.5
     terms = (
@@ -82,6 +83,7 @@ def passes_required(rate: float, trials: int) -> int:
 
 
 def is_under_floor(passes: int, trials: int, floor: float) -> bool:
+    """Whether the pass rate is significantly below `floor`."""
     return chance_of_at_most(passes, trials, floor) <= FLOOR_SIGNIFICANCE
 
 
@@ -96,11 +98,12 @@ def failures_to_breach(floor: float) -> int | None:
 
 
 def proposed_floor(passes: int, trials: int) -> float:
+    """Return the lower end of the 95% interval, rounded down to a whole percent."""
     return math.floor(wilson(passes, trials)[0] * 100) / 100
 
 
 def percentile(ordered: Sequence[float], share: float) -> float:
-    """Interpolated between the two nearest values."""
+    """Return a percentile of sorted values, interpolated between the two nearest."""
     position = share * (len(ordered) - 1)
     below, above = ordered[math.floor(position)], ordered[math.ceil(position)]
     return below + (above - below) * (position % 1)
@@ -117,7 +120,7 @@ def chi_squared_tail(statistic: float, degrees: int) -> float:
 
 
 def t_quantile(degrees: float) -> float:
-    """For a two-sided 95% interval."""
+    """Return Student's t for a two-sided 95% interval."""
     from scipy.special import stdtrit
 
     return _Z if degrees == math.inf else float(stdtrit(degrees, 0.975))

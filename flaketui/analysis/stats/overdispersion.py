@@ -13,10 +13,10 @@ _SIGNIFICANCE = 0.01
 
 
 def proposed_slack(cases: Iterable[CaseVerdict]) -> float | None:
-    """Twice the standard deviation of a run's pass rate beyond chance; None if there is none."""
+    """Return twice the excess standard deviation of the runs' pass rates, if it is significant."""
     excess: dict[int, float] = defaultdict(float)
     variance: dict[int, float] = defaultdict(float)
-    size: dict[int, int] = defaultdict(int)
+    sizes: dict[int, int] = defaultdict(int)
     for case in cases:
         by_run: dict[int, list[bool]] = defaultdict(list)
         for seen in case.in_build():
@@ -29,13 +29,13 @@ def proposed_slack(cases: Iterable[CaseVerdict]) -> float | None:
             trials = len(passed)
             excess[run] += sum(passed) - trials * rate
             variance[run] += trials * rate * (1 - rate) * (total - trials) / (total - 1)
-            size[run] += trials
+            sizes[run] += trials
     runs = [run for run in variance if variance[run]]
     if len(runs) < 2:
         return None
-    shrinkage = (len(runs) - 1) / len(runs)  # each run is part of the mean that it is held against
-    spread = shrinkage * sum(excess[run] ** 2 / variance[run] for run in runs)
-    if chi_squared_tail(spread, len(runs) - 1) > _SIGNIFICANCE:
+    shrinkage = (len(runs) - 1) / len(runs)  # each run is part of the mean it is compared with
+    chi_squared = shrinkage * sum(excess[run] ** 2 / variance[run] for run in runs)
+    if chi_squared_tail(chi_squared, len(runs) - 1) > _SIGNIFICANCE:
         return None
-    beyond = fmean((excess[run] ** 2 - variance[run]) / size[run] ** 2 for run in runs) / shrinkage
-    return max(1, math.ceil(200 * math.sqrt(max(0, beyond)))) / 100
+    extra = fmean((excess[run] ** 2 - variance[run]) / sizes[run] ** 2 for run in runs) / shrinkage
+    return max(1, math.ceil(200 * math.sqrt(max(0, extra)))) / 100

@@ -9,10 +9,12 @@ from flaketui.analysis.stats.intervals import pass_at_k, pass_hat_k, wilson
 from flaketui.model.results import ERROR, FAIL, PASS, SKIP
 
 Verdict = Literal["broken", "flaky", "stable", "unmeasured", "skipped"]
-_LARGEST_K = 10
+_MAX_K = 10
 
 
 class Tally(NamedTuple):
+    """How many trials had each outcome."""
+
     passes: int = 0
     failures: int = 0
     errors: int = 0
@@ -29,10 +31,12 @@ class Tally(NamedTuple):
 
     @property
     def measured(self) -> int:
+        """The trials that count towards the pass rate."""
         return self.passes + self.failures
 
     @property
     def attempted(self) -> int:
+        """The trials that were not skipped."""
         return self.measured + self.errors
 
     @property
@@ -57,13 +61,15 @@ class Tally(NamedTuple):
 
     @property
     def badness(self) -> tuple[float, int, int, int]:
-        """Sorts worst first: the lowest rate, then the most trouble, then the thinnest evidence."""
+        """A sort key: the lowest rate first, then the most failures, then the fewest trials."""
         rate = 2 if self.rate is None else self.rate
         return rate, -self.failures, -self.errors, self.passes
 
 
 @dataclass(frozen=True)
 class Summary:
+    """Totals over many cases."""
+
     verdicts: Counter[Verdict]
     trials: Tally
     runs_per_case: int | None  # None if it varies
@@ -73,14 +79,16 @@ class Summary:
 
     @property
     def cases(self) -> int:
+        """The number of cases, apart from those that were only skipped."""
         return self.verdicts.total() - self.verdicts["skipped"]
 
 
 def summarise(tallies: Iterable[Tally]) -> Summary:
+    """Sum up one tally for each case. Rates are means over the cases."""
     every = list(tallies)
     measured = Counter((tally.passes, tally.measured) for tally in every if tally.measured)
     sizes = {tally.attempted for tally in every} - {0}
-    ks = range(1, min(_LARGEST_K, min((trials for _, trials in measured), default=0)) + 1)
+    ks = range(1, min(_MAX_K, min((trials for _, trials in measured), default=0)) + 1)
 
     def mean(estimate: Callable[[int, int, int], float], k: int) -> float:
         total = sum(estimate(*counts, k) * cases for counts, cases in measured.items())

@@ -1,4 +1,4 @@
-"""Where a case's history last changed."""
+"""Change-point detection: where a case's pass rate changed."""
 
 import math
 from collections import defaultdict
@@ -11,7 +11,7 @@ from flaketui.analysis.stats.exact import log_chances_of_splits, p_of_change
 from flaketui.analysis.stats.tally import Tally
 
 SIGNIFICANCE = 0.001
-_SUSPICION = 0.05
+_SUGGESTIVE = 0.05
 
 
 class Period(NamedTuple):
@@ -22,7 +22,7 @@ class Period(NamedTuple):
 
 
 def periods_of(trials: Iterable[tuple[int, int]]) -> list[Period]:
-    """From (step, outcome) pairs, in time order."""
+    """Group (step, outcome) pairs into periods, in time order."""
     outcomes: dict[int, bytearray] = defaultdict(bytearray)
     for step, outcome in trials:
         outcomes[step].append(outcome)
@@ -31,12 +31,12 @@ def periods_of(trials: Iterable[tuple[int, int]]) -> list[Period]:
 
 @lru_cache(maxsize=4096)
 def _period(step: int, outcomes: bytes) -> Period:
-    """Most are one pass or one failure, which every case can share."""
+    """Cached, because most periods are a single pass or failure, which all cases can share."""
     return Period(step, Tally.of(outcomes))
 
 
 def significant_changes(periods: Sequence[Period]) -> list[int]:
-    """The step at which each began. After one, only what follows it is looked at again."""
+    """Return the first step after each change. The search resumes after each change found."""
     rest = [period for period in periods if period.tally.measured]
     steps = []
     while starts := _best_split(rest) or _episode(rest):
@@ -46,20 +46,21 @@ def significant_changes(periods: Sequence[Period]) -> list[int]:
 
 
 def suspected_change(periods: Sequence[Period]) -> tuple[Tally, Tally] | None:
-    """Before and after a split that is too weak to rest a verdict on, too strong to call steady."""
+    """Return the counts before and after a split that is suggestive but not significant."""
     measured = [period for period in periods if period.tally.measured]
-    for index in _best_split(measured, _SUSPICION * max(1, len(measured) - 1)):
+    for index in _best_split(measured, _SUGGESTIVE * max(1, len(measured) - 1)):
         before, after = (
             Tally.total(each.tally for each in part)
             for part in (measured[:index], measured[index:])
         )
-        is_clean_cut = not (before.passes or after.failures)
-        if is_clean_cut or p_of_change(before, after) * (len(measured) - 1) <= _SUSPICION:
+        is_full_recovery = not (before.passes or after.failures)
+        if is_full_recovery or p_of_change(before, after) * (len(measured) - 1) <= _SUGGESTIVE:
             return before, after
     return None
 
 
 def _best_split(periods: Sequence[Period], level: float = SIGNIFICANCE) -> list[int]:
+    """Return the index of the most significant split in a list, which is empty if none is."""
     passes = list(accumulate(period.tally.passes for period in periods))
     trials = list(accumulate(period.tally.measured for period in periods))
     if len(periods) < 2 or passes[-1] in (0, trials[-1]):
@@ -77,7 +78,10 @@ def _best_split(periods: Sequence[Period], level: float = SIGNIFICANCE) -> list[
 
 
 def _episode(periods: Sequence[Period]) -> list[int]:
-    """Broken for a while, then fixed. No single split shows that when the while is short."""
+    """Return the start and end of a significant outbreak of failures that was later fixed.
+
+    No single split shows such an outbreak when it is short.
+    """
     stretches, start = [], 0
     for is_failing, group in groupby(periods, key=lambda period: not period.tally.passes):
         tallies = [period.tally for period in group]
@@ -95,7 +99,7 @@ def _episode(periods: Sequence[Period]) -> list[int]:
 
 
 def failing_streak(periods: Sequence[Period]) -> list[Period]:
-    """The latest periods, back to the last one that had a pass."""
+    """Return the periods with failures that follow the last period with a pass."""
     streak = []
     for period in reversed(periods):
         if period.tally.passes:

@@ -9,16 +9,18 @@ from flaketui.analysis.verdicts import CaseVerdict, Observation
 from flaketui.model.results import FAIL, PASS, PLANNED
 
 _RECENT = 20
-# Strict, because one stray failure makes two flips, and the test takes them as independent.
+# Strict, because a single failure makes two flips, which the test takes as independent.
 _SIGNIFICANCE = 0.001
 
 
 def flips(trials: Iterable[Observation]) -> list[bool]:
+    """For each pair of consecutive passes or failures, return whether the outcome changed."""
     outcomes = (seen.outcome for seen in trials if seen.outcome in (PASS, FAIL))
     return [a != b for a, b in pairwise(outcomes)]
 
 
 def flip_rate(case: CaseVerdict) -> float | None:
+    """Return the share of consecutive trials that differ, or None with fewer than two."""
     if not (case.tally.passes and case.tally.failures):
         return 0.0 if case.tally.measured > 1 else None
     flipped = flips(case.observations())
@@ -26,7 +28,7 @@ def flip_rate(case: CaseVerdict) -> float | None:
 
 
 def rising_flip_rate(case: CaseVerdict) -> tuple[float, float] | None:
-    """The earlier and the recent rate, if the recent one is significantly higher."""
+    """Return the earlier and the recent flip rate, if the recent one is significantly higher."""
     if not (case.build_from and case.tally.passes and case.tally.failures):
         return None
     flipped = flips(seen for seen in case.history() if seen.origin == PLANNED)
