@@ -7,7 +7,7 @@ from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
 from flaketui.cli.main import main
-from tests.support import TODAY
+from tests.support import ROOT, TODAY
 
 settings.register_profile(
     "seeded",
@@ -31,7 +31,7 @@ def outside_any_workflow():
 
 @pytest.fixture(autouse=True)
 def own_folders(tmp_path, monkeypatch):
-    """Each test has its own repo folder, home, git identity and date."""
+    """Each test has its own repo folder, home, git identity and date, also in subprocesses."""
     home, repo = tmp_path / "home", tmp_path / "repo"
     home.mkdir()
     repo.mkdir()
@@ -45,6 +45,8 @@ def own_folders(tmp_path, monkeypatch):
     for name in ("NO_COLOR", "COLORFGBG", "GIT_DIR", "GIT_INDEX_FILE"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setattr("flaketui.invocation.today", lambda: TODAY)
+    monkeypatch.setenv("TESTS_TODAY", str(TODAY))
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "tests" / "fixed_date"), prepend=os.pathsep)
     monkeypatch.chdir(repo)
 
 

@@ -5,7 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, timedelta
 from pathlib import Path
 
 import pytest
@@ -78,12 +78,6 @@ def entry(name, floor=0.39, added="2026-12-20", expires="2027-01-19", more=""):
         f'[quarantine.{json.dumps(name)}]\nowner = "@team"\nreason = "ties"\n'
         f"added = {added}\nexpires = {expires}\nfloor = {floor}\n{more}\n"
     )
-
-
-def entry_for_now(name, floor, more=""):
-    """In force both on TODAY and, for other processes, on the real date."""
-    now = datetime.now(UTC).date()
-    return entry(name, floor, min(now, TODAY), max(now, TODAY) + timedelta(20), more)
 
 
 def rule(name, cases, demand, checks=None):

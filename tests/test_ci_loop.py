@@ -10,9 +10,8 @@ from pathlib import Path
 import pytest
 
 from flaketui.invocation import open_workspace
-from flaketui.invocation import today as real_today
 from flaketui.workspace import GateOptions
-from tests.support import ROOT, git, in_subprocess, needs_git, run_pytest, write
+from tests.support import ROOT, TODAY, git, in_subprocess, needs_git, run_pytest, write
 from tests.tui.driver import console_on
 
 pytestmark = needs_git
@@ -36,12 +35,6 @@ export const delay = (attempt) => 2 ** attempt * (0.01 + dice[attempt] / 128);
 """
 
 
-@pytest.fixture(autouse=True)
-def the_real_date(monkeypatch):
-    """The console here and the gates in other processes have to agree on it."""
-    monkeypatch.setattr("flaketui.invocation.today", real_today)
-
-
 def commit_and_clone():
     git("add", "--all")
     git("commit", "--quiet", "--message", "Quarantine the noise")
@@ -63,8 +56,8 @@ def edit(name, pattern, replacement):
 
 
 def expire():
-    edit("quarantine.toml", r"added = .*", f"added = {real_today() - timedelta(40)}")
-    edit("quarantine.toml", r"expires = .*", f"expires = {real_today() - timedelta(10)}")
+    edit("quarantine.toml", r"added = .*", f"added = {TODAY - timedelta(40)}")
+    edit("quarantine.toml", r"expires = .*", f"expires = {TODAY - timedelta(10)}")
 
 
 async def test_with_pytest(monkeypatch, flaketui):

@@ -1,11 +1,9 @@
 import json
 from collections import Counter
-from datetime import timedelta
 from pathlib import Path
 
 import pytest
 
-from flaketui.invocation import today
 from tests.support import baseline, entry, in_subprocess, rule, write
 
 BOT = """
@@ -58,8 +56,7 @@ def test_exit_codes(scripts, options, code):
 
 
 def test_the_quarantine_is_honoured_down_to_its_floor():
-    dates = {"added": today(), "expires": today() + timedelta(9)}
-    write("quarantine.toml", entry("a", floor=0, **dates) + entry("b", **dates))
+    write("quarantine.toml", entry("a", floor=0) + entry("b"))
     assert run("--fail-on-flaky", a="F", b="PF").returncode == 0
     assert run(a="F", b="F").returncode == 1
 
@@ -129,10 +126,9 @@ def trials_in(path):
 
 
 def test_with_the_gate_a_quarantined_case_is_retried_until_its_floor_is_settled():
-    dates = {"added": today(), "expires": today() + timedelta(9)}
     write(
         "quarantine.toml",
-        entry("dead", **dates) + entry("shy", **dates) + entry("low", 0.01, **dates),
+        entry("dead") + entry("shy") + entry("low", 0.01),
     )
     result = run("--gate", "--runs", "1", "--results", "r.jsonl", dead="F", shy="FFP", low="FF")
     assert (result.returncode, "dead: quarantined, but 0/10" in result.stdout) == (1, True)

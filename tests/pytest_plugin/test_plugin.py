@@ -12,7 +12,7 @@ from flaketui.workspace import GateOptions
 from tests.support import (
     SCRIPTED,
     baseline,
-    entry_for_now,
+    entry,
     rule,
     run_pytest,
     saved_outcomes,
@@ -30,7 +30,7 @@ def suite(body):
 
 
 def quarantine(*names, floor=0.5, more=""):
-    entries = (entry_for_now(f"test_it::{name}", floor) for name in names)
+    entries = (entry(f"test_it::{name}", floor) for name in names)
     write("quarantine.toml", more + "".join(entries))
 
 
@@ -74,7 +74,7 @@ def test_a_quarantined_test_is_retried_until_it_passes_and_its_failures_stay_in_
 def test_only_a_floor_that_can_be_tested_is_worth_retries_and_a_collapse_is_red():
     suite("".join(f"def test_{name}(): assert False\n" for name in "abcde"))
     floors = {"a": 0.5, "b": 0, "c": 0.01, "d": 0.5}
-    entries = (entry_for_now(f"test_it::test_{name}", floor) for name, floor in floors.items())
+    entries = (entry(f"test_it::test_{name}", floor) for name, floor in floors.items())
     write("quarantine.toml", rule("safe", ["*test_d"], "invariant") + "".join(entries))
     done = run_pytest(RESULTS)
     assert list(saved_outcomes().values()) == ["Fffffff", "F", "F", "F", "F"]
@@ -211,9 +211,7 @@ def test_type(flaketui_record):
 )
 def test_what_kept_tests_from_running_is_never_excused(body, how, status, flaketui):
     suite(f"def test_first(): pass\n{body}\n")
-    write(
-        "quarantine.toml", entry_for_now("test_it::test_a", 0) + entry_for_now("pytest::test_it", 0)
-    )
+    write("quarantine.toml", entry("test_it::test_a", 0) + entry("pytest::test_it", 0))
     assert run_pytest(RESULTS, *how).returncode == status
     assert flaketui("gate", "results.jsonl").exit_code == status
 
@@ -311,7 +309,7 @@ def test_the_baseline_rules_and_chosen_tests_leave_the_others_out():
 
 def test_an_entry_for_one_variant_excuses_only_that_one():
     suite("def test_a(): assert passes('a', 'FPF')\n")
-    write("quarantine.toml", entry_for_now("test_it::test_a", 0.5, 'variants = ["windows"]'))
+    write("quarantine.toml", entry("test_it::test_a", 0.5, more='variants = ["windows"]'))
     statuses = [run_pytest(f"--flaketui-variant={each}").returncode for each in ("windows", "mac")]
     assert statuses == [0, 1]
 
