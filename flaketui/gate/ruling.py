@@ -2,9 +2,11 @@
 
 import functools
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, get_args
+
+import msgspec
 
 from flaketui.analysis.causes import Cause, cause_of
 from flaketui.analysis.drops import MIN_TRIALS, WARNING_P_VALUE, Comparison, accepted_for
@@ -153,7 +155,7 @@ def evaluate(
     cache = cache or Cache()
     if verdicts.infrastructure != policy.infrastructure:
         verdicts = Verdicts(verdicts.results, policy.infrastructure, verdicts.timeline)
-    without_entries = replace(policy, quarantine={})
+    without_entries = msgspec.structs.replace(policy, quarantine={})
     on_build, on_cases, against = cache.call(
         _rule_on_all, verdicts, without_entries, circumstances, baseline, verdicts.results.trials
     )

@@ -3,20 +3,32 @@
 import fnmatch
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
+from typing import Annotated
+
+from msgspec import Meta, Struct
 
 from flaketui.model.results import CaseKey
+from flaketui.model.schema import Coerce, Count, Positive, Share, Text, Texts
+
+_Chance = Annotated[float, Meta(gt=0, lt=1, description="a number between 0 and 1, such as 0.05")]
+_ExitCodes = Annotated[tuple[int, ...], Meta(description="a list of numbers, such as [1, 100]")]
+_Issue = Annotated[
+    str,
+    Meta(description="a link or a number"),
+    Coerce(lambda value: str(value) if type(value) is int else value),
+]
 
 
-@dataclass(frozen=True)
-class Rule:
+class Rule(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
+    """A table under [policy.rules]: what the matching cases must do, whatever their history."""
+
     name: str
-    cases: tuple[str, ...]
-    checks: tuple[str, ...] = ()
+    cases: Texts
+    checks: Texts = ()
     invariant: bool = False
-    min_pass_rate: float | None = None
+    min_pass_rate: Share | None = None
 
     def matches(self, case: str) -> bool:
         return self._pattern.match(case) is not None
@@ -28,41 +40,43 @@ class Rule:
         return re.compile("|".join(map(fnmatch.translate, literal)))
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(Struct, frozen=True):
+    """A table under [quarantine]: one case that may fail for a while. Teams may add other keys."""
+
     case: str
-    owner: str
-    reason: str
+    owner: Text
+    reason: Text
     added: date
     expires: date
-    floor: float
+    floor: Share
     renewed: date | None = None
-    passes: int | None = None
-    trials: int | None = None
-    variants: tuple[str, ...] = ()
-    issue: str | None = None
+    passes: Count | None = None
+    trials: Count | None = None
+    variants: Texts = ()
+    issue: _Issue | None = None
 
     def covers(self, variant: str) -> bool:
         return not self.variants or variant in self.variants
 
     def days_left(self, today: date) -> int:
-        """0 on the last day that it counts, negative once it has expired."""
+        """Return 0 on the last day that the entry counts, and less once it has expired."""
         return (self.expires - today).days
 
 
-@dataclass(frozen=True)
-class Policy:
-    false_alarm_rate: float = 0.05
-    slack: float = 0.0
-    max_error_rate: float = 0.1
-    max_quarantine_days: int = 90
-    failure_exit_codes: tuple[int, ...] = (1, 100)
-    infrastructure: tuple[str, ...] = ()
-    expect: tuple[str, ...] = ()
-    set: str | None = None  # these two come from a profile, and say what to run
-    runs: int | None = None
+class Policy(Struct, frozen=True, forbid_unknown_fields=True):
+    """The keys of [policy], as a profile may have changed them, with the rules and the entries."""
+
+    false_alarm_rate: _Chance = 0.05
+    slack: Share = 0.0
+    max_error_rate: Share = 0.1
+    max_quarantine_days: Positive = 90
+    failure_exit_codes: _ExitCodes = (1, 100)
+    infrastructure: Texts = ()
+    expect: Texts = ()
+    set: Text | None = None  # only a profile has these two, which say what to run
+    runs: Positive | None = None
     rules: tuple[Rule, ...] = ()
-    quarantine: Mapping[str, Entry] = field(default_factory=dict)
+    quarantine: Mapping[str, Entry] = {}
 
     def entry_for(self, key: CaseKey) -> Entry | None:
         entry = self.quarantine.get(key.id)

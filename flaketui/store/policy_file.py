@@ -2,63 +2,40 @@
 
 import re
 from collections.abc import Container
-from dataclasses import replace
 from datetime import date, timedelta
-from typing import Annotated
 
 import msgspec
 
-from flaketui.model.errors import FlaketuiError, did_you_mean
+from flaketui.fileio.schema import convert
+from flaketui.model.errors import (
+    FlaketuiError,
+    KeyPath,
+    SchemaError,
+    did_you_mean,
+    require_known_version,
+)
 from flaketui.model.policy import Entry, Policy, Rule
 from flaketui.model.results import CaseKey
-from flaketui.store.toml.splice import Table
-from flaketui.store.toml.statements import KeyPath
-from flaketui.store.toml.toml_file import POSITIVE, SHARE, TABLE, TEXT, TEXTS, Kind, TomlFile
+from flaketui.model.schema import Positive, Table
+from flaketui.store.toml.toml_file import TomlFile
 
 FILE_NAME = "quarantine.toml"
 FORMAT = 1
 NEW_FILE = f"# Read by `flaketui gate`. Edit it by hand or in the console.\nversion = {FORMAT}\n"
 
-_DATE = Kind(date, "a date, such as 2027-01-24")
-_COUNT = Kind(Annotated[int, msgspec.Meta(ge=0)], "a whole number, 0 or more")
-_TOP = {"version": POSITIVE, "policy": TABLE, "quarantine": TABLE}
-_THRESHOLDS = {
-    "false_alarm_rate": Kind(
-        Annotated[float, msgspec.Meta(gt=0, lt=1)], "a number between 0 and 1, such as 0.05"
-    ),
-    "slack": SHARE,
-    "max_error_rate": SHARE,
-    "max_quarantine_days": POSITIVE,
-    "failure_exit_codes": Kind(tuple[int, ...], "a list of whole numbers, such as [1, 100]"),
-    "infrastructure": TEXTS,
-    "expect": TEXTS,
-}
-_POLICY = _THRESHOLDS | {"rules": TABLE, "profiles": TABLE}
-_PROFILE = _THRESHOLDS | {"set": TEXT, "runs": POSITIVE}
-_RULE = {
-    "cases": TEXTS,
-    "checks": TEXTS,
-    "invariant": Kind(bool, "true or false"),
-    "min_pass_rate": SHARE,
-}
-_ENTRY = {
-    "owner": TEXT,
-    "reason": TEXT,
-    "added": _DATE,
-    "renewed": _DATE,
-    "expires": _DATE,
-    "passes": _COUNT,
-    "trials": _COUNT,
-    "floor": SHARE,
-    "variants": TEXTS,
-    "issue": Kind(str | int, "a link or a number"),
-}
-_REQUIRED = ("owner", "reason", "added", "expires", "floor")
+
+class _Document(msgspec.Struct):
+    """The top of the file. Teams may keep tables of their own there."""
+
+    version: Positive = FORMAT
+    policy: Table = {}
+    quarantine: Table = {}
 
 
 def parse_policy(
     file: TomlFile, today: date, profile: str | None, fixing: Container[str]
 ) -> Policy:
+    """Return the policy under a profile. The entries in `fixing` may have wrong dates."""
     policies = parse_profiles(file)
     if profile is not None and profile not in policies:
         fix = did_you_mean(
@@ -73,74 +50,74 @@ def parse_policy(
 
 
 def parse_profiles(file: TomlFile) -> dict[str | None, Policy]:
-    """The policy under each profile, and under None. Dates are not held against any day."""
-    version = file.value(("version",), file.document.get("version", FORMAT), POSITIVE)
-    if version > FORMAT:
-        problem = f"this is format version {version}, and this flaketui reads up to {FORMAT}"
-        raise file.error(("version",), problem, "Upgrade flaketui.")
-    top = file.table((), file.document, _TOP, other_keys=True)
-    _refuse_strays(file)
-
-    settings = _thresholds(file, ("policy",), top.get("policy", {}), _POLICY)
-    rules = [_rule(file, name, table) for name, table in settings.pop("rules", {}).items()]
-    profiles = {
-        name: _thresholds(file, ("policy", "profiles", name), table, _PROFILE)
-        for name, table in settings.pop("profiles", {}).items()
-    }
-    entries = {case: _entry(file, case, table) for case, table in top.get("quarantine", {}).items()}
-    plain = Policy(**settings, rules=tuple(rules), quarantine=entries)
-    return {None: plain, **{name: replace(plain, **own) for name, own in profiles.items()}}
-
-
-def _refuse_strays(file: TomlFile) -> None:
-    """Teams may keep their own tables here, but a misplaced rule must not pass for one."""
-    for key in file.document:
-        if key in _POLICY or key in _RULE:
-            raise file.error((key,), f"{key} is outside the policy", "Move it under [policy].")
-        if key not in _TOP and (fix := did_you_mean(key.lower(), _TOP, "", cutoff=0.8)):
-            raise file.error((key,), f'unknown key "{key}"', fix)
+    """Return the policy under each profile, and under None. Entries' dates are not checked."""
+    with file.locating():
+        require_known_version(file.document.get("version"), FORMAT)
+        document = convert(file.document, _Document)
+        _refuse_misplaced_keys(file.document)
+        settings = dict(document.policy)
+        rules = convert(settings.pop("rules", {}), Table, ("policy", "rules"))
+        profiles = convert(settings.pop("profiles", {}), Table, ("policy", "profiles"))
+        shared = {
+            "rules": tuple(_rule(name, table) for name, table in rules.items()),
+            "quarantine": {case: _entry(case, each) for case, each in document.quarantine.items()},
+        }
+        policies: dict[str | None, Policy] = {}
+        policies[None] = _policy(settings, ("policy",), **shared, set=None, runs=None)
+        for name, table in profiles.items():
+            at = ("policy", "profiles", name)
+            policies[name] = _policy(settings | convert(table, Table, at), at, **shared)
+        return policies
 
 
-def _thresholds(file: TomlFile, at: KeyPath, table: object, kinds: dict[str, Kind]) -> Table:
-    settings = file.table(at, table, kinds)
-    place = (*at, "infrastructure")
-    for pattern in settings.get("infrastructure", ()):
+def _refuse_misplaced_keys(document: Table) -> None:
+    """A misplaced or mistyped rule must not pass for a table of the team's own."""
+    policy_keys = {*Policy.__struct_fields__, *Rule.__struct_fields__, "profiles"}
+    for key in document:
+        if key in _Document.__struct_fields__:
+            continue
+        if key in policy_keys - {"name", "set", "runs"}:
+            raise SchemaError(f"{key} is outside the policy", "Move it under [policy].", (key,))
+        if fix := did_you_mean(key.lower(), _Document.__struct_fields__, "", cutoff=0.8):
+            raise SchemaError(f'unknown key "{key}"', fix, (key,))
+
+
+def _policy(settings: Table, at: KeyPath, **given: object) -> Policy:
+    policy = convert(settings, Policy, at, **given)
+    at = (*at, "infrastructure")
+    for pattern in policy.infrastructure:
         try:
             matches_all = re.search(pattern, "") is not None
         except (re.error, OverflowError) as error:
             problem = f"{pattern!r} is not a regular expression ({error})"
-            raise file.error(place, problem, "Put a backslash before ( [ * + and ?.") from error
+            raise SchemaError(problem, "Put a backslash before ( [ * + and ?.", at) from error
         if matches_all:
             problem = f"{pattern!r} matches empty text, so no failure would count"
-            raise file.error(place, problem, "Name words that only an outage's message has.")
-    return settings
+            raise SchemaError(problem, "Name words that only an outage's message has.", at)
+    return policy
 
 
-def _rule(file: TomlFile, name: str, table: object) -> Rule:
+def _rule(name: str, table: object) -> Rule:
     at = ("policy", "rules", name)
-    rule = Rule(name, **file.table(at, table, _RULE, required=["cases"]))
+    rule = convert(table, Rule, at, name=name)
     if not rule.cases:
-        raise file.error(
-            (*at, "cases"), "cases is empty", 'List ids or patterns; "*" is every case.'
-        )
+        fix = 'List ids or patterns; "*" is every case.'
+        raise SchemaError("cases is empty", fix, (*at, "cases"))
     if rule.invariant == (rule.min_pass_rate is not None):
         problem = "a rule needs either invariant = true or a min_pass_rate"
-        raise file.error(at, problem, "Give exactly one of them.")
+        raise SchemaError(problem, "Give exactly one of them.", at)
     return rule
 
 
-def _entry(file: TomlFile, case: str, table: object) -> Entry:
+def _entry(case: str, value: object) -> Entry:
     at = ("quarantine", case)
-    if isinstance(table, dict):
-        if table and all(isinstance(value, dict) for value in table.values()):
-            fix = 'Put the whole id in quotes: [quarantine."tests.test_api::test_login"].'
-            raise file.error(at, "the dots in this id split it into tables", fix)
-        if "variant" in table:  # as a key of the team's own, it would widen the entry unseen
-            raise file.error((*at, "variant"), 'unknown key "variant"', 'Did you mean "variants"?')
-    values = file.table(at, table, _ENTRY, required=_REQUIRED, other_keys=True)
-    if "issue" in values:
-        values["issue"] = str(values["issue"])
-    return Entry(case, **values)
+    table = convert(value, Table, at)
+    if table and all(isinstance(each, dict) for each in table.values()):
+        fix = 'Put the whole id in quotes: [quarantine."tests.test_api::test_login"].'
+        raise SchemaError("the dots in this id split it into tables", fix, at)
+    if "variant" in table:  # taken for a key of the team's own, it would widen the entry unseen
+        raise SchemaError('unknown key "variant"', 'Did you mean "variants"?', (*at, "variant"))
+    return convert(table, Entry, at, case=case)
 
 
 def _check_dates(file: TomlFile, entry: Entry, today: date, longest: int) -> None:

@@ -1,7 +1,7 @@
 """Who added, renewed or loosened each entry and rule, and when, as git has it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -101,7 +101,7 @@ def _entry_changes(case: str, old: Entry | None, new: Entry | None) -> Iterator[
     told |= {"expires", "renewed", "passes", "trials"} if longer else set()
     if rest := [
         f"{key} from {_shown(getattr(old, key))} to {_shown(getattr(new, key))}"
-        for key in (each.name for each in fields(Entry))
+        for key in Entry.__struct_fields__
         if key not in told and getattr(old, key) != getattr(new, key)
     ]:
         yield Change("entry", case, "changed", "; ".join(rest))

@@ -35,7 +35,7 @@ BAD_POLICIES = {
     "variant": (entry("a", more='variant = "win"'), "line 7", 'Did you mean "variants"'),
     "twice": (entry("a") + entry("a"), "line 8", "Merge the two"),
     "array": ('[[quarantine]]\nid = "a"', "line 1", "a table"),
-    "latin-1": (b"version = 1\n# caf\xe9\n", "line 2", "Save the file as UTF-8"),
+    "profile's key": ("[policy]\nruns = 5", "line 2", 'unknown key "runs"'),
 }
 
 
@@ -59,6 +59,7 @@ def test_a_bad_policy_is_located_and_never_overwritten(flaketui, policy_path, te
     [
         lambda text: text.encode("utf-8-sig"),
         lambda text: text.encode("utf-16"),
+        lambda text: ("# café\n" + text).encode("cp1252"),
         lambda text: text.replace("\n", "\r\n").encode(),
         lambda text: text.replace("2027-01-19", '"2027-01-19"').encode(),
         lambda text: (text + 'reviewed = true\n[team]\nchannel = "ci"').encode(),

@@ -5,16 +5,18 @@ from dataclasses import dataclass
 
 import msgspec
 
+from flaketui.fileio.hashing import digest
 from flaketui.model.errors import FlaketuiError, did_you_mean
 from flaketui.model.policy import Rule
 from flaketui.model.trial import Shard
 from flaketui.model.words import count, some_of
 from flaketui.runner.suite.cases import Case
-from flaketui.runner.suite.documents import digest
 from flaketui.runner.suite.loading import Suite
 
 
 class Choice(msgspec.Struct, frozen=True):
+    """What the user asked for with --set, --case and --shard."""
+
     sets: tuple[str, ...] = ()
     patterns: tuple[str, ...] = ()
     shard: tuple[int, int] | None = None  # index from 1, and count
@@ -22,8 +24,10 @@ class Choice(msgspec.Struct, frozen=True):
 
 @dataclass(frozen=True)
 class Selection:
+    """The cases that a `Choice` comes to."""
+
     cases: list[Case]
-    described: str | None = None  # None when no case was left out, but for other shards'
+    described: str | None = None  # the options that left cases out, apart from --shard
     shard: Shard | None = None
 
 

@@ -11,25 +11,31 @@ _PLACEHOLDER = re.compile(r"(\\?)\{\{ *([^\W\d](?:[\w -]*\w)?) *\}\}")
 
 
 def names_in(template: object) -> set[str]:
+    """Return the variables that a template uses, at any depth."""
     if isinstance(template, str):
         return {name for escaped, name in _PLACEHOLDER.findall(template) if not escaped}
     if isinstance(template, dict):
         template = list(template.values())
-    return set().union(*map(names_in, template)) if isinstance(template, list) else set()
+    if isinstance(template, list):
+        return set().union(*map(names_in, template))
+    return set()
 
 
 def fill_text(template: str, values: Mapping[str, Any], quote: Callable[[str], str] = str) -> str:
+    """Replace each placeholder with its value, which goes through `quote`."""
+
     def filled(found: re.Match[str]) -> str:
-        if found[1]:
-            return found[0][1:]
-        value = _value(found[2], values)
+        backslash, name = found.groups()
+        if backslash:
+            return found[0].removeprefix(backslash)
+        value = _value(name, values)
         return quote(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
 
     return _PLACEHOLDER.sub(filled, template)
 
 
 def fill(template: Any, values: Mapping[str, Any], quote: Callable[[str], str] = str) -> Any:
-    """At any depth. A text that is one placeholder becomes the value, be it a number or a list."""
+    """Fill texts at any depth. One that is only a placeholder becomes the value, of any type."""
     if isinstance(template, dict):
         return {key: fill(each, values, quote) for key, each in template.items()}
     if isinstance(template, list):
@@ -43,7 +49,7 @@ def fill(template: Any, values: Mapping[str, Any], quote: Callable[[str], str] =
 
 
 def refuse_single_braces(template: str, values: Mapping[str, Any]) -> None:
-    """A template that also has {{name}} was written by someone who knows the difference."""
+    """Refuse {name} for {{name}}, unless the template shows that its author knows both."""
     for name in re.findall(r"(?<![{$])\{(\w+)\}(?!\})", template):
         if name in values and not _PLACEHOLDER.search(template):
             raise FlaketuiError(f"{{{name}}} would be sent as it is", f"Write {{{{{name}}}}}.")

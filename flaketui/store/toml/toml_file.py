@@ -1,19 +1,21 @@
 """Parsing and checking a TOML file, with errors that name the line and the fix."""
 
+import contextlib
 import re
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
 import msgspec
 
 from flaketui.fileio.files import refuse_conflict_markers
-from flaketui.model.errors import FlaketuiError, did_you_mean, syntax_fix
+from flaketui.model.errors import FlaketuiError, KeyPath, SchemaError, syntax_fix
 from flaketui.model.text import clip
-from flaketui.store.toml.splice import Table, render, render_path
-from flaketui.store.toml.statements import KeyPath, line_of
+from flaketui.store.toml.splice import render_path
+from flaketui.store.toml.statements import line_of
 
+# By how tomllib's message starts.
 _SYNTAX_FIXES = {
     "Cannot declare": "Merge the two tables, or delete one.",
     "Cannot overwrite": "That key is set twice: delete one.",
@@ -39,6 +41,8 @@ TABLE = Kind(dict[str, Any], "a table")
 
 
 class TomlFile:
+    """A parsed TOML file that keeps its text, so that an error can name the line."""
+
     def __init__(self, text: str, path: Path) -> None:
         self.text = text
         self.path = path
@@ -46,50 +50,28 @@ class TomlFile:
         try:
             self.document = tomllib.loads(text)
         except (ValueError, RecursionError) as error:
-            problem, _, place = str(error).partition(" (at ")
-            fixes = (fix for start, fix in _SYNTAX_FIXES.items() if problem.startswith(start))
-            fix, line_number = next(fixes, _SYNTAX_FIX), re.match(r"line (\d+)", place)
-            raise FlaketuiError(
-                f"this is not valid TOML ({clip(problem, 200)})",
-                syntax_fix(text, int(line_number[1]), fix) if line_number else fix,
-                file=path,
-                place=place.rstrip(")"),
-            ) from error
+            raise self._syntax_error(str(error)) from error
 
     def error(self, at: KeyPath, problem: str, fix: str) -> FlaketuiError:
-        line = line_of(self.text, at)
-        place = f"line {line} ({clip(render_path(at), 200)})" if line else render_path(at)
+        """Return an error on the line that sets these keys."""
+        place = clip(render_path(at), 200) if at else ""
+        if line := line_of(self.text, at):
+            place = f"line {line} ({place})"
         return FlaketuiError(problem, fix, file=self.path, place=place)
 
-    def value(self, at: KeyPath, value: object, kind: Kind) -> Any:
-        if kind is TEXTS and isinstance(value, str):
-            value = [value]
+    @contextlib.contextmanager
+    def locating(self) -> Iterator[None]:
+        """Give each `SchemaError` in the block its line in this file."""
         try:
-            return msgspec.convert(value, kind.type)
-        except msgspec.ValidationError as error:
-            problem = f"{at[-1]} cannot be {clip(render(value), 60)}"
-            raise self.error(at, problem, f"It must be {kind.wanted}.") from error
+            yield
+        except SchemaError as error:
+            raise self.error(error.keys, error.problem, error.fix) from error
 
-    def table(
-        self,
-        at: KeyPath,
-        table: object,
-        kinds: Mapping[str, Kind],
-        *,
-        required: Iterable[str] = (),
-        other_keys: bool = False,
-    ) -> Table:
-        """The keys of `kinds` that the table has, checked and converted."""
-        found: Table = self.value(at, table, TABLE)
-        for key in found:
-            if key not in kinds and not other_keys:
-                fix = did_you_mean(key, kinds, f"The keys here are: {', '.join(kinds)}.")
-                raise self.error((*at, key), f'unknown key "{clip(key, 80)}"', fix)
-        for key in required:
-            if key not in found:
-                raise self.error(at, f"{key} is missing", f"Add {key}: {kinds[key].wanted}.")
-        return {
-            key: self.value((*at, key), value, kinds[key])
-            for key, value in found.items()
-            if key in kinds
-        }
+    def _syntax_error(self, message: str) -> FlaketuiError:
+        problem, _, place = message.partition(" (at ")
+        fixes = (fix for start, fix in _SYNTAX_FIXES.items() if problem.startswith(start))
+        fix = next(fixes, _SYNTAX_FIX)
+        if line := re.match(r"line (\d+)", place):
+            fix = syntax_fix(self.text, int(line[1]), fix)
+        problem = f"this is not valid TOML ({clip(problem, 200)})"
+        return FlaketuiError(problem, fix, file=self.path, place=place.rstrip(")"))
