@@ -13,7 +13,7 @@ from typing import Any
 import pytest
 
 from flaketui.pytest_plugin import RECORDED
-from flaketui.readers.formats.junit.junit_pytest import ATTEMPT_PROPERTY
+from flaketui.readers.formats.junit.pytest import ATTEMPT_PROPERTY
 
 
 class Freshener:

@@ -10,7 +10,7 @@ from flaketui.fileio.redaction import Secrets
 from flaketui.model.text import encodable
 from flaketui.model.trial import Outcome, Trial
 from flaketui.pytest_plugin.failures import told_by
-from flaketui.readers.formats.junit.junit_case import CRASHED
+from flaketui.readers.formats.junit.suite import CRASHED
 from flaketui.runner.commands.pytest_only import case_id
 from flaketui.store.git.repo import Repo
 

@@ -101,7 +101,7 @@ def test_jest_s_load_and_hook_failures_are_no_tests_and_count_once():
     loaded = read(report("jest tests", hooked, hooked, "".join(unloaded)))
     assert (list(outcomes(loaded).values()), loaded.warnings) == (["FF", "F"], [])
     assert outside_any_test(loaded) == [key.id for key in loaded.results.cases]
-    assert evidence(loaded)[0].message == "Error: no db"
+    assert evidence(loaded)[0][1:3] == ("no db", "Error")
 
 
 def test_a_jest_test_outside_any_describe_has_no_leading_space():

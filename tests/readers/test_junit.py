@@ -103,7 +103,7 @@ def test_the_message_output_time_and_file_are_kept():
     )
     [trials] = read(xml).values()
     [evidence] = trials.evidence()
-    assert (evidence.message, evidence.output) == ("no\n\ntrace", "said")
+    assert (evidence.message, evidence.output) == ("no\ntrace", "said")
     assert (trials.durations[0], trials.file) == (2503.5, "a.py")
 
 

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from flaketui.model.text import clip
 from flaketui.model.trial import Outcome, Trial
 from flaketui.readers import id_collisions, json_text
-from flaketui.readers.colours import without_colours
-from flaketui.readers.formats.junit.junit_case import is_named_as_no_test, is_script
+from flaketui.readers.failures import as_fields, parse_failure
+from flaketui.readers.formats.junit.suite import SETUP_PHRASE, is_script
 from flaketui.readers.json_text import CamelPart, as_text, shaped
 from flaketui.readers.reader import Batch
 from flaketui.readers.repeats import as_attempts, with_repeats_joined
@@ -122,10 +122,10 @@ def _attempts(source: Source, test: _Test, tool: str) -> list[Trial]:
                 outcome,
                 variant,
                 output="\n".join((as_text(line) or "").rstrip("\n") for line in lines) or None,
-                message=_message(attempt),
                 duration=None if attempt.duration is None else attempt.duration / 1000,
                 file=test.file_path,
-                not_a_test=outcome == "fail" and is_named_as_no_test(test.name),
+                not_a_test=outcome == "fail" and SETUP_PHRASE.search(test.name) is not None,
+                **as_fields(parse_failure(attempt.trace or attempt.message, attempt.message)),
             )
         )
     return as_attempts(trials)
@@ -155,11 +155,6 @@ def _identity(test: _Test, tool: str) -> tuple[str, str]:
         return f"{suites[spec]}::{title}", "/".join(filter(None, suites[:spec]))
     case = "::".join(filter(None, (" > ".join(suites), test.name))) or "unnamed"
     return case, "/".join(filter(None, (test.browser, test.device)))
-
-
-def _message(attempt: _Attempt) -> str | None:
-    summary, trace = without_colours(attempt.message or ""), without_colours(attempt.trace or "")
-    return (trace if trace.startswith(summary) else f"{summary}\n\n{trace}").strip() or None
 
 
 def _from_milliseconds(value: Any) -> datetime | None:

@@ -26,6 +26,11 @@ _SIGNS_OF_A_TRIAL = {
     *_CHOICES["outcome"],
     *("passed", "failed", "skipped", "errored", "case", "outcome", "status", "result"),
 }
+# Version 1 ignored these keys, so older files may have them with any meaning.
+_SINCE_VERSION_2 = (
+    *("suite", "branch", "failure_type", "error_kind", "reasons"),
+    *("scores", "cost", "trace"),
+)
 _NAMES = ("case", "variant", "run", "commit", "hash", "model", "judge")
 
 
@@ -35,7 +40,7 @@ def _looks_like_a_trial(fields: dict[str, Any]) -> bool:
 
 
 def record_from(fields: Any, is_first: bool) -> Trial | Header:
-    """Raises FlaketuiError without a place, which the caller knows."""
+    """Return the record that the fields make. An error has no place, which the caller adds."""
     if not isinstance(fields, dict):
         raise FlaketuiError("this is not a JSON object", EXAMPLE)
     try:
@@ -78,9 +83,17 @@ def _trial(fields: dict[str, Any]) -> Trial:
 
 
 def _tidied(fields: dict[str, Any]) -> dict[str, Any]:
-    """Null is the same as absent, and a number will do as a name."""
+    """Leave out nulls and keys that mean something else, and accept a number as a name."""
     return {
         key: str(value) if key in _NAMES and type(value) is int else value
         for key, value in fields.items()
-        if value is not None
+        if value is not None and (key not in _SINCE_VERSION_2 or _fits(key, value))
     }
+
+
+def _fits(key: str, value: Any) -> bool:
+    try:
+        msgspec.convert({"case": "any", "outcome": "pass", key: value}, Trial, strict=False)
+    except msgspec.ValidationError:
+        return False
+    return True

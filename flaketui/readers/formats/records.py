@@ -11,11 +11,13 @@ import msgspec
 
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.results import Run
+from flaketui.model.retries import needs_retry
 from flaketui.model.text import clip
-from flaketui.model.trial import MOST_TRIALS_FOR_A_FLOOR, RECORD_FORMAT, Header, Plan, Trial
+from flaketui.model.trial import RECORD_FORMAT, Header, Plan, Trial
 from flaketui.model.words import some_of
 from flaketui.readers import json_text
 from flaketui.readers.formats.record_fields import EXAMPLE, OUTCOME_WORDS, record_from
+from flaketui.readers.formats.record_migration import migrated, needs_migration
 from flaketui.readers.reader import Batch
 from flaketui.readers.source import Source, parse_time
 
@@ -86,12 +88,12 @@ def _items(source: Source) -> Iterator[tuple[int, list[Trial] | Header | None]]:
 
 
 def _records(source: Source) -> Iterator[tuple[int, list[Trial] | Header | None]]:
-    """With the line where each starts. None is a last line that was cut short."""
+    """Yield headers and lists of trials, each with its first line. None is a cut-off last line."""
     decode = msgspec.json.Decoder(Trial).decode
     first, is_first = 1, True
     for lines in source.batches_of_lines():
         try:
-            trials = list(map(decode, lines))  # nearly every batch is as `run` writes it
+            trials = list(map(decode, lines))  # Nearly every batch is well formed.
         except _UNDECODED:
             for number, line in enumerate(lines, first):
                 try:
@@ -100,7 +102,10 @@ def _records(source: Source) -> Iterator[tuple[int, list[Trial] | Header | None]
                     if json_text.is_blank(source, line):
                         continue
                     is_cut = not is_first and not line.endswith(b"\n") and "truncated" in str(error)
-                    yield number, None if is_cut else _as_typed(source, line, number, is_first)
+                    yield (
+                        number,
+                        None if is_cut else _lenient_record(source, line, number, is_first),
+                    )
                 is_first = False
         else:
             yield first, trials
@@ -108,13 +113,17 @@ def _records(source: Source) -> Iterator[tuple[int, list[Trial] | Header | None]
         first += len(lines)
 
 
-def _as_typed(source: Source, line: bytes, number: int, is_first: bool) -> list[Trial] | Header:
+def _lenient_record(
+    source: Source, line: bytes, number: int, is_first: bool
+) -> list[Trial] | Header:
+    """Read a line that is a header, or a trial as a person might type it."""
     fields = json_text.parse(source, line, f"Write one trial a line. {EXAMPLE}", number)
     record = located_record(source, fields, f"line {number}", is_first)
     return [record] if isinstance(record, Trial) else record
 
 
 def located_record(source: Source, fields: Any, place: str, is_first: bool) -> Trial | Header:
+    """Return the record that the fields make, or raise an error that names the place."""
     try:
         return record_from(fields, is_first)
     except FlaketuiError as error:
@@ -122,7 +131,7 @@ def located_record(source: Source, fields: Any, place: str, is_first: bool) -> T
 
 
 class Section:
-    """The trials that follow one header."""
+    """Sorts the trials that follow one header into runs, and holds them against its plan."""
 
     def __init__(self, source: Source, header: Header, line: int, unit: str = "line") -> None:
         self._unit = unit
@@ -135,12 +144,15 @@ class Section:
 
     def batches(self, trials: list[Trial], line: int) -> Iterator[Batch]:
         """Split trials by run. They are from consecutive lines, of which `line` is the first."""
+        if needs_migration(self._header):
+            trials = [migrated(trial, self._header) for trial in trials]
         for identity, group in groupby(trials, lambda each: (each.run or each.time, each.commit)):
             alike = list(group)
             if identity not in self._runs:
                 first = alike[0]
                 time = self._parse_time(first.time, line)
                 self._runs[identity] = self._new_run(first.run, time, first.commit)
+                self._runs[identity].branch = first.branch or self._header.branch
             yield Batch(self._runs[identity], alike)
             line += len(alike)
         if plan := self._header.plan:
@@ -166,8 +178,8 @@ class Section:
         """Return the quarantined cases whose retries had not ended. They must not be excused."""
         unsettled = []
         for (case, _), seen in self._floor_outcomes.items():
-            is_over = seen["pass"] or seen["skip"] or seen.total() >= MOST_TRIALS_FOR_A_FLOOR
-            if not is_over and 0 < seen["fail"] < plan.floors[case]:
+            counts = seen["pass"], seen["fail"], seen["error"], seen["skip"]
+            if needs_retry(*counts, needed=plan.floors[case]):
                 unsettled.append(case)
         return unsettled
 
@@ -188,6 +200,7 @@ class Section:
             name=name or header.run,
             time=time or self._time,
             commit=commit or header.commit,
+            branch=header.branch,
             design=header.design,
             shard=header.shard,
             selection=header.selection,

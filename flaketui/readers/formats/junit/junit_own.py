@@ -8,10 +8,8 @@ from xml.etree.ElementTree import Element
 
 import msgspec
 
-from flaketui.model.results import Run
 from flaketui.model.trial import Origin, Outcome, Trial
-from flaketui.readers.formats.junit import junit_case
-from flaketui.readers.source import Source
+from flaketui.readers.formats.junit.suite import Suite, properties
 
 FORMAT = 1
 VERSION, COMMIT, INCOMPLETE = "flaketui", "flaketui.commit", "flaketui.incomplete"
@@ -21,6 +19,8 @@ _Count = Annotated[int, msgspec.Meta(ge=0)]
 
 
 class Counts(msgspec.Struct, frozen=True):
+    """How many of a case's trials had each outcome."""
+
     passes: _Count
     failures: _Count
     errors: _Count
@@ -28,6 +28,8 @@ class Counts(msgspec.Struct, frozen=True):
 
 
 class Case(msgspec.Struct, frozen=True, omit_defaults=True):
+    """The value of one testcase's property, which is JSON."""
+
     id: Annotated[str, msgspec.Meta(min_length=1)]
     trials: dict[Origin, Counts]
     variant: str = ""
@@ -36,55 +38,59 @@ class Case(msgspec.Struct, frozen=True, omit_defaults=True):
     not_a_test: bool = False
 
 
-def properties_of(suite: Element) -> dict[str, str]:
-    """Empty unless flaketui wrote the suite."""
-    holder = suite[0] if len(suite) and suite[0].tag == "properties" else ()
-    found = {each.get("name", ""): each.get("value", "") for each in holder}
-    return found if VERSION in found else {}
+class SummarySuite(Suite):
+    """It is read back as the trials that it was made from, without their order or outputs."""
 
+    @staticmethod
+    def is_its_dialect(root: Element, element: Element) -> bool:
+        return (
+            len(element) > 0 and element[0].tag == "properties" and VERSION in properties(element)
+        )
 
-def trials_in(source: Source, run: Run, suite: Element, properties: dict[str, str]) -> list[Trial]:
-    if properties[VERSION] != str(FORMAT):
-        raise source.error("a newer flaketui wrote it", "Upgrade flaketui.")
-    testcases = suite.findall("testcase")
-    if len(testcases) != sum(name.startswith(CASE) for name in properties):
-        raise source.error("its testcases and its properties do not pair up", _FIX)
-    source.is_summary = True
-    run.commit = properties.get(COMMIT)
-    if doubt := properties.get(INCOMPLETE):
-        run.incomplete = source.incomplete(f"so was what it was made from ({doubt.rstrip('.')})")
-    trials = []
-    for number, testcase in enumerate(testcases, 1):
-        name = f"{CASE}{number}"
-        try:
-            case = msgspec.json.decode(properties.get(name, ""), type=Case)
-        except (ValueError, msgspec.DecodeError) as error:
-            raise source.error(f"it is damaged ({error})", _FIX, f"property {name}") from error
-        trials += _expanded(source, case, testcase)
-    return trials
+    def trials(self) -> list[Trial]:
+        source, facts = self.source, properties(self.element)
+        if facts[VERSION] != str(FORMAT):
+            raise source.error("a newer flaketui wrote it", "Upgrade flaketui.")
+        if len(self.testcases) != sum(name.startswith(CASE) for name in facts):
+            raise source.error("its testcases and its properties do not pair up", _FIX)
+        source.is_summary = True
+        self.run.commit = facts.get(COMMIT)
+        if doubt := facts.get(INCOMPLETE):
+            self.mark_incomplete(f"so was what it was made from ({doubt.rstrip('.')})")
+        trials = []
+        for number, testcase in enumerate(self.testcases, 1):
+            name = f"{CASE}{number}"
+            try:
+                case = msgspec.json.decode(facts.get(name, ""), type=Case)
+            except (ValueError, msgspec.DecodeError) as error:
+                raise source.error(f"it is damaged ({error})", _FIX, f"property {name}") from error
+            trials += self._expanded(case, testcase)
+        return trials
 
-
-def _expanded(source: Source, case: Case, testcase: Element) -> list[Trial]:
-    said = junit_case.message([each for each in testcase if each.tag in junit_case.FAILURES])
-    trials = []
-    for origin, counts in case.trials.items():
-        times: dict[Outcome, int] = {
-            "fail": counts.failures,
-            "error": counts.errors,
-            "pass": counts.passes,
-            "skip": counts.skips,
-        }
-        for outcome, number in times.items():
-            source.count_trials(number)
-            trial = Trial(
-                case.id,
-                outcome,
-                case.variant,
-                origin,
-                message=said if outcome in ("fail", "error") else None,
-                judge=case.judge,
-                hash=case.hash,
-                not_a_test=case.not_a_test,
-            )
-            trials += [trial] * number
-    return trials
+    def _expanded(self, case: Case, testcase: Element) -> list[Trial]:
+        said = next((each.get("message") for each in self.failures(testcase)), None)
+        details = next((each.text for each in self.failures(testcase)), None)
+        trials = []
+        for origin, counts in case.trials.items():
+            times: dict[Outcome, int] = {
+                "fail": counts.failures,
+                "error": counts.errors,
+                "pass": counts.passes,
+                "skip": counts.skips,
+            }
+            for outcome, number in times.items():
+                self.source.count_trials(number)
+                went_wrong = outcome in ("fail", "error")
+                trial = Trial(
+                    case.id,
+                    outcome,
+                    case.variant,
+                    origin,
+                    message=said if went_wrong else None,
+                    trace=details if went_wrong else None,
+                    judge=case.judge,
+                    hash=case.hash,
+                    not_a_test=case.not_a_test,
+                )
+                trials += [trial] * number
+        return trials
