@@ -96,7 +96,7 @@ PLAN = {"dataset": {"sample_ids": ["a"]}, "config": {"epochs": 2}}
     [
         (promptfoo(promptfoo_row(response={"cached": True})), "--no-cache"),
         (promptfoo_row(testIdx=1), "gaps"),
-        (inspect_log(inspect_sample() | CACHED_CALL), "replayed from a cache"),
+        (inspect_log(inspect_sample() | CACHED_CALL), "came from a cache"),
         (inspect_log(inspect_sample(), status="cancelled"), "cancelled"),
         (inspect_log(inspect_sample(), **PLAN), "1 of 2 planned"),
         (inspect_zip(inspect_sample(), finished=False), "never finished"),

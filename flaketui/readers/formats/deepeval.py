@@ -8,10 +8,11 @@ import msgspec
 
 from flaketui.model.trial import Trial
 from flaketui.readers import json_text
-from flaketui.readers.formats import evals
+from flaketui.readers.case_names import digest, disambiguated, name_from, numbered
 from flaketui.readers.json_text import CamelPart, as_text, shaped
 from flaketui.readers.reader import Batch
 from flaketui.readers.repeats import numbered_repeats
+from flaketui.readers.scoring import Row, outcome_of, scored_batch
 from flaketui.readers.source import Source
 
 NAME = "DeepEval"
@@ -68,18 +69,18 @@ def read(source: Source) -> Iterator[Batch]:
     cases = [*report.test_cases, *report.conversational_test_cases]
     repeats, missing = _repeats(cases)
     names = [_name(repeats.get(case.name, case.name), case) for case in cases]
-    names = evals.told_apart(names, [evals.name_from(case.question) for case in cases])
+    names = disambiguated(names, [name_from(case.question) for case in cases])
     run = source.new_run()
     if missing:
         how = f"it lacks {missing:,} of its repeats, as DeepEval leaves out trials whose app raised"
         run.incomplete = source.incomplete(how)
     rows = [_row(case, name, report.test_file) for case, name in zip(cases, names, strict=True)]
-    yield evals.scored_batch(source, run, rows)
+    yield scored_batch(source, run, rows)
 
 
 def _repeats(cases: list[_Case]) -> tuple[dict[str, str], int]:
     """Repeats may be missing here, so one input under several numbers is the sign of them."""
-    questions = {case.name: evals.digest(case.question) for case in cases}
+    questions = {case.name: digest(case.question) for case in cases}
     groups = numbered_repeats(questions)
     counts = {
         repeated.planned
@@ -94,14 +95,14 @@ def _repeats(cases: list[_Case]) -> tuple[dict[str, str], int]:
 
 
 def _name(name: str, case: _Case) -> str:
-    content = evals.name_from(case.question)
+    content = name_from(case.question)
     if not name or _NAMED_BY_PLACE.fullmatch(name):
         return content
     return _PARAMETER_BY_PLACE.sub(lambda _: content, name)
 
 
-def _row(case: _Case, name: str, file: str | None) -> evals.Row:
-    metrics: dict[str, _Metric] = evals.numbered((m.name, m) for m in case.metrics_data or [])
+def _row(case: _Case, name: str, file: str | None) -> Row:
+    metrics: dict[str, _Metric] = numbered((m.name, m) for m in case.metrics_data or [])
     errors = [f"{key}: {each.error}" for key, each in metrics.items() if each.error]
     checks = {
         key: each.success
@@ -109,7 +110,7 @@ def _row(case: _Case, name: str, file: str | None) -> evals.Row:
         if not each.error and each.success is not None
     }
     reasons = [each.reason for key, each in metrics.items() if checks.get(key) is False]
-    outcome = evals.verdict(checks, judge_failed=bool(errors) or case.success is None)
+    outcome = outcome_of(checks, judge_failed=bool(errors) or case.success is None)
     if not errors and case.success is not None:
         outcome = "pass" if case.success else "fail"
     judges = {each.evaluation_model for each in metrics.values() if each.evaluation_model}
@@ -125,7 +126,7 @@ def _row(case: _Case, name: str, file: str | None) -> evals.Row:
         judge=", ".join(sorted(judges)) or None,
         score=next(iter(scores.values()), None),
         duration=case.completion_time,
-        hash=evals.digest([case.question, case.expected_output]),
+        hash=digest([case.question, case.expected_output]),
         file=file,
     )
-    return evals.Row(trial, scores)
+    return Row(trial, scores)

@@ -32,7 +32,7 @@ class _Report(Part):
 
 
 def recognises(source: Source) -> bool:
-    """Our own JSON report has the same keys and more, and would count its trials twice."""
+    """Our own JSON report has the same keys and more. Reading it would count trials twice."""
     document = json_text.peek(source)
     return (
         isinstance(document, dict)
@@ -42,23 +42,21 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source) -> Iterator[Batch]:
-    document = json_text.document(source)
-    report = shaped(source, document, _Report, "flakelens")
+    report = shaped(source, json_text.document(source), _Report, NAME)
     trials: list[Trial] = []
     unsure = []
     for case in report.cases:
         source.count_trials(case.runs)
-        others, listed = case.runs - case.passes, len(case.errors)
-        if others < listed:
-            raise source.error(
-                "its counts do not add up", RUN_AGAIN, f'case "{clip(str(case.id), 60)}"'
-            )
+        not_passed, listed = case.runs - case.passes, len(case.errors)
+        if not_passed < listed:
+            place = f'case "{clip(str(case.id), 60)}"'
+            raise source.error("its counts do not add up", RUN_AGAIN, place)
         errors = listed
-        if listed >= _ERRORS_LISTED:  # each failure failed a check, so the rest errored
-            errors = max(listed, others - sum(case.failed_checks.values()))
-            if others - errors > max(case.failed_checks.values(), default=0):
+        if listed >= _ERRORS_LISTED:  # the list is cut, but every failure failed some check
+            errors = max(listed, not_passed - sum(case.failed_checks.values()))
+            if not_passed - errors > max(case.failed_checks.values(), default=0):
                 unsure.append(str(case.id))
-        trials += _trials(case, others - errors, errors)
+        trials += _trials(case, not_passed - errors, errors)
     if unsure:
         source.notes.append(
             f"flakelens lists only three errors, so some failures may be errors: {some_of(unsure)}."
@@ -67,6 +65,7 @@ def read(source: Source) -> Iterator[Batch]:
 
 
 def _trials(case: _Case, failures: int, errors: int) -> Iterator[Trial]:
+    """Make up trials that have the case's counts."""
     name = str(case.id)
     yield from [Trial(name, "pass", checks=dict.fromkeys(case.failed_checks, True))] * case.passes
     for number in range(failures):
@@ -77,5 +76,5 @@ def _trials(case: _Case, failures: int, errors: int) -> Iterator[Trial]:
             dealt += times
         yield Trial(name, "fail", checks=checks)
     for number in range(errors):
-        said = case.errors[number] if number < len(case.errors) else None
-        yield Trial(name, "error", message=said or "flakelens kept no message for this error.")
+        message = case.errors[number] if number < len(case.errors) else None
+        yield Trial(name, "error", message=message or "flakelens kept no message for this error.")

@@ -2,21 +2,20 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 from msgspec.structs import replace
 
 from flaketui.model.trial import Trial
 from flaketui.readers import json_text
-from flaketui.readers.formats import evals
+from flaketui.readers.case_names import digest, disambiguated, name_from
 from flaketui.readers.json_text import Part, as_text, shaped
 from flaketui.readers.reader import Batch
+from flaketui.readers.scoring import Row, from_cache, scored_batch
 from flaketui.readers.source import RUN_AGAIN, Source, time_if_any
 
-if TYPE_CHECKING:
-    from flaketui.readers.archives import Archive
-
+_T = TypeVar("_T")
 NAME = "Inspect"
 JSON_KEYS = ("eval_id", "task_id", "task_version")
 _HEADER, _START = "header.json", "_journal/start.json"
@@ -105,7 +104,7 @@ class _Sample(Part):
 class _Read(NamedTuple):
     """What is kept of a sample, whose transcript may be large."""
 
-    row: evals.Row
+    row: Row
     id: int | str
     epoch: int
     question: str
@@ -123,26 +122,20 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source) -> Iterator[Batch]:
-    if source.archive:
-        yield _read_archive(source, source.archive)
+    samples: Iterable[_Sample]
+    if archive := source.archive:
+        header = _member(archive.source(_HEADER if _HEADER in archive.names else _START), _Header)
+        names = filter(_SAMPLE.fullmatch, archive.names)
+        samples = (_member(archive.source(name), _Sample) for name in names)
     else:
-        yield _read_document(source, json_text.document(source))
+        document = json_text.document(source)
+        header = shaped(source, document, _Header, NAME)
+        samples = shaped(source, document.get("samples") or [], list[_Sample], NAME)
+    yield _batch(source, header, samples)
 
 
-def _read_document(source: Source, document: Any) -> Batch:
-    header = shaped(source, document, _Header, "Inspect")
-    samples = shaped(source, document.get("samples") or [], list[_Sample], "Inspect")
-    return _batch(source, header, samples)
-
-
-def _read_archive(source: Source, archive: "Archive") -> Batch:
-    def member(name: str, shape: Any) -> Any:
-        inner = archive.source(name)
-        return shaped(inner, json_text.parse(inner, inner.data()), shape, "Inspect")
-
-    header = member(_HEADER if _HEADER in archive.names else _START, _Header)
-    samples = (member(name, _Sample) for name in archive.names if _SAMPLE.fullmatch(name))
-    return _batch(source, header, samples)
+def _member(source: Source, shape: type[_T]) -> _T:
+    return shaped(source, json_text.parse(source, source.data()), shape, NAME)
 
 
 def _batch(source: Source, header: _Header, samples: Iterable[_Sample]) -> Batch:
@@ -157,7 +150,7 @@ def _batch(source: Source, header: _Header, samples: Iterable[_Sample]) -> Batch
     if shortfall := _shortfall(header, len(found)):
         run.incomplete = source.incomplete(shortfall)
     cached = sum(each.cached for each in found)
-    run.replayed = evals.replayed(source, cached, len(found), "Turn off Inspect's cache.")
+    run.replayed = from_cache(source, cached, len(found), "Turn off Inspect's cache.")
     if found and all(each.uuid for each in found):
         source.identity = frozenset((each.uuid, *each.row.scores.items()) for each in found)
     source.subject = spec.task, spec.model or ""
@@ -165,7 +158,7 @@ def _batch(source: Source, header: _Header, samples: Iterable[_Sample]) -> Batch
         each.row._replace(trial=replace(each.row.trial, case=f"{spec.task}::{name}"))
         for each, name in zip(found, _names(found, spec.dataset), strict=True)
     ]
-    return evals.scored_batch(source, run, rows)
+    return scored_batch(source, run, rows)
 
 
 def _shortfall(header: _Header, held: int) -> str | None:
@@ -188,9 +181,9 @@ def _names(found: list[_Read], dataset: _Dataset) -> list[str]:
     size = dataset.samples or len(set(ids))
     if not all(isinstance(each.id, int) and 1 <= each.id <= size for each in found):
         return ids
-    questions = [evals.name_from(each.question) for each in found]
+    questions = [name_from(each.question) for each in found]
     hashes = [(each.row.trial.hash or "")[:8] for each in found]
-    return evals.told_apart(evals.told_apart(questions, hashes), ids)
+    return disambiguated(questions, hashes, ids)
 
 
 def _text(message: _Message) -> str:
@@ -251,10 +244,10 @@ def _read(sample: _Sample, spec: _Eval) -> _Read:
         input_tokens=usage.input_tokens if usage else None,
         output_tokens=usage.output_tokens if usage else None,
         truncated=bool(choice and choice.stop_reason in ("max_tokens", "model_length")),
-        hash=evals.digest([asked, sample.target, sample.choices]),
+        hash=digest([asked, sample.target, sample.choices]),
         file=spec.task_file,
     )
-    row = evals.Row(trial, _scores(sample) if sample.error is None else {}, has_verdict=False)
+    row = Row(trial, _scores(sample) if sample.error is None else {}, has_verdict=False)
     cached = any(call.cache == "read" and call.model == spec.model for call in calls)
     return _Read(row, sample.id, sample.epoch, "\n".join(asked), sample.uuid, cached)
 

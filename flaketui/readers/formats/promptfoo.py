@@ -9,9 +9,10 @@ import msgspec
 from flaketui.model.results import Run
 from flaketui.model.trial import Outcome, Trial
 from flaketui.readers import json_text
-from flaketui.readers.formats import evals
+from flaketui.readers.case_names import digest, disambiguated, name_from, numbered
 from flaketui.readers.json_text import CamelPart, as_text, shaped, values_by_line
 from flaketui.readers.reader import Batch
+from flaketui.readers.scoring import Row, from_cache, scored_batch
 from flaketui.readers.source import Source, time_if_any
 
 NAME = "promptfoo"
@@ -128,25 +129,25 @@ def _read_lines(source: Source) -> Batch:
 def _batch(source: Source, run: Run, rows: list[_Row]) -> Batch:
     tests = [shaped(source, row.test_case or {}, _Test, "promptfoo") for row in rows]
     variables = [_own_vars(test.vars or row.vars) for row, test in zip(rows, tests, strict=True)]
-    contents = [evals.name_from(each) for each in variables]
-    hashes = [evals.digest([own, _asserts(row)]) for own, row in zip(variables, rows, strict=True)]
+    contents = [name_from(each) for each in variables]
+    hashes = [digest([own, _asserts(row)]) for own, row in zip(variables, rows, strict=True)]
     names = [
         as_text(test.description or row.description) or content
         for row, test, content in zip(rows, tests, contents, strict=True)
     ]
-    cases = evals.told_apart(evals.told_apart(names, contents), [each[:8] for each in hashes])
+    cases = disambiguated(names, contents, [each[:8] for each in hashes])
     identities = list(zip(cases, _variants(rows), hashes, strict=True))
     if len(set(Counter(identities).values())) > 1:
         source.notes.append("Its tests were not all run equally often, so it may be cut short.")
     cached = sum(bool(row.response and row.response.cached) for row in rows)
-    run.replayed = evals.replayed(source, cached, len(rows), "Run promptfoo with --no-cache.")
+    run.replayed = from_cache(source, cached, len(rows), "Run promptfoo with --no-cache.")
     if rows and all(row.id for row in rows):
         source.identity = frozenset((row.id, row.success) for row in rows)
     read_rows = [
         _row(row, test, *identity)
         for row, test, identity in zip(rows, tests, identities, strict=True)
     ]
-    return evals.scored_batch(source, run, read_rows)
+    return scored_batch(source, run, read_rows)
 
 
 def _own_vars(variables: dict[str, Any] | None) -> dict[str, Any]:
@@ -176,12 +177,12 @@ def _provider(provider: Any, *keys: str) -> str:
 
 def _variants(rows: list[_Row]) -> list[str]:
     providers = [_provider(row.provider, "label", "id") for row in rows]
-    prompts = [evals.name_from(_provider(row.prompt, "label", "display")) for row in rows]
+    prompts = [name_from(_provider(row.prompt, "label", "display")) for row in rows]
     parts = [column for column in (providers, prompts) if len(set(column)) > 1]
     names = [" / ".join(column[place] for column in parts) for place in range(len(rows))]
     # One model listed twice with different settings has only its column to tell it by.
     columns = [f"column {(row.prompt_idx or 0) + 1}" for row in rows]
-    return [name.strip() for name in evals.told_apart(names, columns)]
+    return [name.strip() for name in disambiguated(names, columns)]
 
 
 def _leaves(grading: _Grading | None) -> Iterator[_Check]:
@@ -210,13 +211,13 @@ def _outcome(row: _Row, test: _Test, checks: list[_Check]) -> Outcome:
     return "error" if not row.failure_reason and row.error and not row.grading_result else "fail"
 
 
-def _row(row: _Row, test: _Test, case: str, variant: str, content_hash: str) -> evals.Row:
+def _row(row: _Row, test: _Test, case: str, variant: str, content_hash: str) -> Row:
     response = row.response or _Response()
     leaves = list(_leaves(row.grading_result))
     outcome = _outcome(row, test, leaves)
     assertions = [leaf.assertion or {} for leaf in leaves]
     names = (str(each.get("metric") or each.get("type") or "assertion") for each in assertions)
-    named: dict[str, _Check] = evals.numbered(zip(names, leaves, strict=True))
+    named: dict[str, _Check] = numbered(zip(names, leaves, strict=True))
     judges = (
         _provider(each.get("provider") or (test.options or {}).get("provider"), "id", "label")
         for each in assertions
@@ -244,11 +245,11 @@ def _row(row: _Row, test: _Test, case: str, variant: str, content_hash: str) -> 
         hash=content_hash,
     )
     if outcome == "error" and not leaves:
-        return evals.Row(trial, {})
+        return Row(trial, {})
     scores = {"score": trial.score, **(row.named_scores or {})}
     for name, each in named.items():
         scores[name] = None if _judge_failed(each) else scores.get(name, each.score)
-    return evals.Row(trial, scores)
+    return Row(trial, scores)
 
 
 def _tool_calls(output: Any) -> list[tuple[str, Any]]:

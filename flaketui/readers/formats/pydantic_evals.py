@@ -8,9 +8,10 @@ import msgspec
 
 from flaketui.model.trial import Trial
 from flaketui.readers import json_text
-from flaketui.readers.formats import evals
+from flaketui.readers.case_names import digest, disambiguated, name_from
 from flaketui.readers.json_text import Part, as_text, shaped
 from flaketui.readers.reader import Batch
+from flaketui.readers.scoring import Row, outcome_of, scored_batch
 from flaketui.readers.source import Source
 
 NAME = "pydantic-evals"
@@ -68,18 +69,17 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source) -> Iterator[Batch]:
-    document = json_text.document(source)
-    report = shaped(source, document, _Report, "pydantic-evals")
+    report = shaped(source, json_text.document(source), _Report, NAME)
     attempts: list[_Case | _Failure] = [*report.cases, *report.failures]
-    hashes = [evals.digest([each.inputs, each.expected_output]) for each in attempts]
-    names = evals.told_apart([_name(each) for each in attempts], [each[:8] for each in hashes])
+    hashes = [digest([each.inputs, each.expected_output]) for each in attempts]
+    names = disambiguated([_name(each) for each in attempts], [each[:8] for each in hashes])
     rows = [_row(*each) for each in zip(attempts, names, hashes, strict=True)]
-    yield evals.scored_batch(source, source.new_run(), rows)
+    yield scored_batch(source, source.new_run(), rows)
 
 
 def _name(attempt: _Attempt) -> str:
     name = attempt.source_case_name or attempt.name
-    return name if name and not _NAMED_BY_PLACE.fullmatch(name) else evals.name_from(attempt.inputs)
+    return name if name and not _NAMED_BY_PLACE.fullmatch(name) else name_from(attempt.inputs)
 
 
 def _judge(assertion: _Assertion) -> str | None:
@@ -87,16 +87,16 @@ def _judge(assertion: _Assertion) -> str | None:
     return as_text(arguments.get("model")) if isinstance(arguments, dict) else None
 
 
-def _row(attempt: _Case | _Failure, case: str, content_hash: str) -> evals.Row:
+def _row(attempt: _Case | _Failure, case: str, content_hash: str) -> Row:
     if isinstance(attempt, _Failure):
-        return evals.Row(Trial(case, "error", message=attempt.error_message, hash=content_hash), {})
+        return Row(Trial(case, "error", message=attempt.error_message, hash=content_hash), {})
     checks = {name: each.value for name, each in attempt.assertions.items()}
     reasons = [each.reason for each in attempt.assertions.values() if not each.value]
     reasons += [f"{each.name}: {each.error_message}" for each in attempt.evaluator_failures]
     tokens = {name: int(n) for name, n in attempt.metrics.items() if n and 0 < n < 1e12}
     trial = Trial(
         case,
-        evals.verdict(checks, bool(attempt.evaluator_failures)),
+        outcome_of(checks, bool(attempt.evaluator_failures)),
         output=as_text(attempt.output),
         message="\n".join(filter(None, reasons)) or None,
         checks=checks or None,
@@ -109,4 +109,4 @@ def _row(attempt: _Case | _Failure, case: str, content_hash: str) -> evals.Row:
     )
     scores = {name: each.value for name, each in attempt.scores.items()}
     scores |= {name: float(passed) for name, passed in checks.items()}
-    return evals.Row(trial, scores, has_verdict=bool(checks or attempt.evaluator_failures))
+    return Row(trial, scores, has_verdict=bool(checks or attempt.evaluator_failures))

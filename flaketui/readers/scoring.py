@@ -1,26 +1,19 @@
-"""What the eval tools' readers share: ids that survive reordering, and outcomes from scores."""
+"""Turning the scores of an eval tool into outcomes."""
 
-import hashlib
-import json
 import math
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from flaketui.model.errors import did_you_mean
 from flaketui.model.results import Run
-from flaketui.model.text import short_path
 from flaketui.model.trial import Outcome, Trial
 from flaketui.model.words import some_of
 from flaketui.readers.colours import without_colours
-from flaketui.readers.json_text import as_text
 from flaketui.readers.reader import Batch
 from flaketui.readers.source import Source
 
 FULL_MARKS = 1.0
-_LONGEST_NAME = 80
 
 
 class Row(NamedTuple):
@@ -31,57 +24,17 @@ class Row(NamedTuple):
     has_verdict: bool = True
 
 
-def digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
-
-
-def name_from(content: Any) -> str:
-    """For a case that has only its place in the suite for a name."""
-    if isinstance(content, dict) and content:
-        text = ", ".join(f"{key}={as_text(content[key])}" for key in sorted(content))
-    else:
-        text = as_text(content) or "unnamed"
-    line = " ".join(text.split())
-    if line == text and len(text) <= _LONGEST_NAME:
-        return text
-    return f"{line[: _LONGEST_NAME - 10].rstrip()} #{digest(text)[:8]}"
-
-
-def told_apart(names: Sequence[str], details: Sequence[str]) -> list[str]:
-    """A name that stands for several different things gets the detail that differs."""
-    kinds: dict[str, set[str]] = defaultdict(set)
-    for name, detail in zip(names, details, strict=True):
-        kinds[name].add(detail)
-    return [
-        f"{name} [{detail}]" if len(kinds[name]) > 1 else name
-        for name, detail in zip(names, details, strict=True)
-    ]
-
-
-def numbered(checks: Iterable[tuple[str, Any]]) -> dict[str, Any]:
-    """A second check of one name must not hide the first."""
-    seen: Counter[str] = Counter()
-    named = {}
-    for name, value in checks:
-        seen[name] += 1
-        named[name if seen[name] == 1 else f"{name} {seen[name]}"] = value
-    return named
-
-
-def verdict(checks: dict[str, bool], judge_failed: bool) -> Outcome:
-    """A check that really failed settles it, whatever became of the judge."""
+def outcome_of(checks: dict[str, bool], judge_failed: bool) -> Outcome:
+    """Return the outcome. A check that really failed settles it, even if a judge was down."""
     if not all(checks.values()):
         return "fail"
     return "error" if judge_failed else "pass"
 
 
-def replayed(source: Source, cached: int, total: int, fix: str) -> str | None:
-    if not cached:
-        return None
-    return (
-        f"{short_path(source.path)}: {cached:,} of {total:,} results were replayed from a cache, "
-        f"so they are not fresh trials. {fix}"
-    )
+def from_cache(source: Source, cached: int, total: int, fix: str) -> str | None:
+    """Return the warning for a run in which some answers came from the tool's cache."""
+    problem = f"{cached:,} of {total:,} results came from a cache, so they are not fresh trials"
+    return str(source.error(problem, fix)) if cached else None
 
 
 def scored_batch(source: Source, run: Run, rows: list[Row]) -> Batch:
@@ -144,7 +97,7 @@ def _scored(row: Row, scorer: str, threshold: float) -> Trial:
     scores = _of(scorer, row.scores)
     known = {n: value for n, value in scores.items() if value is not None and math.isfinite(value)}
     checks = {name: value >= threshold for name, value in known.items()}
-    outcome = verdict(checks, judge_failed=not known or len(known) < len(scores))
+    outcome = outcome_of(checks, judge_failed=not known or len(known) < len(scores))
     lowest = min(known.values(), default=None)
     if outcome == "pass":
         said = None
