@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from flaketui.model.text import one_line
 from flaketui.model.trial import Trial
 from flaketui.model.words import count, some_of
-from flaketui.runner.replay.merge_tool_calls import near_miss
 from flaketui.runner.suite.settings import Prices, Settings
+from flaketui.runner.suite.tool_checks import find_typo
 
 _MOVING_ALIAS = re.compile(r"(openai|anthropic)/.*[-:@/_]latest")
 _VENDOR = re.compile(r"(openai|anthropic)/")
@@ -86,7 +86,7 @@ class Totals:
             if len(seen) > 1:
                 served = [f"{name} ({count(trials, 'trial')})" for name, trials in seen.items()]
                 yield f"The {role} changed during the run: {some_of(served)}."
-        if slip := near_miss(self.checked_tools, self.called_tools):
+        if slip := find_typo(self.checked_tools, self.called_tools):
             name, meant = (one_line(each, 80) for each in slip)
             yield f'A check names the tool {name}, which no trial called. Did you mean "{meant}"?'
         if self.truncated:

@@ -17,13 +17,13 @@ from flaketui.runner import advice
 from flaketui.runner.agent import Agent
 from flaketui.runner.grading import Grader
 from flaketui.runner.judges.judge import Judge
-from flaketui.runner.providers import Surroundings
-from flaketui.runner.providers.kinds import open_provider
+from flaketui.runner.providers.base import ProviderContext
+from flaketui.runner.providers.registry import open_provider
 from flaketui.runner.providers.retries import Caller
 from flaketui.runner.providers.user_threads import Interrupted, UserThreads
 from flaketui.runner.record_file import open_records, read_trials
 from flaketui.runner.replay import scope
-from flaketui.runner.replay.recorded import decorated_tools, namesakes_error
+from flaketui.runner.replay.recorded import decorated_tools, name_collision_error
 from flaketui.runner.replay.recordings import Recordings
 from flaketui.runner.reuse import reusable, setup_hash
 from flaketui.runner.schedule import work_through
@@ -169,11 +169,11 @@ class Run:
         stack.enter_context(scope.running())
         stack.callback(self._threads.close)
         self._loop = stack.enter_context(asyncio.Runner())
-        around = Surroundings(self.suite, self.selection.cases, self._threads, self._secrets)
+        around = ProviderContext(self.suite, self.selection.cases, self._threads, self._secrets)
         provider = self._provider = self._loop.run(open_provider(self.provider_name, around))
         stack.callback(lambda: self._loop.run(provider.close()))
         asked = recipe.concurrency or settings.concurrency
-        self.concurrency = asked or provider.usual_concurrency
+        self.concurrency = asked or provider.default_concurrency
         self.could_go_faster = not asked and self.concurrency == 1
         timeout = recipe.timeout or settings.timeout
         self._open_agent(Caller(provider, self.concurrency, timeout, settings.retries), timeout)
@@ -200,7 +200,7 @@ class Run:
         if self.job.record:
             self._loop.run(self._agent.load_functions())
         for tool in sorted(decorated_tools()) if self._provider.is_python else ():
-            if error := namesakes_error(tool):
+            if error := name_collision_error(tool):
                 raise error
         checks = (check for case in self.cases.values() for check in case.checks.values())
         if not self.suite.settings.tools:  # or an unknown name has been refused
@@ -208,7 +208,7 @@ class Run:
             self.totals.checked_tools.update(*names)
 
     def _open_judge(
-        self, stack: contextlib.ExitStack, around: Surroundings, timeout: float
+        self, stack: contextlib.ExitStack, around: ProviderContext, timeout: float
     ) -> Judge | None:
         """Not for cases that have no use for it, which then need no key for it."""
         named = self.suite.settings.judge

@@ -1,7 +1,9 @@
-import os
+import json
 
 import pytest
 
+from flaketui.runner.suite import checks
+from flaketui.runner.suite.exchange import NoVerdict, Reply
 from tests.runner.model_server import says, sends
 from tests.runner.suites import RUN, a_case, saved, suite
 from tests.support import write
@@ -94,6 +96,7 @@ def test_a_check_that_breaks_is_never_a_pass(flaketui, server, checks, outcome, 
     [trial] = saved()
     assert (trial["outcome"], trial["output"]) == (outcome, "1")
     assert said in trial["message"]
+    assert trial.get("error_kind") == {"error": "check"}.get(outcome)
 
 
 def test_a_schema_s_reference_is_not_fetched(flaketui, server):
@@ -112,10 +115,12 @@ def test_a_missing_check_is_found_before_the_first_call(flaketui, server):
     assert "check nowhere:check: there is no module" in result.stderr
 
 
-@pytest.mark.skipif(os.name == "nt", reason="Windows has no such timer")
-def test_a_pattern_that_never_ends_spoils_one_trial(flaketui, server, monkeypatch):
-    monkeypatch.setattr("flaketui.runner.grading._SECONDS_TO_CHECK", 0.2)
-    suite(a_case(regex="^(a+)+$"), runs=2, concurrency=1)
-    server.plays(says("a" * 60 + "!"), says("a"))
-    flaketui(*RUN)
-    assert [trial["outcome"] for trial in saved()] == ["error", "pass"]
+@pytest.mark.parametrize(
+    ("kind", "argument"), [("regex", '^"(a|aa)+"$'), ("json_schema", {"pattern": "^(a|aa)+$"})]
+)
+def test_a_pattern_that_never_ends_gives_no_verdict(monkeypatch, kind, argument):
+    check = checks.CHECKS[kind](argument)
+    assert check(Reply('"a"')) is None
+    monkeypatch.setattr("flaketui.runner.suite.json_schema.SECONDS_TO_MATCH", 0.05)
+    with pytest.raises(NoVerdict):
+        check(Reply(json.dumps("a" * 80 + "!")))

@@ -8,8 +8,8 @@ from pathlib import Path
 import httpx
 import pytest
 
-from flaketui.runner.providers.http_errors import asked_wait
-from flaketui.runner.providers.retries import Brake, backoff
+from flaketui.remote.retry_after import retry_after
+from flaketui.runner.providers.retries import RateLimiter, backoff
 from tests.runner.model_server import KEY, drips, drops, refuses, says, sends
 from tests.runner.suites import RUN, saved, suite
 from tests.support import write
@@ -104,26 +104,26 @@ def test_a_burst_of_429s_costs_no_trial(flaketui, server, vendor):
 
 async def test_a_rate_limit_halves_the_calls_in_flight_until_answers_come():
     async def admitted():
-        waiting = [asyncio.create_task(brake.__aenter__()) for _ in range(10)]
+        waiting = [asyncio.create_task(limiter.__aenter__()) for _ in range(10)]
         await asyncio.sleep(0)
         inside = sum(not task.cancel() for task in waiting)
         for _ in range(inside):
-            await brake.__aexit__()
+            await limiter.__aexit__()
         return inside
 
-    brake = Brake(8)
-    brake.limited(0)
+    limiter = RateLimiter(8)
+    limiter.on_rate_limit(0)
     assert await admitted() == 4
     for _ in range(50):
-        brake.answered()
+        limiter.on_answer()
     assert await admitted() == 8
-    brake.limited(600)
+    limiter.on_rate_limit(600)
     assert await admitted() == 0
 
 
 def test_waits_are_read_as_the_sdks_read_them():
     def wait(**headers):
-        return asked_wait(httpx.Headers({k.replace("_", "-"): v for k, v in headers.items()}))
+        return retry_after(httpx.Headers({k.replace("_", "-"): v for k, v in headers.items()}))
 
     assert (wait(retry_after_ms="1500", retry_after="9"), wait(retry_after="9")) == (1.5, 9)
     assert 3000 < wait(retry_after=formatdate(time.time() + 3600, usegmt=True)) <= 3600

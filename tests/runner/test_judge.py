@@ -29,7 +29,7 @@ def test_the_judge_is_set_apart_and_gets_the_output_as_data(flaketui, server):
     }
     assert ("top_p" in asked.body, "x-shop" in asked.headers) == (False, False)
     recorded = {"outcome": "pass", "model": "small-1", "judge": "judge-1", "score": 0.7}
-    assert saved()[0].items() >= (recorded | {"message": "judge: scored 0.7: Kind enough."}).items()
+    assert saved()[0].items() >= (recorded | {"reasons": {"judge": "Kind enough."}}).items()
     assert "The judge used 10 input and 2 output tokens." in result.stderr
     assert "Warning" not in result.stderr
 
@@ -37,7 +37,7 @@ def test_the_judge_is_set_apart_and_gets_the_output_as_data(flaketui, server):
 @pytest.mark.parametrize(
     ("act", "outcome", "said"),
     [
-        (scores(0.6, "Curt."), "fail", "judge: scored 0.6, under 0.7: Curt."),
+        (scores(0.6, "Curt."), "fail", "judge: scored 0.6, under 0.7"),
         (refuses(503), "error", "check judge gave no verdict: HTTP 503"),
         (says("Looks bad to me."), "error", "does not hold one score"),
     ],
@@ -49,6 +49,8 @@ def test_only_a_low_score_is_a_failure(flaketui, server, act, outcome, said):
     [trial] = saved()
     assert (trial["outcome"], trial["output"], said in trial["message"]) == (outcome, "yes", True)
     assert ("judge" in trial) == (outcome == "fail")
+    assert trial.get("error_kind") == {"error": "judge"}.get(outcome)
+    assert "Curt" not in trial["message"]
 
 
 @pytest.mark.parametrize(
@@ -157,7 +159,7 @@ def test_a_python_judge_is_another_only_when_its_own_code_changes(flaketui, old,
             sys.modules.pop(module, None)
         assert flaketui("run", "suite.json", "--results", name).exit_code == 0
     [before], [after] = saved("before.jsonl"), saved("after.jsonl")
-    assert (before["judge"][:10], before["message"][:21]) == ("bot:grade#", "judge: scored 1: Read")
+    assert (before["judge"][:10], before["reasons"]["judge"][:4]) == ("bot:grade#", "Read")
     assert (before["judge"] != after["judge"]) == is_another
 
 

@@ -133,7 +133,7 @@ def test_types_exceptions_state_and_async_tools_replay_as_they_happened(run):
     [
         ("def tool(x=1): return object()", "cannot be saved as JSON"),
         ("def tool(x=1): return (1, 2)", "annotate its return type"),
-        ("def tool(x=1): raise ConnectionResetError('db')", "may pass, so it is not recorded"),
+        ("def tool(x=1): raise ConnectionResetError('db')", "is transient, so it is not recorded"),
         ("def tool(x=object()): return 1", 'write @recorded(ignore=["x"])'),
     ],
 )

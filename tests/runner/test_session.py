@@ -7,7 +7,7 @@ import pytest
 
 from flaketui.fileio.redaction import Secrets
 from flaketui.model.errors import FlaketuiError
-from flaketui.runner.providers import Surroundings
+from flaketui.runner.providers.base import ProviderContext
 from flaketui.runner.providers.http import vendor_access
 from flaketui.runner.providers.user_threads import UserThreads
 from flaketui.runner.rerun import rerun
@@ -110,6 +110,6 @@ def test_only_the_vendor_s_own_server_needs_a_key(flaketui, server, monkeypatch)
     monkeypatch.delenv("OPENAI_API_KEY")
     assert flaketui("run", suite()).exit_code == 0
     assert "authorization" not in server.seen[0].headers
-    around = Surroundings(load_suite(Path("suite.json")), [], UserThreads(), Secrets())
+    around = ProviderContext(load_suite(Path("suite.json")), [], UserThreads(), Secrets())
     with pytest.raises(FlaketuiError, match="NO_VENDOR_API_KEY is not set"):
         vendor_access("NO_VENDOR", server.url, "/chat", around)

@@ -60,15 +60,12 @@ def test_each_protocol_gets_its_own_turn_back_with_the_results(flaketui, server)
 def test_a_call_with_no_recording_is_an_error_and_is_not_made(flaketui, server):
     write("shop.py", SHOP)
     suite(tools=TOOLS)
-    server.plays(asks(FIND), says())
+    server.plays(asks(FIND, ("refund", {})), says())
     assert flaketui(*RUN).exit_code == 3
     [trial] = saved()
     assert "no recording of find(order=7) in suite.recordings.json" in trial["message"]
-    assert (trial["outcome"], trial["tools"], Path("live.log").exists()) == (
-        "error",
-        ["find"],
-        False,
-    )
+    assert (trial["error_kind"], trial["tools"]) == ("unrecorded", ["refund", "find"])
+    assert not Path("live.log").exists()
 
 
 def test_a_forbidden_call_fails_although_it_has_no_recording(flaketui, server):

@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from flaketui.fileio.redaction import Secrets
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.text import clip, encodable
-from flaketui.runner.code_hash import code_hash
-from flaketui.runner.providers import Provider, Surroundings
-from flaketui.runner.providers.kinds import open_provider
+from flaketui.runner.judges.code_hash import code_hash
+from flaketui.runner.providers.base import Provider, ProviderContext
+from flaketui.runner.providers.registry import open_provider
 from flaketui.runner.providers.retries import Caller
 from flaketui.runner.suite.documents import digest
 from flaketui.runner.suite.exchange import Message, NoAnswer, NoVerdict, Reply
@@ -25,16 +25,16 @@ class Judge:
     ) -> None:
         self.name = name
         self.provider = provider
-        self.concurrency = settings.concurrency or provider.usual_concurrency
+        self.concurrency = settings.concurrency or provider.default_concurrency
         self.input_tokens = self.output_tokens = 0
         self._mark = _mark(name, provider, settings)
         self._secrets = secrets
         self._caller = Caller(provider, self.concurrency, timeout, settings.retries)
 
     @classmethod
-    async def open(cls, name: str, around: Surroundings, timeout: float) -> "Judge":
+    async def open(cls, name: str, context: ProviderContext, timeout: float) -> "Judge":
         """It gets none of the product's params, headers or system prompt."""
-        suite = around.suite
+        suite = context.suite
         own = dataclasses.replace(
             suite.settings.judge or Settings(), retries=suite.settings.retries
         )
@@ -45,7 +45,7 @@ class Judge:
         if name != own.provider and not is_sibling:
             own = Settings(retries=own.retries)  # one server's key must not go to another
         apart = dataclasses.replace(
-            around, suite=dataclasses.replace(suite, settings=own), cases=(), is_for_judge=True
+            context, suite=dataclasses.replace(suite, settings=own), cases=(), is_for_judge=True
         )
         try:
             provider = await open_provider(name, apart)
@@ -55,7 +55,7 @@ class Judge:
             await provider.close()
             fix = "Give a function a parameter named system, or put {{system}} in http.request."
             raise FlaketuiError("it would not get the rubric", fix, place=f"judge {name}")
-        return cls(name, provider, own, around.secrets, timeout)
+        return cls(name, provider, own, context.secrets, timeout)
 
     async def judge(
         self,
@@ -69,7 +69,7 @@ class Judge:
             reply = await self._caller.ask(check.request(conversation, output), on_retry)
         except NoAnswer as trouble:
             self._count(trouble.so_far or Reply(""))
-            raise NoVerdict(self._safe(str(trouble))) from None
+            raise NoVerdict(self._safe(str(trouble)), "judge") from None
         except FlaketuiError as error:
             raise FlaketuiError(f"for the judge, {self.name}: {error}") from error
         self._count(reply)

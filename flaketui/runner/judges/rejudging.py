@@ -11,7 +11,7 @@ from flaketui.fileio.redaction import Secrets
 from flaketui.model.errors import FlaketuiError
 from flaketui.runner import advice
 from flaketui.runner.judges.judge import Judge
-from flaketui.runner.providers import Surroundings
+from flaketui.runner.providers.base import ProviderContext
 from flaketui.runner.providers.user_threads import Interrupted, UserThreads
 from flaketui.runner.schedule import work_through
 from flaketui.runner.suite.exchange import Message, NoVerdict
@@ -82,8 +82,8 @@ def bench(suite: Suite, name: str | None) -> Iterator[Bench]:
         asyncio.Runner() as loop,
     ):
         try:
-            around = Surroundings(suite, (), threads, secrets)
-            judge = loop.run(Judge.open(name, around, settings.timeout))
+            context = ProviderContext(suite, (), threads, secrets)
+            judge = loop.run(Judge.open(name, context, settings.timeout))
             try:
                 yield Bench(judge, loop)
             finally:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from flaketui.runner.providers import Surroundings
+from flaketui.runner.providers.base import ProviderContext
 from flaketui.runner.providers.http import (
     VendorProvider,
     count_at,
@@ -23,9 +23,9 @@ _INPUTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_toke
 class Anthropic(VendorProvider):
     answer_path = "content"
 
-    def __init__(self, model: str, around: Surroundings) -> None:
-        url, key = vendor_access("ANTHROPIC", "https://api.anthropic.com", "/v1/messages", around)
-        settings = around.suite.settings
+    def __init__(self, name: str, context: ProviderContext) -> None:
+        url, key = vendor_access("ANTHROPIC", "https://api.anthropic.com", "/v1/messages", context)
+        settings = context.suite.settings
         written = {name.lower(): value for name, value in settings.http.headers.items()}
         needs_older = any(name in settings.params for name in _ONLY_IN_OLDER)
         version = written.get("anthropic-version", _OLDER_VERSION if needs_older else _VERSION)
@@ -33,7 +33,7 @@ class Anthropic(VendorProvider):
         if key:
             is_older = version < _VERSION
             headers |= {"x-api-key": key} if is_older else {"authorization": f"Bearer {key}"}
-        super().__init__(url, headers, model, around)
+        super().__init__(url, headers, name, context)
 
     def body(self, request: Request) -> object:
         steps = [message for step in request.steps for message in _messages(step)]
@@ -79,7 +79,7 @@ def _messages(step: Step) -> list[object]:
     results = [
         {"type": "tool_result", "tool_use_id": call.id, "content": result.text}
         | ({"is_error": True} if result.is_error else {})
-        for call, result in step.answered()
+        for call, result in step.calls_and_results()
     ]
     return [
         {"role": "assistant", "content": step.reply.verbatim},

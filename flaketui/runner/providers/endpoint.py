@@ -7,8 +7,8 @@ from typing import Any
 import msgspec
 
 from flaketui.model.errors import FlaketuiError
-from flaketui.runner.providers import Surroundings
 from flaketui.runner.providers.addresses import expand, parse_url, refuse_written_keys
+from flaketui.runner.providers.base import ProviderContext
 from flaketui.runner.providers.http import HttpProvider
 from flaketui.runner.providers.http_errors import dig
 from flaketui.runner.providers.python import reported_call
@@ -18,21 +18,21 @@ from flaketui.runner.suite.templates import fill, names_in
 
 
 class Endpoint(HttpProvider):
-    def __init__(self, address: str, around: Surroundings) -> None:
+    def __init__(self, address: str, context: ProviderContext) -> None:
         try:
             refuse_written_keys(address)
-            url = parse_url(expand(address, around.secrets), around.secrets)
+            url = parse_url(expand(address, context.secrets), context.secrets)
         except FlaketuiError as error:
             raise FlaketuiError(error.problem, error.fix, place="provider") from None
-        settings = around.suite.settings
+        settings = context.suite.settings
         self._template = settings.http.request or {"prompt": "{{prompt}}"}
         self._path = settings.http.answer or "output"
         self._steps = _steps(self._path)
         self._steps_to_tools = _steps(settings.http.tools) if settings.http.tools else None
         super().__init__(
-            url, {}, [self._template, self._path, *(self._steps_to_tools or ())], around
+            url, {}, [self._template, self._path, *(self._steps_to_tools or ())], context
         )
-        self._refuse_unsent_cases(around)
+        self._refuse_unsent_cases(context)
         self.takes_system = "system" in names_in(self._template)
         self.advice = []
         if settings.system and not self.takes_system:
@@ -64,10 +64,10 @@ class Endpoint(HttpProvider):
             raise NoAnswer(f"http.tools leads to no list of tool calls ({error})") from None
         return Reply(text, None if calls is None else tuple(map(reported_call, calls)))
 
-    def _refuse_unsent_cases(self, around: Surroundings) -> None:
+    def _refuse_unsent_cases(self, context: ProviderContext) -> None:
         names = names_in(self._template)
-        for case in around.cases:
-            with located(around.suite.path, f'http.request, for case "{case.id}"'):
+        for case in context.cases:
+            with located(context.suite.path, f'http.request, for case "{case.id}"'):
                 self.body(case.request)
                 if len(case.request.messages) > 1 and "messages" not in names:
                     raise FlaketuiError("the conversation would not be sent", "Add {{messages}}.")

@@ -4,7 +4,7 @@ import json
 import os
 from abc import abstractmethod
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Self
 
 import httpx
 import msgspec
@@ -12,27 +12,24 @@ import msgspec
 from flaketui import __version__
 from flaketui.fileio.redaction import sounds_secret
 from flaketui.model.errors import FlaketuiError
-from flaketui.runner.providers import Provider, Surroundings
 from flaketui.runner.providers.addresses import checked_headers, expand, parse_url, without_keys
+from flaketui.runner.providers.base import Provider, ProviderContext
 from flaketui.runner.providers.http_errors import dig, excerpt, refusal
 from flaketui.runner.suite.documents import located
 from flaketui.runner.suite.exchange import NoAnswer, Reply, Request, TryAgain
-from flaketui.runner.suite.user_code import described
+from flaketui.runner.suite.user_code import describe_error
 
 _HEADERS = {"content-type": "application/json", "user-agent": f"flaketui/{__version__}"}
 _MISSHAPEN_TO_STOP = 12  # such replies are paid for
 
 
 class HttpProvider(Provider):
-    usual_concurrency = 8
-    is_safe_to_retry = True
-
     def __init__(
-        self, url: httpx.URL, headers: Mapping[str, str], shape: object, around: Surroundings
+        self, url: httpx.URL, headers: Mapping[str, str], shape: object, context: ProviderContext
     ) -> None:
         """`shape` is whatever else decides its answers."""
-        settings = around.suite.settings
-        self._secrets = around.secrets
+        settings = context.suite.settings
+        self._secrets = context.secrets
         self._params = settings.params
         self._url = url
         written = {name.lower(): value for name, value in settings.http.headers.items()}
@@ -40,7 +37,7 @@ class HttpProvider(Provider):
             if not (value.isascii() and value.isprintable()):
                 problem = f"the API key, sent as {name}, holds a character that no header can"
                 raise FlaketuiError(problem, "Copy it into its environment variable again.")
-        with located(around.suite.path, "http.headers"):
+        with located(context.suite.path, "http.headers"):
             own = {name: expand(value, self._secrets) for name, value in written.items()}
             self._headers = checked_headers({**_HEADERS, **headers, **own}, self._secrets)
         plain = {name: value for name, value in own.items() if not sounds_secret(name)}
@@ -52,7 +49,11 @@ class HttpProvider(Provider):
             self._clients = [self._new_client()]
         except (OSError, ImportError, ValueError, httpx.InvalidURL) as error:
             fix = "Check the proxy variables, SSL_CERT_FILE and SSL_CERT_DIR."
-            raise FlaketuiError(f"HTTP cannot be set up ({described(error)})", fix) from None
+            raise FlaketuiError(f"HTTP cannot be set up ({describe_error(error)})", fix) from None
+
+    @classmethod
+    async def open(cls, name: str, context: ProviderContext) -> Self:
+        return cls(name, context)  # type: ignore[call-arg, arg-type]
 
     @abstractmethod
     def body(self, request: Request) -> object: ...
@@ -99,7 +100,7 @@ class HttpProvider(Provider):
             host = self._url.netloc.decode()
             is_unmade = isinstance(error, httpx.ConnectError)
             what = f"cannot connect to {host}" if is_unmade else f"the connection to {host} broke"
-            raise TryAgain(excerpt(f"{what} ({described(error)})", self._secrets)) from None
+            raise TryAgain(excerpt(f"{what} ({describe_error(error)})", self._secrets)) from None
         finally:
             client.cookies.clear()  # trials must not share a session
             self._clients.append(client)
@@ -120,19 +121,19 @@ class VendorProvider(HttpProvider):
     takes_tools = True
 
     def __init__(
-        self, url: httpx.URL, headers: Mapping[str, str], model: str, around: Surroundings
+        self, url: httpx.URL, headers: Mapping[str, str], name: str, context: ProviderContext
     ) -> None:
-        settings = around.suite.settings
-        unfit = next((case for case in around.cases if case.checks_tools), None)
+        settings = context.suite.settings
+        unfit = next((case for case in context.cases if case.checks_tools), None)
         if unfit and not settings.tools and "tools" not in settings.params:
             raise FlaketuiError(
                 "it checks tool calls, and the model has no tools",
                 "Declare them, each as [tools.NAME].",
-                file=around.suite.path,
+                file=context.suite.path,
                 place=f'case "{unfit.id}"',
             )
-        super().__init__(url, headers, model, around)
-        self._model = model
+        self._model = name.partition("/")[2]
+        super().__init__(url, headers, self._model, context)
 
     async def answer(self, request: Request) -> Reply:
         reply = await super().answer(request)
@@ -143,15 +144,15 @@ class VendorProvider(HttpProvider):
 
 
 def vendor_access(
-    prefix: str, usual_base: str, path: str, around: Surroundings
+    prefix: str, usual_base: str, path: str, context: ProviderContext
 ) -> tuple[httpx.URL, str]:
     """The URL, and the key: empty if the suite's headers carry one, or the server needs none."""
-    http, variable = around.suite.settings.http, f"{prefix}_BASE_URL"
+    http, variable = context.suite.settings.http, f"{prefix}_BASE_URL"
     try:
-        base = expand(http.base_url or "", around.secrets) or os.environ.get(variable, "").strip()
-        url = parse_url(base or usual_base, around.secrets)
+        base = expand(http.base_url or "", context.secrets) or os.environ.get(variable, "").strip()
+        url = parse_url(base or usual_base, context.secrets)
     except FlaketuiError as error:
-        file, place = (around.suite.path, "http.base_url") if http.base_url else ("", variable)
+        file, place = (context.suite.path, "http.base_url") if http.base_url else ("", variable)
         raise FlaketuiError(error.problem, error.fix, file=file, place=place) from None
     url = url.copy_with(path=url.path.rstrip("/") + path)
     if {"authorization", "x-api-key", "api-key"} & {name.lower() for name in http.headers}:
@@ -179,5 +180,7 @@ def with_text(reply: Reply, *, has_text: bool, ending: str | None) -> Reply:
     if reply.tool_calls or (has_text and (reply.text or not was_stopped)):
         return reply
     if reply.truncated:
-        raise NoAnswer("the answer was cut short by a token limit, before any text", reply)
+        raise NoAnswer(
+            "the answer was cut short by a token limit, before any text", reply, "incomplete"
+        )
     raise NoAnswer(f"the provider's reply has no text (it ended with {ending or 'null'})", reply)

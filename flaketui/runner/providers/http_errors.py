@@ -1,11 +1,8 @@
 """What an HTTP refusal means: try again, spoil this trial, or stop the run."""
 
 import json
-import math
 import re
-import time
 from collections.abc import Collection
-from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 
 import httpx
@@ -13,6 +10,7 @@ import httpx
 from flaketui.fileio.redaction import Secrets
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.text import clip
+from flaketui.remote.retry_after import retry_after
 from flaketui.runner.suite.exchange import NoAnswer, TryAgain
 
 _LONGEST_WAIT = 300
@@ -61,9 +59,9 @@ def refusal(
     told = response.headers.get("x-should-retry")
     if told == "false" or not (told == "true" or status in _RETRIED or status >= 500):
         return NoAnswer(said)
-    wait = asked_wait(response.headers)
+    wait = retry_after(response.headers)
     if wait is None or wait <= _LONGEST_WAIT:
-        return TryAgain(said, wait, is_limit=status == 429)
+        return TryAgain(said, wait, is_rate_limit=status == 429)
     problem = f"the provider asks for a wait of {wait / 60:,.0f} minutes ({said})"
     if status == 429:
         return FlaketuiError(problem, "Try again then, or raise the account's limits.")
@@ -96,19 +94,3 @@ def _error_in(response: httpx.Response) -> Any:
     except (ValueError, RecursionError):
         return None
     return dig(document, "error") or dig(document, 0, "error") or document
-
-
-def asked_wait(headers: httpx.Headers) -> float | None:
-    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
-        try:
-            seconds = float(headers.get(name, "")) * unit
-        except ValueError:
-            continue
-        if 0 <= seconds < math.inf:
-            return seconds
-    try:
-        date = parsedate_tz(headers.get("retry-after", ""))
-        seconds = mktime_tz(date) - time.time() if date else 0
-    except (ValueError, OverflowError):
-        return None
-    return seconds if seconds > 0 else None

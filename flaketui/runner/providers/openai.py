@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from flaketui.runner.providers import Surroundings
+from flaketui.runner.providers.base import ProviderContext
 from flaketui.runner.providers.http import (
     VendorProvider,
     count_at,
@@ -20,9 +20,11 @@ from flaketui.runner.suite.exchange import Reply, Request, Step, Tool, ToolCall
 class OpenAI(VendorProvider):
     answer_path = "choices.0.message"
 
-    def __init__(self, model: str, around: Surroundings) -> None:
-        url, key = vendor_access("OPENAI", "https://api.openai.com/v1", "/chat/completions", around)
-        super().__init__(url, {"authorization": f"Bearer {key}"} if key else {}, model, around)
+    def __init__(self, name: str, context: ProviderContext) -> None:
+        url, key = vendor_access(
+            "OPENAI", "https://api.openai.com/v1", "/chat/completions", context
+        )
+        super().__init__(url, {"authorization": f"Bearer {key}"} if key else {}, name, context)
 
     def body(self, request: Request) -> object:
         system = [{"role": "system", "content": request.system}] if request.system else []
@@ -62,7 +64,7 @@ def _messages(step: Step) -> Iterator[object]:
     """Whatever else the server put in its message goes back too: some keep reasoning there."""
     said = {key: value for key, value in step.reply.verbatim.items() if value not in (None, [])}
     yield {"role": "assistant", "content": None} | said
-    for call, result in step.answered():
+    for call, result in step.calls_and_results():
         text = f"Error: {result.text}" if result.is_error else result.text
         yield {"role": "tool", "tool_call_id": call.id or "", "content": text}
 

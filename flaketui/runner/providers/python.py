@@ -6,16 +6,15 @@ import inspect
 import json
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import msgspec
 
 from flaketui.model.errors import FlaketuiError
-from flaketui.runner.providers import Provider, Surroundings
-from flaketui.runner.replay.recordings import as_json_value
-from flaketui.runner.replay.scope import NotReplayed
+from flaketui.runner.providers.base import Provider, ProviderContext
 from flaketui.runner.suite.exchange import NoAnswer, Reply, Request, ToolCall
-from flaketui.runner.suite.user_code import FunctionName, described
+from flaketui.runner.suite.json_values import as_json_value
+from flaketui.runner.suite.user_code import FunctionName, describe_error
 
 _FORM = "Name a function that takes a prompt and returns text, such as my_app.bot:answer."
 _EXTRAS = ("system", "messages", "params", "vars")
@@ -35,40 +34,45 @@ class _Returned(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class PythonProvider(Provider):
-    usual_concurrency = 1  # it may share state, and we must not cause flakiness ourselves
+    default_concurrency = 1  # it may share state, and we must not cause flakiness ourselves
     is_python = True
     is_safe_to_retry = False  # the call that timed out may still be running
 
     def __init__(
-        self, name: FunctionName, function: Callable[..., Any], around: Surroundings
+        self, name: FunctionName, function: Callable[..., Any], context: ProviderContext
     ) -> None:
         self.identity, self.source = str(name), name.source()
         self._name = name
         self._function = function
-        self._threads = around.threads
-        self._is_judge = around.is_for_judge
-        self._params = around.suite.settings.params
+        self._threads = context.threads
+        self._is_judge = context.is_for_judge
+        self._params = context.suite.settings.params
         self._is_required = _extras_taken(name, function)
-        for case in around.cases:
+        for case in context.cases:
             if len(case.request.messages) > 1 and "messages" not in self._is_required:
                 problem = f'case "{case.id}" is a conversation, and this takes only a prompt'
                 fix = f"Write it as def {name.attribute}(prompt, messages)."
                 raise FlaketuiError(problem, fix, place=f"provider {name}")
         self.takes_system = "system" in self._is_required
-        given = {"system": around.suite.settings.system, "params": self._params}
+        given = {"system": context.suite.settings.system, "params": self._params}
         self.advice = [
             f"{name} has no parameter named {extra}, so it does not get the suite's."
             for extra, value in given.items()
             if value and extra not in self._is_required
         ]
-        if around.suite.settings.tools:
+        if context.suite.settings.tools:
             self.advice.append(f"{name} runs its own tools, so it does not get the suite's.")
+
+    @classmethod
+    async def open(cls, name: str, context: ProviderContext) -> Self:
+        function = FunctionName.parse(name)
+        return cls(function, await context.threads.load(function, "provider"), context)
 
     async def answer(self, request: Request) -> Reply:
         call = partial(self._function, request.prompt, **self._extras(request))
         value, error = await self._threads.call(call)
         if error is not None:
-            raise NoAnswer(described(error))
+            raise NoAnswer(describe_error(error))
         if isinstance(value, str):
             return Reply(str.__str__(value))  # a subclass of str could not be saved
         if not isinstance(value, Mapping):
@@ -114,10 +118,10 @@ def reported_call(call: str | ToolCall) -> ToolCall:
     if isinstance(call, str):
         return ToolCall(call)
     arguments = call.arguments
-    with contextlib.suppress(ValueError, RecursionError, NotReplayed):
+    with contextlib.suppress(ValueError, RecursionError):
         # OpenAI's client gives them as text.
         is_text = isinstance(arguments, str)
-        arguments = json.loads(arguments) if is_text else as_json_value(arguments, "arguments")
+        arguments = json.loads(arguments) if is_text else as_json_value(arguments)
     return msgspec.structs.replace(call, arguments=arguments)
 
 

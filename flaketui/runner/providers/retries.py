@@ -1,4 +1,4 @@
-"""Getting an answer despite infrastructure: timeouts, retries, and one brake for all workers."""
+"""Getting an answer despite transient errors: timeouts, retries and a shared rate limiter."""
 
 import asyncio
 import random
@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import msgspec
 
-from flaketui.runner.providers import Provider
+from flaketui.runner.providers.base import Provider
 from flaketui.runner.suite.exchange import NoAnswer, Reply, Request, TryAgain
 
 _FIRST_BACKOFF = 0.5
@@ -16,41 +16,47 @@ _JITTER = random.Random()  # the user's code may have seeded the shared one
 
 
 def backoff(retries_so_far: int) -> float:
-    full = min(_FIRST_BACKOFF * 2.0 ** min(retries_so_far, 10), _LONGEST_BACKOFF)
-    return full * _JITTER.uniform(0.75, 1)
+    """Return the seconds to wait before the next retry, which double up to a limit."""
+    seconds = min(_FIRST_BACKOFF * 2.0 ** min(retries_so_far, 10), _LONGEST_BACKOFF)
+    return seconds * _JITTER.uniform(0.75, 1)
 
 
-class Brake:
-    """A rate limit pauses every worker and halves the calls in flight. Answers win them back."""
+class RateLimiter:
+    """Admits calls, each with `async with`.
 
-    def __init__(self, most: int) -> None:
+    A rate limit pauses every worker and halves the number of calls in flight. Each answer raises
+    that number again by a little.
+    """
+
+    def __init__(self, concurrency: int) -> None:
         self.answers = 0
-        self._most = most
-        self._allowed = float(most)
+        self._concurrency = concurrency
+        self._allowed = float(concurrency)
         self._in_flight = 0
         self._paused_until = 0.0
-        self._freed = asyncio.Event()
+        self._call_ended = asyncio.Event()
 
     async def __aenter__(self) -> None:
         while True:
-            if (pause := self._paused_until - time.monotonic()) > 0:
+            pause = self._paused_until - time.monotonic()
+            if pause > 0:
                 await asyncio.sleep(pause)
             elif self._in_flight >= int(self._allowed):
-                self._freed.clear()
-                await self._freed.wait()
+                self._call_ended.clear()
+                await self._call_ended.wait()
             else:
                 self._in_flight += 1
                 return
 
     async def __aexit__(self, *_: object) -> None:
         self._in_flight -= 1
-        self._freed.set()
+        self._call_ended.set()
 
-    def answered(self) -> None:
+    def on_answer(self) -> None:
         self.answers += 1
-        self._allowed = min(self._most, self._allowed + 1 / self._allowed)
+        self._allowed = min(self._concurrency, self._allowed + 1 / self._allowed)
 
-    def limited(self, pause: float) -> None:
+    def on_rate_limit(self, pause: float) -> None:
         now = time.monotonic()
         if now >= self._paused_until:  # one burst of refusals halves it once
             self._allowed = max(1.0, self._allowed / 2)
@@ -58,53 +64,57 @@ class Brake:
 
 
 class Caller:
+    """Asks a provider, with a timeout on each attempt and retries after transient errors."""
+
     def __init__(self, provider: Provider, concurrency: int, timeout: float, retries: int) -> None:
         self.provider = provider
         self._timeout = timeout
         self._retries = retries
-        self._brake = Brake(concurrency)
+        self._limiter = RateLimiter(concurrency)
 
     async def ask(self, request: Request, on_retry: Callable[[str], None]) -> Reply:
-        """Raises `NoAnswer` once patience has run out."""
-        attempts = spent = 0
-        answers = self._brake.answers
+        """Return the reply, or raise `NoAnswer` once the retries are used up."""
+        retries_used = 0
+        answers_before = self._limiter.answers
         while True:
-            attempts += 1
             try:
-                async with self._brake:
+                async with self._limiter:
                     return await self._attempt(request)
-            except TryAgain as trouble:
-                wait = backoff(spent) if trouble.wait is None else trouble.wait
-                if trouble.is_limit:
-                    self._brake.limited(wait)
-                # While others get answers, a rate limit is a queue and not an outage.
-                is_queued = trouble.is_limit and self._brake.answers > answers and self._retries
-                answers = self._brake.answers
-                spent += not is_queued
-                if spent > self._retries:
-                    if attempts > 1:
-                        trouble.args = (f"{trouble} (after retries)",)
+            except TryAgain as error:
+                wait = backoff(retries_used) if error.wait is None else error.wait
+                if error.is_rate_limit:
+                    self._limiter.on_rate_limit(wait)
+                # While other calls get answers, a rate limit is a queue and not an outage.
+                is_queued = error.is_rate_limit and self._limiter.answers > answers_before
+                answers_before = self._limiter.answers
+                if not self._retries:
                     raise
-                on_retry(
-                    f"{trouble}; waiting {wait:.0f} s" if wait > _LONGEST_BACKOFF else str(trouble)
-                )
+                if not is_queued:
+                    retries_used += 1
+                if retries_used > self._retries:
+                    error.args = (f"{error} (after retries)",)
+                    raise
+                long_wait = f"; waiting {wait:.0f} s" if wait > _LONGEST_BACKOFF else ""
+                on_retry(f"{error}{long_wait}")
                 await asyncio.sleep(wait)
 
     async def _attempt(self, request: Request) -> Reply:
+        """Make one attempt, and put its duration on the reply or the error."""
         started = time.perf_counter()
         try:
             try:
                 async with asyncio.timeout(self._timeout):
                     reply = await self.provider.answer(request)
             except TimeoutError:
-                kind = TryAgain if self.provider.is_safe_to_retry else NoAnswer
-                raise kind(f"provider timed out after {self._timeout:g} s") from None
-        except NoAnswer as trouble:
-            trouble.seconds = _since(started)
+                error_class = TryAgain if self.provider.is_safe_to_retry else NoAnswer
+                reason = f"provider timed out after {self._timeout:g} s"
+                raise error_class(reason, kind="timeout") from None
+        except NoAnswer as error:
+            error.seconds = _seconds_since(started)
             raise
-        self._brake.answered()
-        return msgspec.structs.replace(reply, seconds=_since(started))
+        self._limiter.on_answer()
+        return msgspec.structs.replace(reply, seconds=_seconds_since(started))
 
 
-def _since(started: float) -> float:
+def _seconds_since(started: float) -> float:
     return round(time.perf_counter() - started, 6)

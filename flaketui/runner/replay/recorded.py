@@ -1,6 +1,6 @@
 """The decorator for the user's own tools. Outside a run it only calls them.
 
-The user's product imports this, so all but the standard library is imported in a run.
+The user's product imports replay, so all but the standard library is imported in a run.
 """
 
 import functools
@@ -19,14 +19,16 @@ if TYPE_CHECKING:
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-class _Marked(NamedTuple):
+class _DecoratedTool(NamedTuple):
+    """A tool's name, and where its function is written."""
+
     name: str
     module: ModuleType | None
     function: str
     line: int | None
 
 
-_DECORATED: list[_Marked] = []
+_DECORATED: dict[_DecoratedTool, None] = {}  # an ordered set
 
 
 @overload
@@ -43,7 +45,7 @@ def recorded(
     ignore: Iterable[str] = (),
     changes_state: bool = False,
 ) -> Any:
-    """In `flaketui run`, this tool answers from the suite's recordings.
+    """In `flaketui run`, replay tool answers from the suite's recordings.
 
     Arguments in `ignore` do not pick the recording. After a call that `changes_state`, the trial's
     later calls have recordings of their own.
@@ -52,21 +54,21 @@ def recorded(
         return functools.partial(recorded, name=name, ignore=ignore, changes_state=changes_state)
     tool, signature = name or function.__name__, inspect.signature(function)
     ignored = {ignore} if isinstance(ignore, str) else set(ignore)
-    _refuse_unfit(function, signature, ignored)
+    _refuse_unrecordable(function, signature, ignored)
     code = getattr(inspect.unwrap(function), "__code__", None)
-    written = getattr(function, "__qualname__", tool), code.co_firstlineno if code else None
-    if (entry := _Marked(tool, sys.modules.get(function.__module__), *written)) not in _DECORATED:
-        _DECORATED.append(entry)
+    module, line = sys.modules.get(function.__module__), code.co_firstlineno if code else None
+    _DECORATED[_DecoratedTool(tool, module, getattr(function, "__qualname__", tool), line)] = None
 
-    def replay(args: tuple[Any, ...], kwargs: dict[str, Any]) -> "Replay | None":
+    def start_replay(args: tuple[Any, ...], kwargs: dict[str, Any]) -> "Replay | None":
+        """Return None if the function itself is to be called."""
         scope = current(tool, is_needed=True)
         if scope is None:
             return None
         from flaketui.runner.replay.replaying import Replay, note_inner_call
 
-        if error := namesakes_error(tool):  # one that was marked after the run began
+        if error := name_collision_error(tool):  # one that was marked after the run began
             scope.recordings.failure = error
-            raise scope.spoil(str(error))
+            raise scope.record_error(str(error))
         bound = signature.bind(*args, **kwargs)
         if scope.is_live:
             note_inner_call(scope, tool, bound, ignored)
@@ -75,38 +77,38 @@ def recorded(
 
     @functools.wraps(function)
     def plain(*args: Any, **kwargs: Any) -> Any:
-        if (this := replay(args, kwargs)) is None:
+        if (replay := start_replay(args, kwargs)) is None:
             return function(*args, **kwargs)
-        if this.call.must_be_made():
-            with this.call.live():
-                this.keep(function(*args, **kwargs))
-        return this.outcome()
+        if replay.call.must_be_made():
+            with replay.call.live():
+                replay.save_result(function(*args, **kwargs))
+        return replay.respond()
 
     @functools.wraps(function)
     async def awaited(*args: Any, **kwargs: Any) -> Any:
-        if (this := replay(args, kwargs)) is None:
+        if (replay := start_replay(args, kwargs)) is None:
             return await function(*args, **kwargs)
-        if await this.call.must_be_made_async():
-            with this.call.live():
-                this.keep(await function(*args, **kwargs))
-        return this.outcome()
+        if await replay.call.must_be_made_async():
+            with replay.call.live():
+                replay.save_result(await function(*args, **kwargs))
+        return replay.respond()
 
     return awaited if inspect.iscoroutinefunction(function) else plain
 
 
 def decorated_tools() -> frozenset[str]:
-    """The names of those whose modules are loaded."""
-    return frozenset(each.name for each in _DECORATED if _is_loaded(each))
+    """Return the names of the tools that have the decorator."""
+    return frozenset(each.name for each in list(_DECORATED) if _is_loaded(each))
 
 
-def namesakes_error(tool: str) -> "FlaketuiError | None":
-    """Two functions of one name would answer from each other's recordings."""
+def name_collision_error(tool: str) -> "FlaketuiError | None":
+    """Return an error if two functions have this name, since they would share recordings."""
     from flaketui.model.errors import FlaketuiError
 
     # By file, because one file may be imported under two names.
     functions = {
         (getattr(each.module, "__file__", None), each.line, each.function): each
-        for each in _DECORATED
+        for each in list(_DECORATED)
         if each.name == tool and _is_loaded(each)
     }
     if len(functions) < 2:
@@ -122,11 +124,11 @@ def namesakes_error(tool: str) -> "FlaketuiError | None":
     )
 
 
-def _is_loaded(tool: _Marked) -> bool:
+def _is_loaded(tool: _DecoratedTool) -> bool:
     return not tool.module or sys.modules.get(tool.module.__name__) is tool.module
 
 
-def _refuse_unfit(function: Any, signature: inspect.Signature, ignored: set[str]) -> None:
+def _refuse_unrecordable(function: Any, signature: inspect.Signature, ignored: set[str]) -> None:
     if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
         raise TypeError(f"{function.__name__} yields, and only a returned value can be recorded")
     takes_any = any(each.kind is each.VAR_KEYWORD for each in signature.parameters.values())

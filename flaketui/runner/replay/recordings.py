@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import json
 import re
 import threading
 from collections.abc import Iterator
@@ -13,7 +12,6 @@ from typing import Any
 
 import msgspec
 
-from flaketui.analysis.routes import NO_RECORDING
 from flaketui.fileio.files import editing
 from flaketui.fileio.redaction import Secrets
 from flaketui.model.errors import FlaketuiError
@@ -28,19 +26,20 @@ from flaketui.runner.replay.recordings_file import (
 )
 from flaketui.runner.replay.scope import NotReplayed, Scope, within
 from flaketui.runner.suite.exchange import ToolCall
-from flaketui.runner.suite.user_code import described
+from flaketui.runner.suite.json_values import as_json_value
+from flaketui.runner.suite.user_code import describe_error
 
 # By name, since each HTTP or database client has classes of its own.
-_PASSING_TROUBLE = re.compile(r"Connect(ion)?Error$|Timeout(Error|Exception)?$|RateLimitError$")
+_TRANSIENT = re.compile(r"Connect(ion)?Error$|Timeout(Error|Exception)?$|RateLimitError$")
 
 
 class Recordings:
-    """Safe to use from any thread."""
+    """A suite's recorded tool responses. Any thread may use them."""
 
     def __init__(self, path: Path, secrets: Secrets, *, is_recording: bool) -> None:
         self.path = path
         self.is_recording = is_recording
-        self.failure: FlaketuiError | None = None  # to save one; the user's code may catch it
+        self.failure: FlaketuiError | None = None  # to save; the user's code could catch a raise
         self._secrets = secrets
         self._known = read_recordings(path)
         self._new: list[Recording] = []
@@ -48,11 +47,12 @@ class Recordings:
         self._lock = threading.Lock()
 
     def find(self, wanted: Recording) -> Recording | None:
+        """Return the case's own recording of this call, or else the one for every case."""
         key = wanted.key
         return self._known.get(key) or self._known.get((None, *key[1:]))
 
     def claim(self, wanted: Recording) -> Future[None] | None:
-        """None if the caller is to make the call. Otherwise, what to wait for."""
+        """Return None if the caller is to make the call, or else a future to wait for."""
         with self._lock:
             if wanted.key in self._being_made:
                 return self._being_made[wanted.key]
@@ -61,10 +61,11 @@ class Recordings:
             return None
 
     def release(self, wanted: Recording) -> None:
+        """Wake those who wait for a call that the caller had claimed."""
         self._being_made[wanted.key].set_result(None)
 
-    def keep(self, recording: Recording) -> None:
-        """Saved at once: a live call may be one that must not be made again."""
+    def save(self, recording: Recording) -> None:
+        """Write a recording at once, since its call may be one that must not be made again."""
         with self._lock:
             self._known[recording.key] = recording
             self._new.append(recording)
@@ -75,22 +76,24 @@ class Recordings:
             except FlaketuiError as error:
                 self.failure = error
 
-    def without_keys(self, value: Any) -> Any:
+    def redacted(self, value: Any) -> Any:
+        """Return a copy of JSON data in which secrets are hidden."""
         if isinstance(value, dict):
-            return {self.without_keys(key): self.without_keys(each) for key, each in value.items()}
+            return {self.redacted(key): self.redacted(each) for key, each in value.items()}
         if isinstance(value, list):
-            return list(map(self.without_keys, value))
+            return list(map(self.redacted, value))
         return encodable(self._secrets.hide(value)) if isinstance(value, str) else value
 
     def summary(self) -> str | None:
+        """Say what the run has recorded, if it records."""
         if not self.is_recording:
             return None
-        said = f"Recorded {count(len(self._new), 'new tool call')} in {short_path(self.path)}"
+        summary = f"Recorded {count(len(self._new), 'new tool call')} in {short_path(self.path)}"
         raised = [f"{each.call} with {each.raises}" for each in self._new if each.raises]
         if not raised:
-            return f"{said}."
+            return f"{summary}."
         return (
-            f"{said}; {len(raised):,} raised, and will at every replay unless you delete that "
+            f"{summary}; {len(raised):,} raised, and will at every replay unless you delete that "
             f"line: {some_of(raised)}."
         )
 
@@ -105,22 +108,23 @@ class Call:
         self._wanted = Recording(
             case=scope.case,
             tool=tool,
-            arguments=self._recordings.without_keys(arguments),
+            arguments=self._recordings.redacted(arguments),
             after=tuple(scope.changes),
         )
         self._changes_state = changes_state
         self._inner: list[ToolCall] = []
 
     def must_be_made(self) -> bool:
-        """Waits while another trial makes the same call, which is made only once."""
-        if self._is_to_record():
+        """Tell whether the caller is to make the call live. If another trial is, wait for it."""
+        if self._needs_recording():
             if (made := self._recordings.claim(self._wanted)) is None:
                 return True
             made.result()
         return False
 
     async def must_be_made_async(self) -> bool:
-        if self._is_to_record():
+        """Do as `must_be_made` does, without blocking the event loop."""
+        if self._needs_recording():
             if (made := self._recordings.claim(self._wanted)) is None:
                 return True
             await asyncio.wrap_future(made)
@@ -128,68 +132,70 @@ class Call:
 
     @contextlib.contextmanager
     def live(self) -> Iterator[None]:
-        """Around the real call, which is to `keep` its result. An exception is kept too."""
+        """Surround the real call and its `save_result`. An exception is recorded as a response."""
         try:
             with within(replace(self._scope, is_live=True, calls=self._inner)):
                 yield
         except NotReplayed as error:
-            raise self._scope.spoil(str(error)) from None
+            raise self._scope.record_error(str(error), error.kind) from None
         except Exception as error:  # noqa: BLE001 - whatever a tool raises is its response
             module = type(error).__module__
-            name = described(error) if module == "builtins" else f"{module}.{described(error)}"
-            if any(_PASSING_TROUBLE.search(kind.__name__) for kind in type(error).__mro__):
-                raise self._scope.spoil(
-                    f"{self._wanted.tool} raised {clip(name, 300)}, which may pass, so it is not "
-                    f"recorded: record again, or write it in {self._recordings.path.name} yourself"
+            name = (
+                describe_error(error)
+                if module == "builtins"
+                else f"{module}.{describe_error(error)}"
+            )
+            if any(_TRANSIENT.search(kind.__name__) for kind in type(error).__mro__):
+                raise self._scope.record_error(
+                    f"{self._wanted.tool} raised {clip(name, 300)}, which is transient, so it is "
+                    f"not recorded: record again, or write it in {self._recordings.path.name}"
                 ) from None
-            self._keep(raises=name)
+            self._save(raises=name)
         finally:
             self._recordings.release(self._wanted)
 
-    def keep(self, result: object) -> None:
-        self._keep(result=as_json_value(result, f"what {self._wanted.tool} returned"))
+    def save_result(self, result: object) -> None:
+        self._save(result=recordable(result, f"what {self._wanted.tool} returned"))
 
-    def response(self, *, can_be_made: bool = True) -> Recording:
+    def response(self, *, can_be_recorded: bool = True) -> Recording:
+        """Return the call's recording. Without one, the trial is an error."""
         found = self._recordings.find(self._wanted)
         if found is None:
-            raise self._scope.spoil(self._lack(can_be_made))
+            raise self._scope.record_error(self._describe_missing(can_be_recorded), "unrecorded")
         if found.raises is None:
-            self.count_as_made()
+            self.note_state_change()
         return found
 
-    def count_as_made(self) -> None:
+    def note_state_change(self) -> None:
+        """Give the trial's later calls recordings of their own, if this one changes state."""
         if self._changes_state:
             self._scope.changes.append(self._wanted.call)
 
-    def _is_to_record(self) -> bool:
+    def _needs_recording(self) -> bool:
         return self._recordings.is_recording and not self._recordings.find(self._wanted)
 
-    def _keep(self, **response: Any) -> None:
-        hide, inner = self._recordings.without_keys, self._inner
+    def _save(self, **response: Any) -> None:
+        hide, inner = self._recordings.redacted, self._inner
         if inner and inner[0].name == self._wanted.tool:  # a declared tool's function, marked too
             inner = inner[1:]
         calls = tuple(InnerCall(each.name, hide(each.arguments)) for each in inner)
-        self._recordings.keep(msgspec.structs.replace(self._wanted, calls=calls, **hide(response)))
+        self._recordings.save(msgspec.structs.replace(self._wanted, calls=calls, **hide(response)))
 
-    def _lack(self, can_be_made: bool) -> str:
+    def _describe_missing(self, can_be_recorded: bool) -> str:
         wanted, recordings = self._wanted, self._recordings
         after = f" after {clip(', '.join(wanted.after), 300)}" if wanted.after else ""
-        if not can_be_made:
+        if not can_be_recorded:
             fix = "write it there, or give the tool a function and run with --record"
         elif recordings.is_recording:
             fix = "its one live call gave nothing to record"
         else:
             fix = "run with --record to make it"
-        return f"{NO_RECORDING}{clip(wanted.call, 500)}{after} in {recordings.path.name}: {fix}"
+        return f"no recording of {clip(wanted.call, 500)}{after} in {recordings.path.name}: {fix}"
 
 
-def as_json_value(value: object, what: str, fix: str = "") -> Any:
-    def dumped(other: Any) -> Any:
-        if hasattr(other, "model_dump"):  # pydantic
-            return other.model_dump(mode="json", by_alias=True)
-        raise TypeError(f"it holds a {type(other).__name__}")
-
+def recordable(value: object, what: str, fix: str = "") -> Any:
+    """Return the value as JSON data, or raise `NotReplayed` with `what` it is and the `fix`."""
     try:
-        return json.loads(json.dumps(msgspec.to_builtins(value, enc_hook=dumped), allow_nan=False))
-    except (TypeError, ValueError, RecursionError) as error:
+        return as_json_value(value)
+    except ValueError as error:
         raise NotReplayed(f"{what} cannot be saved as JSON ({error}){fix}") from None

@@ -13,6 +13,7 @@ from flaketui.model.errors import FlaketuiError
 from flaketui.model.text import encodable
 from flaketui.runner.suite.documents import checked, located, parse_json, refuse_repeats
 from flaketui.runner.suite.exchange import ToolCall
+from flaketui.runner.suite.json_values import canonical
 from flaketui.store.toml.toml_file import POSITIVE, TABLE, TEXT, TEXTS, Kind
 
 FORMAT = 1
@@ -59,16 +60,6 @@ class Recording(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
     @property
     def key(self) -> Key:
         return self.case, self.call, self.after
-
-
-def canonical(value: object) -> str:
-    """Equal for equal JSON. A model writes 20 in one trial and 20.0 in the next."""
-
-    def number(text: str) -> float:
-        return int(found) if (found := float(text)).is_integer() else found
-
-    plain = json.loads(json.dumps(value), parse_float=number)
-    return json.dumps(plain, sort_keys=True, ensure_ascii=False)
 
 
 def read_recordings(path: Path) -> dict[Key, Recording]:

@@ -5,24 +5,27 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
-from flaketui.model.errors import FlaketuiError, did_you_mean
+import regex
+
+from flaketui.model.errors import FlaketuiError
 from flaketui.model.text import clip
 from flaketui.runner.suite import tool_checks
 from flaketui.runner.suite.exchange import Reply
+from flaketui.runner.suite.json_schema import is_found, refuse_mistyped_keywords
+from flaketui.runner.suite.json_schema import schema_validator as schema_validator
 from flaketui.runner.suite.rubric import JudgeCheck
 from flaketui.runner.suite.tool_checks import ToolCheck
 from flaketui.runner.suite.user_code import FunctionName
 
-# Each gives None when the answer passes.
+# Each returns why the answer fails, or None if it passes.
 TextCheck = Callable[[str], str | None]
 ReplyCheck = Callable[[Reply], str | None]
 
 
 @dataclass(frozen=True)
 class PythonCheck:
-    """Only named here: loading a suite never runs the user's code."""
+    """The user's own checks, by name only: loading a suite never runs the user's code."""
 
     functions: tuple[FunctionName, ...]
 
@@ -35,6 +38,7 @@ def _quoted(texts: list[str]) -> str:
 
 
 def _texts(argument: object) -> list[str]:
+    """Parse an argument that is one text or a list of them."""
     items = argument if isinstance(argument, list) else [argument]
     if not items or not all(type(item) in (str, int, float) and item != "" for item in items):
         raise FlaketuiError("it needs some text, or a list of texts", 'Write "a" or ["a", "b"].')
@@ -63,14 +67,15 @@ def _not_contains(argument: object) -> TextCheck:
 
 def _regex(argument: object) -> TextCheck:
     try:
-        patterns = [re.compile(text, re.DOTALL) for text in _texts(argument)]
-    except (re.error, OverflowError) as error:
+        patterns = [regex.compile(text, regex.DOTALL) for text in _texts(argument)]
+    except (regex.error, OverflowError) as error:
         fix = "Put a backslash, doubled in JSON, before ( [ * + and ?."
         raise FlaketuiError(f"this is not a regular expression ({error})", fix) from error
 
     def check(output: str) -> str | None:
-        unmatched = [f"/{clip(each.pattern, 80)}/" for each in patterns if not each.search(output)]
-        return f"does not match {', '.join(unmatched)}" if unmatched else None
+        unmatched = [each.pattern for each in patterns if not is_found(each, output)]
+        shown = ", ".join(f"/{clip(pattern, 80)}/" for pattern in unmatched)
+        return f"does not match {shown}" if unmatched else None
 
     return check
 
@@ -97,14 +102,16 @@ def _is_json(argument: object) -> TextCheck:
     return check
 
 
-def _length(argument: object, *, is_most: bool) -> TextCheck:
+def _length(argument: object, *, is_maximum: bool) -> TextCheck:
     if not re.fullmatch(r"[0-9]{1,18}(\.0)?", str(argument)):
         raise FlaketuiError("it needs a whole number, 0 or more", "Write a number such as 200.")
     limit = int(str(argument).removesuffix(".0"))
 
     def check(output: str) -> str | None:
-        if len(output) > limit if is_most else len(output) < limit:
-            return f"has {len(output):,} characters, {'over' if is_most else 'under'} {limit:,}"
+        if is_maximum and len(output) > limit:
+            return f"has {len(output):,} characters, over {limit:,}"
+        if not is_maximum and len(output) < limit:
+            return f"has {len(output):,} characters, under {limit:,}"
         return None
 
     return check
@@ -117,27 +124,6 @@ def _equals(argument: object) -> TextCheck:
     return lambda output: None if output.strip() == expected else f"is not {_quoted([expected])}"
 
 
-def schema_validator(schema: dict[str, Any]) -> Any:
-    import jsonschema
-    import referencing
-
-    kind = jsonschema.validators.validator_for(schema, jsonschema.Draft202012Validator)
-    try:
-        kind.check_schema(schema)
-    except jsonschema.SchemaError as error:
-        problem = f"this is not a JSON Schema ({clip(error.message, 200)})"
-        raise FlaketuiError(problem, f"Correct it at {error.json_path}.") from error
-    # With an empty registry, a $ref is never fetched from the network.
-    return kind(schema, registry=referencing.Registry())
-
-
-_SCHEMA_REMARKS = (
-    *("$schema", "$id", "id", "$defs", "definitions", "$comment", "$anchor", "title"),
-    *("description", "default", "examples", "then", "else", "minContains", "maxContains"),
-    *("exclusiveMinimum", "exclusiveMaximum"),
-)
-
-
 def _json_schema(argument: object) -> TextCheck:
     import jsonschema
 
@@ -145,31 +131,16 @@ def _json_schema(argument: object) -> TextCheck:
         fix = 'Write one, such as {"type": "object"}, or the name of its file.'
         raise FlaketuiError("it needs a schema that asks for something", fix)
     validator = schema_validator(argument)
-    _refuse_mistyped_keywords(argument, {*validator.VALIDATORS, *_SCHEMA_REMARKS})
-    unparsed = _is_json(True)
+    refuse_mistyped_keywords(argument, validator)
+    check_is_json = _is_json(True)
 
     def check(output: str) -> str | None:
-        if reason := unparsed(output):
+        if reason := check_is_json(output):
             return reason
         error = jsonschema.exceptions.best_match(validator.iter_errors(json.loads(output)))
         return None if error is None else f"at {error.json_path}, {error.message}"
 
     return check
-
-
-def _refuse_mistyped_keywords(schema: object, known: set[str]) -> None:
-    """A validator passes over a keyword that it does not know, and so asks for less."""
-    if not isinstance(schema, dict):
-        return
-    for key, value in schema.items():
-        if key not in known and (fix := did_you_mean(key, known, "", cutoff=0.85)):
-            raise FlaketuiError(f'"{key}" is no keyword of JSON Schema, so it checks nothing', fix)
-        if key in ("properties", "$defs", "definitions") and isinstance(value, dict):
-            value = list(value.values())
-        elif key not in ("items", "prefixItems", "allOf", "anyOf", "oneOf", "not"):
-            continue
-        for inner in value if isinstance(value, list) else [value]:
-            _refuse_mistyped_keywords(inner, known)
 
 
 def _max_seconds(argument: object) -> ReplyCheck:
@@ -186,6 +157,8 @@ def _python(argument: object) -> PythonCheck:
 
 
 def _on_text(build: Callable[[object], TextCheck]) -> Callable[[object], ReplyCheck]:
+    """Adapt the builder of a check on text, so that its check takes a whole reply."""
+
     def built(argument: object) -> ReplyCheck:
         check = build(argument)
         return lambda reply: check(reply.text)
@@ -193,13 +166,14 @@ def _on_text(build: Callable[[object], TextCheck]) -> Callable[[object], ReplyCh
     return built
 
 
+# Each builds a check from its argument in the suite, or raises `FlaketuiError`.
 CHECKS: dict[str, Callable[[object], Check]] = {
     "contains": _on_text(_contains),
     "not_contains": _on_text(_not_contains),
     "regex": _on_text(_regex),
     "is_json": _on_text(_is_json),
-    "min_chars": _on_text(partial(_length, is_most=False)),
-    "max_chars": _on_text(partial(_length, is_most=True)),
+    "min_chars": _on_text(partial(_length, is_maximum=False)),
+    "max_chars": _on_text(partial(_length, is_maximum=True)),
     "equals": _on_text(_equals),
     "json_schema": _on_text(_json_schema),
     "max_seconds": _max_seconds,

@@ -1,19 +1,25 @@
-"""What is asked of a provider, and what comes back."""
+"""What is asked of a provider, what comes back, and what is raised when nothing does."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, Literal
 
 import msgspec
 
+from flaketui.model.failure import ErrorKind
+
 
 class Message(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """One turn of a case's conversation."""
+
     role: Literal["user", "assistant"]
     content: str
 
 
 class Tool(msgspec.Struct, frozen=True):
+    """A tool that the suite declares, for the model to call."""
+
     name: str
-    fault_in: Callable[[dict[str, Any]], str | None]  # why arguments do not fit `parameters`
+    schema_error: Callable[[dict[str, Any]], str | None]  # why arguments do not fit `parameters`
     parameters: dict[str, Any]
     description: str = ""
     function: str | None = None  # called only to record
@@ -23,77 +29,105 @@ class Tool(msgspec.Struct, frozen=True):
 
 
 class Request(msgspec.Struct, frozen=True):
+    """All that a provider needs to give one reply."""
+
     messages: tuple[Message, ...]  # the last is the user's
     system: str | None
     vars: Mapping[str, Any]
     tools: tuple[Tool, ...] = ()
-    steps: tuple["Step", ...] = ()  # the turns since the user's last message
+    steps: tuple["Step", ...] = ()  # the turns of a tool loop since the user's last message
 
     @property
     def prompt(self) -> str:
+        """The user's last message."""
         return self.messages[-1].content
 
     def conversation(self) -> list[dict[str, str]]:
+        """Return the messages as plain dicts."""
         return [{"role": each.role, "content": each.content} for each in self.messages]
 
 
 class ToolCall(msgspec.Struct, frozen=True):
+    """A call that the agent made, or tried to make."""
+
     name: str
     arguments: Any = None
     id: str | None = None
     turn: int | None = None  # calls of one turn were made without each other's results
     rejection: str | None = None  # why no tool could take it
-    inner: tuple["ToolCall", ...] = ()  # the recorded tools that this one called in its turn
+    inner: tuple["ToolCall", ...] = ()  # the calls of recorded tools that this tool made itself
 
     @property
-    def step(self) -> str:
-        """How it stands in a trial's path."""
+    def label(self) -> str:
+        """How the call is shown in a trial's path."""
         return f"{self.name} (rejected)" if self.rejection else self.name
 
 
 class Reply(msgspec.Struct, frozen=True):
+    """A provider's answer to one request, or a whole tool loop's. None means not reported."""
+
     text: str
     tool_calls: tuple[ToolCall, ...] | None = None
     turns: int | None = None
     model: str | None = None
     input_tokens: int | None = None
     output_tokens: int | None = None
-    truncated: bool = False
+    truncated: bool = False  # a limit on tokens cut it short
     seconds: float = 0.0  # of the attempt that answered, without waits and retries
     verbatim: Any = None  # the provider's own form of it, which the next turn sends back
     is_finished: bool | None = None  # of a tool loop: False if the turn limit ended it
-    watched: frozenset[str] | None = None  # if only calls of these tools could be seen
-    marked: frozenset[str] = frozenset()  # the tools that have the decorator
+    known_tools: frozenset[str] = frozenset()  # the tools that are known to exist
+    hides_other_tools: bool = False  # calls of any but the known tools could not be seen
 
 
 class ToolResult(msgspec.Struct, frozen=True):
+    """What the model is told in response to a call."""
+
     text: str
     is_error: bool = False
 
 
 class Step(msgspec.Struct, frozen=True):
-    reply: Reply
-    results: tuple[ToolResult, ...]  # one for each of its calls
+    """One turn of a tool loop: the model's reply, and a result for each of its calls."""
 
-    def answered(self) -> list[tuple[ToolCall, ToolResult]]:
+    reply: Reply
+    results: tuple[ToolResult, ...]
+
+    def calls_and_results(self) -> list[tuple[ToolCall, ToolResult]]:
         return list(zip(self.reply.tool_calls or (), self.results, strict=True))
 
 
 class NoVerdict(Exception):
-    """A check itself broke, which says nothing about the answer."""
+    """A check could not be made, which says nothing about the answer."""
+
+    def __init__(self, reason: str, kind: ErrorKind = "check") -> None:
+        super().__init__(reason)
+        self.kind = kind
 
 
 class NoAnswer(Exception):
-    """Trouble that spoils one trial. What would spoil them all is a `FlaketuiError`."""
+    """One trial got no answer. A problem that every trial would have is a `FlaketuiError`."""
 
-    def __init__(self, reason: str, so_far: Reply | None = None) -> None:
+    def __init__(
+        self, reason: str, so_far: Reply | None = None, kind: ErrorKind = "provider"
+    ) -> None:
         super().__init__(reason)
         self.so_far = so_far  # the model, tokens and tool calls until then
+        self.kind = kind
         self.seconds: float | None = None
 
 
 class TryAgain(NoAnswer):
-    def __init__(self, reason: str, wait: float | None = None, *, is_limit: bool = False) -> None:
-        super().__init__(reason)
-        self.wait = wait  # seconds, if the provider said
-        self.is_limit = is_limit  # a rate limit, which concerns every worker
+    """A transient error, after which it is safe to send the same request again."""
+
+    def __init__(
+        self,
+        reason: str,
+        wait: float | None = None,
+        *,
+        is_rate_limit: bool = False,
+        kind: ErrorKind = "provider",
+    ) -> None:
+        super().__init__(reason, kind=kind)
+        self.wait = wait  # seconds, if the provider said how long
+        self.is_rate_limit = is_rate_limit

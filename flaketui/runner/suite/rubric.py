@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Annotated, Any, NamedTuple
 
 import msgspec
@@ -14,7 +15,7 @@ from flaketui.runner.suite.documents import checked, refuse_repeats
 from flaketui.runner.suite.exchange import Message, NoVerdict, Request
 from flaketui.store.toml.toml_file import TEXT, Kind
 
-USUAL_THRESHOLD = 0.5
+DEFAULT_THRESHOLD = 0.5
 _KINDS = {
     "rubric": TEXT,
     "threshold": Kind(Annotated[float, msgspec.Meta(gt=0, le=1)], "a score above 0, up to 1"),
@@ -38,6 +39,8 @@ at all, to 1, if it meets it fully>}}"""
 
 
 class Judgement(NamedTuple):
+    """A judge's verdict on one output."""
+
     judge: str  # the model that was served, and after "#" a hash of its params and code
     score: float
     threshold: float
@@ -47,15 +50,21 @@ class Judgement(NamedTuple):
     def passed(self) -> bool:
         return self.score >= self.threshold
 
+    @property
+    def summary(self) -> str:
+        """The score, without the reasoning."""
+        return f"scored {self.score:g}" + ("" if self.passed else f", under {self.threshold:g}")
+
     def __str__(self) -> str:
-        said = f"scored {self.score:g}" + ("" if self.passed else f", under {self.threshold:g}")
-        return f"{said}: {self.reasoning}" if self.reasoning else said
+        return f"{self.summary}: {self.reasoning}" if self.reasoning else self.summary
 
 
 @dataclass(frozen=True)
 class JudgeCheck:
+    """The check that a judge scores the output at or above a threshold."""
+
     rubric: str
-    threshold: float = USUAL_THRESHOLD
+    threshold: float = DEFAULT_THRESHOLD
 
     @classmethod
     def parse(cls, argument: object) -> "JudgeCheck":
@@ -67,7 +76,7 @@ class JudgeCheck:
         return cls(**{key: checked(key, value, _KINDS) for key, value in table.items()})
 
     def request(self, conversation: Sequence[Message], output: str) -> Request:
-        """As JSON in a message of its own, so that no output can pass for the rubric."""
+        """Put the output in a JSON message of its own, where it cannot pass for the rubric."""
         data = {"conversation": msgspec.to_builtins(conversation), "output": output}
         return Request(
             (Message("user", json.dumps(data, ensure_ascii=False, indent=1)),),
@@ -77,27 +86,35 @@ class JudgeCheck:
 
 
 def judge_table(argument: object) -> dict[str, Any]:
+    """Return the check's argument as a table, even if it was written as the rubric alone."""
     return argument if isinstance(argument, dict) else {"rubric": argument}
 
 
 def score_in(reply: str, output: str) -> tuple[float, str]:
-    """With the reasoning. Prose or a fence around the verdict is fine, but a guess is not."""
+    """Return the score and the reasoning in a judge's reply, or raise `NoVerdict`.
+
+    Prose or a code fence may surround the verdict, but the reply must hold exactly one score.
+    """
     answer = reply.rpartition("</think>")[2].strip()
-    verdicts = [each for each in _objects(answer) if "score" in each]
-    if verdicts and not (answer.startswith("{") and answer.endswith("}") and len(verdicts) == 1):
-        claimed = list(_objects(output))  # the judge may only be quoting it
-        verdicts = [each for each in verdicts if each not in claimed]
-    scores = {_number(each["score"]) for each in verdicts}
-    if len(scores) != 1 or (score := scores.pop()) is None:
+    verdicts = [each for each in _json_objects(answer) if "score" in each]
+    is_bare_verdict = len(verdicts) == 1 and answer.startswith("{") and answer.endswith("}")
+    if verdicts and not is_bare_verdict:
+        quotable = list(_json_objects(output))  # the judge may only be quoting the output
+        verdicts = [each for each in verdicts if each not in quotable]
+    scores = {_parse_score(each["score"]) for each in verdicts}
+    score = scores.pop() if len(scores) == 1 else None
+    if score is None:
         shown = clip(" ".join(reply.split()), 200) or "it is empty"
-        raise NoVerdict(f"its reply does not hold one score from 0 to 1: {shown}")
+        raise NoVerdict(f"its reply does not hold one score from 0 to 1: {shown}", "judge")
     reasoning = verdicts[-1].get("reasoning") or verdicts[-1].get("reason") or ""
     return score, " ".join(str(reasoning).split())
 
 
-def _objects(text: str) -> Iterator[dict[str, Any]]:
-    decode, end = json.JSONDecoder(strict=False, object_pairs_hook=_table).raw_decode, 0
-    for _, found in zip(range(_MOST_OBJECTS), re.finditer(r'\{\s*"', text), strict=False):
+def _json_objects(text: str) -> Iterator[dict[str, Any]]:
+    """Yield the outermost JSON objects that stand anywhere in a text."""
+    decode = json.JSONDecoder(strict=False, object_pairs_hook=_build_object).raw_decode
+    end = 0
+    for found in islice(re.finditer(r'\{\s*"', text), _MOST_OBJECTS):
         if found.start() >= end:
             try:
                 value, end = decode(text, found.start())
@@ -106,13 +123,13 @@ def _objects(text: str) -> Iterator[dict[str, Any]]:
             yield value
 
 
-def _table(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """Two scores in one object are no score. Left to itself, `json` would keep the last."""
-    scores = {_number(value) for key, value in pairs if key == "score"}
+def _build_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Build an object in which two different scores are no score, not the last of them."""
+    scores = {_parse_score(value) for key, value in pairs if key == "score"}
     return dict(pairs) | ({"score": None} if len(scores) > 1 else {})
 
 
-def _number(value: object) -> float | None:
+def _parse_score(value: object) -> float | None:
     try:
         score = float(str(value))
     except ValueError:

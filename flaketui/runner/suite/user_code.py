@@ -17,11 +17,14 @@ _FORM = "Name a function of yours, such as my_app.bot:answer."
 
 
 class FunctionName(NamedTuple):
+    """The name of a function of the user's, which need not have been imported."""
+
     module: str
     attribute: str
 
     @classmethod
     def parse(cls, text: str) -> "FunctionName":
+        """Parse module:function, where the module may also be written as a path."""
         parts = re.fullmatch(r"(?:\.[/\\])?(\w[\w./\\-]*?)(?:\.py)?:(\w[\w.]*)", text)
         if parts is None:
             raise FlaketuiError("this is not module:function", _FORM)
@@ -31,22 +34,22 @@ class FunctionName(NamedTuple):
         return f"{self.module}:{self.attribute}"
 
     def source(self) -> Path | None:
-        """Its module's file, once that is imported."""
+        """Return its module's file, once that is imported."""
         file = getattr(sys.modules.get(self.module), "__file__", None)
         return Path(file) if file and os.path.isfile(file) else None
 
     def load(self, role: str) -> Callable[..., Any]:
+        """Import the function. `role` says in an error what it was wanted for."""
         place = f"{role} {self}"
         try:
             module = importlib.import_module(self.module)
         except (Exception, SystemExit) as error:
-            if isinstance(error, ModuleNotFoundError) and f"{self.module}.".startswith(
-                f"{error.name}."
-            ):
+            missing = error.name if isinstance(error, ModuleNotFoundError) else None
+            if missing and f"{self.module}.".startswith(f"{missing}."):
                 fix = "Put it in the current folder or beside the suite, or install it."
                 problem = f"there is no module {self.module}"
             else:
-                problem = f"importing it raised {described(error)}"
+                problem = f"importing it raised {describe_error(error)}"
                 fix = f"Fix {self.module}, or install what it needs where flaketui is installed."
             raise FlaketuiError(problem, fix, place=place) from error
         try:
@@ -58,7 +61,8 @@ class FunctionName(NamedTuple):
         return function
 
 
-def described(error: BaseException) -> str:
+def describe_error(error: BaseException) -> str:
+    """Return an exception's type and message."""
     try:
         return f"{type(error).__name__}: {error}".removesuffix(": ")
     except Exception:  # noqa: BLE001 - the user's own __str__ may be what is broken
