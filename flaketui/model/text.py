@@ -1,6 +1,5 @@
-"""Text from outside: decoding it, and keeping it from acting on a terminal."""
+"""Text from outside: shortening it, and keeping it from acting on a terminal."""
 
-import codecs
 import re
 from pathlib import Path
 
@@ -25,10 +24,12 @@ def visible(text: str) -> str:
 
 
 def clip(text: str, limit: int) -> str:
+    """Shorten text to `limit` characters, ending in an ellipsis if it was cut."""
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
 def one_line(text: str, limit: int = 200) -> str:
+    """Return text that is safe to print within a line: short, and with no controls."""
     return visible(clip(text, limit)).replace("\n", "↵")
 
 
@@ -37,21 +38,7 @@ def encodable(text: str) -> str:
     return _SURROGATE.sub("\ufffd", text)
 
 
-def encoding_of(head: bytes) -> str:
-    """The codec for a file that starts so. Decoding with it keeps a byte-order mark."""
-    if head.startswith(codecs.BOM_UTF16_LE) or head[1:4:2] == b"\0\0":
-        return "utf-16-le"
-    if head.startswith(codecs.BOM_UTF16_BE) or head[0:3:2] == b"\0\0":
-        return "utf-16-be"
-    return "utf-8"
-
-
-def decoded(data: bytes) -> str:
-    """A file's text without its byte-order mark. Bytes that are no text are replaced."""
-    return data.decode(encoding_of(data), errors="replace").removeprefix("\ufeff")
-
-
 def short_path(path: Path) -> str:
-    """The path as the user would type it from the current folder."""
+    """Return the path as the user would type it from the current folder."""
     here = Path.cwd()
     return str(path.relative_to(here) if path.is_relative_to(here) else path)

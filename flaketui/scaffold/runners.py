@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from flaketui.fileio.decoding import decode
 from flaketui.model.errors import FlaketuiError
-from flaketui.model.text import decoded
 
 REPORTS = "flaketui-results"
 _REPORT = f"{REPORTS}/junit.xml"
@@ -106,7 +106,7 @@ def _unknown_runner(file: str, example: str) -> FlaketuiError:
 def _text(path: Path) -> str:
     """Return the file's text, or nothing if it cannot be read."""
     try:
-        return decoded(path.read_bytes())
+        return decode(path.read_bytes()).text
     except OSError:
         return ""
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Mapping
 from datetime import date, timedelta
 
+from flaketui.fileio.times import parse_time
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.text import clip
 from flaketui.triage.quarantining import Terms
@@ -27,13 +28,13 @@ def parse_terms(typed: Mapping[str, str | None], today: date) -> Terms:
 
 
 def parse_expiry(text: str, today: date) -> date:
-    text = text.strip()
+    """Read a date, or a number of days from today."""
+    days = re.fullmatch(r"\+?(\d{1,5}) ?(?:d|days?)?", text.strip())
+    fix = f"Give a date such as {today + timedelta(14)}, or days such as 14d."
     try:
-        days = re.fullmatch(r"\+?(\d{1,5}) ?(?:d|days?)?", text)
-        day = today + timedelta(int(days[1])) if days else date.fromisoformat(text)
-    except ValueError as error:
-        fix = f"Give a date such as {today + timedelta(14)}, or days such as 14d."
-        raise _refusal("The expiry", text, fix) from error
+        day = today + timedelta(int(days[1])) if days else parse_time(text, "The expiry").date()
+    except FlaketuiError as error:
+        raise FlaketuiError(error.problem, fix) from error
     if day < today:
         raise _refusal("The expiry", text, f"That is in the past: today is {today} (UTC).")
     return day

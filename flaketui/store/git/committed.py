@@ -29,13 +29,13 @@ def is_shallow(repo: Repo) -> bool:
 
 
 def name_in_git(repo: Repo, path: Path) -> str | None:
-    """A link keeps its own name, because it may have led elsewhere before."""
+    """Return the path from the root. A link is not followed: it may have led elsewhere before."""
     folder = repo.relative(path.parent)
     return folder and Path(folder, path.name).as_posix()
 
 
 def texts_at(repo: Repo, places: Sequence[tuple[str, str]]) -> list[str | None]:
-    """For each commit and name; None where there was no such file."""
+    """Return the text for each commit and name, or None where there was no such file."""
     asked = "".join(f"{commit}:{name}\n" for commit, name in places)
     printed = repo.git_bytes(
         "cat-file",

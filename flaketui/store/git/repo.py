@@ -11,6 +11,8 @@ _GIT_SECONDS = 10
 
 @dataclass(frozen=True)
 class Repo:
+    """A folder, and the root of the git repository that holds it."""
+
     here: Path
     root: Path  # the current folder, outside git
 
@@ -20,7 +22,7 @@ class Repo:
         return cls(folder, next(roots, folder))
 
     def locate(self, name: str) -> Path:
-        """The nearest such file from here up to the root, or where it would be made."""
+        """Return the nearest such file from here up to the root, or where it would be made."""
         return next((path for path in self.places_for(name) if path.exists()), self.root / name)
 
     def places_for(self, name: str) -> list[Path]:
@@ -28,7 +30,7 @@ class Repo:
         return [each / name for each in folders if each.is_relative_to(self.root)]
 
     def source_of(self, case: str, file: str | None) -> str | None:
-        """The file here that a case comes from, by what its report says or else by its id."""
+        """Find the file that a case comes from, by what its report says or else by its id."""
         # A path from another machine ends with the path inside the repo.
         parts = (file or "").replace("\\", "/").split("/")
         guesses = ["/".join(parts[start:]) for start in range(min(len(parts), 50))]
@@ -40,11 +42,12 @@ class Repo:
         return next(filter(None, map(self.relative, filter(os.path.isfile, paths))), None)
 
     def relative(self, path: Path) -> str | None:
+        """Return the path from the root, as git writes it, or None if it is outside."""
         whole, root = (self.here / path).resolve(), self.root.resolve()
         return whole.relative_to(root).as_posix() if whole.is_relative_to(root) else None
 
     def commit(self) -> str | None:
-        """None when tracked files have changes, because such a tree is not its commit."""
+        """Return HEAD, or None if tracked files have changes: such a tree is not its commit."""
         if self.git("status", "--porcelain", "--untracked-files=no") != "":
             return None
         return self.git("rev-parse", "HEAD")
@@ -59,7 +62,7 @@ class Repo:
             return ""
 
     def git(self, *arguments: str) -> str | None:
-        """What git printed, or None if it failed or is not installed."""
+        """Return what git printed, or None if it failed or is not installed."""
         printed = self.git_bytes(*arguments)
         return None if printed is None else printed.decode(errors="replace").strip()
 

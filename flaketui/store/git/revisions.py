@@ -13,6 +13,8 @@ _MOST_RENAMES = 20
 
 @dataclass(frozen=True)
 class Revision:
+    """A commit that changed the file, with the file's text after it."""
+
     commit: str
     parents: tuple[str, ...]  # the revisions that it was made from
     author: str
@@ -22,7 +24,7 @@ class Revision:
 
 
 def revisions_of(repo: Repo, name: str, tip: str = "HEAD", renames: int = 0) -> list[Revision]:
-    """Each comes after its parents."""
+    """Return the file's revisions, each after its parents."""
     revisions = _under_one_name(repo, name, tip)
     if revisions and renames < _MOST_RENAMES:
         first = revisions[0]

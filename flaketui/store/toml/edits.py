@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from flaketui.model.errors import FlaketuiError
-from flaketui.store.toml.splice import Splicer, Table, put, render_path, table_at
-from flaketui.store.toml.statements import KeyPath
+from flaketui.model.errors import FlaketuiError, KeyPath
+from flaketui.model.schema import Table
+from flaketui.store.toml.splice import Splicer, put, render_path, table_at
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Rewrite:
         return {key: after.get(key) for key in after | before if before.get(key) != after.get(key)}
 
     def clashes_with(self, current: Table | None) -> bool:
-        """Whether it would undo something that was done to the table since `before`."""
+        """Say whether this would undo something that was done to the table since `before`."""
         if current in (self.before, self.after):
             return False
         if current is None or self.after is None:
@@ -49,7 +49,10 @@ Edit = Rewrite | Swap
 
 
 def apply_edits(text: str, edits: Iterable[Edit], file: Path) -> tuple[str, list[KeyPath]]:
-    """The edited text, and the tables in which someone else's change was overridden."""
+    """Return the edited text, and the tables in which someone else's change was overridden.
+
+    Each edit is also made to the parsed document, and the text must parse to the same.
+    """
     splicer, intended = Splicer(text), tomllib.loads(text)
     clashes: list[KeyPath] = []
     for edit in edits:
@@ -89,28 +92,33 @@ def _rewrite(edit: Rewrite, splicer: Splicer, intended: Table) -> None:
 
 
 def _neighbours(path: KeyPath, document: Table) -> tuple[KeyPath, KeyPath]:
-    """Entries go in id order, so that branches rarely conflict. A new rule goes last."""
+    """Return the table that a new one goes after, and the one that it goes before.
+
+    Entries go in id order, so that branches rarely conflict. A new rule goes last.
+    """
     parent, name = path[:-1], path[-1]
     siblings = list(table_at(document, parent) or ()) if parent else []
+    if not siblings:
+        return (), ()
     if parent != ("quarantine",):
-        return (*parent, siblings[-1]) if siblings else (), ()
+        return (*parent, siblings[-1]), ()
     if earlier := [sibling for sibling in siblings if sibling < name]:
         return (*parent, max(earlier)), ()
-    return (), (*parent, min(siblings)) if siblings else ()
+    return (), (*parent, min(siblings))
 
 
 def _swap(edit: Swap, splicer: Splicer, intended: Table, file: Path) -> None:
     parent, first, second = edit.first[:-1], edit.first[-1], edit.second[-1]
 
-    def is_due(document: Table) -> bool:
+    def is_in_old_order(document: Table) -> bool:
         names = [name for name in table_at(document, parent) or () if name in (first, second)]
         return names == [first, second]
 
-    if not is_due(tomllib.loads(splicer.text)):
+    if not is_in_old_order(tomllib.loads(splicer.text)):
         return
     splicer.swap_tables(edit.first, edit.second)
     swapped = tomllib.loads(splicer.text)
-    if is_due(swapped):
+    if is_in_old_order(swapped):
         raise FlaketuiError(
             "only tables with a header of their own can be moved",
             f"Write them as [{render_path(edit.first)}] and [{render_path(edit.second)}].",
@@ -121,7 +129,7 @@ def _swap(edit: Swap, splicer: Splicer, intended: Table, file: Path) -> None:
 
 
 def _comparable(value: object) -> object:
-    """Without empty tables, which come and go with their last child, and with NaN equal to NaN."""
+    """Drop empty tables, which come and go with their last child, and make NaN equal NaN."""
     if isinstance(value, dict):
         inner = {key: _comparable(item) for key, item in value.items()}
         return {key: item for key, item in inner.items() if item != {}}

@@ -8,13 +8,13 @@ from typing import Any
 
 import tomli_w
 
-from flaketui.store.toml.statements import KeyPath, Statement, split
-
-Table = dict[str, Any]
+from flaketui.model.errors import KeyPath
+from flaketui.model.schema import Table as Table
+from flaketui.store.toml.statements import Statement, split
 
 
 def render(value: object) -> str:
-    """On one line; tomli-w would spread a list over several."""
+    """Write a value as TOML on one line. tomli-w would spread a list over several."""
     if isinstance(value, Mapping):
         pairs = ", ".join(f"{render_path((key,))} = {render(item)}" for key, item in value.items())
         return f"{{ {pairs} }}" if pairs else "{}"
@@ -24,6 +24,7 @@ def render(value: object) -> str:
 
 
 def render_path(path: KeyPath) -> str:
+    """Write keys as TOML's dotted key."""
     # Case ids are always quoted, so that a copied header still works for an id with dots.
     always_quoted = 1 if path[0] == "quarantine" else None
     return ".".join(
@@ -33,6 +34,7 @@ def render_path(path: KeyPath) -> str:
 
 
 def table_at(document: Table, path: KeyPath, *, make: bool = False) -> Table | None:
+    """Return the table at `path` in parsed TOML. With `make`, missing tables are created."""
     table: Any = document
     for key in path:
         table = table.setdefault(key, {}) if make else table.get(key)
@@ -53,9 +55,11 @@ def put(document: Table, path: KeyPath, value: object) -> None:
 
 
 class Splicer:
+    """TOML text as a list of statements, which its methods insert, replace and delete."""
+
     def __init__(self, text: str) -> None:
         self._statements: list[Statement] = []
-        # A number for each statement's first two keys, so that one entry is found at C's speed.
+        # A number for each statement's first two keys, so that `list.index` can find an entry.
         self._tags: list[int] = []
         self._tag_of: dict[KeyPath, int] = {}
         self._replace(0, 0, split(text))
@@ -66,18 +70,19 @@ class Splicer:
         return "".join(statement.text for statement in self._statements)
 
     def set(self, path: KeyPath, value: object) -> None:
+        """Change a key's value in place, or add the key at the end of its table."""
         if self._put_inline(path, value):
             return
         if same := self._find(path, lambda each: each.kind == "value" and each.path == path):
             self._statements[same[0]] = self._statements[same[0]].with_value(render(value))
             return
         table = path[:-1]
-        beside = self._find(table, lambda each: len(each.table) <= len(table))
-        beside = [index for index in beside if self._statements[index].path]
-        if beside:
-            last = self._statements[beside[-1]]
+        siblings = self._find(table, lambda each: len(each.table) <= len(table))
+        siblings = [index for index in siblings if self._statements[index].path]
+        if siblings:
+            last = self._statements[siblings[-1]]
             indent = last.text[: len(last.text) - len(last.text.lstrip(" \t"))]
-            self._insert(beside[-1] + 1, [self._assignment(last.table, path, value, indent)])
+            self._insert(siblings[-1] + 1, [self._assignment(last.table, path, value, indent)])
         elif table:
             self.add_table(table, {path[-1]: value})
         else:
@@ -86,7 +91,7 @@ class Splicer:
     def add_table(
         self, path: KeyPath, values: Table, after: KeyPath = (), before: KeyPath = ()
     ) -> None:
-        """Beside the named sibling, or where tables of its kind belong."""
+        """Add a table beside the named sibling, or else where tables of its kind belong."""
         if self._put_inline(path, values):
             return
         block = [Statement("header", f"[{render_path(path)}]{self._newline}", path)]
@@ -94,48 +99,46 @@ class Splicer:
         self._insert_block(self._place_for(path, after, before), block)
 
     def remove(self, path: KeyPath) -> None:
-        """Comments above a table stay: nobody can tell whether they were about it alone."""
+        """Delete a key or a table. Comments above a table stay: they may be about others too."""
         if self._put_inline(path, None):
             return
-        doomed = set(self._find(path))
-        for header in [index for index in doomed if self._statements[index].kind == "header"]:
+        deleted = set(self._find(path))
+        for header in [index for index in deleted if self._statements[index].kind == "header"]:
             end = self._end_of_section(header)
-            doomed.update(range(header, end))
+            deleted.update(range(header, end))
             if header > 0 and self._kind(header - 1) == "blank":
-                doomed.add(header - 1)
+                deleted.add(header - 1)
             elif header == 0 and self._kind(end) == "blank":
-                doomed.add(end)
-        for index in sorted(doomed, reverse=True):
+                deleted.add(end)
+        for index in sorted(deleted, reverse=True):
             self._replace(index, index + 1, [])
 
     def swap_tables(self, first: KeyPath, second: KeyPath) -> None:
-        """Each takes along the comments directly above it. Only tables with headers can move."""
+        """Swap two tables that have headers. Each takes along the comments directly above it."""
         headers = self._find(
             (), lambda each: each.kind == "header" and each.path in (first, second)
         )
         if len(headers) != 2:
             return
         self._end_line(len(self._statements) - 1)
-        (a, b), (c, d) = ((self._above_comments(i), self._end_of_section(i)) for i in headers)
+        upper, lower = (slice(self._above_comments(i), self._end_of_section(i)) for i in headers)
         old = self._statements
-        self._replace(a, d, old[c:d] + old[b:c] + old[a:b])
+        self._replace(
+            upper.start, lower.stop, old[lower] + old[upper.stop : lower.start] + old[upper]
+        )
 
     def _put_inline(self, path: KeyPath, value: object) -> bool:
-        """Inside `{ ... }` there is nothing to splice, so that one value is written anew."""
-        holders = [
-            index
-            for start in dict.fromkeys((path[:1], path[:2]))
-            for index in self._tagged(start)
-            if (each := self._statements[index]).kind == "value"
-            and each.path != path
-            and path[: len(each.path)] == each.path
-        ]
-        if not holders:
+        """If `path` is inside `{ ... }`, write that whole value anew and return True."""
+        for index in (*self._tagged(path[:1]), *self._tagged(path[:2])):
+            holder = self._statements[index]
+            holds_path = holder.path != path and path[: len(holder.path)] == holder.path
+            if holder.kind == "value" and holds_path:
+                break
+        else:
             return False
-        holder = self._statements[holders[0]]
         document = tomllib.loads(holder.text)
         put(document, path[len(holder.table) :], value)
-        self._statements[holders[0]] = holder.with_value(render(table_at(document, holder.key)))
+        self._statements[index] = holder.with_value(render(table_at(document, holder.key)))
         return True
 
     def _assignment(
@@ -161,11 +164,12 @@ class Splicer:
         return self._find(path, lambda each: each.kind == "header")
 
     def _top(self) -> int:
+        """Return where a key outside any table goes."""
         headers = self._headers_under(())
         return self._above_comments(headers[0]) if headers else len(self._statements)
 
     def _end_of_section(self, index: int) -> int:
-        """Just past the last value that precedes the next header."""
+        """Return the position after the last value that precedes the next header."""
         end = index + 1
         for later in range(index + 1, len(self._statements)):
             if self._kind(later) == "header":
@@ -180,7 +184,7 @@ class Splicer:
         return index
 
     def _past_comments(self, start: int) -> int:
-        """Past comments that trail a table, unless they sit on top of the next one."""
+        """Skip the comments that trail a table, unless they sit on top of the next one."""
         index = start
         while self._kind(index) == "comment":
             index += 1
@@ -190,12 +194,14 @@ class Splicer:
         return self._statements[index].kind if 0 <= index < len(self._statements) else None
 
     def _find(self, under: KeyPath, wanted: Callable[[Statement], bool] = bool) -> list[int]:
+        """Return the positions of the wanted statements at or under a path."""
         near = self._tagged(under[:2]) if len(under) > 1 else range(len(self._statements))
         return [
             i for i in near if self._statements[i].is_under(under) and wanted(self._statements[i])
         ]
 
     def _tagged(self, start: KeyPath) -> list[int]:
+        """Return the positions of the statements whose first two keys are `start`."""
         tag, places = self._tag_of.get(start), [-1]
         with contextlib.suppress(ValueError):
             while tag is not None:

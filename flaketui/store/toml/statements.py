@@ -9,10 +9,12 @@ import tomllib
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
-KeyPath = tuple[str, ...]
+from flaketui.model.errors import KeyPath as KeyPath
 
 
 class Statement(NamedTuple):
+    """A blank line, a comment, a table's header, or a key with its value."""
+
     kind: Literal["blank", "comment", "header", "value"]
     text: str  # with its line end
     table: KeyPath = ()
@@ -26,12 +28,13 @@ class Statement(NamedTuple):
         return self.path[: len(path)] == path
 
     def with_value(self, rendered: str) -> "Statement":
-        """The key's spelling, the spacing and a trailing comment all stay."""
+        """Replace the value. The key's spelling, the spacing and a trailing comment all stay."""
         after_key = self.text[_equals_sign(self.text) + 1 :]
         start = len(self.text) - len(after_key.lstrip(" \t"))
-        comments = (found.start() for found in re.finditer("#", self.text) if found.start() > start)
-        end = next((at for at in comments if _parsed(self.text[:at]) is not None), len(self.text))
-        end = len(self.text[:end].rstrip(" \t\r\n"))
+        # A # starts a comment if the statement is whole without it.
+        hashes = (found.start() for found in re.finditer("#", self.text) if found.start() > start)
+        comment = next((at for at in hashes if _parsed(self.text[:at]) is not None), len(self.text))
+        end = len(self.text[:comment].rstrip(" \t\r\n"))
         return self._replace(text=self.text[:start] + rendered + self.text[end:])
 
 
@@ -54,7 +57,7 @@ def split(text: str) -> list[Statement]:
 
 
 def line_of(text: str, path: KeyPath) -> int | None:
-    """Where `path` is set, or else the nearest table that holds it."""
+    """Return the line that sets `path`, or else that of the nearest table that holds it."""
     line, numbered = 1, []
     for statement in split(text):
         numbered.append((line, statement))
@@ -68,6 +71,7 @@ def line_of(text: str, path: KeyPath) -> int | None:
 
 @lru_cache(maxsize=1 << 16)
 def _statement(text: str) -> Statement | None:
+    """Return None if the text is not yet a whole statement."""
     start = text.lstrip()[:1]
     if start in ("", "#"):
         return Statement("comment" if start else "blank", text)
@@ -87,11 +91,13 @@ def _parsed(text: str) -> dict[str, Any] | None:
 
 
 def _equals_sign(text: str) -> int:
+    """Return the position of the = that ends the key. A quoted key may hold others."""
     signs = (found.start() for found in re.finditer("=", text))
     return next(at for at in signs if _parsed(text[:at] + "=0") is not None)
 
 
 def _only_path(value: object) -> KeyPath:
+    """Return the keys of a document that was parsed from one statement."""
     path: list[str] = []
     while isinstance(value, dict) and value:
         [(key, value)] = value.items()
