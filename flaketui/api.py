@@ -26,7 +26,11 @@ AnyPath = str | os.PathLike[str]
 
 @dataclass(frozen=True)
 class Ruling:
-    """True only when it is green, so that `assert ruling, ruling` is a gate."""
+    """The public view of the gate's ruling, which stays the same from release to release.
+
+    It is true only when green, so `assert ruling, ruling` is a gate. The gate's own
+    `gate.ruling.Ruling`, which it wraps, is private.
+    """
 
     _report: Report = field(repr=False)
 
@@ -64,7 +68,10 @@ def rule_on(
     partial: bool = False,
     runner_exit: int | Iterable[int] = 0,
 ) -> Ruling:
-    """As `flaketui gate` does, on these paths and trial records. Raises `FlaketuiError`."""
+    """Rule on these paths and trial records as `flaketui gate` does.
+
+    Raises `FlaketuiError` where the command would exit 2.
+    """
     options = GateOptions(
         quarantine=None if quarantine is None else Path(quarantine),
         baseline=None if baseline is None else Path(baseline),
@@ -87,6 +94,7 @@ def _listed(paths: AnyPath | Iterable[AnyPath]) -> list[str]:
 
 
 def _saved(trials: Iterable[Mapping[str, Any]], path: Path) -> list[str]:
+    """Check the trials and write them to `path`. Return it in a list, or no path if none came."""
     with path.open("w", encoding="utf-8") as stream:
         for number, trial in enumerate(trials, 1):
             line = json.dumps(dict(trial) if isinstance(trial, Mapping) else trial, default=str)

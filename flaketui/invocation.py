@@ -1,4 +1,4 @@
-"""Opening a workspace for this process: its current folder, its clock and its environment.
+"""What depends on this process: its current folder, its clock and its environment.
 
 Only the ways in use this module. Everything below it is handed these facts.
 """
@@ -9,7 +9,10 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 
 from flaketui.project import FileKind, Project
+from flaketui.readers.default_locations import usual_places
 from flaketui.readers.paths import Loaded, load
+from flaketui.store.git.repo import Repo
+from flaketui.store.runs import RunStore
 from flaketui.workspace import GateOptions, Purpose, Workspace
 
 
@@ -31,3 +34,30 @@ def open_workspace(
     attempt = os.environ.get("GITHUB_RUN_ATTEMPT", "")
     ci_attempt = int(attempt) if attempt.isdecimal() else 1
     return Workspace(project, paths, options, purpose, today, ci_attempt, fixing, read)
+
+
+def latest_run() -> str | None:
+    """Return the results of this repository's latest `flaketui run`."""
+    latest = RunStore(Repo.around(Path.cwd())).latest_results()
+    return str(latest) if latest else None
+
+
+def earlier_runs(paths: Sequence[str]) -> tuple[str, ...]:
+    """If `paths` is a suite's latest stored run, return that suite's runs before it."""
+    store = RunStore(Repo.around(Path.cwd()))
+    suite = next((each.suite for each in store.recipes() if (each.results,) == tuple(paths)), None)
+    return tuple(map(str, store.results(suite)[1:])) if suite else ()
+
+
+def results_in_default_locations(read: Callable[[Sequence[str]], Loaded]) -> dict[str, int]:
+    """Count the reports in each default location: of the current folder, else of the root."""
+    repo, found = Repo.around(Path.cwd()), {}
+    for folder in dict.fromkeys((repo.here, repo.root)):
+        for place in map(os.path.relpath, usual_places(folder)):
+            loaded = read([place])
+            is_other_file = os.path.isfile(place) and not loaded.files
+            if not loaded.empty_paths and not is_other_file:
+                found[place] = len(loaded.files)
+        if found:
+            break
+    return found

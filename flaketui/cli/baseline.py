@@ -8,12 +8,10 @@ from flaketui.cli.reading import read_paths, reading_options
 from flaketui.invocation import open_workspace
 from flaketui.model.baseline import Baseline
 from flaketui.model.errors import FlaketuiError
-from flaketui.model.policy import Rule
 from flaketui.model.text import encodable, one_line, short_path
 from flaketui.model.words import some_of
 from flaketui.reports.baseline_text import acceptance_lines
 from flaketui.triage import accepting
-from flaketui.triage.quarantining import subject
 from flaketui.triage.staging import Step, Triage
 from flaketui.workspace import GateOptions, Workspace
 
@@ -50,15 +48,8 @@ def accept(
         may_create=["baseline"],
         read=read_paths,
     )
-    # A case's own id stands for that case alone, even if it holds a star.
-    ids = {key.id for key in workspace.loaded.results.cases}
-    globs = [Rule("--case", (pattern,)) for pattern in patterns if pattern not in ids]
-    chosen = {case for case in ids if case in patterns or any(each.matches(case) for each in globs)}
-    acceptance = accepting.accept(
-        workspace.ruling,
-        (lambda key: key.id in chosen) if patterns else None,
-        outputs=not no_outputs,
-    )
+    chosen = accepting.cases_matching(patterns, workspace.ruling) if patterns else None
+    acceptance = accepting.accept(workspace.ruling, chosen, outputs=not no_outputs)
     if acceptance.regressions and not allow_regression:
         problem = f"that would accept a regression: {some_of(acceptance.regressions, 5)}"
         raise FlaketuiError(
@@ -77,12 +68,7 @@ def accept(
 def forget(ids: tuple[str, ...], variant: str | None, baseline: Path | None) -> None:
     """Take deleted cases out of the baseline."""
     workspace, before = _existing(baseline)
-    _write(
-        workspace,
-        accepting.step_between(
-            before, accepting.forget(before, ids, variant), f"Forget {subject(ids)}"
-        ),
-    )
+    _write(workspace, accepting.forget(before, ids, variant))
 
 
 @command.command()
@@ -92,10 +78,7 @@ def forget(ids: tuple[str, ...], variant: str | None, baseline: Path | None) -> 
 def rename(old: str, new: str, baseline: Path | None) -> None:
     """Keep a renamed case's counts under its new id."""
     workspace, before = _existing(baseline)
-    after = accepting.rename(before, old, encodable(new))
-    _write(
-        workspace, accepting.step_between(before, after, f"Rename {subject([old])} in the baseline")
-    )
+    _write(workspace, accepting.rename(before, old, encodable(new)))
 
 
 def _existing(path: Path | None) -> tuple[Workspace, Baseline]:
@@ -113,9 +96,5 @@ def _write(workspace: Workspace, step: Step) -> None:
         click.echo("That changes nothing, so nothing was written.")
         return
     triage.write_unattended()
-    click.echo(
-        one_line(
-            f"Wrote {short_path(workspace.baseline_path)}. To commit it: {triage.commit_command()}",
-            2000,
-        )
-    )
+    name = short_path(workspace.baseline_path)
+    click.echo(one_line(f"Wrote {name}. To commit it: {triage.commit_command()}", 2000))

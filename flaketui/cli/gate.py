@@ -35,6 +35,7 @@ def command(paths: tuple[str, ...], gating: GateOptions, destinations: Destinati
 def exit_with_ruling(
     workspace: Workspace, destinations: Destinations, warnings: Sequence[str] = ()
 ) -> NoReturn:
+    """Print and write the reports, then exit with the ruling's code."""
     report = Report.of(workspace, gated=True, warnings=warnings)
     destinations.deliver(report, gate_text(report, workspace.options.base))
     github.publish(report)

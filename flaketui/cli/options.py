@@ -56,7 +56,7 @@ _GATE = {
 
 
 def gate_options(command: Command) -> Command:
-    """They reach the command as one argument, `gating`."""
+    """Add the gate's options. They reach the command as one `GateOptions`, named `gating`."""
 
     @functools.wraps(command)
     def with_gating(**given: Any) -> Any:

@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-import os
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -13,13 +12,12 @@ from typing import Any, TypeVar
 import click
 
 from flaketui.cli.output import tell
+from flaketui.invocation import earlier_runs as earlier_runs
+from flaketui.invocation import latest_run, results_in_default_locations
 from flaketui.model.text import clip, one_line
 from flaketui.model.words import count, some_of
-from flaketui.readers.default_locations import usual_places
 from flaketui.readers.paths import Loaded, load
 from flaketui.readers.source import Scoring
-from flaketui.store.git.repo import Repo
-from flaketui.store.runs import RunStore
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 _SCORING = "flaketui.scoring"
@@ -28,7 +26,7 @@ SECONDS_BETWEEN_LINES = 10.0
 
 
 def reading_options(command: _Command) -> _Command:
-    """For every command that reads results. They reach `read_paths`, not the command."""
+    """Add --threshold and --scorer. Their values reach `read_paths`, not the command."""
     for flag, kind, metavar, described in (
         ("--threshold", float, "SCORE", "The lowest score that passes.  [default: 1]"),
         (
@@ -39,12 +37,12 @@ def reading_options(command: _Command) -> _Command:
         ),
     ):
         command = click.option(
-            flag, type=kind, metavar=metavar, help=described, expose_value=False, callback=_keep
+            flag, type=kind, metavar=metavar, help=described, expose_value=False, callback=_remember
         )(command)
     return command
 
 
-def _keep(context: click.Context, option: click.Parameter, value: Any) -> None:
+def _remember(context: click.Context, option: click.Parameter, value: Any) -> None:
     if value == "" or (isinstance(value, float) and not math.isfinite(value)):
         raise click.BadParameter(f"it cannot be {value!r}.")
     context.meta[_SCORING] = replace(_scoring(context), **{str(option.name): value})
@@ -56,69 +54,56 @@ def _scoring(context: click.Context | None) -> Scoring:
 
 
 class Reading:
-    """It may be used in another thread than the command's."""
+    """Reads results and reports how far it is. It may run in another thread than the command."""
 
     def __init__(self) -> None:
         self._scoring = _scoring(click.get_current_context(silent=True))
-        self._said = "Reading the results"
+        self._status = "Reading the results"
         self._files = 0
 
     def read(self, paths: Sequence[str]) -> Loaded:
         loaded = load(paths, self._scoring, self._on_file)
-        self._said = f"Judging {count(len(loaded.results.cases), 'case')}"
+        self._status = f"Judging {count(len(loaded.results.cases), 'case')}"
         return loaded
 
     def progress(self) -> str:
-        return self._said
+        return self._status
 
     def _on_file(self, path: Path) -> None:
         self._files += 1
-        self._said = f"Reading file {self._files:,}: {one_line(clip(path.name, 50))}"
+        self._status = f"Reading file {self._files:,}: {one_line(clip(path.name, 50))}"
 
 
 def read_paths(paths: Sequence[str]) -> Loaded:
+    """Read results with the command's options, and show progress if it takes long."""
     reading = Reading()
-    with _telling(reading.progress):
+    with _showing_progress(reading.progress):
         return reading.read(paths)
 
 
 def default_paths() -> tuple[str, ...]:
-    """What the console opens when it is given no PATH."""
-    repo = Repo.around(Path.cwd())
-    if latest := RunStore(repo).latest_results():
-        return (str(latest),)
-    for folder in dict.fromkeys((repo.here, repo.root)):
-        found = {}
-        for place in map(os.path.relpath, usual_places(folder)):
-            loaded = read_paths([place])
-            is_other_file = os.path.isfile(place) and not loaded.files
-            if not loaded.empty_paths and not is_other_file:
-                found[place] = f"{place} ({count(len(loaded.files), 'report')})"
-        if found:
-            tell(f"Found {some_of(list(found.values()), 10)}.")
-            return tuple(found)
-    return ()
-
-
-def earlier_runs(paths: Sequence[str]) -> tuple[str, ...]:
-    """If `paths` is the latest stored run, those of the same suite before it."""
-    store = RunStore(Repo.around(Path.cwd()))
-    suite = next((each.suite for each in store.recipes() if (each.results,) == tuple(paths)), None)
-    return tuple(map(str, store.results(suite)[1:])) if suite else ()
+    """Return what the console opens when it is given no PATH, and say what was found."""
+    if latest := latest_run():
+        return (latest,)
+    found = results_in_default_locations(read_paths)
+    if found:
+        places = [f"{place} ({count(reports, 'report')})" for place, reports in found.items()]
+        tell(f"Found {some_of(places, 10)}.")
+    return tuple(found)
 
 
 @contextlib.contextmanager
-def _telling(said: Callable[[], str]) -> Iterator[None]:
-    """Silent for a short load. It has a thread, because one file can take long."""
+def _showing_progress(status_line: Callable[[], str]) -> Iterator[None]:
+    """Show progress once a load proves slow. It takes a thread, because one file can take long."""
     done = threading.Event()
 
     def show() -> None:
         if done.wait(QUIET_SECONDS):
             return
         if sys.stderr.isatty():
-            _spin(said, done)
+            _spin(status_line, done)
         while not done.wait(SECONDS_BETWEEN_LINES):
-            tell(said())
+            tell(status_line())
 
     thread = threading.Thread(target=show, daemon=True)
     thread.start()
@@ -129,10 +114,10 @@ def _telling(said: Callable[[], str]) -> Iterator[None]:
         thread.join()
 
 
-def _spin(said: Callable[[], str], done: threading.Event) -> None:
+def _spin(status_line: Callable[[], str], done: threading.Event) -> None:
     from rich.console import Console
     from rich.text import Text
 
-    with Console(stderr=True).status(Text(said())) as status:
+    with Console(stderr=True).status(Text(status_line())) as status:
         while not done.wait(0.2):
-            status.update(Text(said()))
+            status.update(Text(status_line()))

@@ -65,7 +65,8 @@ class RuleId(StrEnum):
         "Run it again once the errors have stopped.")
     MOSTLY_ERRORED = ("mostly_errored", "undecided",
         "More than half of a case's trials errored, outside quarantine or under an invariant.",
-        "{errors} of {trials} errored, so little is known. Fix the errors, and run it again.")
+        "{errors} of {trials} errored, so little is known. Fix what the errors name, and run it "
+        "again.")
     INVARIANT_SKIPPED = ("invariant_skipped", "undecided", "A case under an invariant was skipped.",
         "was skipped in this build, so its invariant is unchecked ({rule}).")
     UNKNOWN_CHECK = ("unknown_check", "undecided",

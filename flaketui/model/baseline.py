@@ -10,6 +10,8 @@ from flaketui.model.results import CaseKey
 
 @dataclass(frozen=True, slots=True)
 class Accepted:
+    """One case's planned trials in the baseline."""
+
     passes: int
     trials: int
     hash: str | None = None
@@ -17,21 +19,22 @@ class Accepted:
     model: str | None = None
     judge: str | None = None
     output: str | None = None  # a passing one, to diff against
-    checks: tuple[
-        tuple[str, int, int], ...
-    ] = ()  # name, passes and trials, if the case ever failed
+    # Each check's name, passes and trials. Empty if the case never failed.
+    checks: tuple[tuple[str, int, int], ...] = ()
 
     def describes(self, case_hash: str | None) -> bool:
-        """An edited case is a new case."""
+        """Say whether these counts are of the case as it is now. An edited case is a new one."""
         return self.hash is None or case_hash is None or self.hash == case_hash
 
 
 @dataclass(frozen=True)
 class Baseline:
+    """The accepted counts of every case, as flaketui-baseline.json holds them."""
+
     cases: Mapping[CaseKey, Accepted]
 
     @cached_property
     def digest(self) -> str:
-        """Of what the tests use, so that line ends and outputs do not change it."""
+        """A hash of the counts alone, so that line ends and outputs do not change it."""
         counts = sorted((*key, each.passes, each.trials) for key, each in self.cases.items())
         return hashlib.sha256(ascii(counts).encode()).hexdigest()[:16]

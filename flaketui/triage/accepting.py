@@ -8,41 +8,44 @@ from flaketui.analysis.causes import most_common
 from flaketui.analysis.drops import (
     MIN_TRIALS,
     Comparison,
-    Pair,
     accepted_for,
     new_judge,
     pair_of,
     tally_of,
 )
-from flaketui.analysis.stats.exact import null_of
 from flaketui.analysis.stats.overdispersion import proposed_slack
 from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.trends.timeline import Timeline
 from flaketui.analysis.verdicts import CaseVerdict, Verdicts
+from flaketui.gate.catalogue import RuleId
 from flaketui.gate.rates import check_rates
 from flaketui.gate.ruling import Ruling
 from flaketui.model.baseline import Accepted, Baseline
 from flaketui.model.errors import FlaketuiError, did_you_mean
+from flaketui.model.policy import Rule
 from flaketui.model.results import PASS, PLANNED, CaseKey, Run
 from flaketui.model.text import clip
 from flaketui.model.words import count, some_of
+from flaketui.triage.quarantining import subject
 from flaketui.triage.staging import Step
 
 _ADVISED_TRIALS = 30
 _LONGEST_OUTPUT = 500
 _SPOILS_A_BASELINE = (
-    "unreadable",
-    "no_report",
-    "no_trials",
-    "incomplete",
-    "replayed",
-    "missing_shard",
-    "max_error_rate",
+    RuleId.UNREADABLE,
+    RuleId.NO_REPORT,
+    RuleId.NO_TRIALS,
+    RuleId.INCOMPLETE,
+    RuleId.REPLAYED,
+    RuleId.MISSING_SHARD,
+    RuleId.MAX_ERROR_RATE,
 )
 
 
 @dataclass(frozen=True)
 class Acceptance:
+    """What accepting a build would do to the baseline, and what the user should know first."""
+
     before: Baseline
     after: Baseline
     accepted: list[CaseKey]
@@ -51,8 +54,9 @@ class Acceptance:
 
     @property
     def step(self) -> Step:
-        description = f"Accept {count(len(self.accepted), 'case')} as the baseline"
-        return step_between(self.before, self.after, description)
+        old, new = self.before.cases, self.after.cases
+        changes = {key: new.get(key) for key in {**old, **new} if old.get(key) != new.get(key)}
+        return Step(f"Accept {count(len(self.accepted), 'case')} as the baseline", accepted=changes)
 
     @property
     def added(self) -> list[CaseKey]:
@@ -74,108 +78,87 @@ class Acceptance:
         return sorted(moved, key=lambda each: (each[2].rate or 0) - (each[1].rate or 0))
 
 
-def step_between(before: Baseline, after: Baseline, description: str) -> Step:
-    old, new = before.cases, after.cases
-    return Step(
-        description,
-        accepted={key: new.get(key) for key in {**old, **new} if old.get(key) != new.get(key)},
-    )
+def cases_matching(patterns: Sequence[str], ruling: Ruling) -> Callable[[CaseKey], bool]:
+    """Return a test for the cases that these patterns choose."""
+    # A case's own id stands for that case alone, even if it holds a star.
+    exact = {pattern for pattern in patterns if ruling.verdicts.variants_of(pattern)}
+    globs = [Rule("--case", (pattern,)) for pattern in patterns if pattern not in exact]
+    return lambda key: key.id in exact or any(glob.matches(key.id) for glob in globs)
 
 
 def accept(
     ruling: Ruling, chosen: Callable[[CaseKey], bool] | None = None, *, outputs: bool = True
 ) -> Acceptance:
-    """The build's planned trials. Unless it was a full run, other cases stay as they are."""
+    """Accept the build's planned trials. A full run also drops the cases that it lacks."""
+    before, verdicts = ruling.baseline or Baseline({}), ruling.verdicts
+    ran = (c for c in verdicts if c.build.attempted and not verdicts.has_stopped_running(c))
+    present = [case for case in ran if not chosen or chosen(case.key)]
+    _refuse_incomplete(ruling, present)
+    is_selection = any(run.selection for run in verdicts.runs_in_build())
+    kept = dict(before.cases)
+    if not (chosen or ruling.circumstances.partial or is_selection):
+        kept = {case.key: kept[case.key] for case in present if case.key in kept}
+        if before.cases and not kept:
+            problem = "The baseline shares no case with these results, so it is another suite's"
+            fix = "Name another file with --baseline, keep its cases with --partial, or delete it."
+            raise FlaketuiError(problem, fix)
+    cases = [case for case in present if case.planned.measured]
+    fresh = {case.key: _accepted(case, verdicts.results.runs, outputs) for case in cases}
+    warnings = []
+    if unmeasured := [case.key.label for case in present if case.key not in fresh]:
+        warnings.append(f"Left unchanged, with no planned pass or failure: {some_of(unmeasured)}.")
+    thinner = [key for key in fresh if key in kept and 2 * fresh[key].trials < kept[key].trials]
+    if thinner:
+        names = some_of([key.label for key in thinner])
+        warnings.append(f"Far fewer trials than before will stand for {names}.")
+    warnings += _weaknesses(cases, ruling)
+    regressions = list(_regressions(cases, before, ruling))
+    return Acceptance(before, Baseline(kept | fresh), list(fresh), regressions, warnings)
+
+
+def _refuse_incomplete(ruling: Ruling, cases: Sequence[CaseVerdict]) -> None:
     for finding in ruling.on_build:
         if finding.rule in _SPOILS_A_BASELINE and finding.case is None:
             raise FlaketuiError(finding.detail, "A baseline needs a complete run: run it again.")
-    before, runs = ruling.baseline or Baseline({}), ruling.verdicts.results.runs
-    present = [
-        case
-        for case in ruling.verdicts
-        if case.build.attempted
-        and not ruling.verdicts.has_stopped_running(case)
-        and (not chosen or chosen(case.key))
-    ]
-    if faulty := [case.key.label for case in present if case.trials.not_a_test]:
-        raise FlaketuiError(
-            f"{some_of(faulty)} failed outside any test, so tests may not have run",
-            "Fix that, and run again.",
-        )
-    cases = [case for case in present if case.planned.measured]
-    if not cases:
-        raise FlaketuiError(
-            "None of the chosen cases has a planned trial that passed or failed",
-            "`flaketui report` lists the ids.",
-        )
-    is_full = not (
-        chosen
-        or ruling.circumstances.partial
-        or any(run.selection for run in ruling.verdicts.runs_in_build())
-    )
-    if is_full and before.cases and not any(case.key in before.cases for case in present):
-        fix = "Name another file with --baseline, keep its cases with --partial, or delete it."
-        raise FlaketuiError(
-            "The baseline shares no case with these results, so it is another suite's", fix
-        )
-    staying = {case.key for case in present} if is_full else before.cases.keys()
-    kept = {key: each for key, each in before.cases.items() if key in staying}
-    fresh = {case.key: _accepted(case, runs, outputs) for case in cases}
-    unmeasured = [case.key.label for case in present if case.key not in fresh]
-    warnings = (
-        [f"Left as they were, with no planned pass or failure: {some_of(unmeasured)}."]
-        if unmeasured
-        else []
-    )
-    if thinner := [
-        key.label
-        for key, each in fresh.items()
-        if key in before.cases and 2 * each.trials < before.cases[key].trials
-    ]:
-        warnings.append(f"Far fewer trials than before will stand for {some_of(thinner)}.")
-    warnings += _weaknesses(cases, ruling)
-    return Acceptance(
-        before,
-        Baseline(kept | fresh),
-        list(fresh),
-        list(_regressions(cases, before, ruling)),
-        warnings,
-    )
+    if faulty := [case.key.label for case in cases if case.trials.not_a_test]:
+        problem = f"{some_of(faulty)} failed outside any test, so tests may not have run"
+        raise FlaketuiError(problem, "Fix that, and run again.")
+    if not any(case.planned.measured for case in cases):
+        problem = "None of the chosen cases has a planned trial that passed or failed"
+        raise FlaketuiError(problem, "`flaketui report` lists the ids.")
 
 
 def _accepted(case: CaseVerdict, runs: Sequence[Run], outputs: bool) -> Accepted:
-    planned = [seen for seen in case.in_build() if seen.origin == PLANNED]
-    models, judges = (
-        {getattr(seen.evidence, name) for seen in planned} - {None} for name in ("model", "judge")
-    )
-    for noun, found in (("models", models), ("judges", judges)):
-        if len(found) > 1:
-            problem = f"{case.key.label} ran on several {noun} ({some_of(sorted(found))})"
-            raise FlaketuiError(problem, "Pool only runs of one model and one judge.")
     if len(case.trials.hashes) > 1 and case.timeline.is_pooled:
-        raise FlaketuiError(
-            f"{case.key.label} was edited between these runs", "Pool only runs since the edit."
-        )
+        problem = f"{case.key.label} was edited between these runs"
+        raise FlaketuiError(problem, "Pool only runs since the edit.")
+    planned = [seen for seen in case.in_build() if seen.origin == PLANNED]
     commits = {runs[seen.run].commit for seen in planned}
-    output = (
-        most_common(seen.evidence.output for seen in planned if seen.outcome == PASS)
-        if outputs
-        else None
-    )
+    output = most_common(seen.evidence.output for seen in planned if seen.outcome == PASS)
     rates = check_rates(case, None) if case.planned.failures else {}
     return Accepted(
-        case.planned.passes,
-        case.planned.measured,
-        case.hash,
-        commits.pop() if len(commits) == 1 else None,
-        next(iter(models), None),
-        next(iter(judges), None),
-        output and clip(output, _LONGEST_OUTPUT),
-        tuple((name, now.passes, now.measured) for name, (now, _) in sorted(rates.items())),
+        passes=case.planned.passes,
+        trials=case.planned.measured,
+        hash=case.hash,
+        commit=commits.pop() if len(commits) == 1 else None,
+        model=_only_one("models", {seen.evidence.model for seen in planned}, case),
+        judge=_only_one("judges", {seen.evidence.judge for seen in planned}, case),
+        output=clip(output, _LONGEST_OUTPUT) if outputs and output else None,
+        checks=tuple((name, now.passes, now.measured) for name, (now, _) in sorted(rates.items())),
     )
+
+
+def _only_one(noun: str, values: set[str | None], case: CaseVerdict) -> str | None:
+    """Return the one model or judge that a case ran on, and refuse a mix."""
+    names = sorted(filter(None, values))
+    if len(names) > 1:
+        problem = f"{case.key.label} ran on several {noun} ({some_of(names)})"
+        raise FlaketuiError(problem, "Pool only runs of one model and one judge.")
+    return names[0] if names else None
 
 
 def _regressions(cases: Sequence[CaseVerdict], before: Baseline, ruling: Ruling) -> Iterator[str]:
+    """Describe each drop that accepting these cases would make normal."""
     pairs = [
         pair_of(case, old)
         for case in cases
@@ -184,7 +167,7 @@ def _regressions(cases: Sequence[CaseVerdict], before: Baseline, ruling: Ruling)
     comparison = Comparison(pairs, ruling.policy.false_alarm_rate)
     for pair in pairs:
         # The gate's own finding may rest on adaptive trials, which no baseline holds.
-        is_blamed = any(each.rule == "baseline" for each in ruling.on_cases.get(pair.key, ()))
+        is_blamed = any(each.rule is RuleId.BASELINE for each in ruling.on_cases.get(pair.key, ()))
         if is_blamed or comparison.has_dropped(pair) or pair.has_collapsed:
             yield f"{pair.key.label} fell from {pair.then.fraction} to {pair.now.fraction}"
     blamed = {pair.key for pair in pairs if comparison.has_dropped(pair) or pair.has_collapsed}
@@ -201,16 +184,13 @@ def _regressions(cases: Sequence[CaseVerdict], before: Baseline, ruling: Ruling)
 
 
 def _weaknesses(cases: Sequence[CaseVerdict], ruling: Ruling) -> Iterator[str]:
+    """Warn of each way in which these trials would make a poor baseline."""
     trials = median_low(case.planned.measured for case in cases)
     unchanged = (
-        Pair(
-            case.key, case.planned, case.planned, case.planned, null_of(case.planned, case.planned)
-        )
-        for case in cases
+        pair_of(case, Accepted(case.planned.passes, case.planned.measured)) for case in cases
     )
-    needed = Comparison(unchanged, ruling.policy.false_alarm_rate).failures_to_show_collapse(
-        Tally(trials)
-    )
+    comparison = Comparison(unchanged, ruling.policy.false_alarm_rate)
+    needed = comparison.failures_to_show_collapse(Tally(trials))
     if needed is None or needed > max(trials, MIN_TRIALS):
         yield (
             f"With {count(trials, 'trial')} a case, this baseline is too thin to show even a "
@@ -237,36 +217,26 @@ def _weaknesses(cases: Sequence[CaseVerdict], ruling: Ruling) -> Iterator[str]:
         )
 
 
-def forget(baseline: Baseline, cases: Sequence[str], variant: str | None) -> Baseline:
-    for case in cases:
-        _require(baseline, case)
-    return Baseline(
-        {
-            key: each
-            for key, each in baseline.cases.items()
-            if key.id not in cases or variant not in (None, key.variant)
-        }
-    )
+def forget(baseline: Baseline, cases: Sequence[str], variant: str | None) -> Step:
+    """Return the step that takes these cases, or one variant of them, out of the baseline."""
+    keys = [key for case in cases for key in _keys_of(case, baseline)]
+    forgotten = dict.fromkeys(key for key in keys if variant in (None, key.variant))
+    return Step(f"Forget {subject(cases)}", accepted=forgotten)
 
 
-def rename(baseline: Baseline, old: str, new: str) -> Baseline:
-    _require(baseline, old)
+def rename(baseline: Baseline, old: str, new: str) -> Step:
+    """Return the step that moves a case's counts, in every variant, to a new id."""
+    keys = _keys_of(old, baseline)
     if any(key.id == new for key in baseline.cases):
-        raise FlaketuiError(
-            f"{CaseKey(new).label} is in the baseline already", "Forget one of the two."
-        )
-    return Baseline(
-        {
-            key._replace(id=new) if key.id == old else key: each
-            for key, each in baseline.cases.items()
-        }
-    )
+        problem = f"{CaseKey(new).label} is in the baseline already"
+        raise FlaketuiError(problem, "Forget one of the two.")
+    moved = {key._replace(id=new): baseline.cases[key] for key in keys}
+    return Step(f"Rename {subject([old])} in the baseline", accepted=dict.fromkeys(keys) | moved)
 
 
-def _require(baseline: Baseline, case: str) -> None:
-    ids = {key.id for key in baseline.cases}
-    if case not in ids:
-        raise FlaketuiError(
-            f"{CaseKey(case).label} is not in the baseline",
-            did_you_mean(case, ids, "Check the id."),
-        )
+def _keys_of(case: str, baseline: Baseline) -> list[CaseKey]:
+    keys = [key for key in baseline.cases if key.id == case]
+    if not keys:
+        fix = did_you_mean(case, {key.id for key in baseline.cases}, "Check the id.")
+        raise FlaketuiError(f"{CaseKey(case).label} is not in the baseline", fix)
+    return keys

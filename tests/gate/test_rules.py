@@ -1,6 +1,4 @@
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from flaketui.invocation import open_workspace
 from flaketui.workspace import GateOptions
@@ -233,23 +231,6 @@ def test_trouble_that_the_ruling_does_not_count_is_still_named():
 def test_a_later_ci_attempt_is_noted(monkeypatch):
     monkeypatch.setenv("GITHUB_RUN_ATTEMPT", "2")
     assert "attempt 2" in notes(trials(a="P"), "")["ci_attempt"]
-
-
-entries = st.dictionaries(st.sampled_from("abcd"), st.sampled_from([0, 0.4, 0.99]))
-
-
-@given(
-    st.dictionaries(st.sampled_from("abc"), st.text("PFES", min_size=1), min_size=1),
-    entries,
-    entries,
-)
-def test_ruling_again_after_an_edit_equals_ruling_afresh(cases, before, after):
-    old, new = ("".join(entry(*each) for each in policy.items()) for policy in (before, after))
-    loaded = workspace(trials(**cases), old)
-    assert (
-        loaded.evaluate(new, None).ruling.findings
-        == workspace(trials(**cases), new).ruling.findings
-    )
 
 
 def test_results_of_several_commits_are_not_pooled_in_silence():

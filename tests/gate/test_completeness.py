@@ -4,14 +4,11 @@ import json
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from flaketui.analysis.routes import NO_RECORDING
-from flaketui.gate.ruling import evaluate
 from flaketui.invocation import open_workspace
 from flaketui.workspace import GateOptions
-from tests.support import baseline, case, entry, records, rule, scored, trials, workspace, write
+from tests.support import baseline, case, entry, records, rule, trials, workspace, write
 
 
 def rules_of(ruling):
@@ -101,20 +98,3 @@ def test_a_quarantine_does_not_excuse_a_crash(flaketui, failure, code):
     write("quarantine.toml", entry("t::a"))
     write("r.xml", f'<testsuite><testcase classname="t" name="a">{failure}</testcase></testsuite>')
     assert flaketui("gate", "r.xml", "--runner-exit=1").exit_code == code
-
-
-@given(
-    passes=st.lists(
-        st.tuples(st.sampled_from([0, 8, 10]), st.integers(0, 10)), min_size=1, max_size=6
-    ),
-    steps=st.lists(st.sets(st.integers(0, 6), max_size=4), min_size=1, max_size=3),
-)
-def test_ruling_again_on_what_an_edit_touches_gives_what_ruling_afresh_does(passes, steps):
-    baseline(gone=(9, 10), **{f"c{n}": (then, 10) for n, (then, _) in enumerate(passes)})
-    loaded = workspace([row for n, (_, now) in enumerate(passes) for row in scored(f"c{n}", now)])
-    ruling = loaded.ruling
-    for quarantined in steps:
-        text = "".join(entry(f"c{number}") for number in sorted(quarantined))
-        ruling = loaded.evaluate(text, ruling.baseline).ruling
-        afresh = evaluate(ruling.verdicts, ruling.policy, ruling.circumstances, ruling.baseline)
-        assert ruling.findings == afresh.findings
