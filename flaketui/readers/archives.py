@@ -35,12 +35,12 @@ _DAMAGE = (
 
 
 class PastLimit(FlaketuiError):
-    """Ends the reading of the outermost zip, not just of the one at hand."""
+    """A limit was passed. This ends the reading of the outermost zip too."""
 
 
 @dataclass
 class Allowance:
-    """What is left for one zip and all those inside it."""
+    """What is left of the limits, which one zip shares with all those inside it."""
 
     expanded_bytes: int
     members: int
@@ -54,6 +54,8 @@ class Allowance:
 
 
 class Archive:
+    """An open zip, whose members can be read as sources."""
+
     def __init__(self, source: Source, opened: zipfile.ZipFile) -> None:
         self._source = source
         self._zip = opened
@@ -61,7 +63,7 @@ class Archive:
         self.names = {each.filename: each for each in self.members}
 
     def source(self, member: "str | zipfile.ZipInfo") -> Source:
-        """By name, the last of that name."""
+        """Return a member. Of several that have the given name, it is the last."""
         info = self.names[member] if isinstance(member, str) else member
         outer = self._source
         steps = (step for step in info.filename.replace("\\", "/").split("/") if step != "..")
@@ -79,7 +81,7 @@ class Archive:
 
     def _expanded(self, inner: Source, info: zipfile.ZipInfo, most: int) -> io.BytesIO:
         held = io.BytesIO()
-        with _damage_named(inner), self._zip.open(info) as stream:
+        with _damage_reported(inner), self._zip.open(info) as stream:
             while held.tell() < most and (step := stream.read(_STEP_BYTES)):
                 held.write(step)
         held.seek(0)
@@ -88,13 +90,14 @@ class Archive:
 
 @contextlib.contextmanager
 def opened(source: Source, allowance: Allowance) -> Iterator[Archive]:
+    """Open a zip, and charge what it holds to the allowance."""
     held = 0 if source.archived_crc is None else source.size
     allowance.depth -= 1
     allowance.held_bytes -= held
     try:
         _require(source, allowance)
         with source.open() as stream:
-            with _damage_named(source):
+            with _damage_reported(source):
                 zipped = zipfile.ZipFile(stream)
                 listed = zipped.infolist()
                 # Cut short, a zip of zips ends in an inner one's directory, and passes for it.
@@ -123,7 +126,7 @@ def _require(source: Source, allowance: Allowance) -> None:
 
 
 @contextlib.contextmanager
-def _damage_named(source: Source) -> Iterator[None]:
+def _damage_reported(source: Source) -> Iterator[None]:
     try:
         yield
     except _DAMAGE as error:

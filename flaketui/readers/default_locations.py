@@ -29,5 +29,5 @@ _PLACES = (
 
 
 def usual_places(folder: Path) -> list[Path]:
-    """Those that exist. They may hold no report."""
+    """Return the default locations that exist in the folder. They may hold no report."""
     return [path for place in _PLACES for path in sorted(folder.glob(place))]

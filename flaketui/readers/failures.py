@@ -28,11 +28,11 @@ _FIRST_FRAME = re.compile(
     re.MULTILINE | re.VERBOSE,
 )
 # Playwright's title of the test, and the line of source that RSpec quotes.
-_HEADING = re.compile(r"\A(?:[^\n]* › [^\n]*\n\n|[^\n]*───\n|Failure/Error:(?:.+\n)*?.*\n)")
+_HEADING = re.compile(r"\A(?:(?=.* › ).*+\n\n|.*───\n|Failure/Error:(?:.+\n)*?.*\n)")
 _PYTEST_EXCEPTION = re.compile(r"(?:^E(?: {3}.*)?(?:\n|\Z))+", re.MULTILINE)
 _PYTEST_MARGIN = re.compile(r"^E *", re.MULTILINE)
 _PYTEST_PHASE = re.compile(r'failed on (?:setup|teardown) with "(.*)"', re.DOTALL)
-_PYTHON_EXCEPTION = re.compile(r'^  File ".*\n(?:[ \t].*\n)*+((?:.+(?:\n|\Z))+)', re.MULTILINE)
+_PYTHON_EXCEPTION = re.compile(r'^  File ".*\n(?:[ \t].*\n)*+((?:.+(?:\n|\Z))*)', re.MULTILINE)
 
 
 def parse_failure(text: str | None, summary: str | None = "", type: str | None = "") -> Failure:
@@ -65,7 +65,7 @@ def _python_exceptions(text: str) -> list[str]:
         # A SyntaxError, or a traceback from another process, has frames among these lines.
         return [_without_frames(block).strip() for block in blocks if block.strip()]
     if "Traceback (most recent call last):" in text:
-        return [each.strip() for each in _PYTHON_EXCEPTION.findall(text)]
+        return [each.strip() for each in _PYTHON_EXCEPTION.findall(text) if each]
     return []
 
 

@@ -1,4 +1,4 @@
-"""Taking in one file or zip: a report whole or not at all, and never damage in silence."""
+"""Reading one file or zip into the results. A report is added whole, or named as unreadable."""
 
 import contextlib
 import io
@@ -6,15 +6,14 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
 from flaketui.fileio import limits
 from flaketui.model.errors import FlaketuiError, file_error
-from flaketui.model.results import Results
+from flaketui.model.results import Results, Run
 from flaketui.readers import registry
 from flaketui.readers.copies import COUNTED_ONCE, Copies
 from flaketui.readers.id_collisions import EarlierReports
@@ -31,50 +30,54 @@ NEVER_SEARCHED = {".git", "node_modules", "__pycache__", "site-packages", "__MAC
 _OUR_OWN = (pulled.FILE_NAME, "flaketui-baseline.json")
 
 
-@dataclass(frozen=True)
-class _Fetched:
+class _Download(NamedTuple):
+    """Where `pull` got a file."""
+
     run: PulledRun
     artifact: PulledArtifact
 
 
-def natural(name: str) -> str:
-    """So that run-2 sorts before run-10."""
+def natural_order(name: str) -> str:
+    """Return a sort key that puts run-2 before run-10."""
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
 
 
 class Intake:
+    """Adds files to a `Loaded`, and remembers enough of each to relate later files to it."""
+
     def __init__(self, loaded: Loaded, scoring: Scoring, on_file: Callable[[Path], None]) -> None:
         self._loaded = loaded
         self._scoring = scoring
         self._on_file = on_file
         self._copies = Copies()
         self._pulled: dict[Path, PulledRun | None] = {}
-        self._doubted: set[str] = set()
+        self._incomplete_ci_runs: set[str] = set()
         self._models: dict[tuple[str, str], str] = {}
         self._earlier: dict[str, EarlierReports] = defaultdict(EarlierReports)
         self._reports = 0
 
     def take_file(self, path: Path, label: str, is_named: bool) -> bool:
-        """Whether it is or holds a report, even a damaged one."""
+        """Read the file, and say whether it is or holds a report, even a damaged one."""
         reports, faults = self._reports, len(self._loaded.unreadable)
-        with self._faults_noted(path):
+        with self._errors_recorded(path):
             source = self._source(path, label)
             source.is_named = is_named
-            self._take(source, _fetched(source, self._pulled_into(path.parent)), None)
+            self._take(source, _download_of(source, self._pulled_into(path.parent)), None)
         if self._reports > reports:
             self._loaded.files.append(path)
         return self._reports > reports or len(self._loaded.unreadable) > faults
 
     @contextlib.contextmanager
-    def _faults_noted(
-        self, path: Path, passing: tuple[type[Exception], ...] = ()
+    def _errors_recorded(
+        self, path: Path, propagated: tuple[type[Exception], ...] = ()
     ) -> Iterator[None]:
+        """On an error, drop what the block added to the results, and list the file as damaged."""
         results = self._loaded.results
         first_run, reports = len(results.runs), self._reports
         try:
             yield
             return
-        except passing:
+        except propagated:
             raise
         except FlaketuiError as error:
             fault = error.with_traceback(None)
@@ -83,7 +86,7 @@ class Intake:
         except (MemoryError, RecursionError):
             problem = "it is too large or too deep for the memory that there is"
             fault = FlaketuiError(problem, "Split the results into several files.", file=path)
-        fault.__cause__ = fault.__context__ = None  # they would keep the whole file in memory
+        fault.__cause__ = fault.__context__ = None  # They would keep the whole file in memory.
         if len(results.runs) > first_run:
             results.drop_runs_from(first_run)
         self._reports = reports
@@ -101,31 +104,31 @@ class Intake:
         return source
 
     def _pulled_into(self, folder: Path) -> PulledRun | None:
+        """Return the CI run that `pull` saved in this folder, if it did."""
         if folder not in self._pulled:
             note = folder / pulled.FILE_NAME
-            is_there = os.path.isfile(note)
-            self._pulled[folder] = (
-                pulled.parse_pulled(note.read_bytes(), note) if is_there else None
-            )
+            self._pulled[folder] = None
+            if os.path.isfile(note):
+                self._pulled[folder] = pulled.parse_pulled(note.read_bytes(), note)
         return self._pulled[folder]
 
     def _take(
-        self, source: Source, fetched: _Fetched | None, allowance: "Allowance | None"
+        self, source: Source, download: _Download | None, allowance: "Allowance | None"
     ) -> None:
         self._on_file(source.path)
         if registry.is_archive(source):
-            self._take_archive(source, fetched, allowance)
+            self._take_archive(source, download, allowance)
         elif source.path.name in _OUR_OWN and not source.is_named:
             return
         elif reader := registry.reader_for(source):
-            self._read(source, fetched, reader)
-        elif source.is_named and fetched is None:
+            self._read(source, download, reader)
+        elif source.is_named and download is None:
             raise registry.not_results(source)
         elif registry.may_hold_results(source):
             self._loaded.passed_over.append(source.path)
 
     def _take_archive(
-        self, source: Source, fetched: _Fetched | None, allowance: "Allowance | None"
+        self, source: Source, download: _Download | None, allowance: "Allowance | None"
     ) -> None:
         from flaketui.readers import archives
 
@@ -134,42 +137,34 @@ class Intake:
             source.archive = archive
             reader = registry.reader_for(source)
             if reader:
-                self._read(source, fetched, reader)
+                self._read(source, download, reader)
             source.archive = None  # The two refer to each other, and cycles are not collected.
             if reader:
                 return
-            for member in sorted(archive.members, key=lambda each: natural(each.filename)):
+            for member in sorted(archive.members, key=lambda each: natural_order(each.filename)):
                 name = PurePosixPath(member.filename)
                 if NEVER_SEARCHED.isdisjoint(name.parts) and not name.name.startswith("._"):
-                    with self._faults_noted(source.path, passing=(archives.PastLimit,)):
+                    with self._errors_recorded(source.path, propagated=(archives.PastLimit,)):
                         inner = archive.source(member)
-                        own = _fetched(inner, _pulled_beside(name, archive))
-                        self._take(inner, own or fetched, allowance)
+                        own = _download_of(inner, _pulled_beside(name, archive))
+                        self._take(inner, own or download, allowance)
 
-    def _read(self, source: Source, fetched: _Fetched | None, reader: Reader) -> None:
+    def _read(self, source: Source, download: _Download | None, reader: Reader) -> None:
         loaded, results = self._loaded, self._loaded.results
         first_run = len(results.runs)
         source.earlier_reports = self._earlier[source.label]
-        is_retry = bool(fetched and fetched.artifact.retry) or _is_bazel_retry(source.path)
+        is_retry = bool(download and download.artifact.retry) or _is_bazel_retry(source.path)
         _store(reader, source, results, is_retry)
         self._reports += 1
         runs = results.runs[first_run:]
         if not any(run.trials for run in runs):
             loaded.without_trials.append(source.path)
-        elif self._copies.is_copy(source, runs, fetched.run.name if fetched else None):
+        elif self._copies.is_copy(source, runs, download.run.name if download else None):
             results.drop_runs_from(first_run)
             loaded.notes[COUNTED_ONCE].append(source.path)
             return
-        if fetched:
-            for run in runs:
-                run.own_name = run.name
-                run.name, run.time = fetched.run.name, fetched.run.time
-                run.commit = fetched.run.commit
-                if fetched.run.incomplete and run.name not in self._doubted:
-                    self._doubted.add(run.name)
-                    run.incomplete = " ".join(
-                        filter(None, (run.incomplete, fetched.run.incomplete))
-                    )
+        if download:
+            self._date_from_ci(runs, download.run)
         if source.subject:
             task, model = source.subject
             if self._models.setdefault((source.label, task), model) != model:
@@ -179,6 +174,15 @@ class Intake:
                 )
         for note in dict.fromkeys(source.notes):
             loaded.notes[note].append(source.path)
+
+    def _date_from_ci(self, runs: list[Run], ci_run: PulledRun) -> None:
+        """Give the runs the CI run's name, time and commit. Its gaps are told of once."""
+        for run in runs:
+            run.own_name = run.name
+            run.name, run.time, run.commit = ci_run.name, ci_run.time, ci_run.commit
+        if runs and ci_run.incomplete and ci_run.name not in self._incomplete_ci_runs:
+            self._incomplete_ci_runs.add(ci_run.name)
+            runs[0].incomplete = f"{runs[0].incomplete or ''} {ci_run.incomplete}".lstrip()
 
 
 def _store(reader: Reader, source: Source, results: Results, is_retry: bool) -> None:
@@ -198,13 +202,13 @@ def _store(reader: Reader, source: Source, results: Results, is_retry: bool) -> 
     raise MemoryError
 
 
-def _fetched(source: Source, run: PulledRun | None) -> _Fetched | None:
-    """Also gives the source its leg of the matrix."""
+def _download_of(source: Source, run: PulledRun | None) -> _Download | None:
+    """Find the file among a pulled run's artifacts, and label it with its matrix job."""
     artifact = run.artifacts.get(source.path.name) if run else None
     if run is None or artifact is None:
         return None
     source.label = "/".join(filter(None, (source.label, artifact.variant)))
-    return _Fetched(run, artifact)
+    return _Download(run, artifact)
 
 
 def _pulled_beside(name: PurePosixPath, archive: "Archive") -> PulledRun | None:

@@ -12,6 +12,8 @@ from flaketui.model.words import count, some_of
 
 @dataclass
 class Loaded:
+    """The trials that were read, and an account of each file that gave none."""
+
     results: Results = field(default_factory=Results)
     first_runs: list[int] = field(default_factory=list)  # where each argument's runs begin
     files: list[Path] = field(default_factory=list)  # on disk: a zip stands for what it holds
@@ -37,6 +39,6 @@ class Loaded:
 
 
 def _names(paths: list[Path]) -> str:
-    """Long paths keep their ends, which tell them apart."""
+    """List some paths. A long one keeps its end, which tells it from the others."""
     names = (short_path(path) for path in paths)
     return some_of([name if len(name) <= 80 else "…" + name[-79:] for name in names])

@@ -11,7 +11,7 @@ from pathlib import Path
 from flaketui.model.errors import FlaketuiError, file_error
 from flaketui.model.results import Run
 from flaketui.model.text import encodable
-from flaketui.readers.intake import NEVER_SEARCHED, Intake, natural
+from flaketui.readers.intake import NEVER_SEARCHED, Intake, natural_order
 from flaketui.readers.loaded import Loaded
 from flaketui.readers.source import Scoring
 
@@ -22,7 +22,7 @@ _SHORT_HASH = 7
 
 @contextlib.contextmanager
 def without_cycle_collection() -> Iterator[None]:
-    """Reading and judging make millions of objects and hardly a cycle to collect."""
+    """Pause the garbage collector: reading makes millions of objects, and hardly a cycle."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -38,12 +38,13 @@ def load(
     scoring: Scoring | None = None,
     on_file: Callable[[Path], None] = lambda _: None,
 ) -> Loaded:
+    """Read the results that the PATH arguments name. `on_file` is told of each file."""
     loaded = Loaded()
     intake = Intake(loaded, scoring or Scoring(), on_file)
     was_report: dict[str, bool] = {}  # by real path, so that a file reached twice counts once
     for argument in arguments:
         loaded.first_runs.append(len(loaded.results.runs))
-        label, pattern = _labelled(argument)
+        label, pattern = _split_label(argument)
         found = False
         for path in _files(pattern, loaded):
             real = os.path.realpath(path)
@@ -53,7 +54,7 @@ def load(
             found |= was_report[real]
         if not found:
             loaded.empty_paths.append(argument)
-    _spell_out_commits(loaded.results.runs)
+    _expand_short_commits(loaded.results.runs)
     return loaded
 
 
@@ -67,19 +68,19 @@ def load_files(files: Iterable[Path]) -> Loaded:
     return loaded
 
 
-def _spell_out_commits(runs: list[Run]) -> None:
+def _expand_short_commits(runs: list[Run]) -> None:
     """Some tools record a short hash, which must not pass for another commit than the long one."""
     by_start = {
         run.commit[:_SHORT_HASH]: run.commit for run in runs if run.commit and len(run.commit) >= 40
     }
     for run in runs:
-        if run.commit and (whole := by_start.get(run.commit[:_SHORT_HASH], "")).startswith(
-            run.commit
-        ):
+        whole = by_start.get((run.commit or "")[:_SHORT_HASH])
+        if whole and run.commit and whole.startswith(run.commit):
             run.commit = whole
 
 
-def _labelled(argument: str) -> tuple[str, str]:
+def _split_label(argument: str) -> tuple[str, str]:
+    """Split LABEL=PATH, unless a file really has that name."""
     match = re.fullmatch(r"([^=/\\]+)=(.+)", argument)
     if match is None or os.path.exists(argument) or next(glob.iglob(argument), None):
         return "", argument
@@ -92,7 +93,7 @@ def _files(pattern: str, loaded: Loaded) -> Iterator[Path]:
     elif os.path.exists(pattern):
         yield Path(pattern)
     elif re.search(r"[*?\[]", pattern):
-        for match in sorted(glob.glob(pattern, recursive=True), key=natural):
+        for match in sorted(glob.glob(pattern, recursive=True), key=natural_order):
             if os.path.isdir(match):
                 yield from _walk(match, loaded)
             elif os.path.isfile(match):
@@ -113,8 +114,8 @@ def _walk(top: str, loaded: Loaded) -> Iterator[Path]:
             subfolders.clear()
             continue
         visited.add(real)
-        subfolders[:] = sorted(set(subfolders) - NEVER_SEARCHED, key=natural)
-        for name in sorted(names, key=natural):
+        subfolders[:] = sorted(set(subfolders) - NEVER_SEARCHED, key=natural_order)
+        for name in sorted(names, key=natural_order):
             path = Path(folder, name)
             # "._name" is macOS's metadata. A dangling link is kept, to be reported.
             if not name.startswith("._") and (os.path.isfile(path) or not os.path.exists(path)):

@@ -136,11 +136,4 @@ def not_results(source: Source) -> NotResults:
         fix = "It is flaketui's own report: give the results that it was made from."
     elif tag := xml_text.root_tag(source):
         fix = f"Its root is <{tag}>, and JUnit's is <testsuites> or <testsuite>. {fix}"
-    return NotResults(NOT_RESULTS, fix, file=source.path)
-
-
-NOT_RESULTS = "this is not a results file"
-WHAT_WE_READ = (
-    "flaketui reads JUnit XML, CTRF, trial records, CSV, and the results of promptfoo, Inspect, "
-    "pydantic-evals, DeepEval and flakelens."
-)
+    return NotResults("this is not a results file", fix, file=source.path)

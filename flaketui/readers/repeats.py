@@ -13,12 +13,14 @@ _REPEAT_SUFFIX = re.compile(r"(.*[\[-])([1-9]\d{0,6})-([1-9]\d{0,6})\]", re.DOTA
 
 
 class Repeated(NamedTuple):
+    """A case, and how many times pytest-repeat was to run it."""
+
     case: str
     planned: int
 
 
 def numbered_repeats(names: Iterable[str]) -> dict[Repeated, set[str]]:
-    """Names that end as pytest-repeat's do, in `i-N]`, by the case that they would repeat."""
+    """Group the names that end in pytest-repeat's `i-N]` by the case that they would repeat."""
     groups: dict[Repeated, set[str]] = defaultdict(set)
     for name in names:
         match = _REPEAT_SUFFIX.fullmatch(name) if name.endswith("]") else None
@@ -29,7 +31,7 @@ def numbered_repeats(names: Iterable[str]) -> dict[Repeated, set[str]]:
 
 
 def with_repeats_joined(trials: list[Trial]) -> list[Trial]:
-    """Only where all of 1..N are there, since `[3-10]` may be a real parameter."""
+    """Give repeats one id, where all of 1 to N are there. Alone, `[3-10]` may be a parameter."""
     with_parameters = [trial.case for trial in trials if trial.case[-1] == "]"]
     cases = {
         name: repeated.case
@@ -43,11 +45,12 @@ def with_repeats_joined(trials: list[Trial]) -> list[Trial]:
 
 
 def as_attempts(trials: list[Trial]) -> list[Trial]:
+    """Mark every trial after the first as a retry."""
     return [*trials[:1], *(replace(trial, origin="retry") for trial in trials[1:])]
 
 
 def with_retries_marked(trials: list[Trial]) -> list[Trial]:
-    """A runner retries only after a failure, while one that repeats goes on after a pass too."""
+    """Mark the repeats of a failed test as retries, unless passing tests ran as often."""
     places: dict[str, list[int]] = defaultdict(list)
     for place, trial in enumerate(trials):
         if trial.origin == "planned":

@@ -18,7 +18,7 @@ from flaketui.gate.rates import rate
 from flaketui.gate.ruling import Ruling
 from flaketui.model.results import ORIGINS, PASS
 from flaketui.model.text import clip, one_line, visible
-from flaketui.readers.formats.junit import junit_own
+from flaketui.readers.formats.junit import summary as junit_summary
 from flaketui.reports import phrases
 from flaketui.reports.report import Report
 
@@ -36,7 +36,7 @@ def as_junit(report: Report) -> str:
         # A gate reports one build, and its file may become the history of the next.
         if trials := case.in_build() if report.gated else case.observations():
             number += 1
-            values[f"{junit_own.CASE}{number}"] = _counts(case, trials)
+            values[f"{junit_summary.CASE}{number}"] = _counts(case, trials)
             testcase = _testcase(report, case, trials)
             suite.append(testcase)
             seconds += float(testcase.attrib["time"])
@@ -67,14 +67,14 @@ def _line(text: str) -> str:
 
 def _properties(report: Report) -> dict[str, str]:
     ruling = report.ruling
-    values = {junit_own.VERSION: str(junit_own.FORMAT)}
+    values = {junit_summary.VERSION: str(junit_summary.FORMAT)}
     commits = {run.commit for run in ruling.verdicts.runs_in_build()}
     if len(commits) == 1 and (commit := commits.pop()):
-        values[junit_own.COMMIT] = _line(commit)
+        values[junit_summary.COMMIT] = _line(commit)
     # These could not be worked out again from this file, so they are stored in it.
     lost = ("incomplete", "replayed", "missing_shard", "unreadable", "no_report", "runner_exit")
     if details := [finding.detail for finding in ruling.on_build if finding.rule in lost]:
-        values[junit_own.INCOMPLETE] = _line(" ".join(details))
+        values[junit_summary.INCOMPLETE] = _line(" ".join(details))
     return values
 
 
@@ -91,12 +91,12 @@ def _counts(case: CaseVerdict, trials: list[Observation]) -> str:
     for seen in trials:
         outcomes[seen.origin].append(seen.outcome)
     by_origin = {
-        origin: junit_own.Counts(*Tally.of(outcomes[code]))
+        origin: junit_summary.Counts(*Tally.of(outcomes[code]))
         for origin, code in ORIGINS.items()
         if code in outcomes
     }
     judge = most_common(seen.evidence.judge for seen in trials)
-    own = junit_own.Case(
+    own = junit_summary.Case(
         case.key.id, by_origin, case.key.variant, case.hash, judge, case.trials.not_a_test
     )
     return json.dumps(msgspec.to_builtins(own))

@@ -11,12 +11,12 @@ from flaketui.readers import id_collisions, xml_text
 from flaketui.readers.formats.junit.ctest import CTestSuite
 from flaketui.readers.formats.junit.go import GoSuite
 from flaketui.readers.formats.junit.jest import JestSuite
-from flaketui.readers.formats.junit.junit_own import SummarySuite
 from flaketui.readers.formats.junit.mocha import ROOT_SUITE, MochaSuite
 from flaketui.readers.formats.junit.node import NodeSuite
 from flaketui.readers.formats.junit.playwright import PlaywrightSuite
 from flaketui.readers.formats.junit.pytest import PytestSuite
 from flaketui.readers.formats.junit.suite import FAILURES, Suite
+from flaketui.readers.formats.junit.summary import SummarySuite
 from flaketui.readers.formats.junit.vitest import VitestSuite
 from flaketui.readers.reader import Batch
 from flaketui.readers.source import RUN_AGAIN, Source, time_if_any

@@ -121,3 +121,13 @@ def test_a_long_load_says_where_it_is(monkeypatch):
     )
     reading.read_paths([records(trials(a="P"))])
     assert "Reading file 1: results.jsonl" in said
+
+
+def test_bazel_s_later_attempts_are_retries():
+    write("logs/t/test.xml", junit(a="P"))
+    write("logs/t/test_attempts/attempt_1.xml", junit(a="F"))
+    [trials] = load(["logs"]).results.cases.values()
+    assert sorted(zip(trials.outcomes.decode(), trials.origins.decode(), strict=True)) == [
+        ("F", "p"),
+        ("P", "r"),
+    ]
