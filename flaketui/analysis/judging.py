@@ -146,7 +146,7 @@ def verdict_of_judge(seen: Observation) -> bool | None:
 
 
 @dataclass
-class Frozen:
+class StoredOutput:
     """One distinct output of a case, with the verdicts that were stored."""
 
     case: CaseVerdict
@@ -155,9 +155,9 @@ class Frozen:
     verdicts: list[tuple[str, bool]] = field(default_factory=list)  # with the judge of each
 
 
-def frozen_outputs(case: CaseVerdict) -> tuple[list[Frozen], int]:
+def distinct_outputs(case: CaseVerdict) -> tuple[list[StoredOutput], int]:
     """Return the distinct outputs, and how many trials failed whatever the judge said."""
-    outputs: dict[str, Frozen] = {}
+    outputs: dict[str, StoredOutput] = {}
     failed_anyway = 0
     for seen in case.history():
         output, failed = seen.evidence.output, seen.evidence.failed_checks
@@ -166,7 +166,7 @@ def frozen_outputs(case: CaseVerdict) -> tuple[list[Frozen], int]:
         )
         failed_anyway += failed_regardless
         if output is not None and seen.outcome != SKIP:
-            stored = outputs.setdefault(output, Frozen(case, output))
+            stored = outputs.setdefault(output, StoredOutput(case, output))
             stored.trials += not failed_regardless
             if (verdict := verdict_of_judge(seen)) is not None:
                 stored.verdicts.append((seen.evidence.judge or "", verdict))

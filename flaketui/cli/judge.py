@@ -1,31 +1,35 @@
+"""`flaketui judge`: its commands import the runner late, so that `--help` starts quickly."""
+
 import os
 import shlex
 import sys
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from flaketui.cli import options
-from flaketui.cli.output import tell, write_report
-from flaketui.cli.reading import reading_options
+from flaketui.cli.output import Destinations, tell, write_report
+from flaketui.cli.progress import progress
+from flaketui.cli.reading import read_paths, reading_options
 from flaketui.gate.exits import EXIT_CODES
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.words import count
 from flaketui.reports import judge_agreement, judge_noise
+from flaketui.runner.providers.registry import FORMS
+from flaketui.store.git.repo import Repo
 
 if TYPE_CHECKING:
-    from flaketui.cli.judge_work import Work
+    from flaketui.runner.judges.study import JudgeStudy
 
-_NAMES = "module:function, openai/MODEL, anthropic/MODEL or a URL"
 _paths = click.argument("paths", nargs=-1, metavar="[PATH]...")
 _suite = click.option(
     "--suite",
     type=options.FILE,
     help="The rubrics and the judge.  [default: the stored run's, or flaketui.toml's]",
 )
-_judge = click.option("--judge", metavar="NAME", help=f"In place of the suite's: {_NAMES}.")
+_judge = click.option("--judge", metavar="NAME", help=f"In place of the suite's: {FORMS}.")
 _cases = click.option(
     "--case", "patterns", multiple=True, metavar="GLOB", help="Only these ids. Repeatable."
 )
@@ -54,20 +58,19 @@ def calibrate(file: Path, suite: Path | None, judge: str | None, json_file: str 
     FILE is JSON Lines or CSV with rows of {id, human, judge}. A row with an output and no verdict
     is judged now; with --suite or --judge, every row is.
     """
-    work = _work(suite, json_file)
-    pairs, name = work.calibrate(file, judge)
-    _deliver(
-        work,
-        bool(pairs),
-        lambda: judge_agreement.calibration_as_text(pairs, name),
-        lambda: judge_agreement.calibration_as_json(pairs, name, work.warnings),
-    )
+    from flaketui.runner.judges import measures
+
+    study = _study(suite, json_file)
+    pairs, name = measures.calibrate(study, file, judge)
+    _warn(study, has_verdicts=bool(pairs))
+    as_json = judge_agreement.calibration_as_json(pairs, name, study.warnings)
+    _deliver(study, json_file, judge_agreement.calibration_as_text(pairs, name), as_json)
 
 
 @command.command()
 @_paths
 @_suite
-@click.option("--judge", "judges", multiple=True, metavar="NAME", help=f"Once or twice: {_NAMES}.")
+@click.option("--judge", "judges", multiple=True, metavar="NAME", help=f"Once or twice: {FORMS}.")
 @_cases
 @_json
 @reading_options
@@ -83,16 +86,15 @@ def compare(
     The stored verdicts are held against the suite's judge, or against --judge. Given --judge twice,
     both judge the outputs now.
     """
+    from flaketui.runner.judges import measures
+
     if len(judges) > 2:
         raise FlaketuiError("--judge is given more than twice", "Compare two at a time.")
-    work = _work(suite, json_file)
-    pairs, first, second = work.compare(work.stored(paths, patterns), judges)
-    _deliver(
-        work,
-        bool(pairs),
-        lambda: judge_agreement.comparison_as_text(pairs, first, second),
-        lambda: judge_agreement.comparison_as_json(pairs, first, second, work.warnings),
-    )
+    study = _study(suite, json_file)
+    pairs, first, second = measures.compare(study, study.outputs(paths, patterns), judges)
+    _warn(study, has_verdicts=bool(pairs))
+    as_json = judge_agreement.comparison_as_json(pairs, first, second, study.warnings)
+    _deliver(study, json_file, judge_agreement.comparison_as_text(pairs, first, second), as_json)
 
 
 @command.command()
@@ -119,14 +121,13 @@ def noise(
     json_file: str | None,
 ) -> None:
     """Split each case's flakiness between the judge and the product."""
-    work = _work(suite, json_file)
-    cases, name = work.noise(work.stored(paths, patterns), judge, runs)
-    _deliver(
-        work,
-        bool(cases),
-        lambda: judge_noise.as_text(cases, name, runs),
-        lambda: judge_noise.as_json(cases, name, work.warnings),
-    )
+    from flaketui.runner.judges import measures
+
+    study = _study(suite, json_file)
+    cases, name = measures.noise(study, study.outputs(paths, patterns), judge, runs)
+    _warn(study, has_verdicts=bool(cases))
+    as_json = judge_noise.as_json(cases, name, study.warnings)
+    _deliver(study, json_file, judge_noise.as_text(cases, name, runs), as_json)
 
 
 @command.command()
@@ -143,31 +144,35 @@ def export(
     """Write each distinct output as a row, ready to be labelled."""
     from flaketui.runner.judges.labels import write_labels
 
-    work = _work(suite, None)
-    rows = work.stored(paths, patterns).rows()
+    study = _study(suite, None)
+    rows = study.outputs(paths, patterns).rows()
     write_labels(out, rows)
-    for warning in work.warnings:
-        tell(f"Warning: {warning}")
+    _warn(study)
     tell(
         f'Wrote {count(len(rows), "output")}. Hide the last column, "judge", put pass or fail '
         f'under "human", then: {shlex.join(["flaketui", "judge", "calibrate", str(out)])}'
     )
 
 
-def _work(suite: Path | None, json_file: str | None) -> "Work":
-    from flaketui.cli.judge_work import Work
+def _study(suite: Path | None, json_file: str | None) -> "JudgeStudy":
+    from flaketui.runner.judges.study import JudgeStudy
 
-    return Work(suite, json_file)
+    repo, protect = Repo.around(Path.cwd()), Destinations(json_file, None).protect
+    return JudgeStudy(repo, suite, read_paths, protect, tell, partial(progress, noun="call"))
 
 
-def _deliver(
-    work: "Work", has_verdicts: bool, as_text: Callable[[], str], as_json: Callable[[], str]
-) -> None:
-    for warning in work.warnings:
+def _warn(study: "JudgeStudy", *, has_verdicts: bool = True) -> None:
+    """Print the warnings. Without verdicts there is nothing to report, so exit undecided."""
+    for warning in study.warnings:
         tell(f"Warning: {warning}")
-    if has_verdicts and work.json_file != "-":
-        click.echo(as_text(), nl=False, color=False if os.environ.get("NO_COLOR") else None)
-    if has_verdicts and work.json_file is not None:
-        write_report(work.json_file, as_json())
-    if work.is_spoiled or not has_verdicts:
+    if not has_verdicts:
+        sys.exit(EXIT_CODES["undecided"])
+
+
+def _deliver(study: "JudgeStudy", json_file: str | None, text: str, as_json: str) -> None:
+    if json_file != "-":
+        click.echo(text, nl=False, color=False if os.environ.get("NO_COLOR") else None)
+    if json_file is not None:
+        write_report(json_file, as_json)
+    if study.has_too_many_errors:
         sys.exit(EXIT_CODES["undecided"])

@@ -2,9 +2,9 @@
 
 import fnmatch
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from flaketui.analysis.judging import JUDGE, Frozen, frozen_outputs, is_judged
+from flaketui.analysis.judging import JUDGE, StoredOutput, distinct_outputs, is_judged
 from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.model.errors import FlaketuiError, did_you_mean
 from flaketui.model.text import one_line
@@ -19,59 +19,57 @@ from flaketui.runner.suite.templates import fill
 
 
 @dataclass
-class Stored:
-    """The distinct outputs of the cases that a judge has a say in."""
+class StoredOutputs:
+    """The distinct outputs of the cases that have a judge check."""
 
     suite: Suite | None
-    outputs: list[Frozen] = field(default_factory=list)
-    failed_anyway: dict[object, int] = field(default_factory=dict)  # by the case's key
-    edited: set[str] = field(default_factory=set)
+    outputs: list[StoredOutput] = field(default_factory=list)
+    failed_anyway: dict[object, int] = field(default_factory=dict)  # trials, by the case's key
+    edited: set[str] = field(default_factory=set)  # the cases that have changed since
     warnings: list[str] = field(default_factory=list)
 
-    def question(self, frozen: Frozen) -> Question | None:
-        return _from_case(self.suite, frozen.case.key.id, frozen.output)
+    def require_suite(self) -> Suite:
+        if self.suite is None:
+            raise FlaketuiError("the rubrics of these results are unknown", "Give --suite.")
+        return self.suite
 
-    def questions(self, outputs: Iterable[Frozen]) -> list[Question]:
+    def question(self, stored: StoredOutput) -> Question | None:
+        """Return what to ask the judge about an output, if the suite has its rubric."""
+        return _from_case(self.suite, stored.case.key.id, stored.output)
+
+    def questions(self, outputs: Iterable[StoredOutput]) -> list[Question]:
         return list(filter(None, map(self.question, outputs)))
 
     def rows(self) -> list[Row]:
-        """Shuffled, so that the first so many are a fair sample."""
+        """Return a row to label for each output, shuffled so that the first are a fair sample."""
         rows = []
-        for frozen in sorted(self.outputs, key=lambda each: digest(name_of(each))):
-            question, case = self.question(frozen), frozen.case.key.id
-            is_current = frozen.verdicts and case not in self.edited
-            rows.append(
-                Row(
-                    name_of(frozen),
-                    case,
-                    _as_text(question.conversation) if question else None,
-                    question.check.rubric if question else None,
-                    question.check.threshold if question else None,
-                    frozen.output,
-                    judge=frozen.verdicts[0][1] if is_current else None,
-                )
-            )
+        for stored in sorted(self.outputs, key=lambda each: digest(output_id(each))):
+            row = Row(output_id(stored), stored.case.key.id, output=stored.output)
+            if question := self.question(stored):
+                check, prompt = question.check, _as_text(question.conversation)
+                row = replace(row, prompt=prompt, rubric=check.rubric, threshold=check.threshold)
+            if stored.verdicts and row.case not in self.edited:
+                row = replace(row, judge=stored.verdicts[0][1])
+            rows.append(row)
         return rows
 
 
-def name_of(frozen: Frozen) -> str:
-    key = frozen.case.key
-    return f"{key.id}{f' ({key.variant})' if key.variant else ''}#{digest(frozen.output)[:8]}"
+def output_id(stored: StoredOutput) -> str:
+    """Name an output by its case and a hash of its text."""
+    return f"{stored.case.key.label}#{digest(stored.output)[:8]}"
 
 
 def stored_outputs(
     cases: Iterable[CaseVerdict], suite: Suite | None, patterns: Sequence[str]
-) -> Stored:
-    """Without a suite, those of the cases that were judged; failing that, of all."""
-    chosen = [
-        case
-        for case in cases
-        if not patterns
-        or any(case.key.id == each or fnmatch.fnmatchcase(case.key.id, each) for each in patterns)
-    ]
+) -> StoredOutputs:
+    """Collect the outputs of the matching cases that have a rubric in the suite.
+
+    Without a suite, take the cases that were judged or, if none was, all of them.
+    """
+    chosen = [case for case in cases if not patterns or _matches(case.key.id, patterns)]
     if patterns and not chosen:
         raise FlaketuiError(f"no case matches {some_of(patterns)}", "Check --case.")
-    stored, judged = Stored(suite), list(filter(is_judged, chosen))
+    stored, judged = StoredOutputs(suite), list(filter(is_judged, chosen))
     if suite:
         chosen = [case for case in chosen if _from_case(suite, case.key.id, "")]
         if gone := [case.key.label for case in judged if not _from_case(suite, case.key.id, "")]:
@@ -84,8 +82,10 @@ def stored_outputs(
                 f"{count(len(stored.edited), 'case was', 'cases were')} edited since these "
                 f"outputs, and today's prompt and rubric apply: {some_of(sorted(stored.edited))}."
             )
-    for case in chosen if suite else judged or chosen:
-        outputs, stored.failed_anyway[case.key] = frozen_outputs(case)
+    elif judged:
+        chosen = judged
+    for case in chosen:
+        outputs, stored.failed_anyway[case.key] = distinct_outputs(case)
         stored.outputs += outputs
     if not stored.outputs:
         lack = f" of a case with a judge check in {suite.path.name}" if suite else ""
@@ -94,15 +94,20 @@ def stored_outputs(
     return stored
 
 
+def _matches(name: str, patterns: Sequence[str]) -> bool:
+    return name in patterns or any(fnmatch.fnmatchcase(name, each) for each in patterns)
+
+
 def question_of(row: Row, suite: Suite) -> Question:
-    """The suite's rubric comes first, so that an edit of it can be tried on old labels."""
+    """Prefer the suite's rubric to the row's, so that an edit can be tried on old labels."""
     output, shared = row.output or "", suite.settings.checks.get(JUDGE)
     asked = (Message("user", row.prompt),) if row.prompt else ()
     if question := _from_case(suite, row.case or row.id, output):
         is_same = row.prompt in (None, _as_text(question.conversation))
         return question if is_same else question._replace(conversation=asked)
     table = judge_table(shared) if shared else {}
-    table = table | ({} if row.threshold is None else {"threshold": row.threshold})
+    if row.threshold is not None:
+        table = table | {"threshold": row.threshold}
     if row.rubric:
         return Question(JudgeCheck.parse(table | {"rubric": row.rubric}), asked, output)
     if "rubric" not in table:
@@ -111,7 +116,8 @@ def question_of(row: Row, suite: Suite) -> Question:
     return Question(JudgeCheck.parse(fill(table, suite.settings.vars)), asked, output)
 
 
-def on_unknown_cases(rows: Sequence[Row], suite: Suite) -> list[str]:
+def unknown_case_warnings(rows: Iterable[Row], suite: Suite) -> list[str]:
+    """Warn about rows whose case the suite lacks, since they get another rubric."""
     unknown = [row for row in rows if row.case and not _from_case(suite, row.case, "")]
     if not unknown or not suite.cases:
         return []
