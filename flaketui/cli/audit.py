@@ -1,3 +1,5 @@
+"""`flaketui quarantine audit`."""
+
 import sys
 from pathlib import Path
 
@@ -34,9 +36,8 @@ def command(
     results given with --from.
     """
     destinations = Destinations(json_file, out)
-    workspace = open_workspace(
-        paths, GateOptions(quarantine, pooled=pooled), Purpose.EVIDENCE, read=read_paths
-    )
+    gating = GateOptions(quarantine, pooled=pooled)
+    workspace = open_workspace(paths, gating, Purpose.EVIDENCE, read=read_paths)
     destinations.protect(workspace.inputs)
     audit = audit_of(workspace)
     for warning in audit.warnings:

@@ -1,7 +1,9 @@
+"""`flaketui console`, and how other commands open the console."""
+
 import gc
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,9 +18,10 @@ from flaketui.cli.reading import Reading, default_paths, earlier_runs, read_path
 from flaketui.gate.exits import UNUSABLE
 from flaketui.invocation import open_workspace
 from flaketui.model.errors import FlaketuiError, did_you_mean
-from flaketui.model.results import CaseKey
+from flaketui.project import FileKind
 from flaketui.store.runs import USUAL_RUNS, Recipe
 from flaketui.store.settings import read_user_settings
+from flaketui.triage.quarantining import require_case
 from flaketui.workspace import GateOptions, Purpose, Workspace
 
 
@@ -59,42 +62,30 @@ def command(
         paths = default_paths()
         gating = replace(gating, history=gating.history or earlier_runs(paths))
     recipe = Recipe(str(suite.absolute()), provider or "", os.getcwd()) if suite else None
-    open_results(paths, replace(gating, pooled=pooled), case=case, recipe=recipe, runs=runs)
-
-
-def open_results(paths: Sequence[str], gating: GateOptions, **opening: Any) -> None:
-    """A large input is read behind the first frame."""
+    gating = replace(gating, pooled=pooled)
+    # A large input is read behind the first frame.
     reading = Reading() if has_terminal() and is_large([*paths, *gating.history]) else None
 
-    def read() -> Workspace:
-        workspace = open_workspace(
-            paths,
-            gating,
-            Purpose.BROWSE,
-            may_create=["quarantine", "baseline"],
-            read=reading.read if reading else read_paths,
-        )
-        _require_case(opening.get("case"), workspace)
+    def load() -> Workspace:
+        read = reading.read if reading else read_paths
+        files: list[FileKind] = ["quarantine", "baseline"]
+        workspace = open_workspace(paths, gating, Purpose.BROWSE, may_create=files, read=read)
+        if case is not None:
+            require_case(case, workspace)
         return workspace
 
-    _open(read, reading.progress if reading else None, opening)
+    _open(load, reading.progress if reading else None, case=case, recipe=recipe, runs=runs)
 
 
 def open_console(workspace: Workspace, **opening: Any) -> None:
-    _open(lambda: workspace, None, opening)
-
-
-def _require_case(case: str | None, workspace: Workspace) -> None:
-    if case is not None and not workspace.ruling.verdicts.variants_of(case):
-        ids = {key.id for key in workspace.loaded.results.cases}
-        fix = did_you_mean(case, ids, "`flaketui report` lists the ids.")
-        raise FlaketuiError(f"There is no case {CaseKey(case).label} in these results", fix)
+    """Open the console on results that are already read. `opening` are fields of `Opening`."""
+    _open(lambda: workspace, None, **opening)
 
 
 def _open(
-    read: Callable[[], Workspace], progress: Callable[[], str] | None, opening: dict[str, Any]
+    read: Callable[[], Workspace], progress: Callable[[], str] | None, **opening: Any
 ) -> None:
-    gc.disable()  # starting makes many objects, and next to no garbage
+    gc.disable()  # Starting makes many objects, and almost no garbage.
     try:
         from flaketui.tui.app import Console
         from flaketui.tui.session import Opening
@@ -103,11 +94,11 @@ def _open(
         if not has_terminal():
             fix = "In a script or in CI, use `flaketui report PATH` or `flaketui gate PATH`."
             raise FlaketuiError("the console needs a terminal", fix)
-        console.when_shown = _collect_only_what_is_new
+        console.when_shown = _resume_garbage_collection
         console.run()
     finally:
         gc.enable()
-    for line in console.parting_words():
+    for line in console.exit_messages():
         tell(line)
     if console.failure:
         raise console.failure
@@ -117,7 +108,7 @@ def _open(
         sys.exit(UNUSABLE)
 
 
-def _collect_only_what_is_new() -> None:
-    """Scanning a million trials' objects again and again would make the keys stutter."""
+def _resume_garbage_collection() -> None:
+    """Collect only new objects, since scanning a million trials' would make the keys stutter."""
     gc.freeze()
     gc.enable()

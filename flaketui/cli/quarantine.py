@@ -1,3 +1,5 @@
+"""`flaketui quarantine`: add, renew, remove and list entries."""
+
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -7,14 +9,13 @@ from flaketui.cli import audit, options
 from flaketui.cli.output import tell
 from flaketui.cli.reading import read_paths, reading_options
 from flaketui.invocation import open_workspace
-from flaketui.model.errors import FlaketuiError, did_you_mean
+from flaketui.model.errors import FlaketuiError
 from flaketui.model.results import CaseKey
 from flaketui.model.text import encodable, one_line, short_path
-from flaketui.model.words import some_of
 from flaketui.project import FileKind
 from flaketui.reports import phrases
 from flaketui.reports.as_text import quarantine_as_text
-from flaketui.triage.quarantining import Quarantining, Target, cautions
+from flaketui.triage.quarantining import Quarantining, cautions, refuse_broken
 from flaketui.triage.staging import Step, Triage
 from flaketui.triage.typed import parse_terms
 from flaketui.workspace import GateOptions, Purpose
@@ -69,22 +70,15 @@ def add(
     """Excuse the failures of flaky cases, for a time and above a floor."""
     triage = _open(paths, quarantine, pooled, may_create=["quarantine"])
     editor = Quarantining(triage)
-    terms = parse_terms(
-        {"owner": owner, "reason": reason, "expires": expires, "floor": floor, "issue": issue},
-        editor.today,
-    )
+    typed = {"owner": owner, "reason": reason, "expires": expires, "floor": floor, "issue": issue}
+    terms = parse_terms(typed, editor.today)
     if not (paths or terms.floor or broken):
         fix = "Give --from with the results, or a --floor above 0, or --broken for a floor of 0."
         raise FlaketuiError("without evidence, no floor can be proposed or be 0", fix)
-    targets = [editor.target(encodable(case), [*map(encodable, variants)]) for case in ids]
-    for target in targets:
-        _refuse_covered(target, triage)
-        if paths:
-            _refuse_unknown(target, triage)
+    targets = [editor.typed_target(encodable(case), [*map(encodable, variants)]) for case in ids]
     step = editor.add(targets, terms)
-    for target in targets:
-        if target.never_passed and not broken:
-            raise _never_passed(target)
+    if not broken:
+        refuse_broken(targets)
     _write(triage, step, [target.id for target in targets])
 
 
@@ -107,11 +101,8 @@ def renew(
     """Give entries more time and, with --from, a fresh floor."""
     triage = _open(paths, quarantine, pooled, fixing=ids)
     editor = Quarantining(triage)
-    _write(
-        triage,
-        editor.renew(ids, parse_terms({"expires": expires, "floor": floor}, editor.today)),
-        ids,
-    )
+    terms = parse_terms({"expires": expires, "floor": floor}, editor.today)
+    _write(triage, editor.renew(ids, terms), ids)
 
 
 @command.command()
@@ -145,82 +136,35 @@ def _open(
     fixing: Sequence[str] = (),
     may_create: Sequence[FileKind] = (),
 ) -> Triage:
+    gating = GateOptions(quarantine, pooled=pooled)
     workspace = open_workspace(
-        paths,
-        GateOptions(quarantine, pooled=pooled),
-        Purpose.EVIDENCE,
-        may_create=may_create,
-        fixing=fixing,
-        read=read_paths,
+        paths, gating, Purpose.EVIDENCE, may_create=may_create, fixing=fixing, read=read_paths
     )
     for warning in workspace.warnings:
         tell(f"Warning: {warning}")
     return Triage(workspace)
 
 
-def _refuse_covered(target: Target, triage: Triage) -> None:
-    entry = triage.ruling.policy.quarantine.get(target.id)
-    if entry and all(map(entry.covers, target.variants or [""])):
-        fix = "Use `flaketui quarantine renew` for more time, or remove it first."
-        raise FlaketuiError(
-            f"{target.label} is already quarantined", fix, file=triage.workspace.policy_path
-        )
-
-
-def _refuse_unknown(target: Target, triage: Triage) -> None:
-    verdicts, file = triage.ruling.verdicts, some_of(triage.workspace.paths)
-    variants = [case.key.variant for case in verdicts.variants_of(target.id)]
-    if not variants:
-        ids = [key.id for key in verdicts.results.cases]
-        ending = next(
-            (case for case in ids if case.endswith("::" + target.id.rpartition("::")[2])), None
-        )
-        fix = (
-            f'Did you mean "{ending}"?'
-            if ending
-            else did_you_mean(target.id, ids, "`flaketui report` lists the ids.")
-        )
-        raise FlaketuiError(f"there is no case {CaseKey(target.id).label}", fix, file=file)
-    for variant in target.variants:
-        if variant not in variants:
-            fix = f"It has: {some_of(variants, 10)}." if any(variants) else "Leave out --variant."
-            raise FlaketuiError(
-                f'{CaseKey(target.id).label} has no variant "{variant}"', fix, file=file
-            )
-
-
-def _never_passed(target: Target) -> FlaketuiError:
-    worst = next(case for case in target.cases if case.tally.attempted and not case.tally.passes)
-    first = "Run more trials to tell, or" if target.is_thin else "Fix it, or"
-    return FlaketuiError(
-        f"{worst.key.label} did not pass ({worst.tally.fraction}), so it may be a bug",
-        f"{first} add --broken to quarantine it with a floor of 0.",
-    )
-
-
 def _write(triage: Triage, step: Step, described: Sequence[str]) -> None:
+    """Write the step, and print the terms of the entries in `described`."""
     before = triage.ruling.policy.quarantine
     try:
         changed = triage.stage(step)
-    except FlaketuiError as error:  # its line number is in a text that was never written
+    except FlaketuiError as error:  # Its line number is in a text that was never written.
         raise FlaketuiError(error.problem, error.fix, file=triage.workspace.policy_path) from error
     if not changed:
         click.echo("That changes nothing, so nothing was written.")
         return
     triage.write_unattended()
+    ruling = triage.ruling
     lines = [f"Wrote {short_path(triage.workspace.policy_path)}: {step.description}."]
-    for standing in map(triage.ruling.standing, described):
+    for standing in map(ruling.standing, described):
         entry = standing.entry
         terms = f"until {entry.expires}, floor {entry.floor:g}, owner {entry.owner}"
         lines.append(f"  Q {CaseKey(entry.case).label}: {terms}")
-        lines += [
-            f"    {caution}"
-            for caution in cautions(standing, before.get(entry.case), triage.ruling)
-        ]
+        lines += [f"    {each}" for each in cautions(standing, before.get(entry.case), ruling)]
     if triage.workspace.paths:
-        lines.append(
-            f"{phrases.build_name(triage.ruling).capitalize()} is now "
-            f"{triage.ruling.colour.upper()}: {phrases.ruling_reason(triage.ruling)}"
-        )
+        build, reason = phrases.build_name(ruling).capitalize(), phrases.ruling_reason(ruling)
+        lines.append(f"{build} is now {ruling.colour.upper()}: {reason}")
     lines.append(f"To commit it: {triage.commit_command()}")
     click.echo("\n".join(one_line(line, 2000) for line in lines))

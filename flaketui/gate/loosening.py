@@ -78,7 +78,7 @@ def looser_quarantine(before: Policy, after: Policy, today: date) -> Iterator[tu
         if new.days_left(today) < 0:
             continue
         if old := before.quarantine.get(case):
-            changes = [*filter(None, [extension(old, new)]), *wider_terms(old, new)]
+            changes = [*filter(None, [extension(old, new)]), *wider_terms(old, new).values()]
             yield from ((case, f"its quarantine's {change}.") for change in changes)
         else:
             yield case, f"newly quarantined {terms_of(new)}."
@@ -95,13 +95,15 @@ def extension(old: Entry, new: Entry) -> str | None:
     return f"end moved from {old.expires} to {new.expires}" if new.expires > old.expires else None
 
 
-def wider_terms(old: Entry, new: Entry) -> Iterator[str]:
-    """Describe each way in which an entry excuses more, apart from lasting longer."""
+def wider_terms(old: Entry, new: Entry) -> dict[str, str]:
+    """Describe, by key, each way in which an entry excuses more, apart from lasting longer."""
+    wider = {}
     if new.floor < old.floor:
-        yield f"floor fell from {old.floor:g} to {new.floor:g}"
+        wider["floor"] = f"floor fell from {old.floor:g} to {new.floor:g}"
     if not all(map(old.covers, new.variants or [""])):
         now = some_of(new.variants, 10) or "all"
-        yield f"variants went from {some_of(old.variants, 10)} to {now}"
+        wider["variants"] = f"variants went from {some_of(old.variants, 10)} to {now}"
+    return wider
 
 
 def looser_baseline(

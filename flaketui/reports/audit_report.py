@@ -11,7 +11,7 @@ from flaketui.reports import phrases
 from flaketui.reports.as_json import encoded
 from flaketui.reports.as_markdown import escaped, markdown_table
 from flaketui.reports.layout import aligned
-from flaketui.triage.audit import Audit, Reviewed
+from flaketui.triage.audit import Audit, AuditedEntry
 from flaketui.triage.trail import Event, terms_of_rule
 
 _FLAG_WORDS = {"earned_release": "earned release", "unmatched": "matches nothing"}
@@ -20,24 +20,24 @@ _EVENT_HEADING = ("when", "who", "commit", "what")
 
 def audit_as_text(audit: Audit) -> str:
     lines = [f"Quarantine audit of {audit.today}", *_overview(audit)]
-    for reviewed in audit.entries:
-        entry = reviewed.standing.entry
-        sign = "✗" if reviewed.needs_attention else "Q"
+    for audited in audit.entries:
+        entry = audited.standing.entry
+        sign = "✗" if audited.needs_attention else "Q"
         facts = [
             ("owner", one_line(entry.owner)),
             ("reason", one_line(entry.reason, 1000)),
             *([("issue", one_line(entry.issue))] if entry.issue else []),
-            ("time", _time(reviewed)),
-            ("passed", _rates(reviewed)),
-            *(("next", step) for step in _next_steps(reviewed)),
-            *(("git", _event_line(event)) for event in reviewed.events),
+            ("time", _time(audited)),
+            ("passed", _rates(audited)),
+            *(("next", step) for step in _next_steps(audited)),
+            *(("git", _event_line(event)) for event in audited.events),
         ]
-        lines += ["", f"{sign} {_label(reviewed)}: {_state(reviewed)}"]
+        lines += ["", f"{sign} {_label(audited)}: {_state(audited)}"]
         lines += [f"    {name:<6}  {fact}" for name, fact in facts]
     if audit.rules:
         lines += ["", "Rules"]
         lines += [f"  · {one_line(rule.name)}: {terms_of_rule(rule)}" for rule in audit.rules]
-    listed = {reviewed.standing.entry.case for reviewed in audit.entries}
+    listed = {audited.standing.entry.case for audited in audit.entries}
     if others := [
         ("·", *_event_row(event))
         for event in audit.events
@@ -52,11 +52,11 @@ def audit_as_markdown(audit: Audit) -> str:
     blocks = [f"# Quarantine audit of {audit.today}", *map(escaped, _overview(audit))]
     blocks += [f"**Warning:** {escaped(warning)}" for warning in audit.warnings]
     steps, entries = [], []
-    for reviewed in audit.entries:
-        entry, label = reviewed.standing.entry, _label(reviewed)
-        steps += [(label, entry.owner, step) for step in _next_steps(reviewed)]
+    for audited in audit.entries:
+        entry, label = audited.standing.entry, _label(audited)
+        steps += [(label, entry.owner, step) for step in _next_steps(audited)]
         terms = entry.owner, entry.reason, entry.issue or ""
-        entries.append((label, _state(reviewed), *terms, _time(reviewed), _rates(reviewed)))
+        entries.append((label, _state(audited), *terms, _time(audited), _rates(audited)))
     blocks += _section("To decide", ("case", "owner", "next step"), steps)
     heading = "case", "state", "owner", "reason", "issue", "time", "passed"
     blocks += _section("Entries", heading, entries)
@@ -94,7 +94,7 @@ def _overview(audit: Audit) -> list[str]:
     urgent = audit.needing_attention
     needs = f"{urgent:,} {'needs' if urgent == 1 else 'need'}" if urgent else "none needs"
     text = [f"{count(len(audit.entries), 'entry', 'entries')}: {needs} attention."]
-    if unseen := sum(not reviewed.is_measured for reviewed in audit.entries):
+    if unseen := sum(not audited.is_measured for audited in audit.entries):
         text.append(
             f"No pass or failure was given for {count(unseen, 'entry', 'entries')}, so a collapse "
             "there would not show. --from PATH gives results."
@@ -102,26 +102,26 @@ def _overview(audit: Audit) -> list[str]:
     return text
 
 
-def _label(reviewed: Reviewed) -> str:
-    entry = reviewed.standing.entry
+def _label(audited: AuditedEntry) -> str:
+    entry = audited.standing.entry
     return CaseKey(entry.case, ", ".join(entry.variants)).label
 
 
-def _state(reviewed: Reviewed) -> str:
-    return ", ".join(_FLAG_WORDS.get(flag, flag) for flag in reviewed.flags) or "active"
+def _state(audited: AuditedEntry) -> str:
+    return ", ".join(_FLAG_WORDS.get(flag, flag) for flag in audited.flags) or "active"
 
 
-def _time(reviewed: Reviewed) -> str:
-    entry = reviewed.standing.entry
+def _time(audited: AuditedEntry) -> str:
+    entry = audited.standing.entry
     renewed = f", renewed {entry.renewed}" if entry.renewed else ""
     return (
-        f"{count(reviewed.days_in_quarantine, 'day')} from {entry.added}{renewed}; "
-        f"until {entry.expires} ({phrases.time_left(reviewed.standing)})"
+        f"{count(audited.days_in_quarantine, 'day')} from {entry.added}{renewed}; "
+        f"until {entry.expires} ({phrases.time_left(audited.standing)})"
     )
 
 
-def _rates(reviewed: Reviewed) -> str:
-    entry, cases = reviewed.standing.entry, reviewed.standing.cases
+def _rates(audited: AuditedEntry) -> str:
+    entry, cases = audited.standing.entry, audited.standing.cases
     then = "unknown" if None in (entry.passes, entry.trials) else f"{entry.passes}/{entry.trials}"
     now = [
         f"{case.tally.fraction} ({phrases.case_interval(case)})"
@@ -132,8 +132,8 @@ def _rates(reviewed: Reviewed) -> str:
     return f"{then} then, {', '.join(now) or 'unknown'} now; floor {entry.floor:g}"
 
 
-def _next_steps(reviewed: Reviewed) -> Iterator[str]:
-    flags, case = reviewed.flags, reviewed.standing.entry.case
+def _next_steps(audited: AuditedEntry) -> Iterator[str]:
+    flags, case = audited.flags, audited.standing.entry.case
     renew, remove = (one_line(quarantine_command(verb, case), 1000) for verb in ("renew", "remove"))
     if "collapsed" in flags:
         yield "Fix it: it is under its floor, which is more than noise."
@@ -141,7 +141,7 @@ def _next_steps(reviewed: Reviewed) -> Iterator[str]:
         yield f"It ends on {PASSES_FOR_RELEASE} straight passes. To release: {remove}"
     elif "unmatched" in flags:
         yield f"These results have no such case. If it is gone: {remove}"
-    elif reviewed.needs_attention:
+    elif audited.needs_attention:
         yield f"Fix it, or give it more time: {renew}"
 
 
@@ -170,8 +170,8 @@ def _section(title: str, heading: Sequence[str], rows: Sequence[Sequence[str]]) 
     return [f"## {title}", markdown_table(cells)] if rows else []
 
 
-def _entry_json(reviewed: Reviewed) -> dict[str, Any]:
-    entry = reviewed.standing.entry
+def _entry_json(audited: AuditedEntry) -> dict[str, Any]:
+    entry = audited.standing.entry
     return {
         "id": entry.case,
         "variants": entry.variants,
@@ -182,7 +182,7 @@ def _entry_json(reviewed: Reviewed) -> dict[str, Any]:
         "renewed": entry.renewed and str(entry.renewed),
         "expires": str(entry.expires),
         "floor": entry.floor,
-        "flags": reviewed.flags,
+        "flags": audited.flags,
         "then": {"passes": entry.passes, "trials": entry.trials},
         "now": [
             {
@@ -190,7 +190,7 @@ def _entry_json(reviewed: Reviewed) -> dict[str, Any]:
                 "passes": case.tally.passes,
                 "trials": case.tally.measured,
             }
-            for case in reviewed.standing.cases
+            for case in audited.standing.cases
         ],
     }
 

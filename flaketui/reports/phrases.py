@@ -175,14 +175,16 @@ def k_table(summary: Summary) -> list[list[str]]:
     ]
 
 
-def verdict_sentence(tally: Tally) -> str:
+def verdict_sentence(tally: Tally, *, is_approximate: bool = False) -> str:
+    """Give the verdict and its evidence. Trials since a change give an approximate interval."""
     if tally.verdict == "skipped":
         return "Only skipped."
     if tally.verdict == "unmeasured":
         return f"Unmeasured: {count(tally.errors, 'trial')} errored, and none passed or failed."
     if tally.verdict == "stable":
         return f"Stable: {stable_evidence(tally.passes)}."
-    rate = f"{tally.verdict.capitalize()}: {tally.fraction}, true rate {interval_text(tally)}."
+    interval = f"about {interval_text(tally)}" if is_approximate else interval_text(tally)
+    rate = f"{tally.verdict.capitalize()}: {tally.fraction}, true rate {interval}."
     errors = count(tally.errors, "more trial")
     return f"{rate} {errors} errored, outside that rate." if tally.errors else rate
 

@@ -1,1 +1,1 @@
-"""What the console edits: a workspace, staged changes and undo. No Textual here."""
+"""Edits to the policy and the baseline, which are staged, previewed and then written."""

@@ -6,7 +6,7 @@ from typing import Literal
 
 from flaketui.gate.entries import Standing
 from flaketui.model.policy import Rule
-from flaketui.triage.trail import Event, trail_of
+from flaketui.triage.trail import Event, read_trail
 from flaketui.workspace import Workspace
 
 Flag = Literal["collapsed", "expired", "expiring", "earned_release", "unmatched"]
@@ -14,7 +14,9 @@ URGENT: tuple[Flag, ...] = ("collapsed", "expired", "expiring")
 
 
 @dataclass(frozen=True)
-class Reviewed:
+class AuditedEntry:
+    """One entry, with where it stands and who changed it."""
+
     standing: Standing
     days_in_quarantine: int
     events: list[Event]
@@ -42,8 +44,10 @@ class Reviewed:
 
 @dataclass(frozen=True)
 class Audit:
+    """Everything that `quarantine audit` reports."""
+
     today: date
-    entries: list[Reviewed]  # the most urgent first
+    entries: list[AuditedEntry]  # the most urgent first
     rules: tuple[Rule, ...]
     events: list[Event]
     warnings: list[str]
@@ -54,37 +58,28 @@ class Audit:
 
 
 def audit_of(workspace: Workspace) -> Audit:
-    ruling, trail = workspace.ruling, trail_of(workspace.repo, workspace.state.file)
+    ruling, trail = workspace.ruling, read_trail(workspace.repo, workspace.state.file)
     today = ruling.circumstances.today
     events: dict[str, list[Event]] = {}
     for event in trail.events:
         if event.change.kind == "entry":
             events.setdefault(event.change.name, []).append(event)
-    entries = [
-        Reviewed(
-            ruling.standing(case),
-            max(0, (min(today, entry.expires) - entry.added).days),
-            events.get(case, []),
-        )
-        for case, entry in ruling.policy.quarantine.items()
-    ]
+    entries = []
+    for case, entry in ruling.policy.quarantine.items():
+        days = max(0, (min(today, entry.expires) - entry.added).days)
+        entries.append(AuditedEntry(ruling.standing(case), days, events.get(case, [])))
     entries.sort(key=_urgency)
-    warnings = [*workspace.warnings, *_gaps(workspace), *trail.warnings]
+    warnings = [*workspace.warnings, *_evidence_warnings(workspace), *trail.warnings]
     return Audit(today, entries, ruling.policy.rules, trail.events, warnings)
 
 
-def _urgency(entry: Reviewed) -> tuple[object, ...]:
-    standing = entry.standing
-    return (
-        not standing.has_collapsed,
-        not entry.needs_attention,
-        not entry.flags,
-        standing.days_left,
-    )
+def _urgency(entry: AuditedEntry) -> tuple[object, ...]:
+    has_collapsed, days_left = entry.standing.has_collapsed, entry.standing.days_left
+    return not has_collapsed, not entry.needs_attention, not entry.flags, days_left
 
 
-def _gaps(workspace: Workspace) -> list[str]:
-    """Of the evidence: with these, "matches nothing" and the rates may mislead."""
+def _evidence_warnings(workspace: Workspace) -> list[str]:
+    """List the gaps in the results, which may make the rates and "matches nothing" mislead."""
     if not workspace.paths:
         return []
     return [each.summary for each in workspace.ruling.on_build if each.level == "undecided"][:10]

@@ -8,11 +8,13 @@ from flaketui.store.git.repo import Repo
 
 
 class Owners:
+    """Proposes owners for the cases of one repository."""
+
     def __init__(self, repo: Repo) -> None:
         self._repo = repo
 
     def of(self, case: CaseTrials | None) -> str:
-        """From CODEOWNERS where the case's file is known, else whoever git says is here."""
+        """Return the owner of the case's file in CODEOWNERS, or else git's user."""
         file = self._file_of(case) if case else None
         return (file and self._codeowners.of(file)) or self._user
 
@@ -25,7 +27,7 @@ class Owners:
         return self._repo.user()
 
     def _file_of(self, case: CaseTrials) -> str | None:
-        """A relative path from the report will do even if this checkout lacks the file."""
+        """Find the case's file. A relative path from the report needs no file in this checkout."""
         named = (case.file or "").replace("\\", "/").removeprefix("./")
         is_relative = named and not named.startswith("/") and ":" not in named.partition("/")[0]
         return self._repo.source_of(case.key.id, case.file) or (named if is_relative else None)

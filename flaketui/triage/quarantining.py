@@ -19,6 +19,7 @@ from flaketui.store.toml.edits import Rewrite
 from flaketui.store.toml.splice import Table
 from flaketui.triage.owners import Owners
 from flaketui.triage.staging import Step, Triage
+from flaketui.workspace import Workspace
 
 _USUAL_DAYS = 30
 _ENOUGH_TO_CALL_BROKEN = 10
@@ -86,6 +87,18 @@ class Quarantining:
         known = self._triage.ruling.verdicts.variants_of(case)
         chosen = (each for each in known if not variants or each.key.variant in variants)
         return Target(case, tuple(variants), worst_first(chosen))
+
+    def typed_target(self, case: str, variants: Sequence[str]) -> Target:
+        """Return the target that a user named, or raise if it is unknown or already covered."""
+        target, workspace = self.target(case, variants), self._triage.workspace
+        entry = self._triage.ruling.policy.quarantine.get(case)
+        if entry and all(map(entry.covers, variants or [""])):
+            fix = "Use `flaketui quarantine renew` for more time, or remove it first."
+            problem = f"{target.label} is already quarantined"
+            raise FlaketuiError(problem, fix, file=workspace.policy_path)
+        if workspace.paths:
+            require_case(case, workspace, variants)
+        return target
 
     def targets(self, keys: Iterable[CaseKey]) -> list[Target]:
         variants: dict[str, list[str]] = {}
@@ -170,6 +183,35 @@ class Quarantining:
     def _usual_expiry(self) -> date:
         longest = self._triage.ruling.policy.max_quarantine_days
         return self.today + timedelta(min(_USUAL_DAYS, longest))
+
+
+def require_case(case: str, workspace: Workspace, variants: Sequence[str] = ()) -> None:
+    """Raise if the results lack a case, or one of these variants of it."""
+    label, file = CaseKey(case).label, some_of(workspace.paths)
+    known = [each.key.variant for each in workspace.ruling.verdicts.variants_of(case)]
+    if not known:
+        ids = [key.id for key in workspace.loaded.results.cases]
+        same_name = [each for each in ids if each.endswith("::" + case.rpartition("::")[2])]
+        fix = did_you_mean(case, ids, "`flaketui report` lists the ids.")
+        fix = f'Did you mean "{same_name[0]}"?' if same_name else fix
+        raise FlaketuiError(f"there is no case {label}", fix, file=file)
+    for variant in variants:
+        if variant not in known:
+            fix = f"It has: {some_of(known, 10)}." if any(known) else "Leave out --variant."
+            raise FlaketuiError(f'{label} has no variant "{variant}"', fix, file=file)
+
+
+def refuse_broken(targets: Sequence[Target]) -> None:
+    """Raise if a case never passed."""
+    for target in targets:
+        if target.never_passed:
+            first = "Run more trials to tell, or" if target.is_thin else "Fix it, or"
+            problem = (
+                f"{target.label} did not pass ({target.evidence.fraction}), so it may be a bug"
+            )
+            raise FlaketuiError(
+                problem, f"{first} add --broken to quarantine it with a floor of 0."
+            )
 
 
 def _floor_for(cases: Iterable[CaseVerdict]) -> float:

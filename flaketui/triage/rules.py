@@ -18,6 +18,7 @@ _RULES = ("policy", "rules")
 
 
 def save_rule(triage: Triage, rule: Rule, old_name: str | None = None) -> Step:
+    """Add a rule, or replace the one named `old_name`."""
     if not rule.name:
         raise FlaketuiError("The name is missing", "Give the rule a short one, such as safety.")
     if not rule.cases:
@@ -26,7 +27,8 @@ def save_rule(triage: Triage, rule: Rule, old_name: str | None = None) -> Step:
     if rule.name != old_name and rule.name in names:
         raise FlaketuiError(f'A rule is already named "{rule.name}"', "Choose another name.")
     table: Table = {"cases": list(rule.cases)}
-    table |= {"checks": list(rule.checks)} if rule.checks else {}
+    if rule.checks:
+        table["checks"] = list(rule.checks)
     table |= {"invariant": True} if rule.invariant else {"min_pass_rate": rule.min_pass_rate}
     path = (*_RULES, rule.name)
     edits: list[Edit] = [Rewrite(path, triage.table(path), table)]
@@ -54,14 +56,16 @@ def set_thresholds(triage: Triage, changes: Table) -> Step:
 
 @dataclass(frozen=True)
 class Match:
+    """How one case fares under a rule that matches it."""
+
     case: CaseVerdict
     breaks_rule: bool
     rated: Rated | None = None
-    set_aside: str | None = None  # why a rate rule does not apply to it
+    exemption: str | None = None  # why a rate rule does not apply to it
 
 
 def chance_of_miss(rated: Rated) -> float:
-    """In the next, unchanged build, allowing for how little the sample says of the true rate."""
+    """Return the chance of a miss in the next unchanged build, allowing for the small sample."""
     return predicted_chance_of_at_most(rated.required - 1, rated.tally.measured, rated.tally.passes)
 
 
@@ -70,27 +74,31 @@ def _chance_at_rate_seen(rated: Rated) -> float:
 
 
 @dataclass(frozen=True)
-class Reach:
+class RuleEffect:
+    """What a rule does to the cases that it matches."""
+
     matches: list[Match]  # those that break the rule first, then worst first
 
     @property
     def meeting(self) -> list[Rated]:
+        """The rates that meet the rule."""
         return [match.rated for match in self.matches if match.rated and not match.breaks_rule]
 
     @property
     def chance_of_false_red(self) -> float:
-        """That some case which meets the rule now misses it in the next, unchanged build."""
+        """The chance that a case which meets the rule misses it in the next unchanged build."""
         return 1 - math.prod(1 - chance_of_miss(rated) for rated in self.meeting)
 
     @property
     def chance_at_rates_seen(self) -> float:
+        """The same chance, if the true rates are exactly those that were seen."""
         return 1 - math.prod(1 - _chance_at_rate_seen(rated) for rated in self.meeting)
 
 
-def reach_of(rule: Rule, ruling: Ruling) -> Reach:
+def effect_of(rule: Rule, ruling: Ruling) -> RuleEffect:
     cases = worst_first(case for case in ruling.verdicts if rule.matches(case.key.id))
     matches = [_match(rule, case, ruling) for case in cases]
-    return Reach(sorted(matches, key=lambda match: not match.breaks_rule))
+    return RuleEffect(sorted(matches, key=lambda match: not match.breaks_rule))
 
 
 def _match(rule: Rule, case: CaseVerdict, ruling: Ruling) -> Match:
@@ -98,14 +106,13 @@ def _match(rule: Rule, case: CaseVerdict, ruling: Ruling) -> Match:
         return Match(case, violation(case, rule) is not None)
     rules = ruling.policy.rules_for(case.key.id)
     if any(each.invariant and (not each.checks or violation(case, each)) for each in rules):
-        return Match(case, False, set_aside="an invariant rules")
+        return Match(case, False, exemption="an invariant rules")
     if ruling.policy.entry_in_force(case.key, ruling.circumstances.today):
-        return Match(case, False, set_aside="quarantined")
+        return Match(case, False, exemption="quarantined")
     applied = rate(case, rules).rated
     for rated in applied:
         if rated.rule.name == rule.name:
             return Match(case, rated.missed, rated)
     earlier = [each.rule.name for each in applied if rules.index(each.rule) < rules.index(rule)]
-    return Match(
-        case, False, set_aside=f"rule {earlier[0]} comes first" if earlier else "no such trials"
-    )
+    exemption = f"rule {earlier[0]} comes first" if earlier else "no such trials"
+    return Match(case, False, exemption=exemption)

@@ -33,6 +33,8 @@ class Step:
 
 @dataclass(frozen=True)
 class FileChange:
+    """One file, as it is and as it would be written."""
+
     path: Path
     before: TextFile | None
     after: TextFile
@@ -45,6 +47,8 @@ class FileChange:
 
 @dataclass(frozen=True)
 class PendingWrite:
+    """What a write would do, for the user to see before it is made."""
+
     on_disk: OnDisk
     changes: list[FileChange]
     result: PolicyState
@@ -56,7 +60,8 @@ def _lines(text: str) -> list[str]:
     return text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []
 
 
-def _moved(baseline: Baseline | None, steps: Sequence[Step]) -> Baseline | None:
+def _with_accepted(baseline: Baseline | None, steps: Sequence[Step]) -> Baseline | None:
+    """Return the baseline with the cases that these steps accept or forget."""
     changes = {key: each for step in steps for key, each in step.accepted.items()}
     if not changes:
         return baseline
@@ -65,13 +70,15 @@ def _moved(baseline: Baseline | None, steps: Sequence[Step]) -> Baseline | None:
 
 
 class ChangedOnDiskError(FlaketuiError):
-    pass
+    """The files changed between preparing a write and making it."""
 
 
 class Triage:
+    """A workspace and a stack of staged steps, each with the ruling that it leads to."""
+
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
-        self.is_stale = False
+        self.is_stale = False  # whether the files have changes that could not be loaded
         self.written_files: list[Path] = []
         self._last_preview: tuple[PolicyState, Step, PolicyState] | None = None
         self._written_steps: list[Step] = []
@@ -90,24 +97,23 @@ class Triage:
         return self._staged[-1][1] if self._staged else self.workspace.state
 
     def table(self, path: KeyPath) -> Table | None:
+        """Return a table of the policy file, with the staged edits."""
         return table_at(self._state.file.document, path)
 
     def preview(self, step: Step) -> PolicyState:
-        """The last one is kept, because a form checks a step and then stages it."""
+        """Rule as if the step were staged. It is cached, since a form checks and then stages."""
         state, last = self._state, self._last_preview
         if last is None or last[0] is not state or last[1] is not step:
             text, _ = apply_edits(state.file.text, step.edits, self.workspace.policy_path)
-            after = self.workspace.evaluate(text, _moved(self.ruling.baseline, [step]))
+            after = self.workspace.evaluate(text, _with_accepted(self.ruling.baseline, [step]))
             last = self._last_preview = state, step, after
         return last[2]
 
     def stage(self, step: Step) -> bool:
-        """False if the step changes nothing."""
+        """Stage the step. Return False if it changes nothing."""
         state = self.preview(step)
-        if (state.file.text, state.ruling.baseline) == (
-            self._state.file.text,
-            self.ruling.baseline,
-        ):
+        is_same_policy = state.file.text == self._state.file.text
+        if is_same_policy and state.ruling.baseline == self.ruling.baseline:
             return False
         self._staged.append((step, state))
         return True
@@ -116,17 +122,17 @@ class Triage:
         return self._staged.pop()[0] if self._staged else None
 
     def rule_again(self) -> None:
-        """After the build itself has changed."""
+        """Evaluate every staged state again, after the build itself has changed."""
 
-        def afresh(state: PolicyState) -> PolicyState:
+        def evaluate_again(state: PolicyState) -> PolicyState:
             return self.workspace.evaluate(state.file.text, state.ruling.baseline)
 
         self.workspace.cache.clear()
-        self.workspace.state = afresh(self.workspace.state)
-        self._staged = [(step, afresh(state)) for step, state in self._staged]
+        self.workspace.state = evaluate_again(self.workspace.state)
+        self._staged = [(step, evaluate_again(state)) for step, state in self._staged]
 
     def follow_disk(self) -> bool:
-        """Take up what others did to the files. True if they did anything.
+        """Load the files again if they have changed on disk, and return whether they were.
 
         With edits staged, or a file that cannot be used, it only sets `is_stale`.
         """
@@ -155,27 +161,24 @@ class Triage:
         if text != current.text:
             after = (on_disk.policy or TextFile(""))._replace(text=text)
             changes.append(FileChange(workspace.policy_path, on_disk.policy, after))
-        theirs = workspace.project.baseline_in(on_disk)
-        baseline = _moved(theirs, self.steps)
-        if baseline and baseline != theirs:
+        on_disk_baseline = workspace.project.baseline_in(on_disk)
+        baseline = _with_accepted(on_disk_baseline, self.steps)
+        if baseline and baseline != on_disk_baseline:
             after = TextFile(render_baseline(baseline))
             changes.append(FileChange(workspace.baseline_path, on_disk.baseline, after))
-            clashes += self._baseline_clashes(theirs)
+            clashes += self._baseline_clashes(on_disk_baseline)
         result = workspace.evaluate(text, baseline)
         return PendingWrite(on_disk, changes, result, on_disk != workspace.stored, clashes)
 
-    def _baseline_clashes(self, theirs: Baseline | None) -> list[str]:
-        loaded, now = (
-            each.cases if each else {} for each in (self.workspace.ruling.baseline, theirs)
-        )
+    def _baseline_clashes(self, on_disk_baseline: Baseline | None) -> list[str]:
+        baselines = self.workspace.ruling.baseline, on_disk_baseline
+        loaded, now = (each.cases if each else {} for each in baselines)
         touched = {key for step in self.steps for key in step.accepted}
-        return [
-            f"the baseline of {key.label}"
-            for key in sorted(touched)
-            if loaded.get(key) != now.get(key)
-        ]
+        clashing = sorted(key for key in touched if loaded.get(key) != now.get(key))
+        return [f"the baseline of {key.label}" for key in clashing]
 
     def write(self, pending: PendingWrite) -> None:
+        """Write the files, unless they have changed since `pending` was prepared."""
         workspace = self.workspace
         with editing(workspace.policy_path):
             if workspace.project.read_files() != pending.on_disk:
@@ -183,28 +186,27 @@ class Triage:
             for change in pending.changes:
                 write_atomically(change.path, change.after.encoded())
             workspace.stored, workspace.state = workspace.project.read_files(), pending.result
-        self.written_files = sorted(
-            {*self.written_files, *(change.path for change in pending.changes)}
-        )
+        paths = {change.path for change in pending.changes}
+        self.written_files = sorted(paths.union(self.written_files))
         self._written_steps += self.steps
         self._staged.clear()
         self.is_stale = False
 
     def write_unattended(self) -> None:
-        """With nobody to show a diff to: merge other edits, and never override one."""
+        """Write with no diff to show: merge other people's edits, and never override one."""
         while True:
             pending = self.prepare_write()
             if pending.clashes:
                 problem = f"Just now, someone else changed {pending.clashes[0]}"
-                raise FlaketuiError(
-                    problem, "Nothing was written. Look at the file, and try again."
-                )
+                fix = "Nothing was written. Look at the file, and try again."
+                raise FlaketuiError(problem, fix)
             try:
                 return self.write(pending)
             except ChangedOnDiskError:
                 continue
 
     def commit_command(self) -> str:
+        """Return the shell command that commits the files that were written."""
         files = shlex.join(map(short_path, self.written_files))
         steps = self._written_steps
         subject = steps[0].description if len(steps) == 1 else "Triage flaky cases"

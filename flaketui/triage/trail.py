@@ -17,10 +17,12 @@ from flaketui.store.git.revisions import Revision, revisions_of
 from flaketui.store.policy_file import parse_profiles
 from flaketui.store.toml.toml_file import TomlFile
 
-_NOTHING: Policies = {None: Policy()}
+_NO_POLICY: Policies = {None: Policy()}
 
 
 class Change(NamedTuple):
+    """One thing that happened to an entry, a rule or a setting."""
+
     kind: Literal["entry", "rule", "setting"]
     name: str
     action: Literal["added", "renewed", "loosened", "changed", "removed"]
@@ -28,6 +30,8 @@ class Change(NamedTuple):
 
 
 class Event(NamedTuple):
+    """A change, and the commit that made it."""
+
     change: Change
     revision: Revision | None  # None while it is not committed
 
@@ -39,18 +43,21 @@ class Event(NamedTuple):
 
 @dataclass
 class Trail:
+    """The history of the policy file, with warnings about what could not be seen."""
+
     events: list[Event] = field(default_factory=list)  # oldest first
     warnings: list[str] = field(default_factory=list)
 
 
-def trail_of(repo: Repo, now: TomlFile) -> Trail:
+def read_trail(repo: Repo, now: TomlFile) -> Trail:
+    """List the changes in each commit of the policy file, and then those not yet committed."""
     name = name_in_git(repo, now.path.resolve())
     if name is None or repo.git("rev-parse", "--verify", "-q", "HEAD") is None:
         return Trail(warnings=["The policy is in no git history, so who changed it is not known."])
-    trail, latest = Trail(), _NOTHING
+    trail, latest = Trail(), _NO_POLICY
     states: dict[str, Policies] = {}
     for revision in revisions_of(repo, name):
-        parents = [states[each] for each in revision.parents if each in states] or [_NOTHING]
+        parents = [states[each] for each in revision.parents if each in states] or [_NO_POLICY]
         try:
             latest = parse_profiles(TomlFile(revision.text or "", Path(name)))
         except FlaketuiError as error:
@@ -73,7 +80,7 @@ def trail_of(repo: Repo, now: TomlFile) -> Trail:
 
 
 def _own_changes(parents: list[Policies], after: Policies) -> list[Change]:
-    """A merge answers only for what it took from none of its parents."""
+    """Return what a commit changed. A merge owns only what it took from none of its parents."""
     first, *others = (list(_changes(before, after)) for before in parents)
     touched = [{(each.kind, each.name) for each in changes} for changes in others]
     return [each for each in first if all((each.kind, each.name) in names for names in touched)]
@@ -91,23 +98,22 @@ def _entry_changes(case: str, old: Entry | None, new: Entry | None) -> Iterator[
         if entry := old or new:
             yield Change("entry", case, "added" if new else "removed", terms_of(entry))
         return
-    if old == new:
-        return
+    wider = wider_terms(old, new)
+    described = set(wider)
     if longer := extension(old, new):
+        described |= {"expires", "renewed", "passes", "trials"}
         yield Change("entry", case, "renewed", longer)
-    wider = list(wider_terms(old, new))
-    yield from (Change("entry", case, "loosened", said) for said in wider)
-    told = {said.split()[0] for said in wider}
-    told |= {"expires", "renewed", "passes", "trials"} if longer else set()
-    if rest := [
-        f"{key} from {_shown(getattr(old, key))} to {_shown(getattr(new, key))}"
+    yield from (Change("entry", case, "loosened", detail) for detail in wider.values())
+    others = [
+        f"{key} from {_value_text(getattr(old, key))} to {_value_text(getattr(new, key))}"
         for key in Entry.__struct_fields__
-        if key not in told and getattr(old, key) != getattr(new, key)
-    ]:
-        yield Change("entry", case, "changed", "; ".join(rest))
+        if key not in described and getattr(old, key) != getattr(new, key)
+    ]
+    if others:
+        yield Change("entry", case, "changed", "; ".join(others))
 
 
-def _shown(value: object) -> str:
+def _value_text(value: object) -> str:
     if isinstance(value, tuple):
         return some_of(value, 10) or "all"
     return f'"{one_line(value)}"' if isinstance(value, str) else str(value).lower()
@@ -127,4 +133,5 @@ def _policy_changes(before: Policies, after: Policies) -> Iterator[Change]:
 
 
 def terms_of_rule(rule: Rule) -> str:
+    """Describe what a rule demands, and of which cases."""
     return f"{demand_of(rule)} for {some_of(rule.cases, 10)}"

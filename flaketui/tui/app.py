@@ -141,7 +141,7 @@ class Console(AppWithOrderedKeys, inherit_bindings=False):
             choices.insert(0, Choice("Review and write the edits", write, "w"))
         self.push_screen(_QuitDialog("Quit?", " ".join(losses), choices))
 
-    def parting_words(self) -> list[str]:
+    def exit_messages(self) -> list[str]:
         """Return the commands to print once the screen is gone, where they can be copied."""
         if not self.session or self.session.opening.is_scratch:
             return []

@@ -49,9 +49,7 @@ def case_summary(case: CaseVerdict, session: Session) -> Content:
 
 
 def _verdict_lines(case: CaseVerdict, ruling: Ruling) -> Iterator[Content]:
-    sentence = phrases.verdict_sentence(case.tally)
-    if case.since:
-        sentence = sentence.replace("true rate", "true rate about")
+    sentence = phrases.verdict_sentence(case.tally, is_approximate=case.since is not None)
     yield labelled(sentence, VERDICT_STYLES[case.verdict])
     if since := describe_change(case):
         yield styled(f"{since[0].upper()}{since[1:]}.")

@@ -10,7 +10,14 @@ from flaketui.model.errors import FlaketuiError
 from flaketui.model.policy import Rule
 from flaketui.model.words import count, percent
 from flaketui.reports import phrases
-from flaketui.triage.rules import Match, Reach, chance_of_miss, reach_of, save_rule, set_thresholds
+from flaketui.triage.rules import (
+    Match,
+    RuleEffect,
+    chance_of_miss,
+    effect_of,
+    save_rule,
+    set_thresholds,
+)
 from flaketui.triage.staging import Step, Triage
 from flaketui.triage.typed import list_text, parse_list, parse_share, parse_whole
 from flaketui.tui.content import (
@@ -169,39 +176,39 @@ def thresholds_effect(ruling: Ruling, prefix: str = "") -> Content:
 
 def rule_effect(rule: Rule, ruling: Ruling, width: int) -> Content:
     """List the cases that a rule matches, and how each fares under it."""
-    reach = reach_of(rule, ruling)
-    if not reach.matches:
+    effect = effect_of(rule, ruling)
+    if not effect.matches:
         return styled("It matches no case. Only * is special in a pattern.", MUTED)
-    breaking = sum(match.breaks_rule for match in reach.matches)
-    rows = [styled(f"It matches {count(len(reach.matches), 'case')}, and turns {breaking:,} red.")]
-    if reach.meeting:
-        rows.append(styled(_false_alarm_sentence(reach)))
-    matches = reach.matches[:_MAX_MATCHES]
+    breaking = sum(match.breaks_rule for match in effect.matches)
+    rows = [styled(f"It matches {count(len(effect.matches), 'case')}, and turns {breaking:,} red.")]
+    if effect.meeting:
+        rows.append(styled(_false_alarm_sentence(effect)))
+    matches = effect.matches[:_MAX_MATCHES]
     verdicts = [_match_figures(match) for match in matches]
     column = max(each.cell_length for each in verdicts)
     room = min(max(len(match.case.key.label) for match in matches), max(8, width - column - 4))
     rows.append(BLANK)
     for match, verdict in zip(matches, verdicts, strict=True):
-        sign = styled("-", MUTED) if match.set_aside else styled("✓", GOOD)
+        sign = styled("-", MUTED) if match.exemption else styled("✓", GOOD)
         if match.breaks_rule:
             sign = styled("✗", BAD)
         rows.append(joined(sign, " ", fit_tail(match.case.key.label, room), "  ", verdict))
-    return lines([*rows, *and_more(len(reach.matches), _MAX_MATCHES)])
+    return lines([*rows, *and_more(len(effect.matches), _MAX_MATCHES)])
 
 
-def _false_alarm_sentence(reach: Reach) -> str:
-    meeting = len(reach.meeting)
+def _false_alarm_sentence(effect: RuleEffect) -> str:
+    meeting = len(effect.meeting)
     who = "the case that meets it" if meeting == 1 else f"one of the {meeting:,} that meet it"
     return (
-        f"By chance alone, {who} would miss it in about {percent(reach.chance_of_false_red)} of "
-        f"builds, allowing for the sample's size; in {percent(reach.chance_at_rates_seen)} if "
+        f"By chance alone, {who} would miss it in about {percent(effect.chance_of_false_red)} of "
+        f"builds, allowing for the sample's size; in {percent(effect.chance_at_rates_seen)} if "
         "true rates are just as seen."
     )
 
 
 def _match_figures(match: Match) -> Content:
     tally = match.rated.tally if match.rated else match.case.build
-    remark = match.set_aside or phrases.interval_text(tally)
+    remark = match.exemption or phrases.interval_text(tally)
     if match.rated:
         misses = percent(chance_of_miss(match.rated))
         remark = f"needs {match.rated.required}, misses {misses} of builds"
