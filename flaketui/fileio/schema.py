@@ -63,14 +63,12 @@ def _convert_parts(value: object, schema: Any, at: KeyPath, given: dict[str, obj
     container, inner = get_origin(kind.bare), get_args(kind.bare)
     if _is_struct(kind.bare) and isinstance(value, dict):
         return _convert_struct(value, kind.bare, at, given)
-    if container is dict and isinstance(value, dict) and _is_struct(inner[1]):
-        return {key: convert(item, inner[1], (*at, key)) for key, item in value.items()}
     if container is list and isinstance(value, list):
         return [convert(item, inner[0], (*at, f"item {n}")) for n, item in enumerate(value, 1)]
     try:
         return msgspec.convert(kind.coerce.function(value) if kind.coerce else value, schema)
     except FlaketuiError as error:
-        raise SchemaError(error.problem, error.fix, at) from error
+        raise error.under(*at) from error
     except (msgspec.ValidationError, UnicodeError) as error:
         problem = f"{at[-1] if at else 'this'} cannot be {_shown(value)}"
         raise SchemaError(problem, f"It must be {kind.description}.", at) from error
@@ -93,8 +91,7 @@ def _convert_struct(
     try:
         return schema(**values)
     except FlaketuiError as error:  # from the struct's __post_init__
-        inside = error.keys if isinstance(error, SchemaError) else ()
-        raise SchemaError(error.problem, error.fix, (*at, *inside)) from error
+        raise error.under(*at) from error
 
 
 _fields = functools.cache(msgspec.structs.fields)

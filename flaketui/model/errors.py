@@ -22,6 +22,8 @@ _HIDDEN_CAUSES = {
 class FlaketuiError(Exception):
     """Input or trouble that flaketui cannot work with. Its text names the place and the fix."""
 
+    keys: KeyPath = ()
+
     def __init__(
         self, problem: str, fix: str = "", *, file: Path | str = "", place: str = ""
     ) -> None:
@@ -35,6 +37,10 @@ class FlaketuiError(Exception):
     def advice(self) -> str:
         """The message without its place, for a form where the place is plain to see."""
         return f"{self.problem.rstrip('.')}. {self.fix}".rstrip()
+
+    def under(self, *keys: str) -> "SchemaError":
+        """Return this error, placed under these keys of a document."""
+        return SchemaError(self.problem, self.fix, (*keys, *self.keys))
 
 
 class SchemaError(FlaketuiError):
@@ -51,8 +57,7 @@ def located(path: Path, place: str = "") -> Iterator[None]:
     try:
         yield
     except FlaketuiError as error:
-        if not place and isinstance(error, SchemaError):
-            place = clip(".".join(error.keys), 200)
+        place = place or clip(".".join(error.keys), 200)
         raise FlaketuiError(error.problem, error.fix, file=path, place=place) from error
     except RecursionError as error:
         raise FlaketuiError("this is too deep", "Flatten it.", file=path, place=place) from error

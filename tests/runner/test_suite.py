@@ -70,7 +70,7 @@ def test_a_bad_suite_is_located(text, said):
         ),
         ("version = 2\nnovelty = 1", "Upgrade flaketui"),
         ("[params]\nstream = true", "line 2 (params.stream)"),
-        ("[prices]\ninput = 1", "a price is missing"),
+        ("[prices]\ninput = 1", "line 1 (prices): output is missing"),
         ("[checks]\ncontain = 'x'", 'Did you mean "contains"'),
         ("system = 'a'\nsystem_file = 'b'", "Keep one"),
         ("[cases]\nid = 'a'", "[[cases]]"),

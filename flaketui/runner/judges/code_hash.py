@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 
-from flaketui.runner.suite.documents import digest
+from flaketui.fileio.hashing import digest
 from flaketui.runner.suite.user_code import FunctionName
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)

@@ -3,6 +3,9 @@
 import dataclasses
 from collections.abc import Callable, Sequence
 
+import msgspec
+
+from flaketui.fileio.hashing import digest
 from flaketui.fileio.redaction import Secrets
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.text import clip, encodable
@@ -10,10 +13,9 @@ from flaketui.runner.judges.code_hash import code_hash
 from flaketui.runner.providers.base import Provider, ProviderContext
 from flaketui.runner.providers.registry import open_provider
 from flaketui.runner.providers.retries import Caller
-from flaketui.runner.suite.documents import digest
 from flaketui.runner.suite.exchange import Message, NoAnswer, NoVerdict, Reply
 from flaketui.runner.suite.rubric import JudgeCheck, Judgement, score_in
-from flaketui.runner.suite.settings import Settings
+from flaketui.runner.suite.settings import ProviderSettings, Settings
 from flaketui.runner.suite.user_code import FunctionName
 
 _LONGEST_REASONING = 1500
@@ -35,9 +37,8 @@ class Judge:
     async def open(cls, name: str, context: ProviderContext, timeout: float) -> "Judge":
         """It gets none of the product's params, headers or system prompt."""
         suite = context.suite
-        own = dataclasses.replace(
-            suite.settings.judge or Settings(), retries=suite.settings.retries
-        )
+        table = suite.settings.judge or ProviderSettings()
+        own = Settings(**msgspec.structs.asdict(table), retries=suite.settings.retries)
         vendor = name.partition("/")[0]
         is_sibling = vendor in ("openai", "anthropic") and str(own.provider).startswith(
             f"{vendor}/"

@@ -9,43 +9,38 @@ import msgspec
 from msgspec import UNSET
 
 from flaketui.fileio.files import read_if_there, refuse_conflict_markers, write_atomically
-from flaketui.model.errors import FlaketuiError
+from flaketui.fileio.json_files import parse_json
+from flaketui.fileio.schema import convert
+from flaketui.model.errors import FlaketuiError, located, require_known_version
+from flaketui.model.schema import Positive, Table, Text, Texts
 from flaketui.model.text import encodable
-from flaketui.runner.suite.documents import checked, located, parse_json, refuse_repeats
 from flaketui.runner.suite.exchange import ToolCall
 from flaketui.runner.suite.json_values import canonical
-from flaketui.store.toml.toml_file import POSITIVE, TABLE, TEXT, TEXTS, Kind
 
 FORMAT = 1
 _SHAPE = 'A call looks like {"tool": "find", "arguments": {"order": 7}, "result": "shipped"}.'
-_DOCUMENT = {"version": POSITIVE, "calls": Kind(list[Any], "a list of calls")}
+
+Key = tuple[str | None, str, tuple[str, ...]]  # the case, the call, and the calls before it
 
 
 class InnerCall(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """A call that one recorded tool made of another."""
+
     tool: str
-    arguments: dict[str, Any] = {}
+    arguments: Table = {}
 
 
-_CALL = {
-    "case": TEXT,
-    "tool": TEXT,
-    "arguments": TABLE,
-    "after": TEXTS,
-    "result": Kind(Any, "JSON"),
-    "raises": TEXT,
-    "calls": Kind(tuple[InnerCall, ...], 'a list such as [{"tool": "pay", "arguments": {}}]'),
-}
+class Recording(
+    msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True, forbid_unknown_fields=True
+):
+    """One call of a tool, and what it returned or raised."""
 
-Key = tuple[str | None, str, tuple[str, ...]]
-
-
-class Recording(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
-    case: str | None = None  # None serves every case
-    tool: str
-    arguments: dict[str, Any] = {}
-    after: tuple[str, ...] = ()  # the trial's earlier calls that changed state
+    case: Text | None = None  # None serves every case
+    tool: Text
+    arguments: Table = {}
+    after: Texts = ()  # the trial's earlier calls that changed state
     result: Any = UNSET
-    raises: str | None = None  # such as "shop.NoSuchOrder: 7"
+    raises: Text | None = None  # such as "shop.NoSuchOrder: 7"
     calls: tuple[InnerCall, ...] = ()  # of recorded tools, which it made in its turn
 
     @property
@@ -62,24 +57,25 @@ class Recording(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
         return self.case, self.call, self.after
 
 
+class _Document(msgspec.Struct, forbid_unknown_fields=True):
+    version: Positive
+    calls: list[Any] = []
+
+
 def read_recordings(path: Path) -> dict[Key, Recording]:
     file = read_if_there(path)
     if file is None:
         return {}
     refuse_conflict_markers(file.text, path)
     document = parse_json(file.text, path)
-    with located(path, ""):
-        version = document.get("version") if isinstance(document, dict) else None
-        if version is None:
+    with located(path):
+        if not isinstance(document, dict) or "version" not in document:
             fix = 'It starts with {"version": 1, "calls": [. Or set recordings in the suite.'
             raise FlaketuiError("this is not a file of recordings", fix)
-        if checked("version", version, _DOCUMENT) > FORMAT:
-            problem = f"this is version {version}, and this flaketui reads up to {FORMAT}"
-            raise FlaketuiError(problem, "Upgrade flaketui.")
-        refuse_repeats(document)
-        fields = {key: checked(key, value, _DOCUMENT) for key, value in document.items()}
+        require_known_version(document["version"], FORMAT)
+        calls = convert(document, _Document).calls
     found: dict[Key, Recording] = {}
-    for number, item in enumerate(fields.get("calls", ()), 1):
+    for number, item in enumerate(calls, 1):
         with located(path, f"call {number}"):
             recording = _recording(item)
             if found.setdefault(recording.key, recording) != recording:
@@ -99,8 +95,7 @@ def write_recordings(path: Path, recordings: Iterable[Recording]) -> None:
 def _recording(item: object) -> Recording:
     if not isinstance(item, dict):
         raise FlaketuiError("this is not a JSON object", _SHAPE)
-    refuse_repeats(item)
-    fields = {key: checked(key, value, _CALL) for key, value in item.items()}
-    if "tool" not in fields or ("result" in fields) == ("raises" in fields):
+    recording = convert(item, Recording)
+    if (recording.result is UNSET) == (recording.raises is None):
         raise FlaketuiError('it needs "tool", and either "result" or "raises"', _SHAPE)
-    return Recording(**fields)
+    return recording

@@ -5,45 +5,48 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Annotated
+
+from msgspec import Meta, Struct
 
 from flaketui.fileio.files import read_text
+from flaketui.fileio.hashing import digest
+from flaketui.fileio.json_files import parse_json
+from flaketui.fileio.schema import convert, refuse_unknown
 from flaketui.model.errors import FlaketuiError
+from flaketui.model.schema import Table, Texts
 from flaketui.model.text import encodable
 from flaketui.runner.suite.checks import CHECKS, Check
-from flaketui.runner.suite.documents import (
-    checked,
-    digest,
-    parse_json,
-    refuse_repeats,
-    refuse_unknown,
-)
 from flaketui.runner.suite.exchange import Message, Request
 from flaketui.runner.suite.rubric import JudgeCheck, judge_table
-from flaketui.runner.suite.settings import CLOCK, JUDGE_EXAMPLE, Settings, parse_clock
+from flaketui.runner.suite.settings import JUDGE_EXAMPLE, Clock, Settings
 from flaketui.runner.suite.templates import fill, fill_text, refuse_single_braces
 from flaketui.runner.suite.tool_checks import ToolCheck, chains_in
 from flaketui.runner.suite.tools import refuse_undeclared
-from flaketui.store.toml.toml_file import TABLE, TEXTS, Kind
 
 SHAPE = 'A case looks like {"id": "hello", "prompt": "Say hi", "checks": {"contains": "hi"}}.'
 
-_KINDS = {
-    "id": Kind(str | int, "some text in quotes"),
-    "prompt": Kind(str, "some text in quotes"),
-    "messages": Kind(
-        tuple[Message, ...], 'a list of tables, each with role ("user" or "assistant") and content'
-    ),
-    "vars": TABLE,
-    "checks": TABLE,
-    "sets": TEXTS,
-    "clock": CLOCK,
-}
-_LISTS = ("contains", "not_contains", "regex", "python", "calls", "never_calls")
+_CHECKS_WITH_LISTS = ("contains", "not_contains", "regex", "python", "calls", "never_calls")
+# The suite's template and system prompt are under test, so they are not in a case's hash.
+_HASHED_KEYS = ("prompt", "messages", "vars", "clock")
+_MESSAGES = 'a list of tables, each with role ("user" or "assistant") and content'
+_Messages = Annotated[tuple[Message, ...], Meta(description=_MESSAGES)]
+
+
+class _TypedCase(Struct, forbid_unknown_fields=True):
+    id: str | int = ""
+    prompt: str | None = None
+    messages: _Messages | None = None
+    vars: Table | None = None
+    checks: Table = {}
+    sets: Texts = ()
+    clock: Clock | None = None
 
 
 @dataclass(frozen=True)
 class Case:
+    """What to ask a provider, and the checks that its answer must pass."""
+
     id: str
     request: Request
     checks: Mapping[str, Check]
@@ -58,8 +61,10 @@ class Case:
 
 
 class CaseBuilder:
+    """Makes the cases of one suite, giving each the suite's prompt, variables and checks."""
+
     def __init__(self, settings: Settings, folder: Path, *, has_templates: bool) -> None:
-        """In a flakelens case file, braces are only text."""
+        """Without `has_templates`, braces are only text, unless a case has `vars`."""
         self._settings = settings
         self._folder = folder
         self._has_templates = has_templates
@@ -68,61 +73,62 @@ class CaseBuilder:
     def build(self, item: object, file: Path) -> Case:
         if not isinstance(item, dict):
             raise FlaketuiError("this is not a JSON object", SHAPE)
-        refuse_repeats(item)
-        own = {key: checked(key, value, _KINDS) for key, value in item.items()}
-        if own.get("id", "") == "":
+        typed = convert(item, _TypedCase)
+        if typed.id == "":
             raise FlaketuiError('it needs an "id" in quotes', SHAPE)
-        has_templates = self._has_templates or "vars" in own
-        values = self._settings.vars | own.get("vars", {}) if has_templates else None
-        request = self._request(own, values)
-        arguments = self._arguments(own.get("checks", {}), values)
-        # The suite's template and system prompt are under test, so they are not in the hash.
-        content = {key: item[key] for key in ("prompt", "messages", "vars", "clock") if key in item}
+        variables = None
+        if self._has_templates or typed.vars is not None:
+            variables = self._settings.vars | (typed.vars or {})
+        request = self._request(typed, variables)
+        arguments = self._arguments(typed.checks, variables)
+        content = {key: item[key] for key in _HASHED_KEYS if key in item}
         return Case(
-            encodable(str(own["id"])),
-            request,
-            {kind: self._check(kind, argument) for kind, argument in arguments.items()},
-            own.get("sets", ()),
-            digest(content | {"checks": arguments}),
-            file,
-            parse_clock(own["clock"]) if "clock" in own else self._settings.clock,
+            id=encodable(str(typed.id)),
+            request=request,
+            checks={kind: self._check(kind, argument) for kind, argument in arguments.items()},
+            sets=typed.sets,
+            hash=digest(content | {"checks": arguments}),
+            file=file,
+            clock=typed.clock or self._settings.clock,
         )
 
-    def _request(self, own: dict[str, Any], values: dict[str, Any] | None) -> Request:
+    def _request(self, typed: _TypedCase, variables: Table | None) -> Request:
         def filled(text: str) -> str:
-            refuse_single_braces(text, values or {})
-            return text if values is None else fill_text(text, values)
+            if variables is None:
+                return text
+            refuse_single_braces(text, variables)
+            return fill_text(text, variables)
 
-        prompt, system = own.get("prompt", self._settings.prompt), self._settings.system
-        if "messages" in own:
-            messages = own["messages"]
-            if "prompt" in own:
-                raise FlaketuiError("it has both prompt and messages", "Keep one of the two.")
-            if not messages or messages[-1].role != "user":
-                fix = "The model's answer to it is what gets checked."
-                raise FlaketuiError("its last message must be the user's", fix)
-        elif prompt is None:
-            raise FlaketuiError('it needs a "prompt" in quotes', SHAPE)
-        else:
-            messages = (Message("user", prompt),)
-        return Request(
-            tuple(Message(each.role, filled(each.content)) for each in messages),
-            filled(system) if system else None,
-            values or {},
-        )
+        messages = tuple(Message(each.role, filled(each.content)) for each in self._messages(typed))
+        system = self._settings.system
+        return Request(messages, filled(system) if system else None, variables or {})
 
-    def _arguments(self, own: dict[str, Any], values: dict[str, Any] | None) -> dict[str, Any]:
+    def _messages(self, typed: _TypedCase) -> tuple[Message, ...]:
+        if typed.messages is None:
+            prompt = self._settings.prompt if typed.prompt is None else typed.prompt
+            if prompt is None:
+                raise FlaketuiError('it needs a "prompt" in quotes', SHAPE)
+            return (Message("user", prompt),)
+        if typed.prompt is not None:
+            raise FlaketuiError("it has both prompt and messages", "Keep one of the two.")
+        if not typed.messages or typed.messages[-1].role != "user":
+            fix = "The model's answer to it is what gets checked."
+            raise FlaketuiError("its last message must be the user's", fix)
+        return typed.messages
+
+    def _arguments(self, own: Table, variables: Table | None) -> Table:
+        """Return each check's argument: the suite's and the case's own, with templates filled."""
         arguments = dict(self._settings.checks)
         for kind, argument in own.items():
             refuse_unknown(kind, "check", CHECKS)
-            arguments[kind] = (
-                _merged(kind, arguments[kind], argument) if kind in arguments else argument
-            )
+            if kind in arguments:
+                argument = _merged(kind, arguments[kind], argument)
+            arguments[kind] = argument
         if not arguments:
             raise FlaketuiError('it needs an object of "checks", or it could never fail', SHAPE)
-        if values is not None:
+        if variables is not None:
             for kind, argument in arguments.items():
-                filled = fill(argument, values, re.escape if kind == "regex" else str)
+                filled = fill(argument, variables, re.escape if kind == "regex" else str)
                 if isinstance(argument, list) and kind != "calls_before":
                     filled = [part for each in filled for part in _listed(each)]
                 arguments[kind] = filled
@@ -140,12 +146,12 @@ class CaseBuilder:
         key = f"{kind} {argument!r}"
         if key not in self._built:
             try:
-                self._built[key] = self._supported(CHECKS[kind](argument))
+                self._built[key] = self._checked_against_suite(CHECKS[kind](argument))
             except FlaketuiError as error:
                 raise FlaketuiError(f"check {kind}: {error.problem}", error.fix) from error
         return self._built[key]
 
-    def _supported(self, check: Check) -> Check:
+    def _checked_against_suite(self, check: Check) -> Check:
         if isinstance(check, JudgeCheck) and self._settings.judge is None:
             raise FlaketuiError("the suite names no judge", f"Add [judge] with {JUDGE_EXAMPLE}.")
         if isinstance(check, ToolCheck) and self._settings.tools:
@@ -157,8 +163,8 @@ class CaseBuilder:
 
 
 def _merged(kind: str, shared: object, own: object) -> object:
-    """Replacing the suite's would quietly drop a check that every case is to have."""
-    if kind in _LISTS:
+    """Add a case's argument to the suite's. Replacing it would quietly drop a shared check."""
+    if kind in _CHECKS_WITH_LISTS:
         return [*_listed(shared), *_listed(own)]
     if kind == "calls_before":
         return [*chains_in(shared), *chains_in(own)]

@@ -12,8 +12,7 @@ from flaketui.model.errors import FlaketuiError
 from flaketui.model.text import clip
 from flaketui.runner.suite import tool_checks
 from flaketui.runner.suite.exchange import Reply
-from flaketui.runner.suite.json_schema import is_found, refuse_mistyped_keywords
-from flaketui.runner.suite.json_schema import schema_validator as schema_validator
+from flaketui.runner.suite.json_schema import is_found, refuse_mistyped_keywords, schema_validator
 from flaketui.runner.suite.rubric import JudgeCheck
 from flaketui.runner.suite.tool_checks import ToolCheck
 from flaketui.runner.suite.user_code import FunctionName

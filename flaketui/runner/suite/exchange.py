@@ -6,6 +6,7 @@ from typing import Any, Literal
 import msgspec
 
 from flaketui.model.failure import ErrorKind
+from flaketui.model.schema import Table, Text, Texts
 
 
 class Message(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -15,16 +16,16 @@ class Message(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     content: str
 
 
-class Tool(msgspec.Struct, frozen=True):
+class Tool(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """A tool that the suite declares, for the model to call."""
 
     name: str
     schema_error: Callable[[dict[str, Any]], str | None]  # why arguments do not fit `parameters`
-    parameters: dict[str, Any]
-    description: str = ""
-    function: str | None = None  # called only to record
+    parameters: Table
+    description: Text = ""
+    function: Text | None = None  # called only to record
     result: Any = None  # the response to every call, in place of recordings
-    ignore: tuple[str, ...] = ()
+    ignore: Texts = ()
     changes_state: bool = False
 
 

@@ -3,23 +3,19 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import islice
 from typing import Annotated, Any, NamedTuple
 
 import msgspec
 
+from flaketui.fileio.schema import convert
 from flaketui.model.errors import FlaketuiError
+from flaketui.model.schema import Text
 from flaketui.model.text import clip
-from flaketui.runner.suite.documents import checked, refuse_repeats
 from flaketui.runner.suite.exchange import Message, NoVerdict, Request
-from flaketui.store.toml.toml_file import TEXT, Kind
 
 DEFAULT_THRESHOLD = 0.5
-_KINDS = {
-    "rubric": TEXT,
-    "threshold": Kind(Annotated[float, msgspec.Meta(gt=0, le=1)], "a score above 0, up to 1"),
-}
+_Threshold = Annotated[float, msgspec.Meta(gt=0, le=1, description="a score above 0, up to 1")]
 _MOST_OBJECTS = 200
 # Changing this changes every user's judge under an unchanged name.
 _INSTRUCTIONS = """\
@@ -59,21 +55,19 @@ class Judgement(NamedTuple):
         return f"{self.summary}: {self.reasoning}" if self.reasoning else self.summary
 
 
-@dataclass(frozen=True)
-class JudgeCheck:
+class JudgeCheck(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The check that a judge scores the output at or above a threshold."""
 
-    rubric: str
-    threshold: float = DEFAULT_THRESHOLD
+    rubric: Text
+    threshold: _Threshold = DEFAULT_THRESHOLD
 
     @classmethod
     def parse(cls, argument: object) -> "JudgeCheck":
-        refuse_repeats(argument)
         table = judge_table(argument)
         if "rubric" not in table:
             fix = 'Write "It is polite", or {"rubric": "It is polite", "threshold": 0.7}.'
             raise FlaketuiError("it needs a rubric", fix)
-        return cls(**{key: checked(key, value, _KINDS) for key, value in table.items()})
+        return convert(table, cls)
 
     def request(self, conversation: Sequence[Message], output: str) -> Request:
         """Put the output in a JSON message of its own, where it cannot pass for the rubric."""

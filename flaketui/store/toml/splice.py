@@ -123,9 +123,8 @@ class Splicer:
         self._end_line(len(self._statements) - 1)
         upper, lower = (slice(self._above_comments(i), self._end_of_section(i)) for i in headers)
         old = self._statements
-        self._replace(
-            upper.start, lower.stop, old[lower] + old[upper.stop : lower.start] + old[upper]
-        )
+        between = old[upper.stop : lower.start]
+        self._replace(upper.start, lower.stop, old[lower] + between + old[upper])
 
     def _put_inline(self, path: KeyPath, value: object) -> bool:
         """If `path` is inside `{ ... }`, write that whole value anew and return True."""

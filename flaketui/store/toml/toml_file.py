@@ -5,9 +5,6 @@ import re
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
-
-import msgspec
 
 from flaketui.fileio.files import refuse_conflict_markers
 from flaketui.model.errors import FlaketuiError, KeyPath, SchemaError, syntax_fix
@@ -25,19 +22,6 @@ _SYNTAX_FIXES = {
     "Expected ']'": 'Put a name that has spaces or punctuation in "straight quotes".',
 }
 _SYNTAX_FIX = 'Write key = value, with text in "straight quotes" and numbers like 0.8.'
-
-
-class Kind(NamedTuple):
-    type: Any
-    wanted: str
-
-
-_Text = Annotated[str, msgspec.Meta(pattern=r"\S")]
-TEXT = Kind(_Text, "some text in quotes")
-TEXTS = Kind(tuple[_Text, ...], 'a list of text, such as ["a", "b"]')
-SHARE = Kind(Annotated[float, msgspec.Meta(ge=0, le=1)], "a number from 0 to 1, such as 0.8")
-POSITIVE = Kind(Annotated[int, msgspec.Meta(ge=1)], "a whole number, 1 or more")
-TABLE = Kind(dict[str, Any], "a table")
 
 
 class TomlFile:
