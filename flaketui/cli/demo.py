@@ -15,7 +15,7 @@ from flaketui.reports.report import Report
 from flaketui.store.git.repo import Repo
 from flaketui.store.policy_file import FILE_NAME
 from flaketui.store.runs import USUAL_RUNS, Recipe, new_run_name
-from flaketui.workspace import GateOptions
+from flaketui.workspace import GateOptions, Workspace
 
 _RESULTS = "results.jsonl"
 
@@ -43,8 +43,7 @@ def command(json_file: str | None) -> None:
         with contextlib.chdir(repo):
             suite = str(repo / "cases.json")
             recipe = Recipe(suite, "simulated_model:answer", str(repo), concurrency=1)
-            _run(recipe, repo / _RESULTS)
-            workspace = open_workspace([_RESULTS], GateOptions())
+            workspace = _run(recipe)
             workspace.title = "support_bot (simulated)"
             if json_file is None and has_terminal():
                 open_console(workspace, recipe=recipe, is_scratch=True)
@@ -59,15 +58,20 @@ def command(json_file: str | None) -> None:
             shutil.rmtree(scratch, ignore_errors=True)
 
 
-def _run(recipe: Recipe, results: Path) -> None:
-    from flaketui.cli.run_stages import run_planned
-    from flaketui.runner.session import Job, Run
+def _run(recipe: Recipe) -> Workspace:
+    # These are imported here, so that `flaketui --help` does not load the runner.
+    from flaketui.cli.run_listener import PrintingListener
+    from flaketui.experiments.jobs import Job
+    from flaketui.experiments.running import run_to_end
+    from flaketui.experiments.suite_run import SuiteRun
     from flaketui.runner.suite.loading import load_suite
 
-    job = Job(new_run_name(), recipe, USUAL_RUNS, str(results))
-    with Run(job, load_suite(Path(recipe.suite))) as run:
-        if not run_planned(run):
-            raise KeyboardInterrupt
+    job = Job(new_run_name(), recipe, USUAL_RUNS, Path(recipe.folder, _RESULTS))
+    run = SuiteRun(job, load_suite(Path(recipe.suite)), PrintingListener())
+    workspace, _ = run_to_end(run, lambda path: open_workspace([path], GateOptions()), gate=False)
+    if not run.is_finished:
+        raise KeyboardInterrupt
+    return workspace
 
 
 def _sample() -> Path:

@@ -19,7 +19,7 @@ _TROUBLES_TOLD = 3
 
 
 class Progress:
-    """Only counts, so that a trial costs the same whether or not anything is drawn."""
+    """The counts that are shown. Another thread draws them, so drawing never slows a trial."""
 
     def __init__(self, total: int, noun: str = "trial") -> None:
         self._noun = noun
@@ -53,7 +53,7 @@ class Progress:
         return ", ".join(parts)
 
     def _tell_once(self, trouble: str) -> None:
-        """At once, so that nobody waits out a long run to learn that the server is down."""
+        """Print it at once, so that nobody waits out a run to learn that the server is down."""
         if len(self._troubles) < _TROUBLES_TOLD and trouble not in self._troubles:
             self._troubles.add(trouble)
             # Not `tell`: click would write past the bar's stream, into the middle of its line.
@@ -64,6 +64,7 @@ class Progress:
 def progress(
     total: int, seconds_between_lines: float = _SECONDS_BETWEEN_LINES, noun: str = "trial"
 ) -> Iterator[Progress]:
+    """Show the progress of `total` calls on standard error, until the block ends."""
     state = Progress(total, noun)
     with _bar(state) if sys.stderr.isatty() else _lines(state, seconds_between_lines):
         yield state
@@ -93,7 +94,7 @@ def _bar(state: Progress) -> Iterator[None]:
 
 @contextlib.contextmanager
 def _lines(state: Progress, seconds_between: float) -> Iterator[None]:
-    """By the clock, since CI ends a job that stays silent, as one does during an outage."""
+    """Print by the clock: CI ends a job that stays silent, as it would during an outage."""
     ended = threading.Event()
 
     def keep_telling() -> None:

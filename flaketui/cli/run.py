@@ -1,19 +1,22 @@
+"""`flaketui run`: a suite or a test command, many times."""
+
 import os
 import re
 import sys
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 import click
 
 from flaketui.cli import options
+from flaketui.cli.console import open_console
 from flaketui.cli.gate import exit_with_ruling
 from flaketui.cli.output import Destinations, console_command, report_files, tell
 from flaketui.cli.reading import read_paths
 from flaketui.gate.exits import EXIT_CODES
-from flaketui.gate.ruling import Colour, Ruling
 from flaketui.invocation import open_workspace
 from flaketui.model.errors import FlaketuiError
+from flaketui.model.text import short_path
 from flaketui.reports.as_text import as_text
 from flaketui.reports.report import Report
 from flaketui.store.git.repo import Repo
@@ -50,8 +53,9 @@ def _new_file(_: click.Context, __: click.Parameter, name: str | None) -> Path |
 
 
 class _RunCommand(click.Command):
+    """Passes the words after -- as `words`. click would drop the --, which marks a command."""
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """click would drop the --, which is all that tells a command from a suite."""
         start = args.index("--") if "--" in args else len(args)
         words = tuple(args[start + 1 :]) if start < len(args) else None
         extra = super().parse_args(ctx, args[:start])
@@ -115,11 +119,8 @@ class _RunCommand(click.Command):
 def command(
     suite_file: Path | None,
     words: tuple[str, ...] | None,
-    report: str | None,
     fail_on_flaky: bool,
     tui: bool,
-    gate: bool,
-    adaptive: bool,
     gating: GateOptions,
     destinations: Destinations,
     **run_options: Any,
@@ -134,53 +135,61 @@ def command(
     Without --gate it exits 1 for a broken case that is not quarantined, else 3 if a case only
     errored or the run was interrupted.
     """
-    _refuse_clashes(gating, gate=gate, adaptive=adaptive, tui=tui, fail_on_flaky=fail_on_flaky)
-    if (
-        words is None
-        and suite_file is None
-        and (named := read_repo_recipe(Repo.around(Path.cwd())))
-    ):
-        suite_file = Path(named.suite)
+    # These are imported here, so that `flaketui --help` does not load the runner.
+    from flaketui.cli.run_listener import PrintingListener
+    from flaketui.experiments.command_run import CommandRun
+    from flaketui.experiments.jobs import RunOptions, job_for
+    from flaketui.experiments.running import Run, colour_without_gate, run_to_end
+    from flaketui.experiments.suite_run import SuiteRun
+    from flaketui.runner.suite.loading import load_suite
+
+    given = RunOptions(**run_options)
+    _refuse_clashes(gating, given.gate, given.adaptive, tui=tui, fail_on_flaky=fail_on_flaky)
+    if words is None and suite_file is None:
+        recipe = read_repo_recipe(Repo.around(Path.cwd()))
+        suite_file = Path(recipe.suite) if recipe else None
     if bool(words) == bool(suite_file):
         fix = "For example: flaketui run suite.toml, or flaketui run -- pytest --junitxml {report}"
         raise FlaketuiError("give either a SUITE, or -- and a test command", fix)
-    _refuse_the_other_kind_s_options(is_command=bool(words))
+    _refuse_misplaced_options(is_command=bool(words))
     before = open_workspace((), gating, read=read_paths)  # bad input must not surface after the run
 
-    def conclude(workspace: Workspace, warnings: list[str]) -> NoReturn:
-        if gate:
-            exit_with_ruling(workspace, destinations, warnings)
-        _finish(workspace, destinations, warnings, fail_on_flaky)
+    def open_results(path: str) -> Workspace:
+        return open_workspace([path], gating, read=read_paths)
 
-    # These are imported here, so that `flaketui --help` does not load the runner.
-    from flaketui.cli.run_job import RunOptions
-
-    given = RunOptions(**run_options)
+    run: Run
     if suite_file:
-        from flaketui.cli.run_suite import run_suite
+        suite = load_suite(suite_file.absolute())
+        job = job_for(suite, given, before)
+        destinations.protect([*suite.files, job.results, *before.inputs])
+        run = SuiteRun(job, suite, PrintingListener())
+    else:
+        destinations.protect([*filter(None, [given.results]), *before.inputs])
+        run = CommandRun(words or (), given, before, PrintingListener())
+    if tui:
+        open_console(before, recipe=job.recipe, runs=job.runs, job=job)
+        workspace, warnings = open_results(short_path(job.results)), list[str]()
+    else:
+        workspace, warnings = run_to_end(run, open_results, gate=given.gate)
+    if given.gate:
+        exit_with_ruling(workspace, destinations, warnings)
+    _print_report(workspace, destinations, warnings)
+    sys.exit(EXIT_CODES[colour_without_gate(workspace.ruling, fail_on_flaky=fail_on_flaky)])
 
-        run_suite(suite_file, given, before, destinations, conclude, tui, gate, adaptive)
-    from flaketui.cli.run_command import run_command
 
-    destinations.protect([*filter(None, [given.results]), *before.inputs])
-    conclude(*run_command(words or (), given, before, report, gate=gate))
-
-
-def _refuse_the_other_kind_s_options(*, is_command: bool) -> None:
+def _refuse_misplaced_options(*, is_command: bool) -> None:
     context = click.get_current_context()
+    misplaced, kind = (_SUITES_ONLY, "a suite") if is_command else ({"report"}, "a test command")
     for option in context.command.params:
-        is_the_other_s = option.name in _SUITES_ONLY if is_command else option.name == "report"
-        if is_the_other_s and context.params[str(option.name)]:
-            kind = "a suite" if is_command else "a test command"
+        if option.name in misplaced and context.params[option.name]:
             raise FlaketuiError(f"{option.opts[0]} is only for {kind}", "Leave it out.")
 
 
 def _refuse_clashes(
-    gating: GateOptions, *, gate: bool, adaptive: bool, tui: bool, fail_on_flaky: bool
+    gating: GateOptions, gate: bool, adaptive: bool, *, tui: bool, fail_on_flaky: bool
 ) -> None:
-    if not gate and (
-        adaptive or gating.history or gating.partial or gating.runner_exits or gating.base
-    ):
+    for_the_gate = adaptive, gating.history, gating.partial, gating.runner_exits, gating.base
+    if any(for_the_gate) and not gate:
         raise FlaketuiError(
             "--adaptive, --history, --partial, --runner-exit and --base are the gate's",
             "Add --gate.",
@@ -195,27 +204,9 @@ def _refuse_clashes(
         )
 
 
-def _finish(
-    workspace: Workspace, destinations: Destinations, warnings: list[str], fail_on_flaky: bool
-) -> NoReturn:
-    if any(each.rule == "max_error_rate" for each in workspace.ruling.findings):
+def _print_report(workspace: Workspace, destinations: Destinations, warnings: list[str]) -> None:
+    if any(finding.rule == "max_error_rate" for finding in workspace.ruling.findings):
         tell("Warning: so many trials errored that `flaketui gate` would be undecided.")
     report = Report.of(workspace, warnings=warnings)
     destinations.deliver(report, as_text(report))
     tell(f"To open these trials: {console_command(workspace)}")
-    sys.exit(EXIT_CODES[_colour(workspace.ruling, fail_on_flaky)])
-
-
-def _colour(ruling: Ruling, fail_on_flaky: bool) -> Colour:
-    """As flakelens exits, less what the quarantine excuses."""
-    verdicts = ruling.verdicts
-    for case in verdicts:
-        counts = case.verdict == "broken" or (fail_on_flaky and case.tally.failures)
-        if counts and not ruling.excuses(case.key):
-            return "red"
-    is_partial = any(run.incomplete for run in verdicts.results.runs)
-    return (
-        "undecided"
-        if is_partial or any(case.verdict == "unmeasured" for case in verdicts)
-        else "green"
-    )

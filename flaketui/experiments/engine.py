@@ -12,17 +12,17 @@ from flaketui.runner.executor import Batch, Executor
 async def run_strategies(
     strategies: Iterable[Strategy],
     executor: Executor,
-    rule: Callable[[], Ruling],
+    rule: Callable[[], Ruling] | None = None,
     on_batch: Callable[[Batch], None] = lambda batch: None,
 ) -> AsyncGenerator[Trial, None]:
     """Run each strategy to its end, in order, and yield the trials as they finish.
 
     `rule` must return the ruling on all trials so far, so the caller keeps each trial before it
-    asks for the next. Closing the generator stops the run.
+    asks for the next. Only `fixed` strategies do without it. Closing the generator stops the run.
     """
     for strategy in strategies:
         batches: list[Batch] = []
-        while batch := strategy(SoFar(tuple(batches), rule)):
+        while batch := strategy(SoFar(tuple(batches), rule or _no_ruling)):
             on_batch(batch)
             batches.append(batch)
             gave_a_trial = False
@@ -32,3 +32,7 @@ async def run_strategies(
                     yield trial
             if not gave_a_trial:
                 break  # the strategy has learnt nothing, and would ask for the same again
+
+
+def _no_ruling() -> Ruling:
+    raise TypeError("This strategy looks at the results, so run_strategies needs `rule`.")

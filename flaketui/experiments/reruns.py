@@ -11,14 +11,24 @@ import msgspec
 from flaketui.analysis.causes import MAX_RERUN_TRIALS
 from flaketui.analysis.stats.intervals import failures_to_breach
 from flaketui.analysis.verdicts import CaseVerdict
+from flaketui.experiments.engine import run_strategies
+from flaketui.experiments.jobs import Job
+from flaketui.experiments.strategies import fixed
+from flaketui.experiments.suite_run import SuiteRun
 from flaketui.gate.ruling import Ruling
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.results import CaseKey, CaseTrials, Run
 from flaketui.model.trial import Trial
-from flaketui.runner.commands import one_test
-from flaketui.runner.rerun import rerun
-from flaketui.runner.session import Job
+from flaketui.runner.commands.chosen_tests import (
+    PytestExecutor,
+    RerunExecutor,
+    command_for,
+    find_pytest,
+    pytest_folder,
+)
+from flaketui.runner.executor import Batch, Executor
 from flaketui.runner.suite.loading import Suite, load_suite
+from flaketui.runner.suite.selection import Selection
 from flaketui.store.runs import USUAL_RUNS, Recipe, RunStore, new_run_name
 from flaketui.store.settings import (
     REPO_SETTINGS,
@@ -31,6 +41,8 @@ from flaketui.workspace import Workspace
 
 @dataclass(frozen=True)
 class Rerun:
+    """More trials of some cases, ready to be started."""
+
     source: str  # what gives the trials
     trials: Callable[[], AsyncGenerator[Trial, None]]
     run: Run | None  # None if they are not of the case's variant, and so say nothing of it
@@ -38,7 +50,7 @@ class Rerun:
 
 
 def trials_to_settle(cases: Iterable[CaseVerdict], ruling: Ruling) -> int:
-    """The most that any of these needs, to tell a drop from chance or to test its floor."""
+    """Return the most trials that a case needs to tell a drop from chance, or test its floor."""
     needs = [0]
     for case in cases:
         cause, entry = ruling.cause(case), ruling.policy.entry_for(case.key)
@@ -49,6 +61,8 @@ def trials_to_settle(cases: Iterable[CaseVerdict], ruling: Ruling) -> int:
 
 
 class Reruns:
+    """Finds what can run a case again: a suite, the [rerun] command, or pytest."""
+
     def __init__(
         self, workspace: Workspace, given: Recipe | None = None, runs: int = USUAL_RUNS
     ) -> None:
@@ -58,13 +72,13 @@ class Reruns:
         self.runs = runs
 
     def whole_suite(self) -> Job | None:
-        """A first run, for a console that has no results."""
+        """Return a first run, for a console that has no results."""
         recipe = self._given or read_repo_recipe(self._workspace.repo)
         if recipe is None:
             return None
         name = new_run_name()
-        path = str(self._store.results_path(name))
-        return Job(name, msgspec.structs.replace(recipe, results=path), self.runs, path)
+        path = self._store.results_path(name)
+        return Job(name, msgspec.structs.replace(recipe, results=str(path)), self.runs, path)
 
     def can_run(self, keys: Sequence[CaseKey]) -> bool:
         try:
@@ -73,6 +87,7 @@ class Reruns:
             return False
 
     def plan(self, keys: Sequence[CaseKey], runs: int) -> list[Rerun]:
+        """Return the reruns that give `runs` trials of each case. Nothing is run yet."""
         remembered, repo = self._store.recipes(), self._workspace.repo
         template = read_rerun_command(repo)
         suites: dict[str, Suite] = {}
@@ -88,7 +103,7 @@ class Reruns:
                 raise FlaketuiError(problem, "Fix it, and run the tests anew.")
             elif template:
                 reruns.append(_through_command(key, runs, template))
-            elif folder := one_test.pytest_folder(key.id, self._folders(case, remembered)):
+            elif folder := pytest_folder(key.id, self._folders(case, remembered)):
                 of_pytest.setdefault((folder, key.variant), []).append(key.id)
             else:
                 raise FlaketuiError(
@@ -98,20 +113,24 @@ class Reruns:
                     "An eval tool has to be run again by itself.",
                 )
         for (recipe, variant), cases in of_suites.items():
-            reruns.append(self._through_suite(recipe, variant, cases, runs))
+            reruns.append(self._through_suite(recipe, suites[recipe.suite], variant, cases, runs))
         for (folder, variant), cases in of_pytest.items():
-            trials = partial(one_test.through_pytest, cases, runs, repo, folder)
+            trials = _manual_trials(PytestExecutor(find_pytest(repo, folder), folder), cases, runs)
             reruns.append(Rerun("pytest", trials, None if variant else Run(name=new_run_name())))
         return reruns
 
-    def _through_suite(self, recipe: Recipe, variant: str, cases: list[str], runs: int) -> Rerun:
+    def _through_suite(
+        self, recipe: Recipe, suite: Suite, variant: str, cases: list[str], runs: int
+    ) -> Rerun:
         name = new_run_name()
         path = self._store.rerun_path(name)
-        trials = partial(rerun, Job(name, recipe, runs, str(path), "manual"), cases)
+        described = "cases chosen in the console" if len(cases) < len(suite.cases) else None
+        selection = Selection([suite.cases[case] for case in cases], described)
+        trials = SuiteRun(Job(name, recipe, runs, path, "manual"), suite, None, selection).trials
         return Rerun(recipe.provider_label, trials, Run(path, variant, name=name), may_cost=True)
 
     def _folders(self, case: CaseTrials, remembered: list[Recipe]) -> list[Path]:
-        """Not where any other run started: a monorepo's packages may share ids."""
+        """Return where pytest may run: not in other runs' folders, as packages share ids."""
         repo, sources = self._workspace.repo, self._sources(case)
         started_in = (Path(recipe.folder) for recipe in remembered if recipe.results in sources)
         return list(dict.fromkeys((*started_in, repo.here, repo.root)))
@@ -123,6 +142,7 @@ class Reruns:
     def _recipe_for(
         self, case: CaseTrials, remembered: list[Recipe], suites: dict[str, Suite]
     ) -> Recipe | None:
+        """Return the first recipe whose suite has the case unedited. `suites` is a cache."""
         edited = None
         for recipe in self._candidates(case, remembered):
             if recipe.suite not in suites:
@@ -139,6 +159,7 @@ class Reruns:
         return None
 
     def _candidates(self, case: CaseTrials, remembered: list[Recipe]) -> Iterator[Recipe]:
+        """Yield the recipes that may have made the case, the likeliest first."""
         if self._given:
             yield self._given
             return
@@ -157,10 +178,17 @@ class Reruns:
 
 
 def _through_command(key: CaseKey, runs: int, template: RerunCommand) -> Rerun:
-    trials = partial(one_test.through_command, key, runs, one_test.command_for(key, template))
+    command_for(key, template)  # to refuse an unsafe name before anything runs
+    trials = _manual_trials(RerunExecutor(template, key.variant), [key.id], runs)
     is_told_variant = any(
         "{variant}" in word or "FLAKETUI_VARIANT" in word for word in template.words
     )
     run = Run(label=key.variant, name=new_run_name())
     source = f"the command in {REPO_SETTINGS}"
     return Rerun(source, trials, run if is_told_variant or not key.variant else None)
+
+
+def _manual_trials(
+    executor: Executor, cases: list[str], runs: int
+) -> Callable[[], AsyncGenerator[Trial, None]]:
+    return partial(run_strategies, [fixed(Batch(dict.fromkeys(cases, runs), "manual"))], executor)

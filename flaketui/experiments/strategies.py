@@ -17,6 +17,7 @@ from flaketui.model.policy import Policy
 from flaketui.model.results import CaseKey
 from flaketui.model.retries import needs_retry
 from flaketui.model.trial import MOST_TRIALS_FOR_A_FLOOR, Design
+from flaketui.model.words import count, some_of
 from flaketui.runner.executor import Batch
 
 _TRIALS_OF_A_SUSPECT = 20
@@ -42,14 +43,16 @@ def fixed(batch: Batch) -> Strategy:
 def second_stage(so_far: SoFar) -> Batch | None:
     """Give more trials to the cases whose first stage of an adaptive run looked like a drop."""
     comparison = so_far.ruling().comparison
-    if comparison is None:
+    if comparison is None or so_far.batches:
         return None
     trials = {
         pair.key.id: _TRIALS_OF_A_SUSPECT - pair.now.attempted
         for pair in comparison.pairs.values()
         if pair.lacks_second_stage
     }
-    return Batch(trials, "adaptive") if trials and not so_far.batches else None
+    if not trials:
+        return None
+    return Batch(trials, "adaptive", f"Looking closer at {count(len(trials), 'case')}")
 
 
 def floor_retries(so_far: SoFar) -> Batch | None:
@@ -64,7 +67,11 @@ def floor_retries(so_far: SoFar) -> Batch | None:
     # A command may keep reporting one variant of a case, and never the one that failed.
     if not cases or len(so_far.batches) >= MOST_TRIALS_FOR_A_FLOOR:
         return None
-    return Batch(dict.fromkeys(cases, 1), "retry")
+    trials = dict.fromkeys(cases, 1)
+    return Batch(trials, "retry", f"Again, to test the floor of {some_of(list(trials))}")
+
+
+GATE_STRATEGIES: tuple[Strategy, ...] = (second_stage, floor_retries)
 
 
 def adaptive_design(baseline: Baseline) -> Design:

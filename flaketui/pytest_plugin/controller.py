@@ -9,7 +9,7 @@ from typing import Any
 import click
 import pytest
 
-from flaketui.experiments.stages import floor_trials
+from flaketui.experiments.strategies import floor_trials
 from flaketui.gate.exits import EXIT_CODES, UNUSABLE
 from flaketui.invocation import open_workspace
 from flaketui.model.errors import FlaketuiError
@@ -23,8 +23,13 @@ from flaketui.reports.gate_text import gate_text
 from flaketui.reports.github_log import defused, in_actions
 from flaketui.reports.report import Report
 from flaketui.runner.commands.pytest_only import RECORDS
-from flaketui.runner.commands.records import LateRecords
-from flaketui.runner.record_file import read_header
+from flaketui.runner.records import (
+    RecordWriter,
+    new_header,
+    open_test_records,
+    plan_for_tests,
+    read_header,
+)
 from flaketui.store.git.repo import Repo
 from flaketui.workspace import GateOptions
 
@@ -51,17 +56,13 @@ class Controller:
         self._rerun_folder = config.getoption("flaketui_only", None)
         if self._rerun_folder:
             self.orders = Orders(1, False, {})
-            self._records = LateRecords(repo, _SUITE, Path(self._rerun_folder, RECORDS))
+            self._records = RecordWriter(
+                Path(self._rerun_folder, RECORDS), new_header(repo, _SUITE)
+            )
         else:
             self.orders = self._read_orders()
-            self._records = LateRecords(
-                repo,
-                _SUITE,
-                self._results_path(),
-                _selection(config),
-                floors=self.orders.floor_trials,
-                remembered_as=_SUITE,
-            )
+            header = new_header(repo, _SUITE, _selection(config))
+            self._records = open_test_records(repo, header, self._results_path(), _SUITE)
         self.failures = FailureCount(self.orders.floor_trials)
         config.add_cleanup(self._records.close)
 
@@ -86,7 +87,7 @@ class Controller:
         if max(session.testsfailed, own_status == 1) > self.failures.from_reports:
             self._save([_FAILED_SESSION])
         try:
-            self._records.finish()
+            self._records.start()
             if self._trouble:
                 raise self._trouble
             session.exitstatus = self._rule(own_status)
@@ -147,8 +148,8 @@ class Controller:
     def _save(self, trials: Iterable[Trial], plan: dict[str, int] | None = None) -> None:
         try:
             if plan is not None:
-                self._records.begin(plan)
-            self._records.save(list(trials))
+                self._records.start(plan_for_tests(plan, self.orders.floor_trials))
+            self._records.save(trials)
         except FlaketuiError as error:
             self._trouble = self._trouble or error
 

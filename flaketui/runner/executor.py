@@ -13,6 +13,7 @@ class Batch:
 
     trials: Mapping[str, int]  # how many of each case
     origin: Origin = "planned"
+    purpose: str = ""  # for the user: why trials are added to the planned ones
 
     @property
     def size(self) -> int:
@@ -28,3 +29,25 @@ class Executor(Protocol):
         Closing the generator ends the calls that are still running. An executor that cannot pick
         cases, as a test command cannot, yields the trials of the other cases too.
         """
+
+
+class Listener:
+    """Hears how a run goes. This one ignores it all; the command line's prints it."""
+
+    def say(self, line: str) -> None:
+        """Take a sentence for the user."""
+
+    def printed(self, text: str) -> None:
+        """Take output of the user's code. It may be called from another thread."""
+
+    def calls_started(self, total: int) -> None:
+        """Note the start of a batch of calls to a provider."""
+
+    def trial_ended(self, trial: Trial) -> None:
+        """Note the trial that one of those calls gave."""
+
+    def retrying(self, reason: str) -> None:
+        """Note that one of those calls met a transient error, and is made again."""
+
+    def calls_ended(self) -> None:
+        """Note that the batch is over, whether or not it is complete."""

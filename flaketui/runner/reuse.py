@@ -12,22 +12,15 @@ import msgspec
 
 from flaketui.model.errors import FlaketuiError, file_error
 from flaketui.model.trial import Trial
-from flaketui.runner.record_file import RecordFile, read_header, read_trials
+from flaketui.runner.records import RecordWriter, read_header, read_trials
 from flaketui.runner.suite.cases import Case
 from flaketui.runner.suite.documents import digest
 from flaketui.runner.suite.loading import Suite
+from flaketui.runner.suite_executor import Setup
 
 
-def setup_hash(
-    suite: Suite,
-    provider: object,
-    judge: object,
-    code: Iterable[Path | None],
-    results: Path,
-    *,
-    is_recording: bool,
-) -> str:
-    """Of all that shapes an answer or its grade, outside the case itself."""
+def setup_hash(suite: Suite, setup: Setup, results: Path, *, is_recording: bool) -> str:
+    """Return a hash of all that shapes an answer or its grade, outside the case itself."""
     settings = suite.settings
     tools = [
         [each for each in msgspec.structs.astuple(tool) if not callable(each)]
@@ -36,7 +29,7 @@ def setup_hash(
     recordings = suite.recordings
     # Only where they are used, so that other suites' stored runs keep their hash.
     optional = {
-        "judge": judge and settings.judge and [judge, settings.judge.params],
+        "judge": setup.judge and settings.judge and [setup.judge, settings.judge.params],
         "tools": [tools, settings.turn_limit] if tools else None,
         "clock": settings.clock and settings.clock.isoformat(),
         # The file grows during a run that records, which must still be able to resume.
@@ -44,9 +37,9 @@ def setup_hash(
     }
     return digest(
         {
-            "provider": provider,
+            "provider": setup.provider,
             "settings": [settings.system, settings.prompt, settings.vars, settings.params],
-            "code": sorted({_file_hash(path) for path in code if path}),
+            "code": sorted({_file_hash(Path(file)) for file in setup.code}),
             "watched": {name: _file_hash(path) for name, path in _watched(suite, results)},
             **{key: value for key, value in optional.items() if value},
         }
@@ -81,11 +74,11 @@ def _file_hash(path: Path) -> str:
 
 def reusable(
     stored: Iterable[Path],
-    records: RecordFile,
+    records: RecordWriter,
     cases: Mapping[str, Case],
     wanted: Mapping[str, int],
 ) -> Iterator[Trial]:
-    """Up to `wanted` trials of each case, each answer once, and none that `records` has.
+    """Yield up to `wanted` trials of each case, each answer once, and none that `records` has.
 
     A file holds the first so many answers that a run got for a case, in their order. So an answer
     is known by its run, its case and its position, however often it has been copied.
@@ -111,6 +104,7 @@ def reusable(
 def _answers(
     path: Path, run: str | None, cases: Mapping[str, Case]
 ) -> Iterator[tuple[tuple[str | None, str], Trial]]:
+    """Yield the file's reusable trials, each with the run that paid for it and its case."""
     for trial in read_trials(path):
         is_current = trial.case in cases and trial.hash == cases[trial.case].hash
         if is_current and trial.origin == "planned" and trial.outcome in ("pass", "fail"):

@@ -16,8 +16,8 @@ from flaketui.tui.keys import Keymap
 from flaketui.tui.panes.listing import Listing
 
 if TYPE_CHECKING:
+    from flaketui.experiments.jobs import Job
     from flaketui.experiments.reruns import Reruns
-    from flaketui.runner.session import Job
     from flaketui.tui.actions.live_run import LiveRun
 
 

@@ -13,7 +13,7 @@ import pytest
 from flaketui.analysis.stats.exact import p_of_drop
 from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.verdicts import Verdicts
-from flaketui.experiments.stages import adaptive_design, second_stage
+from flaketui.experiments.strategies import SoFar, adaptive_design, second_stage
 from flaketui.gate.findings import Circumstances
 from flaketui.gate.ruling import evaluate
 from flaketui.model.baseline import Accepted, Baseline
@@ -81,7 +81,8 @@ def simulate(change, cases=200, baseline_trials=10):
         for key in baseline.cases:
             exact.run(key.id, 10)
             adaptive.run(key.id, design.first)
-        for case, trials in second_stage(adaptive.ruling()).items():
+        batch = second_stage(SoFar((), adaptive.ruling))
+        for case, trials in batch.trials.items() if batch else ():
             adaptive.run(case, trials, "adaptive")
         ruling = exact.ruling()
         then = [Tally(each, baseline_trials - each) for each in passes]

@@ -82,7 +82,7 @@ def test_without_results_nothing_is_written_into_the_repo():
     assert {path.name for path in Path().iterdir()} - {"__pycache__"} == {"bot.py", "cases.json"}
 
 
-@pytest.mark.parametrize(("script", "code"), [("PPI", 3), ("PPK", 9)])
+@pytest.mark.parametrize(("script", "code"), [("PPI", 3), ("PPK", 2)])
 def test_a_run_that_is_stopped_keeps_its_trials_and_is_not_green(flaketui, report, script, code):
     assert run("--results", "r.jsonl", a=script).returncode == code
     assert report("r.jsonl")["summary"]["passed"] == 2
@@ -100,7 +100,7 @@ def test_nothing_is_overwritten(options):
 @pytest.mark.parametrize(
     ("provider", "said"),
     [
-        ("bot", "not module:function"),
+        ("bot", "or module:function"),
         ("nobot:answer", "there is no module nobot"),
         ("bot:anser", 'Did you mean "answer"'),
         ("bot:turns", "cannot be called with a prompt"),

@@ -6,8 +6,9 @@ from tests.runner.suites import RUN, saved, suite
 from tests.support import in_subprocess, write
 
 HANGING = """
-import asyncio, concurrent.futures, itertools, threading
-calls = itertools.count()
+import asyncio, concurrent.futures, os, threading
+calls = iter([os.path.exists("started")])  # a process that hung is replaced
+open("started", "w")
 for_ever = threading.Event().wait
 
 def plain(prompt):

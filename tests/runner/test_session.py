@@ -5,13 +5,13 @@ from pathlib import Path
 
 import pytest
 
+from flaketui.experiments.jobs import Job
+from flaketui.experiments.suite_run import SuiteRun
 from flaketui.fileio.redaction import Secrets
 from flaketui.model.errors import FlaketuiError
 from flaketui.runner.providers.base import ProviderContext
 from flaketui.runner.providers.http import vendor_access
 from flaketui.runner.providers.user_threads import UserThreads
-from flaketui.runner.rerun import rerun
-from flaketui.runner.session import Job, Run
 from flaketui.runner.suite.loading import load_suite
 from flaketui.runner.suite.selection import Choice
 from flaketui.store.runs import Recipe
@@ -24,7 +24,7 @@ CASES = [a_case("a/1") | {"sets": ["smoke"]}, a_case("a/[2]"), a_case("b") | {"s
 
 def job(runs, **more):
     recipe = Recipe(str(Path("suite.json").absolute()), "", os.getcwd())
-    return Job("name", recipe, runs, "r.jsonl", **more)
+    return Job("name", recipe, runs, Path("r.jsonl"), **more)
 
 
 def header(name="r.jsonl"):
@@ -84,24 +84,15 @@ def test_the_provider_is_the_option_s_else_the_suite_s_else_the_repo_s(flaketui,
     assert [seen.body["model"] for seen in server.seen] == ["option", "own", "repo"]
 
 
-def test_a_second_stage_joins_the_same_file(flaketui, server):
-    suite("a", "b", concurrency=1)
-    server.plays(says(), says("no"), says())
-    with Run(job(1), load_suite(Path("suite.json"))) as run:
-        run.execute(run.missing(), "planned")
-        run.execute({trial.case: 2 for trial in run.saved() if trial.outcome == "fail"}, "adaptive")
-    added = [(trial["case"], trial.get("origin")) for trial in saved()]
-    assert added == [("a", None), ("b", None), ("b", "adaptive"), ("b", "adaptive")]
-    assert flaketui("gate", "r.jsonl").exit_code == 1
-
-
 async def test_a_child_runs_a_whole_plan_and_resumes_it(server):
     suite(*CASES, concurrency=1)
     server.plays(says(), refuses(401), says())
     planned = job(2, choice=Choice(sets=("smoke",)), resume=True)
     with pytest.raises(FlaketuiError, match="refused the key"):
-        _ = [trial async for trial in rerun(planned)]
-    async with contextlib.aclosing(rerun(planned, ["a/1", "b"])) as trials:
+        _ = [trial async for trial in SuiteRun(planned, load_suite(Path("suite.json"))).trials()]
+    async with contextlib.aclosing(
+        SuiteRun(planned, load_suite(Path("suite.json"))).trials()
+    ) as trials:
         assert [trial.case async for trial in trials] == ["a/1", "a/1", "b", "b"]
     assert (header()["selection"], header()["plan"]["runs"], len(saved())) == ("--set smoke", 2, 4)
 

@@ -1,10 +1,11 @@
-"""One round of a test command: run it, and read the report that it has just written."""
+"""Running a test command, and reading the report that it has just written."""
 
 import asyncio
 import glob
 import os
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+import time
+from collections.abc import AsyncGenerator, Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,17 +16,21 @@ from flaketui.model.results import Results
 from flaketui.model.text import encodable
 from flaketui.model.trial import Trial
 from flaketui.readers.default_locations import usual_places
-from flaketui.readers.paths import Loaded, load
-from flaketui.runner.commands.process import Ended, run_to_its_end
+from flaketui.readers.paths import Loaded, load_files
+from flaketui.runner.executor import Batch, Listener
+from flaketui.runner.process import Exit, run_process
 from flaketui.store.settings import PLACEHOLDER
 
-# The case that stands for a round which went wrong outside its tests.
+# The case that stands for the command as a whole.
 THE_COMMAND = "(the test command)"
+_EMPTY_ROUNDS_TO_GIVE_UP = 3
 
 
 @dataclass(frozen=True)
 class TestCommand:
-    __test__ = False
+    """A command that runs tests and writes a report."""
+
+    __test__ = False  # for pytest, which would collect it
 
     words: tuple[str, ...]
     folder: Path
@@ -38,18 +43,50 @@ class TestCommand:
 
 @dataclass(frozen=True)
 class Round:
+    """What one run of a test command gave."""
+
     trials: list[Trial]
     trouble: str | None  # why these trials may not be the whole story
     last_output: str
     warnings: list[str]
+    seconds: float
 
-    @property
-    def error(self) -> Trial | None:
-        said = "\n\n".join(filter(None, (self.trouble, self.last_output)))
-        return Trial(THE_COMMAND, "error", message=said, not_a_test=True) if self.trouble else None
+
+class CommandExecutor:
+    """The `Executor` of a test command. Each round gives one trial of every test."""
+
+    def __init__(
+        self, command: TestCommand, listener: Listener, on_round: Callable[[Round], None]
+    ) -> None:
+        """`on_round` gets each round before its trials are yielded."""
+        self._command = command
+        self._listener = listener
+        self._on_round = on_round
+
+    async def run(self, batch: Batch) -> AsyncGenerator[Trial, None]:
+        rounds, has_seen_tests = max(batch.trials.values()), False
+        for number in range(rounds):
+            if number == _EMPTY_ROUNDS_TO_GIVE_UP and not has_seen_tests:
+                self._listener.say(f"Stopped, since {number} runs in a row gave no test.")
+                return
+            done = await run_round(self._command)
+            has_seen_tests |= bool(done.trials)
+            self._on_round(done)
+            for trial in done.trials:
+                yield trial if batch.origin == "planned" else replace(trial, origin=batch.origin)
+            if done.trouble:
+                yield command_error(done.trouble, done.last_output)
+
+
+def command_error(trouble: str, last_output: str = "") -> Trial:
+    """Return the trial that records a round which went wrong outside its tests."""
+    message = "\n\n".join(filter(None, (trouble, last_output)))
+    return Trial(THE_COMMAND, "error", message=message, error_kind="crash", not_a_test=True)
 
 
 async def run_round(command: TestCommand) -> Round:
+    """Run the command once, and read only the reports that it wrote or changed."""
+    started = time.monotonic()
     with tempfile.TemporaryDirectory(prefix="flaketui-", ignore_cleanup_errors=True) as scratch:
         values = {**command.values, "report": os.path.join(scratch, "report.xml")}
         # In one pass, so that a test's name cannot bring a placeholder with it.
@@ -58,25 +95,20 @@ async def run_round(command: TestCommand) -> Round:
             for word in command.words
         ]
         before = _stamps(command, scratch)
-        ended = await run_to_its_end(words, command.folder, command.timeout, command.variables)
-        fresh = [
-            path for path, stamp in _stamps(command, scratch).items() if before.get(path) != stamp
-        ]
-        loaded = await asyncio.to_thread(load, map(_as_pattern, fresh))
+        ended = await run_process(words, command.folder, command.timeout, command.variables)
+        after = _stamps(command, scratch)
+        fresh = [path for path, stamp in after.items() if before.get(path) != stamp]
+        loaded = await asyncio.to_thread(load_files, fresh)
     secrets = Secrets()
     trials = list(_trials_in(loaded.results, secrets))
     trouble = _trouble(command, ended, loaded, trials)
     trouble = trouble and encodable(trouble.replace(scratch + os.sep, ""))
-    return Round(trials, trouble, secrets.hide(ended.last_output), list(loaded.notes))
-
-
-def _as_pattern(path: Path) -> str:
-    """A file that is named has to be a report, while one that a glob finds is passed over."""
-    stem, last = str(path)[:-1], str(path)[-1]
-    return glob.escape(stem) + (f"[{last}]" if last.isalnum() else glob.escape(last) + "*")
+    last_output, seconds = secrets.hide(ended.last_output), time.monotonic() - started
+    return Round(trials, trouble, last_output, list(loaded.notes), seconds)
 
 
 def _stamps(command: TestCommand, scratch: str) -> dict[Path, tuple[int, int, int]]:
+    """Return the files where a report may be, each with what changes when it is written."""
     if command.report:
         found = glob.glob(command.report, root_dir=command.folder, recursive=True)
         places = [command.folder / name for name in (command.report, *found)]
@@ -116,14 +148,15 @@ def _trials_in(results: Results, secrets: Secrets) -> Iterator[Trial]:
 
 
 def _trouble(
-    command: TestCommand, ended: Ended, loaded: Loaded, trials: Sequence[Trial]
+    command: TestCommand, ended: Exit, loaded: Loaded, trials: Sequence[Trial]
 ) -> str | None:
+    """Return why a round cannot be trusted, if it cannot."""
     if ended.code is None:
         return f"It timed out after {command.timeout:g} s, and was ended."
     if loaded.unreadable:
         return f"Its report cannot be read: {loaded.unreadable[0]}"
     if not loaded.files:
-        return f"It exited {ended.code} and left no fresh report {_where(command)}"
+        return f"It exited {ended.code} and left no fresh report {_report_place(command)}"
     for run in loaded.results.runs:
         if doubt := run.incomplete or run.replayed:
             return doubt
@@ -136,7 +169,7 @@ def _trouble(
     return None
 
 
-def _where(command: TestCommand) -> str:
+def _report_place(command: TestCommand) -> str:
     if command.report:
         return f"in {command.report}."
     if _takes_a_path(command):

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from functools import partial
 
+from flaketui.experiments.jobs import Job
 from flaketui.experiments.reruns import Rerun, trials_to_settle
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.results import CaseKey
 from flaketui.model.words import count, some_of
-from flaketui.runner.session import Job
 from flaketui.store.settings import REPO_SETTINGS
 from flaketui.triage.watching import Watched
 from flaketui.tui.actions.live_run import LiveRun

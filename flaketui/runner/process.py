@@ -21,13 +21,15 @@ _SECONDS_TO_END = 3
 _BYTES_KEPT = 2000
 
 
-class Ended(NamedTuple):
+class Exit(NamedTuple):
+    """How a command ended."""
+
     code: int | None  # None if it timed out
     last_output: str
 
 
 def split_variables(words: Sequence[str]) -> tuple[dict[str, str], list[str]]:
-    """Leading NAME=VALUE words are environment variables, as in a shell, on every system."""
+    """Return the leading NAME=VALUE words as environment variables, and the other words."""
     variables, rest = {}, list(words)
     while rest and (match := _ASSIGNMENT.fullmatch(rest[0])):
         variables[match[1]] = match[2]
@@ -35,7 +37,8 @@ def split_variables(words: Sequence[str]) -> tuple[dict[str, str], list[str]]:
     return variables, rest
 
 
-def program_of(words: Sequence[str], folder: Path) -> str:
+def find_program(words: Sequence[str], folder: Path) -> str:
+    """Return the absolute path of the program that a command names."""
     variables, rest = split_variables(words)
     if not rest:
         raise FlaketuiError("the command names no program", "Write one, such as pytest.")
@@ -50,10 +53,11 @@ def program_of(words: Sequence[str], folder: Path) -> str:
     raise FlaketuiError("no such program", fix, file=rest[0] or '""')
 
 
-async def run_to_its_end(
+async def run_process(
     words: Sequence[str], folder: Path, timeout: float | None, variables: Mapping[str, str]
-) -> Ended:
-    program = program_of(words, folder)
+) -> Exit:
+    """Run a command until it exits or times out, and then end whatever it left running."""
+    program = find_program(words, folder)
     own_variables, (_, *arguments) = split_variables(words)
     with tempfile.TemporaryFile() as output:  # a pipe would wait on what the command left running
         try:
@@ -76,19 +80,26 @@ async def run_to_its_end(
         finally:
             await _end_group(child)  # a server that it left running would serve the next run
         output.seek(max(0, output.seek(0, os.SEEK_END) - _BYTES_KEPT))
-        return Ended(code, _COLOUR.sub("", output.read().decode(errors="replace")).strip())
+        last_output = output.read().decode(errors="replace")
+    return Exit(code, _COLOUR.sub("", last_output).strip())
 
 
 async def _end_group(child: asyncio.subprocess.Process) -> None:
-    if sys.platform == "win32":
-        if child.returncode is None:  # once it has ended, its children cannot be found
-            subprocess.run(["taskkill", "/F", "/T", "/PID", str(child.pid)], capture_output=True)
-    else:
-        try:
+    """Ask the child's process group to end, and kill what is left of it after a few seconds."""
+    try:
+        if sys.platform != "win32":
             with contextlib.suppress(ProcessLookupError, PermissionError, TimeoutError):
                 os.killpg(child.pid, signal.SIGTERM)
                 await asyncio.wait_for(child.wait(), _SECONDS_TO_END)
-        finally:
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(child.pid, signal.SIGKILL)
+    finally:
+        kill_group(child.pid, is_running=child.returncode is None)
     await child.wait()
+
+
+def kill_group(pid: int, *, is_running: bool) -> None:
+    """Kill a process that leads a session of its own, and all that it started."""
+    if sys.platform != "win32":
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(pid, signal.SIGKILL)
+    elif is_running:  # once it has ended, Windows cannot find its children
+        subprocess.run(["taskkill", "/F", "/T", "/PID", str(pid)], capture_output=True)

@@ -1,0 +1,200 @@
+"""One run of a suite, with each trial saved as soon as it ends."""
+
+import contextlib
+from collections import Counter
+from collections.abc import AsyncGenerator, Callable, Iterator
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from flaketui.experiments.engine import run_strategies
+from flaketui.experiments.jobs import Job
+from flaketui.experiments.strategies import GATE_STRATEGIES, fixed
+from flaketui.gate.ruling import Ruling
+from flaketui.model.errors import FlaketuiError
+from flaketui.model.trial import Header, Plan, Shard, Trial
+from flaketui.model.words import count, percent
+from flaketui.runner import advice
+from flaketui.runner.executor import Batch, Listener
+from flaketui.runner.records import RecordWriter, new_header, read_trials
+from flaketui.runner.resume import open_suite_records
+from flaketui.runner.reuse import reusable, setup_hash
+from flaketui.runner.suite.documents import digest
+from flaketui.runner.suite.loading import Suite
+from flaketui.runner.suite.selection import Selection, content_hash, select
+from flaketui.runner.suite_executor import Setup, SuiteExecutor
+from flaketui.store.git.repo import Repo
+from flaketui.store.runs import RunStore
+
+_HOW_TO_RESUME = "To run the rest, repeat the command with --resume."
+_NEEDS_THE_GATE = "This run was started with --gate. Add that to finish it."
+_WAS_COMPLETE = (
+    "Warning: this run was complete, so it is only reported again. A new one with --reuse would "
+    "keep its passes and failures, and try any errors again."
+)
+
+
+class SuiteRun:
+    """The `Run` of a job."""
+
+    def __init__(
+        self,
+        job: Job,
+        suite: Suite,
+        listener: Listener | None = None,
+        selection: Selection | None = None,
+    ) -> None:
+        """`selection` stands in for the job's choice of cases."""
+        self.job = job
+        self.suite = suite
+        self.listener = listener or Listener()
+        self.provider = job.recipe.provider or suite.settings.provider or ""
+        if not self.provider:
+            raise FlaketuiError(
+                "nothing is named to answer the prompts",
+                "Add --provider module:function, openai/MODEL, anthropic/MODEL or a URL, or set "
+                "provider in the suite.",
+            )
+        self.selection = selection or select(suite, job.choice)
+        self.path: Path | None = None
+        self._cases = {case.id: case for case in self.selection.cases}
+        floors = {case: need for case, need in job.floors.items() if need and case in self._cases}
+        self._plan = Plan(list(self._cases), job.runs, job.other_runs, floors)
+        self._repo = Repo.around(Path(job.recipe.folder))
+        files = {case.file for case in self.selection.cases}
+        self._files = {file: self._repo.relative(file.absolute()) for file in files}
+        self._executor = SuiteExecutor(
+            job.recipe, self.selection.cases, self.listener, record=job.record
+        )
+        self._totals = advice.Totals()
+        self._done: Counter[str] = Counter()
+        self._resumed = self._reused = self._made = 0
+        self.is_finished = False
+
+    async def trials(self, rule: Callable[[], Ruling] | None = None) -> AsyncGenerator[Trial, None]:
+        """Yield the resumed and reused trials first, and then each new one once it is saved."""
+        job = self.job
+        async with contextlib.AsyncExitStack() as stack:
+            executor = await stack.enter_async_context(self._executor)
+            self._totals.checked_tools.update(executor.setup.checked_tools)
+            header = self._header(executor.setup)
+            writer = stack.enter_context(open_suite_records(job.results, header, resume=job.resume))
+            self.path = writer.path
+            for trial in self._kept_trials(writer):
+                self._count(trial, is_new=False)
+                yield trial
+            self._remember()
+            strategies = [fixed(self._missing()), *(GATE_STRATEGIES if rule else ())]
+            trials = run_strategies(strategies, executor, rule, self._announce)
+            stack.push_async_callback(trials.aclose)
+            try:
+                async for new in trials:
+                    trial = self._save(new, writer)
+                    self._count(trial, is_new=True)
+                    self._made += 1
+                    yield trial
+            except FlaketuiError:
+                made = count(self._made, "new trial")
+                self.listener.say(f"Stopped after {made}. {_HOW_TO_RESUME}")
+                raise
+        self.is_finished = True
+
+    def interrupted(self) -> None:
+        self.listener.say(f"Interrupted. The trials that finished are saved. {_HOW_TO_RESUME}")
+
+    def conclude(self, ruling: Ruling) -> list[str]:
+        say = self.listener.say
+        if self.is_finished and self.job.design:
+            say(self._adaptive_saving(ruling))
+        if self.is_finished and self._resumed and not self._made:
+            say(_NEEDS_THE_GATE if ruling.verdicts.results.runs[0].incomplete else _WAS_COMPLETE)
+        spending = [self._totals.spending(self.suite.settings.prices), *self._executor.summary]
+        if any(spending):
+            say(" ".join(filter(None, spending)))
+        return list(self._totals.warnings())
+
+    def _header(self, setup: Setup) -> Header:
+        job, selection = self.job, self.selection
+        return replace(
+            new_header(self._repo, self.suite.name, selection.described),
+            run=job.name,
+            plan=self._plan if job.origin == "planned" else None,
+            design=job.design,
+            shard=selection.shard and self._with_siblings(selection.shard),
+            setup=setup_hash(self.suite, setup, job.results, is_recording=job.record),
+            content=content_hash(selection.cases),
+        )
+
+    def _with_siblings(self, shard: Shard) -> Shard:
+        """Name the shards that belong together, without addresses, which differ by machine."""
+        settings = self.suite.settings
+        asked = [settings.system, settings.prompt, settings.vars, settings.params]
+        return replace(shard, of=digest([shard.of, self.job.runs, self.provider, asked]))
+
+    def _kept_trials(self, writer: RecordWriter) -> Iterator[Trial]:
+        if self.job.resume:
+            for trial in read_trials(writer.path):
+                self._resumed += 1
+                yield trial
+        if self.job.reuse:
+            stored = RunStore(self._repo).results()
+            for trial in reusable(stored, writer, self._cases, self._missing().trials):
+                self._reused += 1
+                yield self._save(trial, writer)
+
+    def _remember(self) -> None:
+        """Do it before the first call, so that a killed run can be found again."""
+        job = self.job
+        if job.origin == "planned" and job.recipe.results and not self._resumed:
+            with contextlib.suppress(FlaketuiError):  # a read-only home must not stop the run
+                RunStore(self._repo).remember(job.name, job.recipe)
+
+    def _missing(self) -> Batch:
+        trials = {case: max(0, self._plan.runs_of(case) - self._done[case]) for case in self._cases}
+        return Batch(trials, self.job.origin)
+
+    def _save(self, trial: Trial, writer: RecordWriter) -> Trial:
+        trial = replace(trial, file=self._files[self._cases[trial.case].file])
+        writer.save([trial])
+        return trial
+
+    def _count(self, trial: Trial, *, is_new: bool) -> None:
+        self._done[trial.case] += trial.origin == self.job.origin
+        self._totals.add(trial, is_new=is_new)
+
+    def _announce(self, batch: Batch) -> None:
+        calls = count(batch.size, "call")
+        if batch.purpose:
+            self.listener.say(f"{batch.purpose}: {calls}.")
+            return
+        job, setup, shard = self.job, self._executor.setup, self.selection.shard
+        part = f" (shard {shard.index}/{shard.count})" if shard else ""
+        each = "adaptively" if job.design else f"× {count(job.runs, 'trial')}"
+        resumed = f"{self._resumed:,} already saved, " if self._resumed else ""
+        reused = f"{self._reused:,} reused, " if self._reused else ""
+        self.listener.say(
+            f"Running {count(len(self._cases), 'case')}{part} {each} against {self.provider}: "
+            f"{resumed}{reused}{calls}, {setup.concurrency:,} at a time."
+        )
+        chose_concurrency = job.recipe.concurrency or self.suite.settings.concurrency
+        if setup.concurrency == 1 and not chose_concurrency and batch.size > 1:
+            self.listener.say(
+                "If the function is safe to call in parallel, --concurrency 8 is faster."
+            )
+        for note in setup.advice:
+            self.listener.say(f"Warning: {note}")
+        is_unwatched = not self.suite.settings.watch and not setup.is_only_a_model
+        if (self._reused or self._resumed) and is_unwatched:
+            self.listener.say(
+                "Warning: Kept trials miss any change to the code or data behind the provider. "
+                "List those files under watch in the suite."
+            )
+
+    def _adaptive_saving(self, ruling: Ruling) -> str:
+        planned = len(self._cases) * self.job.runs
+        made = sum(case.build.attempted for case in ruling.verdicts)
+        took = f"--adaptive took {count(made, 'trial')} in place of {planned:,}"
+        if made > planned:
+            return f"{took}: {made - planned:,} more, to settle what looked suspect."
+        saved = planned - made
+        return f"{took}, which saved {count(saved, 'call')} ({percent(saved / planned)})."
