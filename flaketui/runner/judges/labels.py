@@ -44,6 +44,8 @@ class Row:
 
 
 class Labels(NamedTuple):
+    """The content of a file of labels."""
+
     rows: list[tuple[str, Row]]  # each with its place
     not_utf8: FlaketuiError | None  # then its verdicts are sound, but its texts may not be
 
@@ -69,6 +71,7 @@ def read_labels(path: Path) -> Labels:
 
 
 def write_labels(path: Path, rows: Sequence[Row]) -> None:
+    """Write a new file, in the format that its suffix names."""
     items = [{name: getattr(row, name) for name in _COLUMNS} for row in rows]
     suffix = path.suffix.lower()
     if delimiter := _DELIMITERS.get(suffix):
@@ -103,6 +106,7 @@ def _cell(value: str | float | None) -> str:
 
 
 def _items(text: str, path: Path) -> Iterator[tuple[str, object]]:
+    """Yield each row's place and fields, whichever format the file has."""
     opening = text.lstrip()[:1]
     if path.suffix.lower() in _DELIMITERS or (opening not in "[{" and ".json" not in path.suffix):
         yield from _table_items(text, path)
@@ -130,13 +134,14 @@ def _row(fields: object) -> Row:
     if not isinstance(fields, dict):
         raise FlaketuiError("this is not a JSON object", SHAPE)
     given: dict[str, Any] = {key.strip().lower(): value for key, value in fields.items()}
-    texts = {key: (text := as_text(given.get(key))) and encodable(text) for key in _TEXTS}
-    if not (name := (texts.pop("id") or "").strip()):
+    found = {key: as_text(given.get(key)) for key in _TEXTS}
+    texts = {key: encodable(text) for key, text in found.items() if text is not None}
+    name = texts.pop("id", "").strip()
+    if not name:
         raise FlaketuiError('it needs an "id"', SHAPE)
     human, judge = _verdict(given, "human"), _verdict(given, "judge")
-    return Row(
-        name, **texts, threshold=_threshold(given.get("threshold")), human=human, judge=judge
-    )
+    threshold = _threshold(given.get("threshold"))
+    return Row(name, **texts, threshold=threshold, human=human, judge=judge)
 
 
 def _threshold(value: object) -> float | None:
