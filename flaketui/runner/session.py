@@ -70,12 +70,12 @@ class Session:
 
     async def handle(self, request: str, on_retry: Callable[[str], None]) -> Trial:
         case = self._suite.cases[request]
-        own = scope.Scope(case.id, case.clock, self._recordings)
-        with scope.trial(own, is_alone=self._concurrency == 1):
+        trial_scope = scope.Scope(case.id, case.clock, self._recordings)
+        with scope.trial(trial_scope, is_alone=self._concurrency == 1):
             try:
-                reply = await self._agent.answer(case.request, own, on_retry)
-            except NoAnswer as trouble:
-                trial = self._grader.unanswered(case, trouble)
+                reply = await self._agent.answer(case.request, trial_scope, on_retry)
+            except NoAnswer as error:
+                trial = self._grader.unanswered(case, error)
             else:
                 trial = await self._grader.graded(case, reply, on_retry)
         if self._recordings.failure:

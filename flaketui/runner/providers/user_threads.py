@@ -65,7 +65,6 @@ class UserThreads:
                 result = await self._run_on_loop(result.value)
         except asyncio.CancelledError:
             self.has_abandoned = True
-            self._loop = None  # the call may be blocking it
             raise
         if isinstance(result.error, KeyboardInterrupt):
             raise Interrupted

@@ -5,10 +5,8 @@ The user's product imports replay, so all but the standard library is imported i
 
 import functools
 import inspect
-import sys
 from collections.abc import Callable, Iterable
-from types import ModuleType
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, overload
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from flaketui.runner.replay.scope import current
 
@@ -19,16 +17,9 @@ if TYPE_CHECKING:
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-class _DecoratedTool(NamedTuple):
-    """A tool's name, and where its function is written."""
-
-    name: str
-    module: ModuleType | None
-    function: str
-    line: int | None
-
-
-_DECORATED: dict[_DecoratedTool, None] = {}  # an ordered set
+# For each tool's name, the functions that have it and where each is written. They are told apart
+# by file and not by module, because one file may be imported under two names.
+_DECORATED: dict[str, dict[object, str]] = {}
 
 
 @overload
@@ -56,8 +47,10 @@ def recorded(
     ignored = {ignore} if isinstance(ignore, str) else set(ignore)
     _refuse_unrecordable(function, signature, ignored)
     code = getattr(inspect.unwrap(function), "__code__", None)
-    module, line = sys.modules.get(function.__module__), code.co_firstlineno if code else None
-    _DECORATED[_DecoratedTool(tool, module, getattr(function, "__qualname__", tool), line)] = None
+    file, line = (code.co_filename, code.co_firstlineno) if code else (None, None)
+    qualified_name = getattr(function, "__qualname__", tool)
+    written_at = f"{function.__module__}:{qualified_name} (line {line})"
+    _DECORATED.setdefault(tool, {})[file, qualified_name, line] = written_at
 
     def start_replay(args: tuple[Any, ...], kwargs: dict[str, Any]) -> "Replay | None":
         """Return None if the function itself is to be called."""
@@ -98,34 +91,21 @@ def recorded(
 
 def decorated_tools() -> frozenset[str]:
     """Return the names of the tools that have the decorator."""
-    return frozenset(each.name for each in list(_DECORATED) if _is_loaded(each))
+    return frozenset(_DECORATED)
 
 
 def name_collision_error(tool: str) -> "FlaketuiError | None":
     """Return an error if two functions have this name, since they would share recordings."""
     from flaketui.model.errors import FlaketuiError
 
-    # By file, because one file may be imported under two names.
-    functions = {
-        (getattr(each.module, "__file__", None), each.line, each.function): each
-        for each in list(_DECORATED)
-        if each.name == tool and _is_loaded(each)
-    }
-    if len(functions) < 2:
+    if len(_DECORATED[tool]) < 2:
         return None
-    one, other, *_ = (
-        f"{getattr(each.module, '__name__', '')}:{each.function} (line {each.line})"
-        for each in functions.values()
-    )
+    one, other, *_ = _DECORATED[tool].values()
     return FlaketuiError(
         f"{one} and {other} would share their recordings",
         'Give each its own name: @flaketui.recorded(name="...").',
         place=f"tool {tool}",
     )
-
-
-def _is_loaded(tool: _DecoratedTool) -> bool:
-    return not tool.module or sys.modules.get(tool.module.__name__) is tool.module
 
 
 def _refuse_unrecordable(function: Any, signature: inspect.Signature, ignored: set[str]) -> None:

@@ -170,7 +170,6 @@ def trial(scope: Scope, *, is_alone: bool) -> Iterator[None]:
 @contextlib.contextmanager
 def running() -> Iterator[None]:
     """Mark this process and its children as part of a run, in which no recorded tool is live."""
-    outer = os.environ.get(_IN_A_RUN)
     notes = os.path.join(tempfile.gettempdir(), f"flaketui-{uuid.uuid4().hex}.calls")
     os.environ[_IN_A_RUN], _IN_FLIGHT.process = notes, os.getpid()
     try:
@@ -178,7 +177,3 @@ def running() -> Iterator[None]:
     finally:
         with contextlib.suppress(OSError):
             os.unlink(notes)
-        if outer is None:
-            os.environ.pop(_IN_A_RUN, None)
-        else:
-            os.environ[_IN_A_RUN] = outer
