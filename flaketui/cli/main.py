@@ -33,6 +33,8 @@ _INTERRUPTED = 130
 
 
 class _Commands(click.Group):
+    """Imports only the command that is run. Without a command, the console is meant."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 

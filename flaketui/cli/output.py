@@ -1,14 +1,13 @@
 """Where reports and messages go."""
 
 import functools
-import importlib
 import os
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -21,26 +20,8 @@ if TYPE_CHECKING:
     from flaketui.reports.report import Report
 
 
-class _Format(NamedTuple):
-    name: str
-    field: str  # of Destinations
-    writer: str  # a module in reports/, and its function
-
-    def render(self, report: "Report") -> str:
-        """Imported only now, since the console, which comes here too, needs none of them."""
-        module = importlib.import_module(f"flaketui.reports.{self.writer}")
-        return str(getattr(module, self.writer)(report))
-
-
-_FORMATS = {
-    "--json": _Format("JSON", "json_file", "as_json"),
-    "--out": _Format("Markdown", "markdown_file", "as_markdown"),
-    "--junit": _Format("JUnit XML", "junit_file", "as_junit"),
-}
-
-
 def tell(message: str) -> None:
-    """To standard error, so that standard output holds the report alone."""
+    """Print to standard error, so that standard output holds the report alone."""
     click.echo(one_line(message, 2000), err=True)
 
 
@@ -49,11 +30,14 @@ def has_terminal() -> bool:
 
 
 def console_command(workspace: Workspace) -> str:
+    """Return the command that opens these results in the console."""
     return workspace.ruling.circumstances.commands.console()
 
 
 @dataclass(frozen=True)
 class Destinations:
+    """The files that the user wants reports in. "-" is standard output."""
+
     json_file: str | None
     markdown_file: str | None
     junit_file: str | None = None
@@ -65,25 +49,37 @@ class Destinations:
 
     @property
     def _files(self) -> dict[str, str]:
-        """By flag."""
+        """The files that were named, by their option."""
         named = {"--json": self.json_file, "--out": self.markdown_file, "--junit": self.junit_file}
         return {flag: file for flag, file in named.items() if file is not None}
 
     def protect(self, inputs: Iterable[Path]) -> None:
+        """Refuse to write a report over any of these files."""
         places = set(map(_place, self._files.values()))
         for path in inputs:
             if os.path.realpath(path) in places:
-                raise FlaketuiError(
-                    "the report would overwrite this", "Name another file.", file=path
-                )
+                fix = "Name another file."
+                raise FlaketuiError("the report would overwrite this", fix, file=path)
 
     def deliver(self, report: "Report", text: str) -> None:
+        """Print the warnings and the text, and write the report to each file."""
         for warning in report.warnings:
             tell(f"Warning: {warning}")
         if "-" not in self._files.values():
             click.echo(text, nl=False, color=False if os.environ.get("NO_COLOR") else None)
-        for flag, file in self._files.items():
-            write_report(file, _FORMATS[flag].render(report))
+        # Each writer is imported only if it is wanted, to keep a small gate's start quick.
+        if self.json_file is not None:
+            from flaketui.reports.as_json import as_json
+
+            write_report(self.json_file, as_json(report))
+        if self.markdown_file is not None:
+            from flaketui.reports.as_markdown import as_markdown
+
+            write_report(self.markdown_file, as_markdown(report))
+        if self.junit_file is not None:
+            from flaketui.reports.as_junit import as_junit
+
+            write_report(self.junit_file, as_junit(report))
 
 
 def _place(file: str) -> str:
@@ -91,17 +87,16 @@ def _place(file: str) -> str:
 
 
 def report_files(command: Command) -> Command:
-    """They reach the command as one argument, `destinations`."""
+    """Add --json, --out and --junit. They reach the command as one argument, `destinations`."""
 
     @functools.wraps(command)
-    def with_destinations(**given: Any) -> Any:
-        files = {each.field: given.pop(each.field) for each in _FORMATS.values()}
-        return command(destinations=Destinations(**files), **given)
+    def with_destinations(json: str | None, out: str | None, junit: str | None, **rest: Any) -> Any:
+        return command(destinations=Destinations(json, out, junit), **rest)
 
     decorated: Command = with_destinations
-    for flag, each in reversed(_FORMATS.items()):
-        described = f"Write the report as {each.name}; - is standard output."
-        decorated = click.option(flag, each.field, metavar="FILE", help=described)(decorated)
+    for flag, name in (("--junit", "JUnit XML"), ("--out", "Markdown"), ("--json", "JSON")):
+        described = f"Write the report as {name}; - is standard output."
+        decorated = click.option(flag, metavar="FILE", help=described)(decorated)
     return decorated
 
 

@@ -5,7 +5,7 @@ from typing import Any, get_args
 
 import msgspec
 
-from flaketui.model.errors import FlaketuiError
+from flaketui.model.errors import FlaketuiError, require_known_version
 from flaketui.model.text import clip
 from flaketui.model.trial import RECORD_FORMAT, Header, Origin, Outcome, Trial
 from flaketui.readers.json_text import as_text
@@ -57,9 +57,7 @@ def _header(fields: dict[str, Any]) -> Header:
         if _looks_like_a_trial(fields):  # dropping it as a header could drop the one failure
             raise FlaketuiError('this looks like a trial, but has no "case" or "outcome"', EXAMPLE)
         return Header(RECORD_FORMAT)
-    if msgspec.convert(version, int, strict=False) > RECORD_FORMAT:
-        problem = f"this is format version {version}, and this flaketui reads up to {RECORD_FORMAT}"
-        raise FlaketuiError(problem, "Upgrade flaketui.")
+    require_known_version(msgspec.convert(version, int, strict=False), RECORD_FORMAT)
     return msgspec.convert(_tidied(fields), Header, strict=False)
 
 

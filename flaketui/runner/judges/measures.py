@@ -7,7 +7,7 @@ from pathlib import Path
 
 from flaketui.analysis.judging import Judged, Noise, Rejudged, StoredOutput
 from flaketui.analysis.stats.agreement import VerdictPair
-from flaketui.model.errors import FlaketuiError
+from flaketui.model.errors import FlaketuiError, located
 from flaketui.model.results import CaseKey
 from flaketui.model.text import short_path
 from flaketui.model.words import some_of
@@ -20,7 +20,6 @@ from flaketui.runner.judges.questions import (
 )
 from flaketui.runner.judges.rejudging import bench
 from flaketui.runner.judges.study import JudgeStudy
-from flaketui.runner.suite.documents import located
 from flaketui.runner.suite.loading import Suite
 from flaketui.runner.suite.rubric import Judgement
 from flaketui.runner.suite.settings import Settings

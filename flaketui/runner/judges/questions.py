@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 
 from flaketui.analysis.judging import JUDGE, StoredOutput, distinct_outputs, is_judged
 from flaketui.analysis.verdicts import CaseVerdict
+from flaketui.fileio.hashing import digest
 from flaketui.model.errors import FlaketuiError, did_you_mean
 from flaketui.model.text import one_line
 from flaketui.model.words import count, some_of
 from flaketui.runner.judges.labels import Row
 from flaketui.runner.judges.rejudging import Question
-from flaketui.runner.suite.documents import digest
 from flaketui.runner.suite.exchange import Message
 from flaketui.runner.suite.loading import Suite
 from flaketui.runner.suite.rubric import JudgeCheck, judge_table

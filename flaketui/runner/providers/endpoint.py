@@ -6,13 +6,12 @@ from typing import Any
 
 import msgspec
 
-from flaketui.model.errors import FlaketuiError
+from flaketui.model.errors import FlaketuiError, located
 from flaketui.runner.providers.addresses import expand, parse_url, refuse_written_keys
 from flaketui.runner.providers.base import ProviderContext
 from flaketui.runner.providers.http import HttpProvider
 from flaketui.runner.providers.http_errors import dig
 from flaketui.runner.providers.python import reported_call
-from flaketui.runner.suite.documents import located
 from flaketui.runner.suite.exchange import NoAnswer, Reply, Request, ToolCall
 from flaketui.runner.suite.templates import fill, names_in
 

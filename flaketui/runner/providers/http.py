@@ -11,11 +11,10 @@ import msgspec
 
 from flaketui import __version__
 from flaketui.fileio.redaction import sounds_secret
-from flaketui.model.errors import FlaketuiError
+from flaketui.model.errors import FlaketuiError, located
 from flaketui.runner.providers.addresses import checked_headers, expand, parse_url, without_keys
 from flaketui.runner.providers.base import Provider, ProviderContext
 from flaketui.runner.providers.http_errors import dig, excerpt, refusal
-from flaketui.runner.suite.documents import located
 from flaketui.runner.suite.exchange import NoAnswer, Reply, Request, TryAgain
 from flaketui.runner.suite.user_code import describe_error
 
