@@ -9,6 +9,7 @@ import click
 import flaketui
 from flaketui.cli.console import open_console
 from flaketui.cli.output import Destinations, has_terminal, tell
+from flaketui.cli.progress import Progress
 from flaketui.invocation import open_workspace
 from flaketui.reports.as_text import as_text
 from flaketui.reports.report import Report
@@ -60,14 +61,13 @@ def command(json_file: str | None) -> None:
 
 def _run(recipe: Recipe) -> Workspace:
     # These are imported here, so that `flaketui --help` does not load the runner.
-    from flaketui.cli.run_listener import PrintingListener
     from flaketui.experiments.jobs import Job
     from flaketui.experiments.running import run_to_end
     from flaketui.experiments.suite_run import SuiteRun
     from flaketui.runner.suite.loading import load_suite
 
     job = Job(new_run_name(), recipe, USUAL_RUNS, Path(recipe.folder, _RESULTS))
-    run = SuiteRun(job, load_suite(Path(recipe.suite)), PrintingListener())
+    run = SuiteRun(job, load_suite(Path(recipe.suite)), Progress())
     workspace, _ = run_to_end(run, lambda path: open_workspace([path], GateOptions()), gate=False)
     if not run.is_finished:
         raise KeyboardInterrupt

@@ -3,7 +3,6 @@
 import os
 import shlex
 import sys
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,7 +10,7 @@ import click
 
 from flaketui.cli import options
 from flaketui.cli.output import Destinations, tell, write_report
-from flaketui.cli.progress import progress
+from flaketui.cli.progress import Progress
 from flaketui.cli.reading import read_paths, reading_options
 from flaketui.gate.exits import EXIT_CODES
 from flaketui.model.errors import FlaketuiError
@@ -158,7 +157,7 @@ def _study(suite: Path | None, json_file: str | None) -> "JudgeStudy":
     from flaketui.runner.judges.study import JudgeStudy
 
     repo, protect = Repo.around(Path.cwd()), Destinations(json_file, None).protect
-    return JudgeStudy(repo, suite, read_paths, protect, tell, partial(progress, noun="call"))
+    return JudgeStudy(repo, suite, read_paths, protect, Progress("call"))
 
 
 def _warn(study: "JudgeStudy", *, has_verdicts: bool = True) -> None:

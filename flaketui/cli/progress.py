@@ -12,31 +12,43 @@ from flaketui.cli.output import tell
 from flaketui.model.text import one_line
 from flaketui.model.trial import Trial
 from flaketui.model.words import count
+from flaketui.runner.executor import Listener
 
 _SECONDS_BETWEEN_LINES = 15.0
 _SECONDS_BETWEEN_FRAMES = 0.1
 _TROUBLES_TOLD = 3
 
 
-class Progress:
-    """The counts that are shown. Another thread draws them, so drawing never slows a trial."""
+class Progress(Listener):
+    """Shows a run on standard error. Another thread draws the counts, so it slows no trial."""
 
-    def __init__(self, total: int, noun: str = "trial") -> None:
+    def __init__(self, noun: str = "trial") -> None:
         self._noun = noun
-        self.total = total
-        self.done = 0
-        self._outcomes: Counter[str] = Counter()
-        self._retries = 0
+        self._display = contextlib.ExitStack()
         self._troubles: set[str] = set()
-        self._started = time.monotonic()
 
-    def on_trial(self, trial: Trial) -> None:
+    def say(self, line: str) -> None:
+        tell(line)
+
+    def printed(self, text: str) -> None:
+        print(text, end="", file=sys.stderr, flush=True)
+
+    def calls_started(self, total: int) -> None:
+        self.total, self.done, self._retries = total, 0, 0
+        self._outcomes: Counter[str] = Counter()
+        self._started = time.monotonic()
+        self._display.enter_context(_bar(self) if sys.stderr.isatty() else _lines(self))
+
+    def calls_ended(self) -> None:
+        self._display.close()
+
+    def trial_ended(self, trial: Trial) -> None:
         self.done += 1
         self._outcomes[trial.outcome] += 1
         if trial.outcome == "error":
             self._tell_once(f"A {self._noun} errored: {trial.message}")
 
-    def on_retry(self, reason: str) -> None:
+    def retrying(self, reason: str) -> None:
         self._retries += 1
         self._tell_once(f"Retrying: {reason}")
 
@@ -57,17 +69,7 @@ class Progress:
         if len(self._troubles) < _TROUBLES_TOLD and trouble not in self._troubles:
             self._troubles.add(trouble)
             # Not `tell`: click would write past the bar's stream, into the middle of its line.
-            print(one_line(trouble, 400), file=sys.stderr, flush=True)
-
-
-@contextlib.contextmanager
-def progress(
-    total: int, seconds_between_lines: float = _SECONDS_BETWEEN_LINES, noun: str = "trial"
-) -> Iterator[Progress]:
-    """Show the progress of `total` calls on standard error, until the block ends."""
-    state = Progress(total, noun)
-    with _bar(state) if sys.stderr.isatty() else _lines(state, seconds_between_lines):
-        yield state
+            self.printed(one_line(trouble, 400) + "\n")
 
 
 @contextlib.contextmanager
@@ -93,12 +95,12 @@ def _bar(state: Progress) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def _lines(state: Progress, seconds_between: float) -> Iterator[None]:
+def _lines(state: Progress) -> Iterator[None]:
     """Print by the clock: CI ends a job that stays silent, as it would during an outage."""
     ended = threading.Event()
 
     def keep_telling() -> None:
-        while not ended.wait(seconds_between):
+        while not ended.wait(_SECONDS_BETWEEN_LINES):
             tell(str(state))
 
     teller = threading.Thread(target=keep_telling, daemon=True)

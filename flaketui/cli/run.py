@@ -12,6 +12,7 @@ from flaketui.cli import options
 from flaketui.cli.console import open_console
 from flaketui.cli.gate import exit_with_ruling
 from flaketui.cli.output import Destinations, console_command, report_files, tell
+from flaketui.cli.progress import Progress
 from flaketui.cli.reading import read_paths
 from flaketui.gate.exits import EXIT_CODES
 from flaketui.invocation import open_workspace
@@ -136,7 +137,6 @@ def command(
     errored or the run was interrupted.
     """
     # These are imported here, so that `flaketui --help` does not load the runner.
-    from flaketui.cli.run_listener import PrintingListener
     from flaketui.experiments.command_run import CommandRun
     from flaketui.experiments.jobs import RunOptions, job_for
     from flaketui.experiments.running import Run, colour_without_gate, run_to_end
@@ -162,10 +162,10 @@ def command(
         suite = load_suite(suite_file.absolute())
         job = job_for(suite, given, before)
         destinations.protect([*suite.files, job.results, *before.inputs])
-        run = SuiteRun(job, suite, PrintingListener())
+        run = SuiteRun(job, suite, Progress())
     else:
         destinations.protect([*filter(None, [given.results]), *before.inputs])
-        run = CommandRun(words or (), given, before, PrintingListener())
+        run = CommandRun(words or (), given, before, Progress())
     if tui:
         open_console(before, recipe=job.recipe, runs=job.runs, job=job)
         workspace, warnings = open_results(short_path(job.results)), list[str]()

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from flaketui.model.text import one_line
@@ -50,7 +50,6 @@ class Totals:
     judges: Counter[str] = field(default_factory=Counter)
     checked_tools: set[str] = field(default_factory=set)
     called_tools: set[str] = field(default_factory=set)
-    postscripts: list[Callable[[], str | None]] = field(default_factory=list)
 
     def add(self, trial: Trial, *, is_new: bool) -> None:
         self.truncated += trial.truncated
@@ -66,10 +65,6 @@ class Totals:
             self.uncounted += lacks_tokens and trial.output is not None
 
     def spending(self, prices: Prices | None) -> str | None:
-        said = [self._tokens(prices), *(postscript() for postscript in self.postscripts)]
-        return " ".join(filter(None, said)) or None
-
-    def _tokens(self, prices: Prices | None) -> str | None:
         if not self.input_tokens and not self.output_tokens:
             return None
         said = f"Used {self.input_tokens:,} input and {self.output_tokens:,} output tokens"

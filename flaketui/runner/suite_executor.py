@@ -36,7 +36,7 @@ class SuiteExecutor:
     ) -> None:
         self._hashes = {case.id: case.hash for case in cases}
         self._listener = listener
-        self._worker = Worker(
+        self._worker: Worker[Setup, Trial] = Worker(
             "flaketui.runner.session:Session",
             (recipe, list(self._hashes), record),
             (recipe.folder, str(Path(recipe.suite).parent)),

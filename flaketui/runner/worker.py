@@ -43,7 +43,7 @@ class Worker(Generic[_Description, _Reply]):
         service: str,
         arguments: Sequence[object],
         folders: Sequence[str],
-        types: tuple[type[_Description], type[_Reply]],
+        types: tuple[Any, Any],
         listener: Listener,
     ) -> None:
         """`service` names its class as module:Class, and `types` are those that it returns.
@@ -53,7 +53,7 @@ class Worker(Generic[_Description, _Reply]):
         self.summary: list[str] = []  # from every process that has closed
         self._opening = service, arguments, folders
         self._folder = folders[0]
-        self._description_type = types[0]
+        self._description_type: type[_Description] = types[0]
         self._decode_reply = msgspec.json.Decoder(types[1]).decode
         self._listener = listener
         self._child: _Child | None = None

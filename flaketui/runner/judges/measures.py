@@ -63,7 +63,8 @@ def _judge_rows(
     """Judge rows of labels, which are given by their places in the file."""
     suite = study.suite_of(study.latest_run())
     if suite and not study.suite_file:
-        study.tell(f"The rubrics are those of {short_path(suite.path)}; --suite names another.")
+        named = short_path(suite.path)
+        study.listener.say(f"The rubrics are those of {named}; --suite names another.")
     if suite is None and judge is None:
         fix = "Give --suite or --judge, to have it judged now."
         raise FlaketuiError("it has no verdict", fix, file=file, place=next(iter(rows)))
@@ -73,7 +74,7 @@ def _judge_rows(
         with located(file, place):
             questions.append(question_of(row, suite))
     study.warnings += unknown_case_warnings(rows.values(), suite)
-    with bench(suite, judge) as opened:
+    with bench(suite, judge, study.listener) as opened:
         return study.ask(opened, questions)
 
 
@@ -84,7 +85,9 @@ def compare(
     suite = stored.require_suite()
     outputs = stored.outputs if len(judges) == 2 else _judged_by_one(study, stored.outputs)
     with contextlib.ExitStack() as stack:  # both open first, so that a typo costs no calls
-        benches = [stack.enter_context(bench(suite, name)) for name in judges or [""]]
+        benches = [
+            stack.enter_context(bench(suite, name, study.listener)) for name in judges or [""]
+        ]
         answers = [study.ask(each, stored.questions(outputs)) for each in benches]
     seconds = answers[-1]
     if len(judges) == 2:
@@ -127,7 +130,7 @@ def noise(
     if not outputs:
         fix = "No verdict of the judge's could have changed an outcome."
         raise FlaketuiError("every one of these trials failed another check", fix)
-    with bench(stored.require_suite(), judge) as opened:
+    with bench(stored.require_suite(), judge, study.listener) as opened:
         answers = study.ask(opened, stored.questions(outputs), times)
     judged: dict[CaseKey, list[Judged]] = defaultdict(list)
     other_judges: dict[CaseKey, set[str]] = defaultdict(set)

@@ -9,88 +9,119 @@ from typing import NamedTuple
 
 from flaketui.fileio.redaction import Secrets
 from flaketui.model.errors import FlaketuiError
-from flaketui.runner import advice
+from flaketui.model.trial import Trial
+from flaketui.runner.executor import Listener
 from flaketui.runner.judges.judge import Judge
 from flaketui.runner.providers.base import ProviderContext
-from flaketui.runner.providers.user_threads import Interrupted, UserThreads
-from flaketui.runner.schedule import work_through
+from flaketui.runner.providers.user_threads import UserThreads
 from flaketui.runner.suite.exchange import Message, NoVerdict
 from flaketui.runner.suite.loading import Suite
 from flaketui.runner.suite.rubric import JudgeCheck, Judgement
-from flaketui.runner.suite.settings import JUDGE_EXAMPLE
-from flaketui.runner.suite.user_code import importing_from, stdout_to_stderr
+from flaketui.runner.suite.settings import JUDGE_EXAMPLE, Settings
+from flaketui.runner.worker import Worker
 
 
 class Question(NamedTuple):
+    """An output for a judge to grade."""
+
     check: JudgeCheck
     conversation: Sequence[Message]
     output: str
 
 
-class Bench:
-    """One judge, ready to be asked."""
+class JudgeService:
+    """The `Service` of one judge. Its reply is a judgement, or the reason why there is none."""
 
-    def __init__(self, judge: Judge, loop: asyncio.Runner) -> None:
-        self.judge = judge
-        self.advice = list(advice.on_judge(judge.name))
-        self.troubles: list[str] = []
-        self._loop = loop
+    def __init__(self, suite: Suite, name: str) -> None:
+        self.secrets, self._threads = Secrets(), UserThreads()
+        self._suite, self._name = suite, name
 
-    def ask(
-        self,
-        questions: Sequence[Question],
-        times: int,
-        on_answer: Callable[[Judgement | NoVerdict], None],
-        on_retry: Callable[[str], None],
-    ) -> list[list[Judgement]]:
-        """For each question, the judgements that came. The rest are in `troubles`."""
-        answers: list[list[Judgement]] = [[] for _ in questions]
+    async def open(self, stack: contextlib.AsyncExitStack) -> int:
+        """Return how many questions it takes at a time."""
+        stack.callback(self._threads.close)
+        context = ProviderContext(self._suite, (), self._threads, self.secrets)
+        self._judge = await Judge.open(self._name, context, self._suite.settings.timeout)
+        stack.push_async_callback(self._judge.provider.close)
+        return self._judge.concurrency
 
-        async def ask_one(number: str) -> None:
-            try:
-                judgement = await self.judge.judge(*questions[int(number)], on_retry)
-            except NoVerdict as trouble:
-                self.troubles.append(str(trouble))
-                on_answer(trouble)
-            else:
-                answers[int(number)].append(judgement)
-                on_answer(judgement)
-
-        plan = {str(number): times for number in range(len(questions))}
+    async def handle(
+        self, request: tuple[int, Question], on_retry: Callable[[str], None]
+    ) -> Judgement | str:
         try:
-            self._loop.run(work_through(plan, self.judge.concurrency, ask_one))
-        except Interrupted:
-            raise KeyboardInterrupt from None
+            return await self._judge.judge(*request[1], on_retry)
+        except NoVerdict as trouble:
+            return str(trouble)
+
+    @property
+    def has_abandoned_calls(self) -> bool:
+        return self._threads.has_abandoned
+
+    def summary(self) -> list[str]:
+        return list(filter(None, [self._judge.spending()]))
+
+
+class Bench:
+    """One judge in a worker, ready to be asked."""
+
+    def __init__(self, suite: Suite, name: str, listener: Listener, loop: asyncio.Runner) -> None:
+        self.name = name
+        self.troubles: list[str] = []
+        self._listener, self._loop, self._timeout = listener, loop, suite.settings.timeout
+        # Only what the judge needs, since the suite's checks and tools cannot be pickled.
+        kept = {key: getattr(suite.settings, key) for key in ("judge", "retries", "timeout")}
+        self._worker: Worker[int, Judgement | str] = Worker(
+            f"{__name__}:JudgeService",
+            (Suite(suite.path, Settings(**kept), {}), name),
+            (str(Path.cwd()), str(suite.path.absolute().parent)),
+            (int, Judgement | str),
+            listener,
+        )
+
+    def open(self) -> None:
+        self._concurrency = self._loop.run(self._worker.start())
+
+    def close(self) -> None:
+        self._loop.run(self._worker.stop())
+
+    def ask(self, questions: Sequence[Question], times: int) -> list[list[Judgement]]:
+        """Return, for each question, the judgements that came. The rest are in `troubles`."""
+        self._listener.calls_started(len(questions) * times)
+        try:
+            answers = self._loop.run(self._ask(questions, times))
+        finally:
+            self._listener.calls_ended()
+        self.close()
+        for sentence in self._worker.summary:
+            self._listener.say(sentence)
+        return answers
+
+    async def _ask(self, questions: Sequence[Question], times: int) -> list[list[Judgement]]:
+        answers: list[list[Judgement]] = [[] for _ in questions]
+        requests = list(enumerate(questions)) * times
+        async for (number, _), reply in self._worker.map(
+            requests, self._concurrency, self._timeout
+        ):
+            if isinstance(reply, Judgement):
+                answers[number].append(reply)
+                self._listener.trial_ended(Trial("judge", "pass" if reply.passed else "fail"))
+            else:
+                self.troubles.append(reply or f"timed out after {self._timeout:g} s")
+                self._listener.trial_ended(Trial("judge", "error", message=self.troubles[-1]))
         return answers
 
 
 @contextlib.contextmanager
-def bench(suite: Suite, name: str | None) -> Iterator[Bench]:
-    """`name` stands in for the suite's judge. Meanwhile, what is printed goes to standard error."""
-    settings = suite.settings
+def bench(suite: Suite, name: str | None, listener: Listener) -> Iterator[Bench]:
+    """Open the judge that `name` names, or else the suite's."""
     if name:
         _refuse_recorded_name(name)
-    name = name or (settings.judge.provider if settings.judge else None)
+    name = name or (suite.settings.judge.provider if suite.settings.judge else None)
     if name is None:
         fix = f"Give --judge, or add [judge] with {JUDGE_EXAMPLE}."
         raise FlaketuiError("it names no judge", fix, file=suite.path)
-    threads, secrets = UserThreads(), Secrets()
-    with (
-        stdout_to_stderr(),
-        importing_from([str(Path.cwd()), str(suite.path.absolute().parent)]),
-        contextlib.closing(threads),
-        asyncio.Runner() as loop,
-    ):
-        try:
-            context = ProviderContext(suite, (), threads, secrets)
-            judge = loop.run(Judge.open(name, context, settings.timeout))
-            try:
-                yield Bench(judge, loop)
-            finally:
-                loop.run(judge.provider.close())
-        except FlaketuiError as error:
-            error.args = (secrets.hide(str(error)),)
-            raise
+    with asyncio.Runner() as loop, contextlib.closing(Bench(suite, name, listener, loop)) as opened:
+        opened.open()
+        yield opened
 
 
 def _refuse_recorded_name(name: str) -> None:

@@ -2,20 +2,18 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from flaketui.analysis.verdicts import Verdicts
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.policy import Policy
-from flaketui.model.trial import Trial
 from flaketui.model.words import count
 from flaketui.readers.paths import Loaded
+from flaketui.runner import advice
+from flaketui.runner.executor import Listener
 from flaketui.runner.judges.questions import StoredOutputs, stored_outputs
 from flaketui.runner.judges.rejudging import Bench, Question
-from flaketui.runner.suite.exchange import NoVerdict
 from flaketui.runner.suite.loading import Suite, load_suite
 from flaketui.runner.suite.rubric import Judgement
 from flaketui.store.git.repo import Repo
@@ -31,8 +29,7 @@ class JudgeStudy:
         suite_file: The suite that the user named, if any.
         read: Reads the results at some paths.
         protect: Is given each input file before any call, to refuse a report that overwrites it.
-        tell: Shows the user a line.
-        progress: Opens a display for so many calls, with `on_trial` and `on_retry` methods.
+        listener: Shows the user how the calls go.
         has_too_many_errors: Whether a judge gave no verdict on too much of what it was asked.
     """
 
@@ -40,8 +37,7 @@ class JudgeStudy:
     suite_file: Path | None
     read: Callable[[Sequence[str]], Loaded]
     protect: Callable[[Iterable[Path]], None]
-    tell: Callable[[str], None]
-    progress: Callable[[int], AbstractContextManager[Any]]
+    listener: Listener
     warnings: list[str] = field(default_factory=list)
     has_too_many_errors: bool = False
 
@@ -88,15 +84,11 @@ class JudgeStudy:
         self, bench: Bench, questions: Sequence[Question], times: int = 1
     ) -> list[list[Judgement]]:
         """Ask each question so many times, and return for each the judgements that came."""
-        calls, name = len(questions) * times, bench.judge.name
-        self.tell(f"Asking {name} about {count(len(questions), 'output')}: {count(calls, 'call')}.")
-        with self.progress(calls) as shown:
-            answers = bench.ask(
-                questions, times, lambda each: shown.on_trial(_as_trial(each)), shown.on_retry
-            )
-        if spending := bench.judge.spending():
-            self.tell(spending)
-        self.warnings += bench.advice
+        calls, name = len(questions) * times, bench.name
+        outputs = count(len(questions), "output")
+        self.listener.say(f"Asking {name} about {outputs}: {count(calls, 'call')}.")
+        answers = bench.ask(questions, times)
+        self.warnings += advice.on_judge(name)
         if errors := bench.troubles:
             self.warnings.append(
                 f"{name} gave no verdict in {len(errors):,} of {count(calls, 'call')}, which are "
@@ -104,9 +96,3 @@ class JudgeStudy:
             )
             self.has_too_many_errors |= len(errors) / calls > Policy().max_error_rate
         return answers
-
-
-def _as_trial(answer: Judgement | NoVerdict) -> Trial:
-    if isinstance(answer, NoVerdict):
-        return Trial("judge", "error", message=str(answer))
-    return Trial("judge", "pass" if answer.passed else "fail")

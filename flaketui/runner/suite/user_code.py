@@ -1,13 +1,11 @@
 """Finding the user's own functions, named as module:function."""
 
-import contextlib
 import importlib
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from functools import reduce
-from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -67,30 +65,3 @@ def describe_error(error: BaseException) -> str:
         return f"{type(error).__name__}: {error}".removesuffix(": ")
     except Exception:  # noqa: BLE001 - the user's own __str__ may be what is broken
         return type(error).__name__
-
-
-@contextlib.contextmanager
-def importing_from(folders: Sequence[str]) -> Iterator[None]:
-    sys.path[:0] = folders
-    PathFinder.invalidate_caches()
-    try:
-        yield
-    finally:
-        for folder in folders:
-            with contextlib.suppress(ValueError):
-                sys.path.remove(folder)
-
-
-@contextlib.contextmanager
-def stdout_to_stderr() -> Iterator[None]:
-    """At the descriptor too, for child processes and C libraries."""
-    sys.stdout.flush()
-    saved = os.dup(1)
-    os.dup2(2, 1)
-    try:
-        with contextlib.redirect_stdout(sys.stderr):
-            yield
-    finally:
-        sys.stdout.flush()
-        os.dup2(saved, 1)
-        os.close(saved)

@@ -2,7 +2,7 @@ import io
 import sys
 import threading
 
-from flaketui.cli.progress import progress
+from flaketui.cli.progress import Progress
 from flaketui.model.trial import Trial
 
 
@@ -22,12 +22,17 @@ class Screen(io.StringIO):
 def shown_on(screen, monkeypatch):
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr(sys, "stderr", screen)
-    with progress(5, seconds_between_lines=0.01) as state:
-        state.on_retry("HTTP 529: [/bold]")
-        state.on_retry("HTTP 529: [/bold]")
-        state.on_trial(Trial("a", "fail"))
-        state.on_trial(Trial("a", "error", message="down\x1b[2J"))
+    monkeypatch.setattr("flaketui.cli.progress._SECONDS_BETWEEN_LINES", 0.01)
+    state = Progress()
+    state.calls_started(5)
+    try:
+        state.retrying("HTTP 529: [/bold]")
+        state.retrying("HTTP 529: [/bold]")
+        state.trial_ended(Trial("a", "fail"))
+        state.trial_ended(Trial("a", "error", message="down\x1b[2J"))
         assert screen.has_counts.wait(60)
+    finally:
+        state.calls_ended()
     return screen.getvalue()
 
 
