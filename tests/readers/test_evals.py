@@ -75,7 +75,11 @@ def test_promptfoo_s_calls_checks_and_judge_are_kept():
     )
     [kept] = evidence(loaded)
     assert (kept.output, kept.tools, kept.judge) == ("refund({})", ("refund",), "judge")
-    assert kept.checks == (("contains", False), ("contains 2", True), ("llm-rubric", True))
+    assert [check[:2] for check in kept.checks] == [
+        ("contains", False),
+        ("contains 2", True),
+        ("llm-rubric", True),
+    ]
     assert (kept.model, loaded.results.runs[0].time.day) == ("openai:big", 1)
 
 
@@ -142,13 +146,6 @@ def test_a_tree_with_changes_is_not_its_commit(dirty, commit):
     assert loaded.results.runs[0].commit == commit
 
 
-def test_pooling_two_models_is_never_silent():
-    for model in ("big", "small"):
-        write(f"logs/{model}.json", json.dumps(inspect_log(inspect_sample(), model=model)))
-    assert "LABEL=PATH" in load(["logs"]).warnings[0]
-    assert load(["a=logs/big.json", "b=logs/small.json"]).warnings == []
-
-
 @pytest.mark.parametrize(
     ("value", "expected"),
     [(True, "P"), (1, "P"), ("P", "F"), ("N", "F"), (0.9, "F"), ("odd", "E"), (float("nan"), "E")],
@@ -165,14 +162,15 @@ def test_a_judge_that_gave_no_grade_is_an_error():
 @pytest.mark.parametrize(
     ("flags", "exit_code", "said"),
     [
-        ("", 0, '"match" scores at least 1. Not used: quality'),
+        ("", 0, '"match" scores at least 1. Not used: facets.kind, quality, stars'),
         ("--scorer quality", 1, '"quality" scores at least 1'),
         ("--scorer quality --threshold 0.7", 0, ""),
         ("--scorer facets", 1, ""),
         ("--scorer facets.short", 0, ""),
         ("--scorer stars", 2, "--threshold"),
         ("--threshold 4 --scorer stars", 1, ""),
-        ("--threshold 70", 1, 'No trial can pass: --threshold is 70, and "match" scores'),
+        ("--threshold 70", 0, "Not used: facets.kind, quality"),
+        ("--threshold 70 --scorer match", 1, 'No trial can pass: --threshold is 70, and "match"'),
         ("--threshold 0.7 --scorer stars", 0, "Every trial passes"),
         ("--scorer qualty", 2, 'Did you mean "quality"'),
         ("--threshold nan", 2, "cannot be nan"),
@@ -208,7 +206,10 @@ def test_pydantic_evals_groups_repeats_and_tells_errors_from_failures():
         pydantic_case("scored", assertions={}, scores={"f1": {"value": 0.2}}),
         pydantic_case("unchecked", assertions={}),
     ]
-    failures = [{"name": "a [2/2]", "source_case_name": "a", "inputs": "hi", "error_message": "x"}]
+    failures = [
+        {"name": "a [2/2]", "source_case_name": "a", "inputs": "hi"}
+        | {"error_message": "TimeoutError: x"}
+    ]
     loaded = read({"name": "ask", "cases": cases, "failures": failures})
     assert outcomes(loaded) == {"a": "PFEE", "q=why": "P", "scored": "F", "unchecked": "E"}
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from flaketui.model.trial import Trial
 from flaketui.readers import json_text
@@ -21,13 +22,35 @@ _NAMED_BY_PLACE = re.compile(r"(conversational_)?test_case_\d+")
 _PARAMETER_BY_PLACE = re.compile(r"(?<=[\[-])(?:test_case|golden|case)\d+(?=[\]-])")
 
 
-class _Metric(CamelPart):
-    name: str
+class _Grade(CamelPart):
+    """The verdict of a metric, of a classifier or of the judge of a test's expectations."""
+
+    name: str = "Expectations"
     success: bool | None = None
     score: float | None = None
+    threshold: float | None = None
+    strict_mode: bool | None = None
+    flaky: bool | None = None  # such a metric does not decide its test, even when it errors
     reason: str | None = None
     error: str | None = None
     evaluation_model: str | None = None
+
+    @property
+    def value(self) -> float | None:
+        if self.error:
+            return None
+        if self.score is None and self.success is not None:
+            return float(self.success)
+        return self.score
+
+    @property
+    def is_lower_better(self) -> bool:
+        """Whether the verdict shows that the threshold is a maximum, as Hallucination's was."""
+        if self.error or self.score is None or self.threshold is None or self.success is None:
+            return False
+        if self.score == self.threshold:
+            return bool(self.strict_mode) and self.threshold == 0
+        return self.success == (self.score < self.threshold)
 
 
 class _Case(CamelPart):
@@ -37,10 +60,15 @@ class _Case(CamelPart):
     scenario: Any = None
     actual_output: Any = None
     expected_output: Any = None
-    metrics_data: list[_Metric] | None = None
+    metrics_data: list[_Grade] | None = None
+    classifications: list[_Grade] | None = None
+    expectations_data: _Grade | None = None
     tools_called: list[dict[str, Any]] | None = None
     turns: list[dict[str, Any]] | None = None
     completion_time: float | None = None
+    input_token_count: int | None = None
+    output_token_count: int | None = None
+    token_cost: float | None = None
 
     @property
     def question(self) -> Any:
@@ -65,7 +93,7 @@ def recognises(source: Source) -> bool:
 
 def read(source: Source) -> Iterator[Batch]:
     document = json_text.document(source)
-    report = shaped(source, document.get("testRunData", document), _Run, "DeepEval")
+    report = shaped(source, document.get("testRunData", document), _Run, NAME)
     cases = [*report.test_cases, *report.conversational_test_cases]
     repeats, missing = _repeats(cases)
     names = [_name(repeats.get(case.name, case.name), case) for case in cases]
@@ -79,7 +107,10 @@ def read(source: Source) -> Iterator[Batch]:
 
 
 def _repeats(cases: list[_Case]) -> tuple[dict[str, str], int]:
-    """Repeats may be missing here, so one input under several numbers is the sign of them."""
+    """Return the case that each numbered repeat belongs to, and how many repeats are missing.
+
+    Since some may be missing, repeats are known by one input that comes under several numbers.
+    """
     questions = {case.name: digest(case.question) for case in cases}
     groups = numbered_repeats(questions)
     counts = {
@@ -95,6 +126,7 @@ def _repeats(cases: list[_Case]) -> tuple[dict[str, str], int]:
 
 
 def _name(name: str, case: _Case) -> str:
+    """Replace the numbers that DeepEval gives to unnamed cases with their content."""
     content = name_from(case.question)
     if not name or _NAMED_BY_PLACE.fullmatch(name):
         return content
@@ -102,31 +134,38 @@ def _name(name: str, case: _Case) -> str:
 
 
 def _row(case: _Case, name: str, file: str | None) -> Row:
-    metrics: dict[str, _Metric] = numbered((m.name, m) for m in case.metrics_data or [])
-    errors = [f"{key}: {each.error}" for key, each in metrics.items() if each.error]
+    every = [*(case.metrics_data or []), *(case.classifications or []), case.expectations_data]
+    grades: dict[str, _Grade] = numbered((each.name, each) for each in every if each)
+    deciding = {key: each for key, each in grades.items() if not each.flaky}
+    errors = [f"{key}: {each.error}" for key, each in deciding.items() if each.error]
     checks = {
         key: each.success
-        for key, each in metrics.items()
+        for key, each in deciding.items()
         if not each.error and each.success is not None
     }
-    reasons = [each.reason for key, each in metrics.items() if checks.get(key) is False]
-    outcome = outcome_of(checks, judge_failed=bool(errors) or case.success is None)
+    outcome = outcome_of(checks, grader_failed=bool(errors))
     if not errors and case.success is not None:
         outcome = "pass" if case.success else "fail"
-    judges = {each.evaluation_model for each in metrics.values() if each.evaluation_model}
-    scores = {key: None if each.error else each.score for key, each in metrics.items()}
-    spoken = [f"{turn.get('role')}: {turn.get('content')}" for turn in case.turns or []]
+    judges = {each.evaluation_model for each in grades.values() if each.evaluation_model}
+    turns = [f"{turn.get('role')}: {turn.get('content')}" for turn in case.turns or []]
     trial = Trial(
         name,
         outcome,
-        output="\n".join(spoken) if spoken else as_text(case.actual_output),
-        message="\n".join(filter(None, [*reasons, *errors])) or None,
+        output="\n".join(turns) if turns else as_text(case.actual_output),
         checks=checks or None,
+        reasons={key: each.reason for key, each in grades.items() if each.reason} or None,
         tools=tuple(str(tool.get("name")) for tool in case.tools_called or []) or None,
         judge=", ".join(sorted(judges)) or None,
-        score=next(iter(scores.values()), None),
+        scores={key: each.value for key, each in grades.items()} or None,
         duration=case.completion_time,
+        input_tokens=case.input_token_count,
+        output_tokens=case.output_token_count,
+        cost=case.token_cost,
         hash=digest([case.question, case.expected_output]),
         file=file,
     )
-    return Row(trial, scores)
+    if outcome == "error":
+        trial = replace(trial, error_kind="judge", message="\n".join(errors))
+    elif case.success is None and not checks:
+        trial = replace(trial, outcome="skip", message="No metric decides this test.")
+    return Row(trial, lower_is_better={key for key, each in grades.items() if each.is_lower_better})

@@ -77,4 +77,5 @@ def _trials(case: _Case, failures: int, errors: int) -> Iterator[Trial]:
         yield Trial(name, "fail", checks=checks)
     for number in range(errors):
         message = case.errors[number] if number < len(case.errors) else None
-        yield Trial(name, "error", message=message or "flakelens kept no message for this error.")
+        message = message or "flakelens kept no message for this error."
+        yield Trial(name, "error", message=message, error_kind="provider")

@@ -5,11 +5,15 @@ from collections.abc import Iterator
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
+from flaketui.model.failure import ErrorKind
 from flaketui.model.trial import Trial
 from flaketui.readers import json_text
 from flaketui.readers.case_names import digest, disambiguated, name_from
+from flaketui.readers.failures import as_fields, joined, parse_failure
 from flaketui.readers.json_text import Part, as_text, shaped
+from flaketui.readers.outages import is_outage
 from flaketui.readers.reader import Batch
 from flaketui.readers.scoring import Row, outcome_of, scored_batch
 from flaketui.readers.source import Source
@@ -27,11 +31,13 @@ class _Assertion(Part):
 
 class _Score(Part):
     value: float | None
+    reason: str | None = None
 
 
 class _EvaluatorFailure(Part):
     name: str = ""
     error_message: str = ""
+    error_stacktrace: str | None = None
 
 
 class _Attempt(Part):
@@ -51,7 +57,10 @@ class _Case(_Attempt, kw_only=True):
 
 
 class _Failure(_Attempt):
+    """An attempt in which the task raised."""
+
     error_message: str | None = None
+    error_stacktrace: str | None = None
 
 
 class _Report(Part):
@@ -88,25 +97,38 @@ def _judge(assertion: _Assertion) -> str | None:
 
 
 def _row(attempt: _Case | _Failure, case: str, content_hash: str) -> Row:
-    if isinstance(attempt, _Failure):
-        return Row(Trial(case, "error", message=attempt.error_message, hash=content_hash), {})
+    if isinstance(attempt, _Case):
+        return _evaluated(attempt, case, content_hash)
+    failure = parse_failure(attempt.error_stacktrace or attempt.error_message)
+    trial = Trial(case, "fail", hash=content_hash, **as_fields(failure))
+    if is_outage(failure):
+        trial = replace(trial, outcome="error", error_kind="provider")
+    return Row(trial)
+
+
+def _evaluated(attempt: _Case, case: str, content_hash: str) -> Row:
     checks = {name: each.value for name, each in attempt.assertions.items()}
-    reasons = [each.reason for each in attempt.assertions.values() if not each.value]
-    reasons += [f"{each.name}: {each.error_message}" for each in attempt.evaluator_failures]
+    graded: dict[str, _Assertion | _Score] = {**attempt.scores, **attempt.assertions}
+    scores = {name: each.value for name, each in attempt.scores.items()}
+    scores |= {name: float(passed) for name, passed in checks.items()}
     tokens = {name: int(n) for name, n in attempt.metrics.items() if n and 0 < n < 1e12}
     trial = Trial(
         case,
         outcome_of(checks, bool(attempt.evaluator_failures)),
         output=as_text(attempt.output),
-        message="\n".join(filter(None, reasons)) or None,
         checks=checks or None,
+        reasons={name: each.reason for name, each in graded.items() if each.reason} or None,
         judge=next(filter(None, map(_judge, attempt.assertions.values())), None),
-        score=next((each.value for each in attempt.scores.values()), None),
+        scores=scores or None,
         duration=attempt.task_duration,
         input_tokens=tokens.get("input_tokens"),
         output_tokens=tokens.get("output_tokens"),
+        cost=attempt.metrics.get("cost"),
         hash=content_hash,
     )
-    scores = {name: each.value for name, each in attempt.scores.items()}
-    scores |= {name: float(passed) for name, passed in checks.items()}
-    return Row(trial, scores, has_verdict=bool(checks or attempt.evaluator_failures))
+    if trial.outcome == "error":
+        raised = attempt.evaluator_failures
+        failures = [parse_failure(each.error_stacktrace or each.error_message) for each in raised]
+        kind: ErrorKind = "judge" if all(map(is_outage, failures)) else "check"
+        trial = replace(trial, error_kind=kind, **as_fields(joined(failures)))
+    return Row(trial, has_verdict=bool(checks or attempt.evaluator_failures), pass_fail=set(checks))

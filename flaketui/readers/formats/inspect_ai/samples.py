@@ -1,0 +1,237 @@
+"""One sample of an Inspect log, as a trial."""
+
+from itertools import takewhile
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from flaketui.model.failure import ErrorKind, Failure
+from flaketui.model.trial import Trial
+from flaketui.readers.case_names import digest
+from flaketui.readers.failures import as_fields, parse_failure
+from flaketui.readers.json_text import Part, as_text
+from flaketui.readers.outages import is_outage
+from flaketui.readers.scoring import Row
+
+_GRADES = {"c": 1.0, "yes": 1.0, "true": 1.0, "p": 0.5, "i": 0.0, "n": 0.0, "no": 0.0, "false": 0.0}
+_SCORER_FAILED = ("grader_failed", "scoring_failed")
+_UNGRADED = "Grade not found in model output"  # older versions score this as incorrect
+_CUT_SHORT = ("max_tokens", "model_length")
+
+
+class _Message(Part):
+    role: str = ""
+    content: str | list[dict[str, Any]] = ""
+    tool_calls: list[dict[str, Any]] | None = None
+
+    @property
+    def text(self) -> str:
+        if isinstance(self.content, str):
+            return self.content
+        return "\n".join(
+            str(each.get("text")) for each in self.content if each.get("type") == "text"
+        )
+
+
+class _Choice(Part):
+    message: _Message
+    stop_reason: str | None = None
+
+
+class _Output(Part):
+    model: str | None = None
+    choices: list[_Choice] = msgspec.field(default_factory=list)
+
+
+class _Score(Part):
+    value: Any = None
+    explanation: str | None = None
+    reason: str | None = None  # a code for an abnormal score
+
+
+class _Event(Part):
+    event: str = ""
+    type: Any = None
+    model: Any = None
+    role: Any = None
+    error: Any = None
+    cache: Any = None
+
+
+class _Usage(Part):
+    input_tokens: int = 0  # without the cached ones
+    input_tokens_cache_read: int | None = None
+    input_tokens_cache_write: int | None = None
+    output_tokens: int = 0
+    total_cost: float | None = None
+
+
+class Sample(Part):
+    """One epoch of one sample, as Inspect writes it."""
+
+    id: int | str
+    epoch: int
+    input: str | list[_Message] = ""
+    target: Any = None
+    choices: Any = None
+    messages: list[_Message] = msgspec.field(default_factory=list)
+    output: _Output | None = None
+    scores: dict[str, _Score] | None = None
+    events: list[_Event] = msgspec.field(default_factory=list)
+    model_usage: dict[str, _Usage] = msgspec.field(default_factory=dict)
+    total_time: float | None = None
+    uuid: str | None = None
+    error: dict[str, Any] | None = None
+    invalidation: Any = None
+
+    @property
+    def model_calls(self) -> list[_Event]:
+        return [event for event in self.events if event.event == "model"]
+
+    @property
+    def question(self) -> list[str]:
+        """The input without its system prompt, which is under test and no part of the case."""
+        if isinstance(self.input, str):
+            return [self.input]
+        return [message.text for message in self.input if message.role != "system"]
+
+
+class ReadSample(NamedTuple):
+    """What is kept of a sample, whose transcript may be large."""
+
+    row: Row
+    id: int | str
+    epoch: int
+    question: str
+    uuid: str | None
+    is_cached: bool
+    is_invalid: bool
+    stop_reason: str | None
+
+
+def read_sample(sample: Sample, model: str | None, scores_on_error: bool) -> ReadSample:
+    """Read a sample of a run of this model. Its trial's id is still only the sample's."""
+    choice = sample.output.choices[0] if sample.output and sample.output.choices else None
+    scores, pass_fail = _scores(sample)
+    trial = replace(_trial(sample, model, choice), scores=scores or None)
+    row = Row(trial, has_verdict=False, pass_fail=pass_fail)
+    if sample.error is not None:
+        row = _with_error(row, sample, scores_on_error)
+    elif not scores and any(each.reason == "excluded" for each in (sample.scores or {}).values()):
+        row = Row(replace(trial, outcome="skip", message="It was excluded from scoring."))
+    return ReadSample(
+        row,
+        sample.id,
+        sample.epoch,
+        "\n".join(sample.question),
+        sample.uuid,
+        any(call.cache == "read" and call.model == model for call in sample.model_calls),
+        sample.invalidation is not None,
+        choice.stop_reason if choice else None,
+    )
+
+
+def _trial(sample: Sample, model: str | None, choice: _Choice | None) -> Trial:
+    replies = [message for message in sample.messages if message.role == "assistant"]
+    tools = tuple(str(call.get("function")) for each in replies for call in each.tool_calls or [])
+    judges = {
+        str(call.model)
+        for call in sample.model_calls
+        if call.role == "grader" or (call.role is None and call.model != model)
+    }
+    output = choice.message.text if choice else None
+    targets = sample.target if isinstance(sample.target, list) else [sample.target]
+    target = " or ".join(filter(None, map(as_text, targets)))
+    reasons = {
+        name: score.explanation
+        for name, score in (sample.scores or {}).items()
+        if score.explanation and score.explanation != output  # simple scorers only quote it
+    }
+    trial = Trial(
+        str(sample.id),
+        "pass",
+        output=output,
+        message=f"Target: {target}" if target else None,
+        reasons=reasons or None,
+        tools=tools or None,
+        turns=len(replies) or None,
+        model=sample.output.model if sample.output and choice else None,
+        judge=", ".join(sorted(judges)) or None,
+        duration=sample.total_time,
+        truncated=bool(choice and choice.stop_reason in _CUT_SHORT),
+        hash=digest([sample.question, sample.target, sample.choices]),
+    )
+    usage = sample.model_usage.get(model or "")
+    if usage is None:
+        return trial
+    cached = (usage.input_tokens_cache_read or 0) + (usage.input_tokens_cache_write or 0)
+    tokens = usage.input_tokens + cached
+    return replace(
+        trial, input_tokens=tokens, output_tokens=usage.output_tokens, cost=usage.total_cost
+    )
+
+
+def _scores(sample: Sample) -> tuple[dict[str, float | None], set[str]]:
+    """Return every score by name, and the names of those that are a pass or a failure."""
+    scores: dict[str, float | None] = {}
+    pass_fail = set()
+    for scorer, score in (sample.scores or {}).items():
+        if score.reason == "excluded":
+            continue
+        if score.reason in _SCORER_FAILED or (score.explanation or "").startswith(_UNGRADED):
+            scores[scorer] = None
+            continue
+        for name, value in _parts(scorer, score.value).items():
+            if isinstance(value, bool | str) and str(value).lower() in _GRADES:
+                scores[name] = _GRADES[str(value).lower()]
+                pass_fail.add(name)
+            else:
+                scores[name] = _number(value)
+    return scores, pass_fail
+
+
+def _parts(scorer: str, value: Any) -> dict[str, Any]:
+    if isinstance(value, list):
+        value = dict(enumerate(value, 1))
+    if isinstance(value, dict):
+        return {f"{scorer}.{key}": part for key, part in value.items()}
+    return {scorer: value}
+
+
+def _number(value: Any) -> float | None:
+    try:
+        return float(value)
+    except (TypeError, ValueError, OverflowError):
+        return None
+
+
+def _with_error(row: Row, sample: Sample, scores_on_error: bool) -> Row:
+    """Return the row of a sample that raised: an error, unless the task's own code is at fault."""
+    error, calls = sample.error or {}, sample.model_calls
+    failure = parse_failure(as_text(error.get("traceback")), as_text(error.get("message")))
+    before = takewhile(lambda event: event.event != "error", sample.events)
+    was_scoring = any(event.type in ("scorer", "scorers") for event in before)
+    call_error = as_text(calls[-1].error) if calls else None
+    kind: ErrorKind | None = None
+    if call_error:  # the sample's own message is often only "RetryError(<Future ...>)"
+        failure = failure._replace(message=call_error)
+    if call_error or is_outage(failure):
+        kind = "judge" if was_scoring else "provider"
+    elif was_scoring:
+        kind = "check"
+    trial = replace(row.trial, **as_fields(failure))
+    if kind is None and scores_on_error and trial.scores:
+        return row._replace(trial=trial)
+    if kind is None and _was_raised_by_the_task(failure):
+        return Row(replace(trial, outcome="fail", scores=None))
+    trial = replace(trial, outcome="error", error_kind=kind or "crash")
+    if was_scoring and trial.scores:  # a scorer that came before may have settled it
+        return row._replace(trial=replace(trial, scores=trial.scores | {"scorer": None}))
+    return Row(replace(trial, scores=None))
+
+
+def _was_raised_by_the_task(failure: Failure) -> bool:
+    """Inspect raises for its own trouble too, such as a sandbox that does not start."""
+    frames = [line for line in (failure.trace or "").splitlines() if line.startswith('  File "')]
+    return bool(frames) and "inspect_ai" not in frames[-1]
