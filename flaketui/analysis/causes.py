@@ -14,7 +14,7 @@ from flaketui.analysis.drops import (
     new_judge,
     pair_of,
 )
-from flaketui.analysis.judging import is_judged, seen_noise
+from flaketui.analysis.judging import is_judged, observed_noise
 from flaketui.analysis.routes import (
     describe_unrecorded_calls,
     has_routes,
@@ -230,7 +230,7 @@ def _drop(case: CaseVerdict, fell: str, before: _Conditions, after: _Conditions)
 
 
 def _inconsistent_judge(case: CaseVerdict) -> Cause | None:
-    noise = seen_noise(case.observations() if is_judged(case) else ())
+    noise = observed_noise(case.observations() if is_judged(case) else ())
     if not noise.split:
         return None
     evidence = f"The judge both passed and failed {count(noise.split, 'identical output')}."
@@ -266,7 +266,7 @@ def _steady_rate(case: CaseVerdict, accepted: Accepted | None) -> Cause:
 
 def _judge_is_cleared(case: CaseVerdict) -> bool:
     """Whether the judge had no part in the failures, or failed the same output repeatedly."""
-    failed = [each for each in seen_noise(case.observations()).outputs if not each.passes]
+    failed = [each for each in observed_noise(case.observations()).outputs if not each.passes]
     return not failed or any(each.verdicts > 1 for each in failed)
 
 

@@ -121,7 +121,7 @@ def _fails_another_check(seen: Observation) -> bool:
     return any(name in ("max_seconds", "latency", "cost") for name in failed)
 
 
-def seen_noise(trials: Iterable[Observation]) -> Noise:
+def observed_noise(trials: Iterable[Observation]) -> Noise:
     """Estimate the noise from outputs that happened to repeat, without calling the judge."""
     outcomes: dict[object, Counter[int]] = {}
     failed_anyway = 0

@@ -14,7 +14,6 @@ from flaketui.model.results import ERROR, FAIL, PASS, SKIP
 from flaketui.model.text import one_line
 from flaketui.model.words import count, some_of
 
-NO_RECORDING = "no recording of "
 _SIGNIFICANT = 0.05
 _LIMIT_CHECKS = frozenset({"max_turns", "finished", "max_seconds"})
 _MAX_TOOLS = 200
@@ -92,9 +91,9 @@ def unrecorded_trials(case: CaseVerdict) -> int:
 
 def unrecorded_calls(trials: Iterable[Observation]) -> list[str]:
     """Return the tool's name for each trial that ended at a call with no recording."""
-    messages = (f"; {seen.evidence.message}" for seen in trials if seen.outcome == ERROR)
-    calls = (message.partition(f"; {NO_RECORDING}")[2] for message in messages)
-    return [call.partition("(")[0] for call in calls if call]
+    errors = (seen.evidence for seen in trials if seen.outcome == ERROR)
+    stopped = (evidence for evidence in errors if evidence.error_kind == "unrecorded")
+    return [evidence.tools[-1] if evidence.tools else "a tool" for evidence in stopped]
 
 
 def describe_unrecorded_calls(case: CaseVerdict) -> str:

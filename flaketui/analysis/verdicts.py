@@ -335,7 +335,6 @@ class Verdicts:
 
     def _is_infrastructure(self, evidence: Evidence) -> bool:
         message = str(Failure(evidence.failure_type, evidence.message))
-        message = message.partition("judge: scored ")[0]
         return bool(message) and any(pattern.search(message) for pattern in self._patterns)
 
 

@@ -113,12 +113,9 @@ def test_a_case_that_broke_is_held_against_the_route_that_passed(flaketui):
     assert ("Every failure skipped `check`" in said, "[-check-] › pay" in said) == (True, True)
 
 
-NEW_CALL = "no recording of pay(order=7) in suite.recordings.json: run with --record to make it"
-
-
 def test_a_call_with_no_recording_is_the_agent_s_doing_and_its_path_is_shown(flaketui):
     rows = case("a", "PPP", tools=["find"])
-    rows += case("a", "E", tools=["find", "pay"], message=NEW_CALL)
+    rows += case("a", "E", tools=["find", "pay"], error_kind="unrecorded")
     said = flaketui("report", records(rows + case("a", "E", message="HTTP 503"))).stdout
     assert "infrastructure (a): The agent did something new in 1 of 5 trials" in said
     assert ("1 other trial errored" in said, "--record" in said) == (True, True)
@@ -126,7 +123,7 @@ def test_a_call_with_no_recording_is_the_agent_s_doing_and_its_path_is_shown(fla
 
 
 def test_only_the_build_s_unrecorded_calls_are_counted():
-    rows = history("a", "EPE", commits="abb", message=NEW_CALL)
+    rows = history("a", "EPE", commits="abb", error_kind="unrecorded")
     rows += history("b", "EEE", commits="abb", message="HTTP 503")
     earlier = records([row for row in rows if row["commit"] < "b"], "earlier.jsonl")
     build = workspace([row for row in rows if row["commit"] > "b"], history=(earlier,))

@@ -7,7 +7,7 @@ from dataclasses import replace
 from textual.content import Content
 
 from flaketui.analysis.grouping.outputs import check_tallies, message_groups
-from flaketui.analysis.judging import Noise, is_judged, seen_noise, verdict_of_judge
+from flaketui.analysis.judging import Noise, is_judged, observed_noise, verdict_of_judge
 from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.gate.rates import check_rates
 from flaketui.model.results import FAIL, PASS
@@ -89,7 +89,7 @@ def _judge_lines(case: CaseVerdict) -> Iterator[Content]:
     if scores:
         yield labelled("Scores: ") + _scores(scores)
     if case.tally.passes and case.tally.failures:
-        yield labelled(f"Noise: {_describe_noise(seen_noise(trials))}")
+        yield labelled(f"Noise: {_describe_noise(observed_noise(trials))}")
 
 
 def _scores(scores: Counter[tuple[float, bool | None]]) -> Content:
