@@ -1,6 +1,5 @@
 """Broken, flaky, stable or unmeasured: each case's verdict, and the trials that it rests on."""
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,6 +7,7 @@ from itertools import compress, count, repeat
 from operator import attrgetter
 from typing import NamedTuple
 
+from flaketui.analysis.infrastructure import InfrastructurePatterns
 from flaketui.analysis.stats.tally import Tally, Verdict
 from flaketui.analysis.trends.changes import Period, failing_streak, periods_of, significant_changes
 from flaketui.analysis.trends.excluded_trials import LEFT_OUT, without_strays
@@ -199,7 +199,7 @@ class Verdicts:
         self.results = results
         self.infrastructure = infrastructure
         self.timeline = timeline or Timeline.pooled()
-        self._patterns = [re.compile(pattern) for pattern in infrastructure]
+        self._patterns = InfrastructurePatterns(infrastructure)
         self._cache: dict[CaseKey, CaseVerdict] = {}
         self._keys_by_id: dict[str, list[CaseKey]] = {}
         self._cases_indexed = 0
@@ -273,9 +273,9 @@ class Verdicts:
 
     def _verdict_of(self, trials: CaseTrials) -> CaseVerdict:
         outcomes = bytes(trials.outcomes)
-        if self._patterns and FAIL in outcomes:
+        if self.infrastructure and FAIL in outcomes:
             outcomes = bytes(
-                ERROR if outcome == FAIL and self._is_infrastructure(evidence) else outcome
+                ERROR if outcome == FAIL and self._patterns.match(evidence) else outcome
                 for outcome, evidence in zip(outcomes, trials.evidence(), strict=True)
             )
         outcomes, case_hash = without_strays(trials, outcomes, self.timeline, self.results.runs)
@@ -332,10 +332,6 @@ class Verdicts:
                 failed_on.add(self.results.runs[run].commit)
         commits_with_both = (failed_on & passed_on) - {None}
         return streak[0].step if failed_on and not commits_with_both else None
-
-    def _is_infrastructure(self, evidence: Evidence) -> bool:
-        message = str(Failure(evidence.failure_type, evidence.message))
-        return bool(message) and any(pattern.search(message) for pattern in self._patterns)
 
 
 def worst_first(cases: Iterable[CaseVerdict]) -> list[CaseVerdict]:

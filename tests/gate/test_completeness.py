@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pytest
 
-from flaketui.analysis.routes import NO_RECORDING
 from flaketui.invocation import open_workspace
 from flaketui.workspace import GateOptions
 from tests.support import baseline, case, entry, records, rule, trials, workspace, write
@@ -74,13 +73,13 @@ def test_a_renamed_test_under_an_invariant_does_not_block_from_the_history():
 
 
 def test_a_rare_call_that_has_no_recording_is_undecided():
-    rows = case("a", "P" * 29) + case("a", "E", message=f"{NO_RECORDING}refund(777)")
+    rows = case("a", "P" * 29) + case("a", "E", error_kind="unrecorded")
     assert rules_of(workspace(rows).ruling) == ("undecided", ["unrecorded"])
 
 
 def test_a_judge_that_speaks_of_timeouts_has_still_failed_the_answer():
     rows = case("a", "P" * 19) + case(
-        "a", "F", message="judge: scored 0, under 0.5: blames a timeout"
+        "a", "F", checks={"judge": False}, reasons={"judge": "blames a timeout"}
     )
     assert workspace(rows, '[policy]\ninfrastructure = ["timeout"]\n').ruling.colour == "red"
 
