@@ -18,7 +18,7 @@ def policy(pattern):
         ("timeout", {"message": "leaked", "trace": "    ask(timeout=5)"}, False),
         ("timeout", {"checks": {"judge": False}, "reasons": {"judge": "blames a timeout"}}, False),
         ("timeout", {"output": "Sorry, a timeout."}, False),
-        (".*", {}, False),
+        (".", {}, False),
     ],
 )
 def test_a_pattern_sees_only_what_the_failure_said(pattern, failure, is_matched):
