@@ -80,6 +80,8 @@ class Workspace:
         self._base = None if options.base is None else project.base_at(options.base)
         self.loaded = read([*paths, *options.history])
         self._check_results(purpose)
+        names_commits = any(run.commit for run in self.loaded.results.runs)
+        self._head = self.repo.git("rev-parse", "--verify", "-q", "HEAD") if names_commits else None
         self.title = self._title()
         self.cache = Cache()
         self._verdicts = Verdicts(self.loaded.results, timeline=self._timeline())
@@ -139,6 +141,9 @@ class Workspace:
             # An empty --history path is fine: a first build has no history yet.
             empty_paths=tuple(path for path in self.loaded.empty_paths if path in self.paths),
             unreadable=tuple(map(str, self.loaded.unreadable)),
+            unread=tuple(map(str, self.loaded.unread)),
+            folders=tuple(each for each in self.loaded.folders if each.argument in self.paths),
+            head=self._head,
             runner_exits=self.options.runner_exits,
             ci_attempt=self._ci_attempt,
             partial=self.options.partial,
@@ -147,19 +152,29 @@ class Workspace:
 
     def _commands(self) -> Commands:
         options = self.options
-        named = [("--quarantine", options.quarantine), ("--profile", options.profile)]
-        named += [("--history", path) for path in options.history]
-        words = [str(word) for flag, value in named if value for word in (flag, value)]
+        words = [*_option("--profile", options.profile), *_option("--history", *options.history)]
         if options.partial:
             words.append("--partial")
         has_several_times = len({run.time for run in self.loaded.results.runs}) > 1
         if options.pooled and not options.history and has_several_times:
             words.append("--pooled")  # or the console would rule on the latest run alone
-        baseline = ("--baseline", str(options.baseline)) if options.baseline else ()
-        return Commands(self.paths, tuple(words), baseline, self.repo.here)
+        scorer, threshold = self.loaded.scoring.scorer, self.loaded.scoring.threshold
+        return Commands(
+            paths=self.paths,
+            console_options=tuple(words),
+            baseline_options=_option("--baseline", options.baseline),
+            folder=self.repo.here,
+            policy_options=_option("--quarantine", options.quarantine),
+            reading_options=_option("--scorer", scorer) + _option("--threshold", threshold),
+        )
 
     def _title(self) -> str:
         suites = dict.fromkeys(run.suite for run in self.loaded.results.runs)
         if suites and None not in suites:
             return some_of([suite for suite in suites if suite], 2)
         return some_of([Path(path).name or path for path in self.paths], 2) or "flaketui"
+
+
+def _option(flag: str, *values: object) -> tuple[str, ...]:
+    """Return the words that give this option each of the values that is not None."""
+    return tuple(word for value in values if value is not None for word in (flag, str(value)))

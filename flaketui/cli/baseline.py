@@ -28,7 +28,10 @@ def command() -> None:
 )
 @click.option("--partial", is_flag=True, help="Keep the cases that these results lack.")
 @click.option("--allow-regression", is_flag=True, help="Accept even a significant drop.")
-@click.option("--no-outputs", is_flag=True, help="Keep no passing outputs in the file.")
+@click.option(
+    "--outputs/--no-outputs",
+    help="Keep a passing output of each case in the file, to diff against.",
+)
 @options.baseline_file
 @options.quarantine_file
 @reading_options
@@ -37,7 +40,7 @@ def accept(
     patterns: tuple[str, ...],
     partial: bool,
     allow_regression: bool,
-    no_outputs: bool,
+    outputs: bool,
     baseline: Path | None,
     quarantine: Path | None,
 ) -> None:
@@ -49,7 +52,7 @@ def accept(
         read=read_paths,
     )
     chosen = accepting.cases_matching(patterns, workspace.ruling) if patterns else None
-    acceptance = accepting.accept(workspace.ruling, chosen, outputs=not no_outputs)
+    acceptance = accepting.accept(workspace.ruling, chosen, outputs=outputs)
     if acceptance.regressions and not allow_regression:
         problem = f"that would accept a regression: {some_of(acceptance.regressions, 5)}"
         raise FlaketuiError(

@@ -14,9 +14,9 @@ from flaketui.cli import options
 from flaketui.cli.large_input import is_large
 from flaketui.cli.main import COMMANDS
 from flaketui.cli.output import has_terminal, tell
-from flaketui.cli.reading import Reading, default_paths, earlier_runs, read_paths, reading_options
+from flaketui.cli.reading import Reading, default_paths, read_paths, reading_options
 from flaketui.gate.exits import UNUSABLE
-from flaketui.invocation import open_workspace
+from flaketui.invocation import earlier_runs, open_workspace
 from flaketui.model.errors import FlaketuiError, did_you_mean
 from flaketui.project import FileKind
 from flaketui.store.runs import USUAL_RUNS, Recipe

@@ -12,7 +12,6 @@ from typing import Any, TypeVar
 import click
 
 from flaketui.cli.output import tell
-from flaketui.invocation import earlier_runs as earlier_runs
 from flaketui.invocation import latest_run, results_in_default_locations
 from flaketui.model.text import clip, one_line
 from flaketui.model.words import count, some_of

@@ -29,6 +29,10 @@ def read_text(path: Path) -> TextFile:
 
 
 def read_if_there(path: Path) -> TextFile | None:
+    """Return None only if nothing has that name. A link to nothing is an error."""
+    if os.path.islink(path) and not os.path.exists(path):
+        problem = f"it is a link to {os.readlink(path)}, which is not there"
+        raise FlaketuiError(problem, "Restore that file, or delete the link.", file=path)
     return read_text(path) if os.path.exists(path) else None
 
 

@@ -1,17 +1,17 @@
 """The gate's rules for one case, in order: invariant, quarantine, pass rate, baseline, the rest."""
 
 from collections.abc import Iterator, Sequence
-from datetime import date
 
 from flaketui.analysis.causes import describe_change
-from flaketui.analysis.drops import accepted_for, tally_of
+from flaketui.analysis.drops import tally_of
 from flaketui.analysis.routes import unrecorded_trials
 from flaketui.analysis.stats.tally import Tally, Verdict
 from flaketui.analysis.trends.flips import rising_flip_rate
 from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.gate.catalogue import RuleId
+from flaketui.gate.completeness import account_for_case
 from flaketui.gate.entries import rule_on_expired, rule_on_quarantined
-from flaketui.gate.findings import Finding
+from flaketui.gate.findings import Circumstances, Finding
 from flaketui.gate.rates import measured_in_build, previous, rate, tally_checks
 from flaketui.gate.regressions import BaselineRule
 from flaketui.model.policy import Policy, Rule
@@ -20,7 +20,7 @@ from flaketui.model.words import count, percent, some_of
 
 
 def rule_on_case(
-    case: CaseVerdict, policy: Policy, today: date, baseline: BaselineRule | None
+    case: CaseVerdict, policy: Policy, circumstances: Circumstances, baseline: BaselineRule | None
 ) -> list[Finding]:
     """Return the findings on one variant of one case, the gravest first."""
     rules = policy.rules_for(case.key.id)
@@ -30,13 +30,15 @@ def rule_on_case(
     if case.trials.not_a_test and case.build.failures:
         return [Finding.of(RuleId.NOT_A_TEST, case.key)]
 
-    entry = policy.entry_in_force(case.key, today)
+    entry = policy.entry_in_force(case.key, circumstances.today)
     if entry:
         findings = list(rule_on_quarantined(case, entry))
     else:
         findings = list(_on_pass_rate(case, rules, baseline))
         if expired := policy.entry_for(case.key):
-            findings = rule_on_expired(case, expired, findings)
+            findings = rule_on_expired(case, expired, findings, circumstances.commands)
+    if case.build.errors:
+        findings += account_for_case(case)
     # A quarantine excuses errors too, but an invariant has to be seen to hold.
     if invariants or not entry:
         findings += _missing_evidence(case, invariants)
@@ -73,7 +75,7 @@ def _on_pass_rate(
 ) -> Iterator[Finding]:
     """Apply the `min_pass_rate` rules, then the baseline. Any failure that is left is red."""
     rated, failures = rate(case, rules) if rules else ([], case.build.failures)
-    accepted = accepted_for(case, baseline.baseline if baseline else None)
+    accepted = baseline.accepted(case) if baseline else None
     then = tally_of(accepted) if accepted else None
     for each in rated:
         if each.missed:

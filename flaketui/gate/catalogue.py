@@ -9,17 +9,22 @@ Level = Literal["red", "undecided", "note"]
 class RuleId(StrEnum):
     """A rule of the gate. Its value is the id that reports and JSON show.
 
-    `description` is the rule's row in the manual. `wording` is a `str.format` template for its
-    findings. The wording of a finding about one case follows the case's name.
+    `description` is the rule's row in the manual. `wording` is the `str.format` template of its
+    findings, which follows the name of the case if they have one; it is empty where the code that
+    finds the fact supplies the whole sentence. `headline` sums up why a build is undecided.
     """
 
     level: Level
     description: str
     wording: str
+    headline: str
 
-    def __new__(cls, id: str, level: Level, description: str, wording: str = "{text}") -> "RuleId":
+    def __new__(
+        cls, id: str, level: Level, description: str, wording: str = "", headline: str = ""
+    ) -> "RuleId":
         rule = str.__new__(cls, id)
-        rule._value_, rule.level, rule.description, rule.wording = id, level, description, wording
+        rule._value_, rule.level, rule.description = id, level, description
+        rule.wording, rule.headline = wording, headline
         return rule
 
     # fmt: off
@@ -39,45 +44,69 @@ class RuleId(StrEnum):
     FAILURE = ("failure", "red", "A case failed, and no other rule covers it.",
         "{verdict}, passed {now}{was}{history}.{advice}")
 
-    NO_TRIALS = ("no_trials", "undecided", "Nothing passed or failed.",
-        "No trial of this build passed or failed, so nothing is known.")
+    NO_TRIALS = ("no_trials", "undecided",
+        "Nothing passed or failed: in the build, under a label, or in a named or matched folder.",
+        "No trial {where} passed or failed, so nothing is known about it.",
+        "nothing passed or failed in the build or in one of its jobs")
     EMPTY_RUN = ("empty_run", "undecided", "The newest of several runs is empty.",
-        "The newest run ({run}) has no trials.")
+        "The newest run ({run}) has no trials.", "the newest run is empty")
     NO_REPORT = ("no_report", "undecided", "A folder or glob holds no report.",
-        "{path} holds no report. Check that the tests wrote one there.")
-    UNREADABLE = ("unreadable", "undecided", "A file could not be read; `gate` exits 2 instead.")
-    INCOMPLETE = ("incomplete", "undecided", "A run was cut short, or lacks planned trials.")
-    REPLAYED = ("replayed", "undecided", "Results came from another tool's cache.")
+        "{path} holds no report. Check that the tests wrote one there.", "a path holds no report")
+    UNREADABLE = ("unreadable", "undecided", "A file could not be read; `gate` exits 2 instead.",
+        "", "{files} could not be read")
+    UNREAD_RESULTS = ("unread_results", "undecided", "A file looks like results, and was not read.",
+        "", "{files} not read")
+    INCOMPLETE = ("incomplete", "undecided",
+        "A run was cut short or lacks planned trials, or the process that ran a trial died.",
+        "", "results are incomplete")
+    STOPPED_EARLY = ("stopped_early", "undecided", "The runner stopped before its last test.",
+        "", "the runner stopped early")
+    REPLAYED = ("replayed", "undecided", "Results came from another tool's cache.",
+        "", "results came from a cache")
     MISSING_SHARD = ("missing_shard", "undecided", "A shard of a split run is absent.",
-        "Shard {shards}{variant} is missing. Give every shard's results.{caution}")
+        "Shard {shards}{variant} is missing. Give every shard's results.{caution}",
+        "a shard is missing")
     ABSENT = ("absent", "undecided", "A baseline case is absent from a full run, or only skipped.",
-        "did not run, was {then}. If only some cases were meant to run, give --partial. {advice}")
+        "did not run, was {then}. If only some cases were meant to run, give --partial. {advice}",
+        "{cases} of the baseline did not run")
     COLLAPSE = ("collapse", "undecided",
         "A case that never failed in the baseline never passed now, which is not yet significant.",
-        "{now}, was {then}. {advice}")
+        "{now}, was {then}. {advice}", "{cases} may have collapsed")
     JUDGE_CHANGED = ("judge_changed", "undecided", "A case had another judge in the baseline.",
         "{now} under judge {judge}, was {then} under {old_judge}, so they cannot be compared. "
-        "To try both on these outputs: {compare} ; to adopt the new judge: {accept}")
+        "To try both on these outputs: {compare} ; to adopt the new judge: {accept}",
+        "{cases} had another judge (see `flaketui judge compare`)")
     EXPECT = ("expect", "undecided", "An `expect` variant has no pass or failure.",
-        'The policy expects variant "{variant}", which is absent.')
+        'The policy expects variant "{variant}", which is absent.', "an expected variant is absent")
     MAX_ERROR_RATE = ("max_error_rate", "undecided", "Too many of the build's trials errored.",
         "{errors:,} of {trials} errored ({share}); max_error_rate is {limit:g}. "
-        "Run it again once the errors have stopped.")
+        "Run it again once the errors have stopped.", "too many trials errored")
     MOSTLY_ERRORED = ("mostly_errored", "undecided",
         "More than half of a case's trials errored, outside quarantine or under an invariant.",
         "{errors} of {trials} errored, so little is known. Fix what the errors name, and run it "
-        "again.")
-    INVARIANT_SKIPPED = ("invariant_skipped", "undecided", "A case under an invariant was skipped.",
-        "was skipped in this build, so its invariant is unchecked ({rule}).")
+        "again.", "{cases} mostly errored")
+    CHECK_ERROR = ("check_error", "undecided", "A check raised, or could not be made.",
+        "a check gave no verdict on {answers}, which may be wrong: {failure}",
+        "{cases} could not be checked")
+    INVARIANT_SKIPPED = ("invariant_skipped", "undecided",
+        "A case under an invariant was skipped, or its whole module was.",
+        "was skipped in this build, so its invariant is unchecked ({rule}).",
+        "{cases} under an invariant skipped")
+    UNKNOWN_CASE = ("unknown_case", "undecided",
+        "An invariant's pattern matches nothing in a full run, but nearly does, or did before.",
+        'Rule "{rule}" is an invariant, and its pattern "{pattern}" matches no case in this build. '
+        "{sign}. Correct the pattern or, if only some cases were meant to run, give --partial.",
+        "an invariant matches no case")
     UNKNOWN_CHECK = ("unknown_check", "undecided",
-        "An invariant names a check that never ran, and a recorded one is spelt nearly alike.")
+        "An invariant names a check that never ran, and a recorded one is spelt nearly alike.",
+        "", "an invariant names a check that never ran")
     UNRECORDED = ("unrecorded", "undecided",
         "A tool call has no recording, outside quarantine or under an invariant.",
         "{trials} made a tool call that has no recording, so the rest of the answer is unknown. "
-        "To record it: flaketui run --record")
+        "To record it: flaketui run --record", "{cases} made a tool call that has no recording")
     RUNNER_EXIT = ("runner_exit", "undecided",
         "A `--runner-exit` is not in `failure_exit_codes`, or has no failure to explain it.",
-        "The runner exited {code}, {why}.")
+        "The runner exited {code}, {why}.", "the runner's exit is unexplained")
 
     LOOSER_POLICY = ("looser_policy", "note", "A threshold or a rule is looser than at `--base`.")
     LOOSER_QUARANTINE = ("looser_quarantine", "note", "An entry is looser than at `--base`.")
@@ -119,6 +148,8 @@ class RuleId(StrEnum):
     REUSED = ("reused", "note", "Some trials were reused from earlier runs.",
         "{reused:,} of {trials} were reused from earlier runs, so they miss any change outside "
         "the suite, the provider and the watched files.")
+    OTHER_COMMIT = ("other_commit", "note", "The results name another commit than HEAD.",
+        "These results are of commit {commits}, and HEAD is {head}.")
     CI_ATTEMPT = ("ci_attempt", "note", "This is not the first attempt of a GitHub Actions run.",
         "This is attempt {attempt} of the CI run. Failures in earlier attempts count only if "
         "their results are given too.")

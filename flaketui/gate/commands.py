@@ -1,18 +1,12 @@
 """The commands that findings print, ready to paste."""
 
-import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from flaketui.model.results import CaseKey
-from flaketui.model.text import one_line
+from flaketui.model.words import shell_line
 
-_MOST_PATHS = 3
-
-
-def _line(*words: str) -> str:
-    return one_line(shlex.join(["flaketui", *words]), 1000)
+_MOST_CHARACTERS_OF_PATHS = 300
 
 
 @dataclass(frozen=True)
@@ -23,14 +17,19 @@ class Commands:
     console_options: tuple[str, ...] = ()
     baseline_options: tuple[str, ...] = ()
     folder: Path = Path()  # where they will be typed
+    policy_options: tuple[str, ...] = ()
+    reading_options: tuple[str, ...] = ()
 
     @property
-    def _paths(self) -> tuple[str, ...]:
-        return self.paths if len(self.paths) <= _MOST_PATHS else ("PATH...",)
+    def _results(self) -> tuple[str, ...]:
+        """The paths, unless a shell's glob made very many, and the options that read them."""
+        is_short = len(self.paths) <= 3 or sum(map(len, self.paths)) <= _MOST_CHARACTERS_OF_PATHS
+        return *(self.paths if is_short else ["PATH..."]), *self.reading_options
 
     def console(self, case: str | None = None) -> str:
         chosen = () if case is None else ("--case", case)
-        return _line(*self._paths, *self.console_options, *self.baseline_options, *chosen)
+        options = *self.policy_options, *self.console_options, *self.baseline_options
+        return _line(*self._results, *options, *chosen)
 
     def gate(self, build: Path, history: Sequence[Path | str]) -> str:
         if build.is_relative_to(self.folder):
@@ -39,14 +38,23 @@ class Commands:
         return _line("gate", str(build), *earlier)
 
     def accept(self, *options: str) -> str:
-        return _line("baseline", "accept", *self._paths, *self.baseline_options, *options)
+        files = *self.policy_options, *self.baseline_options
+        return _line("baseline", "accept", *self._results, *files, *options)
 
     def compare_judges(self) -> str:
-        return _line("judge", "compare", *self._paths, "--judge", "OLD")
-
-    def forget_variant(self, key: CaseKey) -> str:
-        return self.baseline("forget", key.id, options=("--variant", key.variant))
+        return _line("judge", "compare", *self._results, "--judge", "OLD")
 
     def baseline(self, verb: str, *cases: str, options: tuple[str, ...] = ()) -> str:
-        guard = ("--",) if any(case.startswith("-") for case in cases) else ()
-        return _line("baseline", verb, *self.baseline_options, *options, *guard, *cases)
+        return _line("baseline", verb, *self.baseline_options, *options, *_as_arguments(cases))
+
+    def quarantine(self, verb: str, case: str) -> str:
+        return _line("quarantine", verb, *self.policy_options, *_as_arguments([case]))
+
+
+def _as_arguments(cases: Sequence[str]) -> list[str]:
+    """Keep an id that starts with a dash from being taken for an option."""
+    return ["--", *cases] if any(case.startswith("-") for case in cases) else list(cases)
+
+
+def _line(*words: str) -> str:
+    return shell_line(["flaketui", *words])

@@ -2,16 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import compress, islice
 
-from flaketui.analysis.grouping.outputs import check_tallies
 from flaketui.analysis.stats.tally import Tally
-from flaketui.analysis.verdicts import Verdicts
+from flaketui.analysis.verdicts import CaseVerdict, Verdicts
 from flaketui.gate.catalogue import RuleId
 from flaketui.gate.findings import Circumstances, Finding
-from flaketui.model.errors import did_you_mean
-from flaketui.model.policy import Policy, Rule
-from flaketui.model.results import Run
+from flaketui.gate.invariants import account_for_rule
+from flaketui.model.policy import Policy
+from flaketui.model.results import ERROR, SKIP, Folder, Run
 from flaketui.model.text import one_line
 from flaketui.model.words import count, percent, some_of
 
@@ -20,11 +19,15 @@ def account_for(
     verdicts: Verdicts, policy: Policy, circumstances: Circumstances
 ) -> Iterator[Finding]:
     """Yield a finding for each gap in the build's evidence."""
-    total = Tally.total(case.build for case in verdicts)
+    total, runs = Tally.total(case.build for case in verdicts), verdicts.runs_in_build()
     yield from _on_files(circumstances)
-    if not total.measured:
-        yield Finding.of(RuleId.NO_TRIALS)
-    yield from _on_runs(verdicts.runs_in_build())
+    if total.measured:
+        yield from _idle_jobs(verdicts, runs, circumstances.folders)
+    else:
+        yield Finding.of(RuleId.NO_TRIALS, where="of this build")
+    yield from _on_runs(runs)
+    if circumstances.head:
+        yield from _other_commits(runs, circumstances.head)
     if total.errors and total.errors / total.attempted > policy.max_error_rate:
         yield Finding.of(
             RuleId.MAX_ERROR_RATE,
@@ -46,20 +49,52 @@ def account_for(
         elif not has_failures:
             yield Finding.of(RuleId.RUNNER_EXIT, code=code, why="and no failure here explains that")
     for rule in policy.rules:
-        yield from _on_rule(rule, verdicts)
+        yield from account_for_rule(rule, verdicts, is_partial(runs, circumstances))
+
+
+def is_partial(runs: Sequence[Run], circumstances: Circumstances) -> bool:
+    """Say whether cases are expected to be absent: by choice, or for a gap that is reported."""
+    has_gap = any(run.stopped_early for run in runs) or any(missing_shards(runs))
+    return circumstances.partial or any(run.selection for run in runs) or has_gap
 
 
 def _on_files(circumstances: Circumstances) -> Iterator[Finding]:
     for problem in circumstances.unreadable:
         yield Finding(RuleId.UNREADABLE, one_line(problem, 1000))
-    for path in circumstances.empty_paths:
+    for problem in circumstances.unread:
+        yield Finding(RuleId.UNREAD_RESULTS, one_line(problem, 1000))
+    empty_folders = [folder.name for folder in circumstances.folders if not folder.runs]
+    for path in (*circumstances.empty_paths, *empty_folders):
         yield Finding.of(RuleId.NO_REPORT, path=one_line(path))
+
+
+def _idle_jobs(
+    verdicts: Verdicts, runs: Sequence[Run], folders: Sequence[Folder]
+) -> Iterator[Finding]:
+    """Yield a finding for each label and each folder whose reports hold only skips, or nothing."""
+    labels = dict.fromkeys(run.label for run in runs if run.label)
+    if not labels and not folders:
+        return
+    active: set[int] = set()  # the runs that attempted some trial
+    for trials in verdicts.results.cases.values():
+        active.update(compress(trials.runs, map(SKIP.__ne__, trials.outcomes)))
+        if len(active) == len(verdicts.results.runs):
+            return
+    active_labels = {run.label for run in map(verdicts.results.runs.__getitem__, active)}
+    for label in labels:
+        if label not in active_labels:
+            yield Finding.of(RuleId.NO_TRIALS, where=f'of "{one_line(label)}"')
+    for folder in folders:
+        if folder.runs and active.isdisjoint(folder.runs):
+            yield Finding.of(RuleId.NO_TRIALS, where=f"in {one_line(folder.name)}")
 
 
 def _on_runs(runs: Sequence[Run]) -> Iterator[Finding]:
     for run in runs:
         if run.incomplete:
             yield Finding(RuleId.INCOMPLETE, one_line(run.incomplete, 1000))
+        if run.stopped_early:
+            yield Finding(RuleId.STOPPED_EARLY, one_line(run.stopped_early, 1000))
         if run.replayed:
             yield Finding(RuleId.REPLAYED, one_line(run.replayed, 1000))
     yield from missing_shards(runs)
@@ -81,22 +116,21 @@ def missing_shards(runs: Iterable[Run]) -> Iterator[Finding]:
             yield Finding.of(RuleId.MISSING_SHARD, shards=missing, variant=variant, caution=caution)
 
 
-def _on_rule(rule: Rule, verdicts: Verdicts) -> Iterator[Finding]:
-    """Yield a finding if the rule's cases, or its checks, are not in the results."""
-    name, recorded, is_matched = f'Rule "{one_line(rule.name)}"', set[str](), False
-    for case in verdicts:
-        if rule.matches(case.key.id):
-            is_matched = True
-            recorded.update(check_tallies(case))
-            if recorded.issuperset(rule.checks):
-                return
-    if not is_matched:
-        yield Finding(RuleId.UNMATCHED_RULE, f"{name} matches no case in these results.")
-        return
-    unseen = [check for check in rule.checks if check not in recorded]
-    hints = (did_you_mean(check, recorded - set(rule.checks), "", 0.85) for check in unseen)
-    hint = one_line(next(filter(None, hints), ""))
-    detail = f"{name} names checks that its cases never recorded: {some_of(unseen)}. {hint}"
-    # A typing mistake must not switch an invariant off.
-    is_typo = hint and rule.invariant
-    yield Finding(RuleId.UNKNOWN_CHECK if is_typo else RuleId.UNMATCHED_RULE, detail.rstrip())
+def _other_commits(runs: Sequence[Run], head: str) -> Iterator[Finding]:
+    commits = dict.fromkeys(run.commit for run in runs if run.commit)
+    if others := [commit[:12] for commit in commits if not head.startswith(commit.lower())]:
+        yield Finding.of(RuleId.OTHER_COMMIT, commits=some_of(others), head=head[:12])
+
+
+def account_for_case(case: CaseVerdict) -> Iterator[Finding]:
+    """Yield a finding for errors that are no outage, and so may hide a failure.
+
+    No allowance for errors covers them, and nor does a quarantine.
+    """
+    errors = [seen for seen in case.in_build() if seen.outcome == ERROR]
+    if unchecked := [seen for seen in errors if seen.evidence.error_kind == "check"]:
+        answers, failure = count(len(unchecked), "answer"), one_line(str(unchecked[0].failure()))
+        yield Finding.of(RuleId.CHECK_ERROR, case.key, answers=answers, failure=failure)
+    if crashes := sum(seen.evidence.error_kind == "crash" for seen in errors):
+        detail = f"its process crashed or left no report in {count(crashes, 'trial')}."
+        yield Finding(RuleId.INCOMPLETE, detail, case.key)

@@ -9,11 +9,12 @@ from flaketui.analysis.stats.intervals import failures_to_breach, is_under_floor
 from flaketui.analysis.trends.changes import failing_streak
 from flaketui.analysis.verdicts import CaseVerdict, Verdicts, worst_first
 from flaketui.gate.catalogue import RuleId
+from flaketui.gate.commands import Commands
 from flaketui.gate.findings import Finding
 from flaketui.model.policy import Entry
 from flaketui.model.results import MANUAL, PASS, SKIP, CaseKey
 from flaketui.model.text import one_line
-from flaketui.model.words import count, quarantine_command
+from flaketui.model.words import count
 
 PASSES_FOR_RELEASE = 35
 _DAYS_OF_NOTICE = 7
@@ -91,9 +92,11 @@ def rule_on_quarantined(case: CaseVerdict, entry: Entry) -> Iterator[Finding]:
         )
 
 
-def rule_on_expired(case: CaseVerdict, entry: Entry, findings: list[Finding]) -> list[Finding]:
+def rule_on_expired(
+    case: CaseVerdict, entry: Entry, findings: list[Finding], commands: Commands
+) -> list[Finding]:
     """Add the expiry to a case's findings: to the red one, which it explains, or as a note."""
-    advice = _how_to_renew(entry)
+    advice = _how_to_renew(entry, commands)
     if findings and findings[0].level == "red":
         detail = f"{findings[0].detail} Its quarantine expired on {entry.expires}. {advice}"
         return [replace(findings[0], detail=detail), *findings[1:]]
@@ -124,22 +127,24 @@ def what_the_floor_catches(floor: float) -> str:
     )
 
 
-def _how_to_renew(entry: Entry) -> str:
-    command = one_line(quarantine_command("renew", entry.case), 1000)
+def _how_to_renew(entry: Entry, commands: Commands) -> str:
+    command = commands.quarantine("renew", entry.case)
     return f"Its owner is {one_line(entry.owner)}. To renew: {command}"
 
 
-def notes_on(standing: Standing, *, is_partial: bool) -> Iterator[Finding]:
+def notes_on(standing: Standing, commands: Commands, *, is_partial: bool) -> Iterator[Finding]:
     """Yield a note if the entry should be removed or renewed."""
     entry, key = standing.entry, CaseKey(standing.entry.case)
-    remove = one_line(quarantine_command("remove", entry.case), 1000)
+    remove = commands.quarantine("remove", entry.case)
     if standing.is_unmatched:
         advice = "" if is_partial else f" To release: {remove}"
         yield Finding.of(RuleId.UNMATCHED_ENTRY, key, advice=advice)
     elif standing.earned_release:
         yield Finding.of(RuleId.EARNED_RELEASE, key, passes=PASSES_FOR_RELEASE, remove=remove)
     elif standing.is_expiring:
-        yield Finding.of(RuleId.EXPIRING, key, expires=entry.expires, advice=_how_to_renew(entry))
+        yield Finding.of(
+            RuleId.EXPIRING, key, expires=entry.expires, advice=_how_to_renew(entry, commands)
+        )
 
 
 def _straight_passes(case: CaseVerdict) -> int:

@@ -6,9 +6,21 @@ from pathlib import Path
 
 from flaketui.gate.catalogue import Level, RuleId
 from flaketui.gate.commands import Commands
-from flaketui.model.results import CaseKey
+from flaketui.model.results import CaseKey, Folder
 
 LOOSENED = (RuleId.LOOSER_POLICY, RuleId.LOOSER_QUARANTINE, RuleId.LOOSER_BASELINE)
+# On a whole build, these show that some of its results are missing or are not its own.
+GAPS = (
+    RuleId.NO_TRIALS,
+    RuleId.NO_REPORT,
+    RuleId.UNREADABLE,
+    RuleId.UNREAD_RESULTS,
+    RuleId.INCOMPLETE,
+    RuleId.STOPPED_EARLY,
+    RuleId.REPLAYED,
+    RuleId.MISSING_SHARD,
+    RuleId.RUNNER_EXIT,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +62,9 @@ class Circumstances:
     today: date
     empty_paths: tuple[str, ...] = ()
     unreadable: tuple[str, ...] = ()
+    unread: tuple[str, ...] = ()
+    folders: tuple[Folder, ...] = ()
+    head: str | None = None  # the commit that is checked out
     runner_exits: tuple[int, ...] = ()
     ci_attempt: int = 1
     partial: bool = False

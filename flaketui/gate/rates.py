@@ -8,7 +8,9 @@ from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.verdicts import CaseVerdict, Observation
 from flaketui.model.baseline import Accepted
 from flaketui.model.policy import Rule
-from flaketui.model.results import FAIL, PASS, PLANNED
+from flaketui.model.results import FAIL, PASS, PLANNED, RETRY
+
+RERUNS_FOR_A_RATE = 10
 
 
 class Rated(NamedTuple):
@@ -78,13 +80,17 @@ def check_rates(
 
 def rate(case: CaseVerdict, rules: Sequence[Rule]) -> Rating:
     """Apply the first rule that has a rate. One that names checks leaves the rest to the next."""
-    first, own = rules[0] if rules else None, case.planned
-    if first and first.min_pass_rate is not None and not first.checks and own.measured:
+    own = case.planned
+    is_rerun = own.measured == own.failures == 1
+    minimum = rules[0].min_pass_rate if rules and not rules[0].checks else None
+    if minimum is not None and own.measured and not is_rerun:
         # The usual rule needs only the counts, which spares a look at each trial.
-        required = passes_required(first.min_pass_rate, own.measured)
-        return Rating([Rated(first, Tally(own.passes, own.failures), required)], 0)
+        required = passes_required(minimum, own.measured)
+        return Rating([Rated(rules[0], Tally(own.passes, own.failures), required)], 0)
     trials = measured_in_build(case)
     planned = [seen for seen in trials if seen.origin == PLANNED]
+    if is_rerun:
+        planned += _fixed_reruns(case)
     rated: list[Rated] = []
     covered: set[str] = set()
     for rule in rules:
@@ -101,6 +107,17 @@ def rate(case: CaseVerdict, rules: Sequence[Rule]) -> Rating:
             return Rating(rated, 0)
         covered.update(rule.checks)
     return Rating(rated, sum(_fails_outside(seen, covered) for seen in trials))
+
+
+def _fixed_reruns(case: CaseVerdict) -> list[Observation]:
+    """Return the trials that were added because a test failed its only run, if all are there.
+
+    Their number is fixed. Fewer are ordinary retries, which stop at a pass and so bias the rate.
+    """
+    retries = [seen for seen in case.in_build() if seen.origin == RETRY][:RERUNS_FOR_A_RATE]
+    if len(retries) < RERUNS_FOR_A_RATE:
+        return []
+    return [seen for seen in retries if seen.outcome in (PASS, FAIL)]
 
 
 def _fails_outside(seen: Observation, covered: Set[str]) -> bool:

@@ -1,7 +1,8 @@
 """The gate's rules for cases that are in the baseline."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
+from dataclasses import replace
 from datetime import date
 
 from flaketui.analysis.causes import most_common
@@ -15,13 +16,14 @@ from flaketui.analysis.drops import (
     pair_of,
     tally_of,
 )
+from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.verdicts import CaseVerdict, Verdicts
 from flaketui.gate.catalogue import RuleId
-from flaketui.gate.completeness import missing_shards
+from flaketui.gate.completeness import is_partial
 from flaketui.gate.findings import Circumstances, Finding
-from flaketui.model.baseline import Baseline
+from flaketui.model.baseline import Accepted, Baseline
 from flaketui.model.policy import Policy
-from flaketui.model.results import CaseKey
+from flaketui.model.results import FAIL, PASS, PLANNED, CaseKey, Run
 from flaketui.model.text import one_line
 from flaketui.model.trial import Design
 from flaketui.model.words import count, p_value
@@ -31,6 +33,24 @@ def is_left_to_the_baseline(key: CaseKey, policy: Policy, today: date) -> bool:
     """Say whether the baseline rules on the case. An invariant or a quarantine comes first."""
     is_invariant = any(rule.invariant and not rule.checks for rule in policy.rules_for(key.id))
     return not is_invariant and not policy.entry_in_force(key, today)
+
+
+def _recovery(case: CaseVerdict, accepted: Accepted, runs: Sequence[Run]) -> Tally:
+    """Count the history since the baseline, from its first build with a pass to its last.
+
+    Later builds that never passed are left out, so that a new breakage does not become normal.
+    """
+    earlier = [
+        seen
+        for seen in case.history()
+        if seen.step < case.build_from and seen.origin == PLANNED and seen.outcome in (PASS, FAIL)
+    ]
+    too_old = (seen.step for seen in earlier if accepted.is_no_older_than(runs[seen.run]))
+    start = max(too_old, default=-1)
+    passed = [seen.step for seen in earlier if seen.outcome == PASS and seen.step > start]
+    return Tally.of(
+        seen.outcome for seen in earlier if passed and passed[0] <= seen.step <= passed[-1]
+    )
 
 
 class BaselineRule:
@@ -52,7 +72,8 @@ class BaselineRule:
         pairs = (
             pair_of(case, accepted, design)
             for case in verdicts
-            if (accepted := accepted_for(case, baseline))
+            if (accepted := self.accepted(case))
+            and accepted.trials >= MIN_TRIALS
             and case.planned.attempted >= MIN_TRIALS
             and not case.trials.not_a_test
             and is_left_to_the_baseline(case.key, policy, circumstances.today)
@@ -71,16 +92,34 @@ class BaselineRule:
         [design, *others] = self._designs or [None]
         return design if design and not others and design.baseline == self.baseline.digest else None
 
+    def accepted(self, case: CaseVerdict) -> Accepted | None:
+        """Return what the case is held against. History overrides "never passed"."""
+        accepted = accepted_for(case, self.baseline)
+        if accepted and not accepted.passes and case.build_from:
+            recovery = _recovery(case, accepted, self._verdicts.results.runs)
+            if recovery.passes:
+                return replace(
+                    accepted, passes=recovery.passes, trials=recovery.measured, checks=()
+                )
+        return accepted
+
     def covers(self, case: CaseVerdict) -> bool:
         """Say whether the baseline decides if this case's failures are red."""
-        accepted = accepted_for(case, self.baseline)
-        return bool(accepted and (not accepted.passes or case.planned.attempted >= MIN_TRIALS))
+        accepted = self.accepted(case)
+        if accepted is None or accepted.trials < MIN_TRIALS:
+            return False
+        return not accepted.passes or case.planned.attempted >= MIN_TRIALS
 
     def why_not_covered(self, case: CaseVerdict) -> str:
         """Return a sentence on why the baseline does not cover the case, and what to do."""
-        if accepted_for(case, self.baseline):
+        if accepted := accepted_for(case, self.baseline):
+            if accepted.trials < MIN_TRIALS:
+                return f"A baseline of under {MIN_TRIALS} trials excuses no failure."
+            if not accepted.passes:
+                return "It never passed in the baseline, but it has since."
             return f"Comparing it with the baseline takes {MIN_TRIALS} planned trials."
-        effect = "" if case.build.passes else ", so that it never blocks"
+        would_mute = not case.build.passes and case.planned.measured >= MIN_TRIALS
+        effect = ", so that it does not block" if would_mute else ""
         state = "edited since the baseline" if case.key in self.baseline.cases else "new"
         return (
             f"It is {state}. To accept it{effect}: {self._commands.accept('--case', case.key.id)}"
@@ -88,10 +127,10 @@ class BaselineRule:
 
     def on_case(self, case: CaseVerdict) -> Iterator[Finding]:
         """Yield the findings on a case that the baseline covers."""
-        accepted = self.baseline.cases[case.key]
+        accepted = self.accepted(case)
         if pair := self.comparison.pairs.get(case.key):
             yield from self._on_pair(pair)
-        elif accepted.passes and (judge := new_judge(case, accepted)):
+        elif accepted and accepted.passes and (judge := new_judge(case, accepted)):
             yield Finding.of(
                 RuleId.JUDGE_CHANGED,
                 case.key,
@@ -109,6 +148,8 @@ class BaselineRule:
             return
         key, look = pair.key, self._commands.console(pair.key.id)
         now, then = pair.now.fraction, pair.then.fraction
+        if pair.then.passes and not self.baseline.cases[key].passes:
+            then += " in its history since the baseline"
         if has_dropped:
             chance = p_value(self.comparison.adjusted(pair))
             yield Finding.of(RuleId.BASELINE, key, look, now=now, then=then, p_value=chance)
@@ -136,9 +177,7 @@ class BaselineRule:
 
     def on_build(self) -> Iterator[Finding]:
         """Yield the findings that do not depend on which cases are compared."""
-        is_partial = self._circumstances.partial or any(run.selection for run in self._runs)
-        # A missing shard is undecided already, and explains the absences.
-        if not is_partial and not any(missing_shards(self._runs)):
+        if not is_partial(self._runs, self._circumstances):
             yield from self._absent()
         if self._designs and not self._usable_design():
             yield Finding.of(RuleId.ADAPTIVE_IGNORED)
@@ -189,7 +228,8 @@ class BaselineRule:
         for key, accepted in absent.items():
             advice = f"If it was deleted: {commands.baseline('forget', key.id)}"
             if key.id in ids_that_ran:
-                advice = f"If it is gone from that variant: {commands.forget_variant(key)}"
+                forget = commands.baseline("forget", key.id, options=("--variant", key.variant))
+                advice = f"If it is gone from that variant: {forget}"
             elif renamed := new_by_hash.get(accepted.hash):
                 advice = f"If it was renamed: {commands.baseline('rename', key.id, renamed.id)}"
             elif len(new) == len(absent) == 1:

@@ -124,10 +124,13 @@ class Ruling:
 
     def _notes_on_entries(self) -> Iterator[Finding]:
         is_partial = self.circumstances.partial or any(
-            run.selection or run.incomplete or run.shard for run in self.verdicts.results.runs
+            run.selection or run.incomplete or run.stopped_early or run.shard
+            for run in self.verdicts.results.runs
         )
         for entry in self.policy.quarantine:
-            yield from notes_on(self.standing(entry), is_partial=is_partial)
+            yield from notes_on(
+                self.standing(entry), self.circumstances.commands, is_partial=is_partial
+            )
 
     def _many_flaky(self) -> list[Finding]:
         flaky = sum(
@@ -168,7 +171,7 @@ def evaluate(
         affected += [verdicts[key] for key in against.comparison.suspects]
     on_cases = dict(on_cases)
     for case in affected:
-        on_cases[case.key] = rule_on_case(case, policy, circumstances.today, against)
+        on_cases[case.key] = rule_on_case(case, policy, circumstances, against)
         if not on_cases[case.key]:
             del on_cases[case.key]
     comparison = against.comparison if against else None
@@ -192,7 +195,7 @@ def _rule_on_all(
         on_build.append(Finding.of(RuleId.OTHER_BASELINE))
     on_cases = {}
     for case in verdicts:
-        if findings := rule_on_case(case, policy, circumstances.today, against):
+        if findings := rule_on_case(case, policy, circumstances, against):
             on_cases[case.key] = findings
     return on_build, on_cases, against
 

@@ -3,9 +3,10 @@
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 
-from flaketui.model.results import CaseKey
+from flaketui.model.results import CaseKey, Run
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,10 +22,17 @@ class Accepted:
     output: str | None = None  # a passing one, to diff against
     # Each check's name, passes and trials. Empty if the case never failed.
     checks: tuple[tuple[str, int, int], ...] = ()
+    time: datetime | None = None  # of its newest run, if it never passed
 
     def describes(self, case_hash: str | None) -> bool:
         """Say whether these counts are of the case as it is now. An edited case is a new one."""
         return self.hash is None or case_hash is None or self.hash == case_hash
+
+    def is_no_older_than(self, run: Run) -> bool:
+        """Say whether these counts are known to be of that run's commit, or of a later time."""
+        if self.time and run.time:
+            return run.time <= self.time
+        return self.commit is not None and run.commit == self.commit
 
 
 @dataclass(frozen=True)

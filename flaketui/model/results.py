@@ -96,6 +96,15 @@ class Run:
     trials: int = 0
     replayed: str | None = None  # how it is known to come from another tool's cache
     incomplete: str | None = None  # how it is known to be cut short
+    stopped_early: str | None = None  # how it is known that the runner stopped before its last test
+
+
+class Folder(NamedTuple):
+    """A folder that a PATH named or matched, which is taken to hold one CI job's results."""
+
+    argument: str
+    name: str
+    runs: range  # the indexes of the runs that were read from it
 
 
 class _Shared:

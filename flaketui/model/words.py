@@ -2,7 +2,7 @@
 
 import math
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from flaketui.model.text import one_line
 
@@ -47,7 +47,21 @@ def some_of(names: Sequence[str], limit: int = 3) -> str:
     return shown if len(names) <= limit else f"{shown} and {len(names) - limit:,} more"
 
 
+def shell_line(words: Iterable[str]) -> str:
+    """Return a command on one line that is safe to print, and gives a shell these very words."""
+    return " ".join(map(_shell_word, words))
+
+
+def _shell_word(word: str) -> str:
+    if word == one_line(word, len(word)):
+        return shlex.quote(word)
+    # bash and zsh read each \xNN inside $'...' as one byte.
+    data = word.encode(errors="surrogatepass")
+    text = "".join(chr(b) if 32 <= b < 127 and b not in b"\\'" else f"\\x{b:02x}" for b in data)
+    return f"$'{text}'"
+
+
 def quarantine_command(verb: str, case: str, *options: str) -> str:
     """Return a command that is safe to paste, whatever the case's id holds."""
     words = [*options, "--", case] if case.startswith("-") else [case, *options]
-    return shlex.join(["flaketui", "quarantine", verb, *words])
+    return shell_line(["flaketui", "quarantine", verb, *words])

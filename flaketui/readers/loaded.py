@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from flaketui.model.errors import FlaketuiError
-from flaketui.model.results import Results
+from flaketui.model.results import Folder, Results
 from flaketui.model.text import short_path
 from flaketui.model.words import count, some_of
+from flaketui.readers.source import Scoring
 
 
 @dataclass
@@ -18,7 +19,10 @@ class Loaded:
     first_runs: list[int] = field(default_factory=list)  # where each argument's runs begin
     files: list[Path] = field(default_factory=list)  # on disk: a zip stands for what it holds
     unreadable: list[FlaketuiError] = field(default_factory=list)
+    unread: list[FlaketuiError] = field(default_factory=list)  # they only look like results
     empty_paths: list[str] = field(default_factory=list)
+    folders: list[Folder] = field(default_factory=list)
+    scoring: Scoring = field(default_factory=Scoring)
     passed_over: list[Path] = field(default_factory=list)
     without_trials: list[Path] = field(default_factory=list)
     notes: dict[str, list[Path]] = field(default_factory=lambda: defaultdict(list))
@@ -26,9 +30,10 @@ class Loaded:
     @property
     def warnings(self) -> list[str]:
         runs = self.results.runs
-        said = [f"Not read: {error}" for error in self.unreadable]
+        said = [f"Not read: {error}" for error in (*self.unreadable, *self.unread)]
         said += [f"{path} holds no report." for path in self.empty_paths]
-        said += [doubt for run in runs for doubt in (run.incomplete, run.replayed) if doubt]
+        for run in runs:
+            said += filter(None, (run.incomplete, run.stopped_early, run.replayed))
         if self.passed_over:
             files = count(len(self.passed_over), "file")
             names = _names(self.passed_over)

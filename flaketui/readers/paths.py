@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from flaketui.model.errors import FlaketuiError, file_error
-from flaketui.model.results import Run
+from flaketui.model.results import Folder, Run
 from flaketui.model.text import encodable
 from flaketui.readers.intake import NEVER_SEARCHED, Intake, natural_order
 from flaketui.readers.loaded import Loaded
@@ -39,22 +39,37 @@ def load(
     on_file: Callable[[Path], None] = lambda _: None,
 ) -> Loaded:
     """Read the results that the PATH arguments name. `on_file` is told of each file."""
-    loaded = Loaded()
-    intake = Intake(loaded, scoring or Scoring(), on_file)
+    loaded = Loaded(scoring=scoring or Scoring())
+    intake, runs = Intake(loaded, loaded.scoring, on_file), loaded.results.runs
     was_report: dict[str, bool] = {}  # by real path, so that a file reached twice counts once
+
+    def take(path: Path, label: str, is_named: bool) -> bool:
+        real = os.path.realpath(path)
+        if real not in was_report or (is_named and not was_report[real]):
+            was_report[real] = intake.take_file(path, label, is_named)
+        return was_report[real]
+
     for argument in arguments:
-        loaded.first_runs.append(len(loaded.results.runs))
+        loaded.first_runs.append(len(runs))
         label, pattern = _split_label(argument)
-        found = False
-        for path in _files(pattern, loaded):
-            real = os.path.realpath(path)
-            is_named = path == Path(pattern)
-            if real not in was_report or (is_named and not was_report[real]):
-                was_report[real] = intake.take_file(path, label, is_named)
-            found |= was_report[real]
-        if not found:
+        reports, folders = 0, []
+        for match in _matches(pattern):
+            if not os.path.isdir(match):
+                reports += take(Path(match), label, is_named=match == pattern)
+                continue
+            first = len(runs)
+            inside = sum(take(path, label, is_named=False) for path in _walk(match, loaded))
+            reports += inside
+            # Reports that added no run were counted elsewhere, or are named as unreadable.
+            is_accounted_for = inside and len(runs) == first
+            # "**" matches every folder on the way to the reports.
+            if not is_accounted_for and "**" not in pattern:
+                folders.append(Folder(argument, match, range(first, len(runs))))
+        if reports:
+            loaded.folders += folders
+        else:
             loaded.empty_paths.append(argument)
-    _expand_short_commits(loaded.results.runs)
+    _expand_short_commits(runs)
     return loaded
 
 
@@ -87,20 +102,20 @@ def _split_label(argument: str) -> tuple[str, str]:
     return encodable(match[1]), os.path.expanduser(match[2])
 
 
-def _files(pattern: str, loaded: Loaded) -> Iterator[Path]:
-    if os.path.isdir(pattern):
-        yield from _walk(pattern, loaded)
-    elif os.path.exists(pattern):
-        yield Path(pattern)
-    elif re.search(r"[*?\[]", pattern):
-        for match in sorted(glob.glob(pattern, recursive=True), key=natural_order):
-            if os.path.isdir(match):
-                yield from _walk(match, loaded)
-            elif os.path.isfile(match):
-                yield Path(match)
-    else:
+def _matches(pattern: str) -> list[str]:
+    """Return the files and folders that a PATH stands for."""
+    if os.path.exists(pattern):
+        return [pattern]
+    if not re.search(r"[*?\[]", pattern):
         fix = "Check the path, and that the tests wrote their results there."
         raise FlaketuiError("no such file or folder", fix, file=pattern or '""')
+    matches = sorted(glob.glob(pattern, recursive=True), key=natural_order)
+    return [match for match in matches if os.path.isdir(match) or _is_file(match)]
+
+
+def _is_file(path: str | Path) -> bool:
+    """A link to nothing counts, so that it is reported. A pipe or a device does not."""
+    return os.path.isfile(path) or not os.path.exists(path)
 
 
 def _walk(top: str, loaded: Loaded) -> Iterator[Path]:
@@ -117,6 +132,6 @@ def _walk(top: str, loaded: Loaded) -> Iterator[Path]:
         subfolders[:] = sorted(set(subfolders) - NEVER_SEARCHED, key=natural_order)
         for name in sorted(names, key=natural_order):
             path = Path(folder, name)
-            # "._name" is macOS's metadata. A dangling link is kept, to be reported.
-            if not name.startswith("._") and (os.path.isfile(path) or not os.path.exists(path)):
+            # "._name" is macOS's metadata.
+            if not name.startswith("._") and _is_file(path):
                 yield path

@@ -13,7 +13,7 @@ from flaketui.analysis.causes import most_common
 from flaketui.analysis.grouping.outputs import groups_of
 from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.verdicts import CaseVerdict, Observation
-from flaketui.gate.findings import Finding
+from flaketui.gate.findings import GAPS, Finding
 from flaketui.gate.rates import rate
 from flaketui.gate.ruling import Ruling
 from flaketui.model.results import ORIGINS, PASS
@@ -72,8 +72,7 @@ def _properties(report: Report) -> dict[str, str]:
     if len(commits) == 1 and (commit := commits.pop()):
         values[junit_summary.COMMIT] = _line(commit)
     # These could not be worked out again from this file, so they are stored in it.
-    lost = ("incomplete", "replayed", "missing_shard", "unreadable", "no_report", "runner_exit")
-    if details := [finding.detail for finding in ruling.on_build if finding.rule in lost]:
+    if details := [finding.detail for finding in ruling.on_build if finding.rule in GAPS]:
         values[junit_summary.INCOMPLETE] = _line(" ".join(details))
     return values
 

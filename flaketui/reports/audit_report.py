@@ -134,7 +134,7 @@ def _rates(audited: AuditedEntry) -> str:
 
 def _next_steps(audited: AuditedEntry) -> Iterator[str]:
     flags, case = audited.flags, audited.standing.entry.case
-    renew, remove = (one_line(quarantine_command(verb, case), 1000) for verb in ("renew", "remove"))
+    renew, remove = (quarantine_command(verb, case) for verb in ("renew", "remove"))
     if "collapsed" in flags:
         yield "Fix it: it is under its floor, which is more than noise."
     elif "earned_release" in flags:

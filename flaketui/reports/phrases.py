@@ -34,25 +34,6 @@ _BLAME = {
     "baseline": "worse than the baseline",
     "min_pass_rate": "under min_pass_rate",
 }
-_DOUBTS = {
-    "unreadable": "{2} not read",
-    "no_report": "a path holds no report",
-    "no_trials": "nothing passed or failed",
-    "empty_run": "the newest run is empty",
-    "incomplete": "results are incomplete",
-    "replayed": "results were replayed from a cache",
-    "missing_shard": "a shard is missing",
-    "max_error_rate": "too many trials errored",
-    "expect": "an expected variant is absent",
-    "runner_exit": "the runner's exit is unexplained",
-    "mostly_errored": "{1} mostly errored",
-    "invariant_skipped": "{1} under an invariant skipped",
-    "absent": "{1} of the baseline did not run",
-    "collapse": "{1} may have collapsed",
-    "unrecorded": "{1} made a tool call that has no recording",
-    "unknown_check": "an invariant names a check that never ran",
-    "judge_changed": "{1} had another judge (see `flaketui judge compare`)",
-}
 
 
 def glyph(case: CaseVerdict, ruling: Ruling) -> str:
@@ -232,7 +213,7 @@ def tolerance(ruling: Ruling) -> str:
 def _why_undecided(ruling: Ruling) -> str:
     doubts = Counter(finding.rule for finding in ruling.findings if finding.level == "undecided")
     parts = (
-        _DOUBTS[rule].format(times, count(times, "case"), count(times, "file"))
+        rule.headline.format(cases=count(times, "case"), files=count(times, "file"))
         for rule, times in doubts.items()
     )
     return ", ".join(parts)

@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -32,6 +33,7 @@ class _Line(msgspec.Struct, kw_only=True, omit_defaults=True):
     commit: str | UnsetType | None = UNSET
     model: str | UnsetType | None = UNSET
     judge: str | UnsetType | None = UNSET
+    time: Annotated[datetime, msgspec.Meta(tz=True)] | None = None
     checks: dict[str, tuple[int, int]] = {}
     output: str | None = None
 
@@ -65,7 +67,13 @@ def parse_baseline(text: str, path: Path) -> Baseline:
         }
         checks = tuple((name, *counts) for name, counts in sorted(line.checks.items()))
         cases[key] = Accepted(
-            line.passes, line.trials, line.hash, output=line.output, checks=checks, **shared
+            line.passes,
+            line.trials,
+            line.hash,
+            output=line.output,
+            checks=checks,
+            time=line.time,
+            **shared,
         )
     return Baseline(cases)
 
@@ -92,6 +100,7 @@ def _line(key: CaseKey, accepted: Accepted, shared: dict[str, Any]) -> str:
         trials=accepted.trials,
         hash=accepted.hash or None,
         checks={name: (passes, trials) for name, passes, trials in accepted.checks},
+        time=accepted.time,
         output=accepted.output,
         **{name: value for name, value in own.items() if value != shared[name]},
     )

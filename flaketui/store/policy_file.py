@@ -103,6 +103,9 @@ def _rule(name: str, table: object) -> Rule:
     if not rule.cases:
         fix = 'List ids or patterns; "*" is every case.'
         raise SchemaError("cases is empty", fix, (*at, "cases"))
+    if not rule.checks and "checks" in convert(table, Table, at):
+        fix = "List some, or delete the key to cover every check."
+        raise SchemaError("checks is empty", fix, (*at, "checks"))
     if rule.invariant == (rule.min_pass_rate is not None):
         problem = "a rule needs either invariant = true or a min_pass_rate"
         raise SchemaError(problem, "Give exactly one of them.", at)
@@ -117,7 +120,11 @@ def _entry(case: str, value: object) -> Entry:
         raise SchemaError("the dots in this id split it into tables", fix, at)
     if "variant" in table:  # taken for a key of the team's own, it would widen the entry unseen
         raise SchemaError('unknown key "variant"', 'Did you mean "variants"?', (*at, "variant"))
-    return convert(table, Entry, at, case=case)
+    entry = convert(table, Entry, at, case=case)
+    if not entry.variants and "variants" in table:
+        fix = "List some, or delete the key to cover every variant."
+        raise SchemaError("variants is empty", fix, (*at, "variants"))
+    return entry
 
 
 def _check_dates(file: TomlFile, entry: Entry, today: date, longest: int) -> None:

@@ -7,17 +7,20 @@ from statistics import median_low
 from flaketui.analysis.causes import most_common
 from flaketui.analysis.drops import (
     MIN_TRIALS,
+    WARNING_P_VALUE,
     Comparison,
     accepted_for,
     new_judge,
     pair_of,
     tally_of,
 )
+from flaketui.analysis.stats.exact import p_of_drop
 from flaketui.analysis.stats.overdispersion import proposed_slack
 from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.trends.timeline import Timeline
 from flaketui.analysis.verdicts import CaseVerdict, Verdicts
 from flaketui.gate.catalogue import RuleId
+from flaketui.gate.findings import GAPS
 from flaketui.gate.rates import check_rates
 from flaketui.gate.ruling import Ruling
 from flaketui.model.baseline import Accepted, Baseline
@@ -31,15 +34,7 @@ from flaketui.triage.staging import Step
 
 _ADVISED_TRIALS = 30
 _LONGEST_OUTPUT = 500
-_SPOILS_A_BASELINE = (
-    RuleId.UNREADABLE,
-    RuleId.NO_REPORT,
-    RuleId.NO_TRIALS,
-    RuleId.INCOMPLETE,
-    RuleId.REPLAYED,
-    RuleId.MISSING_SHARD,
-    RuleId.MAX_ERROR_RATE,
-)
+_SPOILS_A_BASELINE = (*GAPS, RuleId.MAX_ERROR_RATE)
 
 
 @dataclass(frozen=True)
@@ -80,14 +75,19 @@ class Acceptance:
 
 def cases_matching(patterns: Sequence[str], ruling: Ruling) -> Callable[[CaseKey], bool]:
     """Return a test for the cases that these patterns choose."""
-    # A case's own id stands for that case alone, even if it holds a star.
-    exact = {pattern for pattern in patterns if ruling.verdicts.variants_of(pattern)}
-    globs = [Rule("--case", (pattern,)) for pattern in patterns if pattern not in exact]
-    return lambda key: key.id in exact or any(glob.matches(key.id) for glob in globs)
+    ids, chosen = {key.id for key in ruling.verdicts.results.cases}, set()
+    for pattern in patterns:
+        # A case's own id stands for that case alone, even if it holds a star.
+        matches = {pattern} & ids or set(filter(Rule("--case", (pattern,)).matches, ids))
+        if not matches:
+            fix = did_you_mean(pattern, ids, "`flaketui report` lists the ids.")
+            raise FlaketuiError(f"--case {CaseKey(pattern).label} matches no case", fix)
+        chosen |= matches
+    return lambda key: key.id in chosen
 
 
 def accept(
-    ruling: Ruling, chosen: Callable[[CaseKey], bool] | None = None, *, outputs: bool = True
+    ruling: Ruling, chosen: Callable[[CaseKey], bool] | None = None, *, outputs: bool = False
 ) -> Acceptance:
     """Accept the build's planned trials. A full run also drops the cases that it lacks."""
     before, verdicts = ruling.baseline or Baseline({}), ruling.verdicts
@@ -102,18 +102,34 @@ def accept(
             problem = "The baseline shares no case with these results, so it is another suite's"
             fix = "Name another file with --baseline, keep its cases with --partial, or delete it."
             raise FlaketuiError(problem, fix)
-    cases = [case for case in present if case.planned.measured]
+    cases, thin, unmeasured = [], [], []
+    for case in present:
+        if not case.planned.measured:
+            unmeasured.append(case.key.label)
+        elif _is_too_thin_to_replace(case, accepted_for(case, before)):
+            thin.append(case.key.label)
+        else:
+            cases.append(case)
+    too_thin = f"This run has under half the baseline's trials of {some_of(thin)}"
+    if not cases:
+        raise FlaketuiError(too_thin, "Pool more runs, or forget those cases first.")
     fresh = {case.key: _accepted(case, verdicts.results.runs, outputs) for case in cases}
-    warnings = []
-    if unmeasured := [case.key.label for case in present if case.key not in fresh]:
+    warnings = [f"{too_thin}, so the old counts stay."] if thin else []
+    if unmeasured:
         warnings.append(f"Left unchanged, with no planned pass or failure: {some_of(unmeasured)}.")
-    thinner = [key for key in fresh if key in kept and 2 * fresh[key].trials < kept[key].trials]
-    if thinner:
-        names = some_of([key.label for key in thinner])
-        warnings.append(f"Far fewer trials than before will stand for {names}.")
     warnings += _weaknesses(cases, ruling)
     regressions = list(_regressions(cases, before, ruling))
     return Acceptance(before, Baseline(kept | fresh), list(fresh), regressions, warnings)
+
+
+def _is_too_thin_to_replace(case: CaseVerdict, old: Accepted | None) -> bool:
+    """Say whether the case's new counts would show fewer drops than its old ones do."""
+    now = case.planned
+    if old is None or new_judge(case, old) or now.measured >= min(old.trials / 2, _ADVISED_TRIALS):
+        return False
+    # Old counts that are clearly lower would excuse the case falling back to them.
+    has_risen = p_of_drop(now, tally_of(old)) <= WARNING_P_VALUE or now.passes > old.passes == 0
+    return not has_risen
 
 
 def _refuse_incomplete(ruling: Ruling, cases: Sequence[CaseVerdict]) -> None:
@@ -135,6 +151,7 @@ def _accepted(case: CaseVerdict, runs: Sequence[Run], outputs: bool) -> Accepted
     planned = [seen for seen in case.in_build() if seen.origin == PLANNED]
     commits = {runs[seen.run].commit for seen in planned}
     output = most_common(seen.evidence.output for seen in planned if seen.outcome == PASS)
+    times = [time for seen in planned if (time := runs[seen.run].time)]
     rates = check_rates(case, None) if case.planned.failures else {}
     return Accepted(
         passes=case.planned.passes,
@@ -145,6 +162,7 @@ def _accepted(case: CaseVerdict, runs: Sequence[Run], outputs: bool) -> Accepted
         judge=_only_one("judges", {seen.evidence.judge for seen in planned}, case),
         output=clip(output, _LONGEST_OUTPUT) if outputs and output else None,
         checks=tuple((name, now.passes, now.measured) for name, (now, _) in sorted(rates.items())),
+        time=None if case.planned.passes else max(times, default=None),
     )
 
 
@@ -173,10 +191,11 @@ def _regressions(cases: Sequence[CaseVerdict], before: Baseline, ruling: Ruling)
     blamed = {pair.key for pair in pairs if comparison.has_dropped(pair) or pair.has_collapsed}
     for case in cases:
         old = before.cases.get(case.key)
-        if old and old.passes and not case.planned.passes and case.key not in blamed:
+        would_mute = not case.planned.passes and case.planned.measured >= MIN_TRIALS
+        if old and old.passes and would_mute and case.key not in blamed:
             yield (
                 f"{case.key.label} was {old.passes}/{old.trials}, and at {case.planned.fraction} "
-                "could never block again"
+                "would not block again"
             )
     if comparison.suite_has_dropped(ruling.policy.slack):
         (then, now), compared = comparison.mean_rates, count(len(comparison.pairs), "case")
@@ -191,7 +210,9 @@ def _weaknesses(cases: Sequence[CaseVerdict], ruling: Ruling) -> Iterator[str]:
     )
     comparison = Comparison(unchanged, ruling.policy.false_alarm_rate)
     needed = comparison.failures_to_show_collapse(Tally(trials))
-    if needed is None or needed > max(trials, MIN_TRIALS):
+    if trials < MIN_TRIALS:
+        yield f"A baseline of under {MIN_TRIALS} trials excuses no failure. Pool more runs."
+    elif needed is None or needed > max(trials, MIN_TRIALS):
         yield (
             f"With {count(trials, 'trial')} a case, this baseline is too thin to show even a "
             "collapse in a build of the same size. Pool more runs."
@@ -219,8 +240,7 @@ def _weaknesses(cases: Sequence[CaseVerdict], ruling: Ruling) -> Iterator[str]:
 
 def forget(baseline: Baseline, cases: Sequence[str], variant: str | None) -> Step:
     """Return the step that takes these cases, or one variant of them, out of the baseline."""
-    keys = [key for case in cases for key in _keys_of(case, baseline)]
-    forgotten = dict.fromkeys(key for key in keys if variant in (None, key.variant))
+    forgotten = dict.fromkeys(key for case in cases for key in _keys_of(case, baseline, variant))
     return Step(f"Forget {subject(cases)}", accepted=forgotten)
 
 
@@ -234,9 +254,9 @@ def rename(baseline: Baseline, old: str, new: str) -> Step:
     return Step(f"Rename {subject([old])} in the baseline", accepted=dict.fromkeys(keys) | moved)
 
 
-def _keys_of(case: str, baseline: Baseline) -> list[CaseKey]:
-    keys = [key for key in baseline.cases if key.id == case]
+def _keys_of(case: str, baseline: Baseline, variant: str | None = None) -> list[CaseKey]:
+    keys = [key for key in baseline.cases if key.id == case and variant in (None, key.variant)]
     if not keys:
-        fix = did_you_mean(case, {key.id for key in baseline.cases}, "Check the id.")
-        raise FlaketuiError(f"{CaseKey(case).label} is not in the baseline", fix)
+        fix = did_you_mean(case, {key.id for key in baseline.cases} - {case}, "Check the id.")
+        raise FlaketuiError(f"{CaseKey(case, variant or '').label} is not in the baseline", fix)
     return keys

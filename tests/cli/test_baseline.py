@@ -30,6 +30,7 @@ def test_runs_are_pooled_into_a_sorted_file_with_one_case_a_line(flaketui):
     flaketui(
         "baseline",
         "accept",
+        "--outputs",
         records(run + case("b", "P", origin="retry"), "1.jsonl"),
         records(run, "2.jsonl"),
     )
@@ -98,7 +99,7 @@ def test_runs_that_differ_by_more_than_chance_get_a_slack_proposed(accept):
     [
         ((10, 10), scored("a", 2)),
         ((3, 3), scored("a", 0, 3)),
-        ((20, 30), scored("a", 0, 1)),
+        ((2, 30), scored("a", 0, 15)),
         ((9, 10, {"hash": "old"}), scored("a", 0, hash="new")),
     ],
 )
@@ -201,7 +202,7 @@ def test_a_bad_baseline_is_exit_2_and_never_overwritten(flaketui, accept, text, 
     [
         (["baseline", "forget", "alpah"], 'Did you mean "alpha"'),
         (["baseline", "rename", "alpha", "beta"], "in the baseline already"),
-        (["baseline", "accept", "results.jsonl", "--case", "none"], "None of the chosen"),
+        (["baseline", "accept", "results.jsonl", "--case", "none"], "matches no case"),
         (["gate", "results.jsonl", "--baseline", "typo.json"], "typo.json: no such file"),
     ],
 )

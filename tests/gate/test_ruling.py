@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from flaketui.gate.cases import rule_on_case
 from flaketui.gate.regressions import BaselineRule
 from flaketui.model.trial import Trial
-from tests.support import TODAY, baseline, entry, scored, trials, workspace
+from tests.support import baseline, entry, scored, trials, workspace
 
 
 @given(
@@ -23,7 +23,8 @@ def test_the_cache_gives_what_ruling_on_every_case_does(passes, edits):
             ruling.verdicts, ruling.policy, ruling.baseline, ruling.circumstances
         )
         direct = {
-            case.key: rule_on_case(case, ruling.policy, TODAY, against) for case in ruling.verdicts
+            case.key: rule_on_case(case, ruling.policy, ruling.circumstances, against)
+            for case in ruling.verdicts
         }
         assert ruling.on_cases == {key: found for key, found in direct.items() if found}
         assert ruling.on_build == [*against.on_build(), *against.on_comparison()]

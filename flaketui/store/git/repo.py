@@ -23,7 +23,7 @@ class Repo:
 
     def locate(self, name: str) -> Path:
         """Return the nearest such file from here up to the root, or where it would be made."""
-        return next((path for path in self.places_for(name) if path.exists()), self.root / name)
+        return next(filter(os.path.lexists, self.places_for(name)), self.root / name)
 
     def places_for(self, name: str) -> list[Path]:
         folders = (self.here, *self.here.parents)
