@@ -7,6 +7,7 @@ from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
 from flaketui.cli.main import main
+from flaketui.fileio import redaction
 from tests.support import ROOT, TODAY
 
 settings.register_profile(
@@ -47,6 +48,7 @@ def own_folders(tmp_path, monkeypatch):
     monkeypatch.setattr("flaketui.invocation.today", lambda: TODAY)
     monkeypatch.setenv("TESTS_TODAY", str(TODAY))
     monkeypatch.setenv("PYTHONPATH", str(ROOT / "tests" / "fixed_date"), prepend=os.pathsep)
+    monkeypatch.setattr(redaction, "_known", redaction._Known())
     monkeypatch.chdir(repo)
 
 

@@ -1,8 +1,9 @@
 """The `flaketui` command, and the way from any error to exit 2."""
 
 import importlib
-import io
+import os
 import sys
+import traceback
 from typing import Any
 
 import click
@@ -10,6 +11,8 @@ from click.shell_completion import CompletionItem
 
 from flaketui import __version__
 from flaketui.cli import completion
+from flaketui.fileio.redaction import hide
+from flaketui.fileio.streams import guard_standard_streams
 from flaketui.gate.exits import UNUSABLE
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.text import one_line
@@ -62,10 +65,24 @@ class _Commands(click.Group):
             args = ["console", *args]
         return super().parse_args(ctx, args)
 
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """Run as the process's program. Python would exit 1 on a crash, and 1 means red."""
+        streams = guard_standard_streams()
+        code: str | int | None = 0
+        try:
+            self.main(*args, **kwargs)
+        except SystemExit as ending:
+            code = ending.code
+        except Exception as error:  # noqa: BLE001
+            error.__context__ = None  # after a MemoryError, tracebacks hold what filled it
+            traceback.clear_frames(error.__traceback__)
+            code = _refuse(_describe_crash(error))
+        for name, stream in streams.items():
+            if stream.error:
+                code = _refuse(f"cannot write to {name} ({stream.error.strerror}).")
+        sys.exit(code)
+
     def main(self, *args: Any, **kwargs: Any) -> Any:
-        for stream in (sys.stdout, sys.stderr):
-            if isinstance(stream, io.TextIOWrapper):
-                stream.reconfigure(errors="replace")  # a CI log may not be UTF-8
         guard_the_log()
         kwargs |= {"complete_var": completion.VARIABLE, "windows_expand_args": False}
         return super().main(*args, **kwargs)
@@ -74,10 +91,28 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except FlaketuiError as error:
-            click.echo(f"Error: {one_line(str(error), 2000)}", err=True)
-            ctx.exit(UNUSABLE)
-        except KeyboardInterrupt:
-            ctx.exit(_INTERRUPTED)  # click would exit 1, which means red
+            ctx.exit(_refuse(str(error)))
+        except (KeyboardInterrupt, EOFError, click.Abort):
+            ctx.exit(_INTERRUPTED)  # click would exit 1
+
+
+def _refuse(message: str) -> int:
+    """Print an error, and return the exit code for it."""
+    click.echo(f"Error: {one_line(hide(message), 2000)}", err=True)
+    return UNUSABLE
+
+
+def _describe_crash(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "there is not enough memory. Give flaketui more, or fewer results at a time."
+    if isinstance(error, OSError):
+        return f"the system refused an operation ({error})."
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    place = f"{os.path.basename(frame.filename)}, line {frame.lineno}"
+    return (
+        f"flaketui {__version__} failed unexpectedly, so there is no ruling "
+        f"({type(error).__name__} in {place}: {error}). Please report this."
+    )
 
 
 @click.group(
@@ -92,5 +127,5 @@ def main() -> None:
     `flaketui results/` opens the console. A PATH is a file, a folder, a glob or a zip of test
     or eval results; LABEL=PATH marks its trials as a variant.
 
-    Exit codes: 0 green, 1 red, 2 unusable input, 3 undecided.
+    Exit codes: 0 green, 1 red, 2 unusable input or flaketui's own trouble, 3 undecided.
     """

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from flaketui.cli.options import Command
+from flaketui.fileio.redaction import hide_known
 from flaketui.model.errors import FlaketuiError, file_error
 from flaketui.model.text import one_line
 from flaketui.workspace import Workspace
@@ -101,7 +102,7 @@ def report_files(command: Command) -> Command:
 
 
 def write_report(file: str, text: str) -> None:
-    data = text.encode()
+    data = hide_known(text).encode()
     if file == "-":
         click.echo(data, nl=False)
         return

@@ -1,36 +1,226 @@
-"""Keeping keys out of what is saved and shown, even when a server or an exception echoes them."""
+"""Keeping secrets out of everything that flaketui writes or shows.
 
+A secret is known by its value, from the environment or through `remember`, or by its shape.
+`hide_in_trials` cleans trials as they are read and as they are recorded, before any report can
+escape or shorten a secret beyond recognition. `hide_known` cleans every other byte on its way out.
+"""
+
+import json
 import os
 import re
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, TypeVar
+from urllib.parse import quote, unquote
+
+import msgspec
+
+from flaketui.model.trial import Trial
+
+HIDDEN = "[hidden]"
+_T = TypeVar("_T")
+
+# Shorter values are stand-ins such as "none", and would blot out ordinary words.
+_SHORTEST_IN_ERRORS = 4
+_SHORTEST = 8
+_SHORTEST_WORD = 16  # for a value that reads like a word, such as "postgres" or "test-key"
+_SHORTEST_END = 6  # of a secret that was shortened with an ellipsis
+_ELLIPSES = ("...", "…")
 
 _SECRET_NAME = re.compile(r"auth|key|token|secret|password|cookie|signature|^sig$", re.IGNORECASE)
-_SECRET_VARIABLE = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)$")
-# Shorter values are stand-ins such as "none" or "postgres", and would blot out ordinary words.
-_SHORTEST_IN_ERRORS = 4
-_SHORTEST_IN_ANSWERS = 8
-_SHORTEST_UNSENT = 16
+_SECRET_VARIABLE = re.compile(
+    r"(KEY|TOKEN|SECRETS?|PASS(WORD|WD|PHRASE)|CREDENTIALS?)(?![A-Z])"
+    r"|(?<![A-Z])(PASS|PAT|DSN|COOKIE|WEBHOOK|AUTHORIZATION)(?![A-Z])|_(PWD|AUTH)$"
+)
+_ABOUT_A_SECRET = re.compile(
+    r"_(FILE|PATH|DIR|NAME|ID|TYPE|HEADER|PREFIX|ENDPOINT|ARN)$|(?<!WEBHOOK)_UR[LI]$|^GIT_CONFIG_KEY"
+)
+_SETTING = re.compile(r"(?<![^?&;\s])([\w-]+)=([^&;\s=]+)")  # of a URL or a database
+_URL_PASSWORD = r"://[^\s/:@]*:(?P<secret>[^\s/'\"]+)@"
+_TAIL = r"[\w-]{16,}"
+# By a text that each contains: looking for that is many times quicker than the pattern.
+_SHAPES = {
+    "://": _URL_PASSWORD,
+    "Bearer ": r"Bearer (?P<secret>(?=[^\s\d]*\d)[\w.~+/-]{20,}=*)",
+    "sk-": rf"(?P<secret>(?<![\w-])sk-(?=[\w-]*\d){_TAIL})",  # OpenAI, Anthropic and others
+    "k_live_": rf"(?P<secret>\b[sr]k_live_{_TAIL})",  # Stripe
+    "ghp_": rf"(?P<secret>\bghp_{_TAIL})",
+    "ghs_": rf"(?P<secret>\bghs_{_TAIL})",
+    "github_pat_": rf"(?P<secret>\bgithub_pat_{_TAIL})",
+    "glpat-": rf"(?P<secret>\bglpat-{_TAIL})",
+    "xox": rf"(?P<secret>\bxox[abps]-{_TAIL})",  # Slack
+    "AIza": r"(?P<secret>\bAIza[\w-]{35})",  # Google
+    "PRIVATE KEY-": r"BEGIN [A-Z ]*PRIVATE KEY-{5}(?P<secret>[\w\s+/=\\]{32,})",
+}
+_NAMES_OF_A_CASE = ("case", "variant", "suite", "file")
+
+
+class _Known:
+    """The secrets that this process knows by value."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._marks: dict[str, str] = {}
+        self._environment: object = None
+        self._variables: dict[str, str] = {}
+
+    def marks(self) -> dict[str, str]:
+        """Return each secret, longest first, with what stands for it in a case's name."""
+        # Users' code may load a .env file at any time. Comparing the raw mapping is far quicker
+        # than decoding every variable again.
+        environment = getattr(os.environ, "_data", os.environ)
+        if environment != self._environment:
+            snapshot = dict(environment)
+            variables = dict(os.environ)
+            variables.pop("PYTEST_CURRENT_TEST", None)  # a test's id is public, whatever its shape
+            remember_variables(dict(variables.items() - self._variables.items()))
+            self._variables = variables
+            self._environment = snapshot
+        return self._marks
+
+    def add(self, value: str, mark: str) -> None:
+        """Add a value as it is, as a URL or JSON would spell it, and line by line."""
+        value = value.strip().encode(errors="replace").decode()
+        spellings = {value, quote(value, safe=""), json.dumps(value)[1:-1]}
+        lines = (line.strip() for line in value.splitlines())
+        spellings.update(line for line in lines if len(line) >= 2 * _SHORTEST_WORD)
+        with self._lock:
+            marks = dict.fromkeys(spellings, mark) | self._marks
+            self._marks = {each: marks[each] for each in sorted(marks, key=len, reverse=True)}
+
+
+_known = _Known()
 
 
 def sounds_secret(name: str) -> bool:
+    """Say whether a header or a URL's parameter of this name is likely to hold a secret."""
     return _SECRET_NAME.search(name) is not None
 
 
+def remember(value: str) -> None:
+    """Hide this value from now on."""
+    _known.add(value, HIDDEN)
+
+
+def remember_variables(variables: Mapping[str, str]) -> None:
+    """Hide the secrets in these environment variables from now on."""
+    for name, value in sorted(variables.items()):
+        for secret in _secrets_in(name, value.strip()):
+            is_random = re.search(r"[^\W\d_]", secret) and re.search(r"\d|[^\w .-]", secret)
+            if len(secret) >= (_SHORTEST if is_random else _SHORTEST_WORD):
+                _known.add(secret, f"[hidden {name}]")
+
+
+def hide(text: str) -> str:
+    """Hide the known secrets, and whatever has the shape of one."""
+    return _hide_shapes(hide_known(text))
+
+
+def hide_in_error(text: str) -> str:
+    """Hide even very short secrets: a server that refuses a key often repeats it."""
+    return _hide_shapes(_hide_values(text, _SHORTEST_IN_ERRORS))
+
+
+def hide_known(text: str) -> str:
+    """Hide only the known secrets. A whole report needs this, as a test's id may have any shape."""
+    return _hide_values(text, _SHORTEST)
+
+
+def hide_in(value: _T, hide_text: Callable[[str], str] = hide) -> _T:
+    """Hide the secrets in every text of a struct or of JSON data, at any depth."""
+    hidden: Any = value
+    if isinstance(value, str):
+        hidden = hide_text(value)
+    elif isinstance(value, msgspec.Struct):
+        fields = msgspec.structs.asdict(value).items()
+        changes = {name: hide_in(each, hide_text) for name, each in fields if each}
+        hidden = msgspec.structs.replace(value, **changes)
+    elif isinstance(value, dict):
+        hidden = {hide_in(key, hide_text): hide_in(each, hide_text) for key, each in value.items()}
+    elif isinstance(value, list | tuple):
+        hidden = type(value)(hide_in(each, hide_text) for each in value)
+    return hidden  # type: ignore[no-any-return]
+
+
+def hide_in_name(name: str) -> str:
+    """Hide the known secrets in a case's name, so that cases with different ones stay apart."""
+    for secret, mark in _known.marks().items():
+        if len(secret) >= _SHORTEST:
+            name = name.replace(secret, mark)
+    return name
+
+
+def hide_in_trials(trials: Sequence[Trial]) -> Sequence[Trial]:
+    """Return the trials without their secrets. Trials that have none cost one quick search."""
+    secrets = [each for each in _known.marks() if len(each) >= _SHORTEST]
+    ends = {end for each in secrets for end in (each[:_SHORTEST_END], each[-_SHORTEST_END:])}
+    signs = _signs_in(trials, [each.encode() for each in (*ends, *_SHAPES)])
+    if not signs:
+        return trials
+    return [_hide_in_trial(each) if _signs_in(each, signs) else each for each in trials]
+
+
+def _signs_in(value: object, signs: list[bytes]) -> list[bytes]:
+    try:
+        data = msgspec.msgpack.encode(value)  # unlike JSON, it escapes nothing
+    except (UnicodeError, OverflowError):
+        return signs
+    return [sign for sign in signs if sign in data]
+
+
+def _hide_in_trial(trial: Trial) -> Trial:
+    names = {key: hide_in(getattr(trial, key), hide_in_name) for key in _NAMES_OF_A_CASE}
+    return msgspec.structs.replace(hide_in(trial), **names)
+
+
+def _secrets_in(name: str, value: str) -> Iterator[str]:
+    """Yield the value if its name says that it is a secret, and any secret that it has inside."""
+    name = name.upper()
+    is_secret = _SECRET_VARIABLE.search(name) and not _ABOUT_A_SECRET.search(name)
+    if is_secret and not (os.path.isabs(value) and os.path.exists(value)):
+        yield value
+    for password in re.findall(_URL_PASSWORD, value):
+        yield from (password, unquote(password))
+    for key, setting in _SETTING.findall(value):
+        yield from _secrets_in(key.replace("-", "_"), setting)
+
+
+def _hide_values(text: str, shortest: int) -> str:
+    secrets = [each for each in _known.marks() if len(each) >= shortest]
+    for secret in secrets:
+        text = text.replace(secret, HIDDEN)
+    if any(ellipsis in text for ellipsis in _ELLIPSES):
+        for secret in secrets:
+            text = _hide_start(text, secret)
+            if secret[-_SHORTEST_END:] in text:  # backwards, its end is a start
+                text = _hide_start(text[::-1], secret[::-1], HIDDEN[::-1])[::-1]
+    return text
+
+
+def _hide_start(text: str, secret: str, mark: str = HIDDEN) -> str:
+    """Hide the start of a secret where an ellipsis cuts it, as in pytest's 'sk-4f9...a1c'."""
+    start, rest = secret[:_SHORTEST_END], secret[_SHORTEST_END:]
+    first, *pieces = text.split(start)
+    for piece in pieces:
+        matched = len(os.path.commonprefix([piece, rest]))  # noqa: RUF071 - these are no paths
+        is_cut = piece.startswith(_ELLIPSES, matched)
+        first += mark + piece[matched:] if is_cut else start + piece
+    return first
+
+
+def _hide_shapes(text: str) -> str:
+    for sign, pattern in _SHAPES.items():
+        if sign in text:
+            text = re.sub(pattern, _without_secret, text)
+    return text
+
+
+def _without_secret(found: re.Match[str]) -> str:
+    start, end = found.span("secret")
+    return found.string[found.start() : start] + HIDDEN + found.string[end : found.end()]
+
+
 class Secrets:
-    def __init__(self) -> None:
-        """Starts with the environment's keys, which a Python provider may use and leak."""
-        self._values: list[str] = []
-        for name, value in os.environ.items():
-            if _SECRET_VARIABLE.search(name) and len(value) >= _SHORTEST_UNSENT:
-                self.add(value)
-
-    def add(self, value: str) -> None:
-        self._values = sorted({*self._values, value.strip()}, key=len, reverse=True)
-
-    def hide(self, text: str, shortest: int = _SHORTEST_IN_ANSWERS) -> str:
-        for value in self._values:
-            if len(value) >= shortest:
-                text = text.replace(value, "[hidden]")
-        return text
-
-    def hide_in_error(self, text: str) -> str:
-        return self.hide(text, _SHORTEST_IN_ERRORS)
+    add = staticmethod(remember)
+    hide = staticmethod(hide)
+    hide_in_error = staticmethod(hide_in_error)

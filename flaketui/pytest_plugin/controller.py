@@ -10,6 +10,7 @@ import click
 import pytest
 
 from flaketui.experiments.strategies import floor_trials
+from flaketui.fileio.redaction import hide_known
 from flaketui.gate.exits import EXIT_CODES, UNUSABLE
 from flaketui.invocation import open_workspace
 from flaketui.model.errors import FlaketuiError
@@ -104,6 +105,7 @@ class Controller:
         if terminal and self._said:
             said = self._said if terminal.hasmarkup else click.unstyle(self._said)
             terminal.write_sep("=", "flaketui")
+            said = hide_known(said)
             terminal.write(defused(said) if in_actions() else said)
             terminal.flush()
         if self._report:

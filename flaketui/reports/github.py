@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from flaketui.fileio.redaction import hide_known
 from flaketui.gate.findings import LOOSENED, Finding
 from flaketui.gate.ruling import Ruling
 from flaketui.model.text import encodable, one_line
@@ -34,7 +35,7 @@ def add_to_summary(markdown: str) -> None:
     try:
         with open(path, "ab") as summary:
             used = summary.tell()  # by earlier commands of this step
-            data = encodable("\n\n" * bool(used) + markdown).encode()
+            data = encodable("\n\n" * bool(used) + hide_known(markdown)).encode()
             summary.write(_fitted(data, SUMMARY_BYTES - used))
     except OSError as error:
         problem = f"Cannot write the step summary to {path} ({error.strerror or error})."

@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 
 from flaketui.fileio.files import write_whole
+from flaketui.fileio.redaction import hide_in, hide_in_name, hide_in_trials
 from flaketui.model.errors import FlaketuiError, file_error
 from flaketui.model.text import encodable
 from flaketui.model.trial import RECORD_FORMAT, Header, Plan, Trial
@@ -47,9 +48,10 @@ class RecordWriter:
         waiting, self._waiting = self._waiting, None
         if plan is not None:
             self.header = msgspec.structs.replace(self.header, plan=plan)
-        self._write([self.header, *waiting])
+        self._write([hide_in(self.header, hide_in_name), *waiting])
 
     def save(self, trials: Iterable[Trial]) -> None:
+        trials = hide_in_trials(list(trials))
         if self._waiting is None:
             self._write(list(trials))
         else:
@@ -96,9 +98,11 @@ def open_test_records(repo: Repo, header: Header, path: Path | None, command: st
         if path:
             raise
         # CI often has no writable home.
-        writer = RecordWriter(Path(tempfile.gettempdir(), f"flaketui-{name}.jsonl"), header)
+        writer = RecordWriter(Path(tempfile.mkdtemp(prefix="flaketui-"), f"{name}.jsonl"), header)
     results = os.path.realpath(writer.path)
-    store.remember_tests(name, Recipe(command, "", str(repo.here), results, is_of_tests=True))
+    store.remember_tests(
+        name, Recipe(hide_in_name(command), "", str(repo.here), results, is_of_tests=True)
+    )
     return writer
 
 

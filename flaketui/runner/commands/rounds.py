@@ -11,7 +11,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from flaketui.fileio.redaction import Secrets
+from flaketui.fileio.redaction import hide
 from flaketui.model.results import Results
 from flaketui.model.text import encodable
 from flaketui.model.trial import Trial
@@ -99,11 +99,10 @@ async def run_round(command: TestCommand) -> Round:
         after = _stamps(command, scratch)
         fresh = [path for path, stamp in after.items() if before.get(path) != stamp]
         loaded = await asyncio.to_thread(load_files, fresh)
-    secrets = Secrets()
-    trials = list(_trials_in(loaded.results, secrets))
+    trials = list(_trials_in(loaded.results))
     trouble = _trouble(command, ended, loaded, trials)
     trouble = trouble and encodable(trouble.replace(scratch + os.sep, ""))
-    last_output, seconds = secrets.hide(ended.last_output), time.monotonic() - started
+    last_output, seconds = hide(ended.last_output), time.monotonic() - started
     return Round(trials, trouble, last_output, list(loaded.notes), seconds)
 
 
@@ -129,15 +128,12 @@ def _takes_a_path(command: TestCommand) -> bool:
     return any("{report}" in word for word in command.words)
 
 
-def _trials_in(results: Results, secrets: Secrets) -> Iterator[Trial]:
+def _trials_in(results: Results) -> Iterator[Trial]:
     for case in results.cases.values():
         for trial in map(case.trial, range(len(case))):
             yield replace(
                 trial,
                 origin="planned" if trial.origin == "planned" else "retry",
-                output=trial.output and secrets.hide(trial.output),
-                message=trial.message and secrets.hide(trial.message),
-                trace=trial.trace and secrets.hide(trial.trace),
                 # They become trials of our own run.
                 suite=None,
                 run=None,

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from flaketui.fileio.csv_files import column_name, find_table
 from flaketui.fileio.files import read_text
 from flaketui.fileio.json_files import parse_json, parse_json_lines
+from flaketui.fileio.redaction import hide_in
 from flaketui.model.errors import FlaketuiError, file_error, located
 from flaketui.model.text import clip, encodable
 from flaketui.readers.formats.record_fields import OUTCOME_WORDS
@@ -72,7 +73,7 @@ def read_labels(path: Path) -> Labels:
 
 def write_labels(path: Path, rows: Sequence[Row]) -> None:
     """Write a new file, in the format that its suffix names."""
-    items = [{name: getattr(row, name) for name in _COLUMNS} for row in rows]
+    items = hide_in([{name: getattr(row, name) for name in _COLUMNS} for row in rows])
     suffix = path.suffix.lower()
     if delimiter := _DELIMITERS.get(suffix):
         table = io.StringIO()
