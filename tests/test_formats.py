@@ -24,6 +24,13 @@ from tests.support import ROOT, write
 SAMPLES = ROOT / "tests" / "formats"
 
 
+def test_quarantine_version_2():
+    policy = open_workspace([], GateOptions(SAMPLES / "quarantine-2.toml")).ruling.policy
+    entry = policy.quarantine["tests.test_cart::test_total"]
+    assert (entry.variants, entry.suite) == (("", "linux"), ("checkout",))
+    assert entry.fails_with == ("TimeoutError", "No reply in #")
+
+
 def test_quarantine_version_1():
     policy = open_workspace([], GateOptions(SAMPLES / "quarantine-1.toml", "pr")).ruling.policy
     entry = Entry(

@@ -32,8 +32,8 @@ def command(
 ) -> None:
     """Review every entry and rule, and who changed it.
 
-    Exits 1 when an entry has expired, will within seven days, or is under its floor in the
-    results given with --from.
+    Exits 1 when an entry has expired, will within seven days, or is under its floor or fails
+    in a new way in the results given with --from.
     """
     destinations = Destinations(json_file, out)
     gating = GateOptions(quarantine, pooled=pooled)

@@ -21,7 +21,7 @@ from flaketui.model.errors import FlaketuiError, did_you_mean
 from flaketui.project import FileKind
 from flaketui.store.runs import USUAL_RUNS, Recipe
 from flaketui.store.settings import read_user_settings
-from flaketui.triage.quarantining import require_case
+from flaketui.triage.targets import require_case
 from flaketui.workspace import GateOptions, Purpose, Workspace
 
 

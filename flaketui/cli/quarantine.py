@@ -15,8 +15,10 @@ from flaketui.model.text import encodable, one_line, short_path
 from flaketui.project import FileKind
 from flaketui.reports import phrases
 from flaketui.reports.as_text import quarantine_as_text
-from flaketui.triage.quarantining import Quarantining, cautions, refuse_broken
+from flaketui.triage.cautions import cautions, what_it_excuses
+from flaketui.triage.quarantining import Quarantining
 from flaketui.triage.staging import Step, Triage
+from flaketui.triage.targets import require_noise
 from flaketui.triage.typed import parse_terms
 from flaketui.workspace import GateOptions, Purpose
 
@@ -49,10 +51,15 @@ command.add_command(audit.command)
 @_expires
 @_floor
 @click.option(
-    "--variant", "variants", multiple=True, metavar="NAME", help="Only this variant. Repeatable."
+    "--variant",
+    "variants",
+    multiple=True,
+    metavar="NAME",
+    help="Only this variant. Repeatable.  [default: those that failed]",
 )
 @click.option("--issue", metavar="URL", help="Where the work is tracked.")
 @click.option("--broken", is_flag=True, help="Allow a case that never passed, with a floor of 0.")
+@click.option("--allow-regression", is_flag=True, help="Allow a significant fall in the rate.")
 @options.quarantine_file
 def add(
     ids: tuple[str, ...],
@@ -65,9 +72,10 @@ def add(
     variants: tuple[str, ...],
     issue: str | None,
     broken: bool,
+    allow_regression: bool,
     quarantine: Path | None,
 ) -> None:
-    """Excuse the failures of flaky cases, for a time and above a floor."""
+    """Excuse the failures that --from shows, for a time and above a floor."""
     triage = _open(paths, quarantine, pooled, may_create=["quarantine"])
     editor = Quarantining(triage)
     typed = {"owner": owner, "reason": reason, "expires": expires, "floor": floor, "issue": issue}
@@ -75,10 +83,10 @@ def add(
     if not (paths or terms.floor or broken):
         fix = "Give --from with the results, or a --floor above 0, or --broken for a floor of 0."
         raise FlaketuiError("without evidence, no floor can be proposed or be 0", fix)
-    targets = [editor.typed_target(encodable(case), [*map(encodable, variants)]) for case in ids]
+    targets = [editor.target(encodable(case), [*map(encodable, variants)]) for case in ids]
     step = editor.add(targets, terms)
-    if not broken:
-        refuse_broken(targets)
+    for target in targets:
+        require_noise(target, triage.ruling, broken=broken, regressed=allow_regression)
     _write(triage, step, [target.id for target in targets])
 
 
@@ -98,7 +106,7 @@ def renew(
     floor: str | None,
     quarantine: Path | None,
 ) -> None:
-    """Give entries more time and, with --from, a fresh floor."""
+    """Give entries more time. With --from, raise their floors and name their failures."""
     triage = _open(paths, quarantine, pooled, fixing=ids)
     editor = Quarantining(triage)
     terms = parse_terms({"expires": expires, "floor": floor}, editor.today)
@@ -161,8 +169,10 @@ def _write(triage: Triage, step: Step, described: Sequence[str]) -> None:
     for standing in map(ruling.standing, described):
         entry = standing.entry
         terms = f"until {entry.expires}, floor {entry.floor:g}, owner {entry.owner}"
-        lines.append(f"  Q {CaseKey(entry.case).label}: {terms}")
-        lines += [f"    {each}" for each in cautions(standing, before.get(entry.case), ruling)]
+        label = CaseKey(entry.case, ", ".join(entry.variants)).label
+        lines.append(f"  Q {label}: {terms}")
+        notes = [*cautions(standing, before.get(entry.case), ruling), *what_it_excuses(entry)]
+        lines += [f"    {note}" for note in notes]
     if triage.workspace.paths:
         build, reason = phrases.build_name(ruling).capitalize(), phrases.ruling_reason(ruling)
         lines.append(f"{build} is now {ruling.colour.upper()}: {reason}")

@@ -35,6 +35,9 @@ class RuleId(StrEnum):
     FLOOR = ("floor", "red", "A quarantined case is significantly under its floor.",
         "quarantined, but {seen} is under its floor of {floor:g}: that is more than noise. "
         "Its owner is {owner}.")
+    NEW_FAILURE = ("new_failure", "red",
+        "A quarantined case failed in a way that its entry's `fails_with` does not list.",
+        "failed with {seen}, but its quarantine excuses only {excused}. Its owner is {owner}.")
     MIN_PASS_RATE = ("min_pass_rate", "red", "A case's pass rate is under its rule's minimum.",
         "{required}/{trials} required, got {now}{was}, by {rule}.")
     BASELINE = ("baseline", "red", "A case dropped significantly from the baseline.",
@@ -72,6 +75,11 @@ class RuleId(StrEnum):
     COLLAPSE = ("collapse", "undecided",
         "A case that never failed in the baseline never passed now, which is not yet significant.",
         "{now}, was {then}. {advice}", "{cases} may have collapsed")
+    UNTESTED_FLOOR = ("untested_floor", "undecided",
+        "A quarantined case has not passed in 50 trials, and its floor is too low to rule on that.",
+        "quarantined, but it has not passed in {trials} trials, so it may be broken. Its floor of "
+        "{floor:g} is too low to tell. Its owner is {owner}.",
+        "{cases} in quarantine may be broken")
     JUDGE_CHANGED = ("judge_changed", "undecided", "A case had another judge in the baseline.",
         "{now} under judge {judge}, was {then} under {old_judge}, so they cannot be compared. "
         "To try both on these outputs: {compare} ; to adopt the new judge: {accept}",

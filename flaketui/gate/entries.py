@@ -1,26 +1,36 @@
 """The gate's rules for quarantine entries: their time, their floor, and whether they are needed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import date
 from typing import Literal
 
+from flaketui.analysis.grouping.signatures import mask, signature
 from flaketui.analysis.stats.intervals import failures_to_breach, is_under_floor
+from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.trends.changes import failing_streak
-from flaketui.analysis.verdicts import CaseVerdict, Verdicts, worst_first
+from flaketui.analysis.verdicts import CaseVerdict, Observation, Verdicts, worst_first
 from flaketui.gate.catalogue import RuleId
 from flaketui.gate.commands import Commands
 from flaketui.gate.findings import Finding
 from flaketui.model.policy import Entry
-from flaketui.model.results import MANUAL, PASS, SKIP, CaseKey
+from flaketui.model.results import FAIL, MANUAL, PASS, SKIP, CaseKey, Evidence
 from flaketui.model.text import one_line
-from flaketui.model.words import count
+from flaketui.model.trial import MOST_TRIALS_FOR_A_FLOOR
+from flaketui.model.words import count, some_of
 
 PASSES_FOR_RELEASE = 35
 _DAYS_OF_NOTICE = 7
+NO_MESSAGE = "(no message)"  # in `fails_with`, a failure that has no signature
 
 State = Literal[
-    "under its floor", "expired", "matches nothing", "earned release", "expiring", "active"
+    "under its floor",
+    "new failure",
+    "expired",
+    "matches nothing",
+    "earned release",
+    "expiring",
+    "active",
 ]
 
 
@@ -41,6 +51,8 @@ class Standing:
             return "matches nothing"
         if self.has_collapsed:
             return "under its floor"
+        if self.has_new_failure:
+            return "new failure"
         if self.earned_release:
             return "earned release"
         return "expiring" if self.is_expiring else "active"
@@ -51,7 +63,11 @@ class Standing:
 
     @property
     def has_collapsed(self) -> bool:
-        return any(has_collapsed(case, self.entry) for case in self.cases)
+        return any(under_floor(case, self.entry) for case in self.cases)
+
+    @property
+    def has_new_failure(self) -> bool:
+        return any(unlisted_failures(case.in_build(), self.entry.fails_with) for case in self.cases)
 
     @property
     def earned_release(self) -> bool:
@@ -60,7 +76,7 @@ class Standing:
 
 
 def standing_of(entry: Entry, verdicts: Verdicts, today: date) -> Standing:
-    cases = [case for case in verdicts.variants_of(entry.case) if entry.covers(case.key.variant)]
+    cases = [case for case in verdicts.variants_of(entry.case) if entry.covers(case.key)]
     return Standing(
         entry,
         entry.days_left(today),
@@ -70,18 +86,17 @@ def standing_of(entry: Entry, verdicts: Verdicts, today: date) -> Standing:
 
 
 def rule_on_quarantined(case: CaseVerdict, entry: Entry) -> Iterator[Finding]:
-    """Excuse the failures of a case whose entry is in force, unless it is under its floor."""
+    """Excuse a case whose entry is in force, unless it fails in a new way or is under its floor."""
     tally, owner = case.build, one_line(entry.owner)
-    if has_collapsed(case, entry):
-        streak = straight_failures(case)
-        seen = f"{streak} straight failures" if streak > tally.failures else tally.fraction
-        yield Finding.of(RuleId.FLOOR, case.key, seen=seen, floor=entry.floor, owner=owner)
+    objections = list(_objections(case, entry)) if tally.failures else []
+    if objections:
+        yield from objections
     elif tally.failures or tally.errors:
         seen, advice = tally.fraction if tally.measured else "unmeasured", ""
         if tally.errors:
             seen += f" with {count(tally.errors, 'error')}"
         if tally.failures and not tally.passes:
-            advice = f" It did not pass in this build. {what_the_floor_catches(entry.floor)}"
+            advice = f" It did not pass in this build. {what_the_floor_catches(entry)}"
         yield Finding.of(
             RuleId.QUARANTINED,
             case.key,
@@ -103,10 +118,64 @@ def rule_on_expired(
     return [*findings, Finding.of(RuleId.EXPIRED, case.key, expires=entry.expires, advice=advice)]
 
 
-def has_collapsed(case: CaseVerdict, entry: Entry) -> bool:
-    """Say whether the build, or the failing streak that ends in it, is under the entry's floor."""
-    on_the_build = is_under_floor(case.build.passes, case.build.measured, entry.floor)
-    return on_the_build or is_under_floor(0, straight_failures(case), entry.floor)
+def _objections(case: CaseVerdict, entry: Entry) -> Iterator[Finding]:
+    """Yield the reasons why an entry does not excuse the failures of this build."""
+    owner = one_line(entry.owner)
+    if unlisted := unlisted_failures(case.in_build(), entry.fails_with):
+        seen, excused = quoted(unlisted), quoted(entry.fails_with or ())
+        yield Finding.of(RuleId.NEW_FAILURE, case.key, seen=seen, excused=excused, owner=owner)
+    if evidence := under_floor(case, entry):
+        yield Finding.of(RuleId.FLOOR, case.key, seen=evidence, floor=entry.floor, owner=owner)
+    elif entry.floor and not case.build.passes:
+        trials = max(case.build.attempted, straight_failures(case))
+        if trials >= MOST_TRIALS_FOR_A_FLOOR:
+            rule = RuleId.UNTESTED_FLOOR
+            yield Finding.of(rule, case.key, trials=trials, floor=entry.floor, owner=owner)
+
+
+def unlisted_failures(trials: Iterable[Observation], listed: tuple[str, ...] | None) -> list[str]:
+    """Return what `fails_with` would have to gain to excuse every failure among these trials."""
+    if listed is None:
+        return []
+    failures = {trial.evidence for trial in trials if trial.outcome == FAIL}
+    return sorted({name for evidence in failures for name in _unlisted(evidence, listed)})
+
+
+def _unlisted(evidence: Evidence, listed: tuple[str, ...]) -> list[str]:
+    names = signature(evidence) or (NO_MESSAGE,)
+    if evidence.failure_type:
+        is_listed = any(_is_same_type(evidence.failure_type, each) for each in listed)
+        return [] if is_listed else list(names)
+    # People paste a message as they saw it, numbers and all.
+    accepted = set(listed if evidence.failed_checks else map(mask, listed))
+    return [name for name in names if name not in accepted]
+
+
+def _is_same_type(one: str, other: str) -> bool:
+    """Compare two exception types, either of which may lack its module."""
+    return f".{one}".endswith(f".{other}") or other.endswith(f".{one}")
+
+
+def quoted(failures: Iterable[str]) -> str:
+    """List signatures for people."""
+    return some_of([f'"{one_line(each, 100)}"' for each in failures], 5) or "errors"
+
+
+def under_floor(case: CaseVerdict, entry: Entry) -> str | None:
+    """Name the trials that show the case to be under the entry's floor, if any do.
+
+    Those are the build's, the failures in a row that end in it, or all since the rate last changed.
+    """
+    if is_under_floor(case.build.passes, case.build.measured, entry.floor):
+        return case.build.fraction
+    streak = straight_failures(case)
+    if is_under_floor(0, streak, entry.floor):
+        return f"{streak} straight failures"
+    periods = [each for each in case.periods() if not case.since or each.step >= case.since.step]
+    recent = Tally.total(period.tally for period in periods)
+    if is_under_floor(recent.passes, recent.measured, entry.floor):
+        return f"{recent.fraction} in its last {count(len(periods), 'run')}"
+    return None
 
 
 def straight_failures(case: CaseVerdict) -> int:
@@ -116,14 +185,16 @@ def straight_failures(case: CaseVerdict) -> int:
     return sum(period.tally.failures for period in failing_streak(case.periods()))
 
 
-def what_the_floor_catches(floor: float) -> str:
-    """Return a sentence on how many failures it takes to show a case to be under this floor."""
-    failures = failures_to_breach(floor)
+def what_the_floor_catches(entry: Entry) -> str:
+    """Return a sentence on how many failures in a row the entry lets through."""
+    failures = failures_to_breach(entry.floor)
     if failures is None:
-        return "A floor of 0 excuses every failure until the entry expires."
+        return "A floor of 0 is never tested, so the case may stay broken until the entry expires."
+    colour = "red" if failures <= MOST_TRIALS_FOR_A_FLOOR else "undecided"
+    streak = count(min(failures, MOST_TRIALS_FOR_A_FLOOR), "straight failure")
     return (
-        f"Showing a collapse under the floor of {floor:g} takes "
-        f"{count(failures, 'straight failure')} in one build or counted through --history."
+        f"With a floor of {entry.floor:g}, the build is {colour} after {streak}, "
+        "in one build or counted through --history."
     )
 
 

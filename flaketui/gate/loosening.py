@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Mapping
 from datetime import date
 from typing import Literal, NamedTuple
 
+from flaketui.gate.entries import quoted
 from flaketui.gate.looser_rules import looser_rules
 from flaketui.model.baseline import Accepted, Baseline
 from flaketui.model.policy import Entry, Policy
@@ -86,8 +87,17 @@ def looser_quarantine(before: Policy, after: Policy, today: date) -> Iterator[tu
 
 def terms_of(entry: Entry) -> str:
     """Describe what an entry covers, for how long, and who owns it."""
-    only = f"on {some_of(entry.variants, 10)} " if entry.variants else ""
-    return f"{only}until {entry.expires}, floor {entry.floor:g}, owner {one_line(entry.owner)}"
+    terms = f"until {entry.expires}, floor {entry.floor:g}, owner {one_line(entry.owner)}"
+    if entry.variants:
+        terms = f"on {some_of(entry.variants, 10)} {terms}"
+    if entry.suite:
+        terms = f"in {some_of(entry.suite, 10)} {terms}"
+    return terms if entry.fails_with is None else f"{terms}, for {failures_of(entry)}"
+
+
+def failures_of(entry: Entry) -> str:
+    """Describe the failures that an entry excuses."""
+    return "any failure" if entry.fails_with is None else f"only {quoted(entry.fails_with)}"
 
 
 def extension(old: Entry, new: Entry) -> str | None:
@@ -100,9 +110,15 @@ def wider_terms(old: Entry, new: Entry) -> dict[str, str]:
     wider = {}
     if new.floor < old.floor:
         wider["floor"] = f"floor fell from {old.floor:g} to {new.floor:g}"
-    if not all(map(old.covers, new.variants or [""])):
-        now = some_of(new.variants, 10) or "all"
-        wider["variants"] = f"variants went from {some_of(old.variants, 10)} to {now}"
+    for key in ("variants", "suite"):
+        was, now = getattr(old, key), getattr(new, key)
+        if was and (not now or set(now) - set(was)):
+            wider[key] = f"{key} went from {some_of(was, 10)} to {some_of(now, 10) or 'all'}"
+    if old.fails_with is not None:
+        if new.fails_with is None:
+            wider["fails_with"] = "fails_with is gone, so it excuses any failure"
+        elif gained := [each for each in new.fails_with if each not in old.fails_with]:
+            wider["fails_with"] = f"fails_with gained {quoted(gained)}"
     return wider
 
 

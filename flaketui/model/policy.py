@@ -10,10 +10,13 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from flaketui.model.results import CaseKey
-from flaketui.model.schema import Coerce, Count, Positive, Share, Text, Texts
+from flaketui.model.schema import Coerce, Count, Positive, Share, Text, Texts, as_list
 
 _Chance = Annotated[float, Meta(gt=0, lt=1, description="a number between 0 and 1, such as 0.05")]
 _ExitCodes = Annotated[tuple[int, ...], Meta(description="a list of numbers, such as [1, 100]")]
+_Variants = Annotated[
+    tuple[str, ...], Meta(description='a list of text, such as ["linux"]'), Coerce(as_list)
+]
 _Issue = Annotated[
     str,
     Meta(description="a link or a number"),
@@ -52,11 +55,14 @@ class Entry(Struct, frozen=True):
     renewed: date | None = None
     passes: Count | None = None
     trials: Count | None = None
-    variants: Texts = ()
+    variants: _Variants = ()  # none stands for all, and "" for the trials that have no variant
+    suite: Texts = ()
+    fails_with: Texts | None = None  # None excuses any failure
     issue: _Issue | None = None
 
-    def covers(self, variant: str) -> bool:
-        return not self.variants or variant in self.variants
+    def covers(self, key: CaseKey) -> bool:
+        """Say whether the entry is for this variant of its case."""
+        return not self.variants or key.variant in self.variants
 
     def days_left(self, today: date) -> int:
         """Return 0 on the last day that the entry counts, and less once it has expired."""
@@ -80,7 +86,7 @@ class Policy(Struct, frozen=True, forbid_unknown_fields=True):
 
     def entry_for(self, key: CaseKey) -> Entry | None:
         entry = self.quarantine.get(key.id)
-        return entry if entry and entry.covers(key.variant) else None
+        return entry if entry and entry.covers(key) else None
 
     def entry_in_force(self, key: CaseKey, today: date) -> Entry | None:
         entry = self.entry_for(key)

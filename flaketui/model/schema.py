@@ -17,13 +17,13 @@ class Coerce:
     function: Callable[[Any], Any]
 
 
-def _as_list(value: object) -> object:
+def as_list(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
 
 Text = Annotated[str, Meta(pattern=r"\S", description="some text in quotes")]
 Texts = Annotated[
-    tuple[Text, ...], Meta(description='a list of text, such as ["a", "b"]'), Coerce(_as_list)
+    tuple[Text, ...], Meta(description='a list of text, such as ["a", "b"]'), Coerce(as_list)
 ]
 Share = Annotated[float, Meta(ge=0, le=1, description="a number from 0 to 1, such as 0.8")]
 Positive = Annotated[int, Meta(ge=1, description="a whole number, 1 or more")]

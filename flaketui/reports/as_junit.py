@@ -158,7 +158,9 @@ def _why_red(ruling: Ruling, case: CaseVerdict, tally: Tally, red: Finding) -> s
     if red.rule == "baseline" and ruling.comparison:
         pair = ruling.comparison.pairs[case.key]
         return _below(pair.now, "baseline", pair.then.rate or 0)
-    if red.rule == "floor" and (entry := ruling.policy.entry_for(case.key)):
+    entry = ruling.policy.entry_for(case.key)
+    # The history may be under the floor while this build's few trials are not.
+    if red.rule == "floor" and entry and (case.build.rate or 0) < entry.floor:
         return _below(case.build, "quarantine floor", entry.floor)
     is_plain = red.rule in ("failure", "invariant") and tally.failures
     return _below(tally, "threshold", 1) if is_plain else red.detail

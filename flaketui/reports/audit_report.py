@@ -14,7 +14,11 @@ from flaketui.reports.layout import aligned
 from flaketui.triage.audit import Audit, AuditedEntry
 from flaketui.triage.trail import Event, terms_of_rule
 
-_FLAG_WORDS = {"earned_release": "earned release", "unmatched": "matches nothing"}
+_FLAG_WORDS = {
+    "new_failure": "new failure",
+    "earned_release": "earned release",
+    "unmatched": "matches nothing",
+}
 _EVENT_HEADING = ("when", "who", "commit", "what")
 
 
@@ -137,6 +141,8 @@ def _next_steps(audited: AuditedEntry) -> Iterator[str]:
     renew, remove = (quarantine_command(verb, case) for verb in ("renew", "remove"))
     if "collapsed" in flags:
         yield "Fix it: it is under its floor, which is more than noise."
+    elif "new_failure" in flags:
+        yield "Fix it: it fails in a way that its entry does not excuse."
     elif "earned_release" in flags:
         yield f"It ends on {PASSES_FOR_RELEASE} straight passes. To release: {remove}"
     elif "unmatched" in flags:
@@ -175,6 +181,8 @@ def _entry_json(audited: AuditedEntry) -> dict[str, Any]:
     return {
         "id": entry.case,
         "variants": entry.variants,
+        "suite": entry.suite,
+        "fails_with": entry.fails_with,
         "owner": entry.owner,
         "reason": entry.reason,
         "issue": entry.issue,

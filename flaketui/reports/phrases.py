@@ -31,6 +31,7 @@ _BLAME = {
     "invariant": "against an invariant",
     "not_a_test": "outside any test",
     "floor": "under a quarantine floor",
+    "new_failure": "failing in a new way",
     "baseline": "worse than the baseline",
     "min_pass_rate": "under min_pass_rate",
 }

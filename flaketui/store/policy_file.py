@@ -20,7 +20,9 @@ from flaketui.model.schema import Positive, Table
 from flaketui.store.toml.toml_file import TomlFile
 
 FILE_NAME = "quarantine.toml"
-FORMAT = 1
+FORMAT = 2
+_KEYS_OF_VERSION_2 = ("fails_with", "suite")
+_SLIPS = {"variant": "variants", "failswith": "fails_with", "failwith": "fails_with"}
 NEW_FILE = f"# Read by `flaketui gate`. Edit it by hand or in the console.\nversion = {FORMAT}\n"
 
 
@@ -60,7 +62,10 @@ def parse_profiles(file: TomlFile) -> dict[str | None, Policy]:
         profiles = convert(settings.pop("profiles", {}), Table, ("policy", "profiles"))
         shared = {
             "rules": tuple(_rule(name, table) for name, table in rules.items()),
-            "quarantine": {case: _entry(case, each) for case, each in document.quarantine.items()},
+            "quarantine": {
+                case: _entry(case, table, document.version)
+                for case, table in document.quarantine.items()
+            },
         }
         policies: dict[str | None, Policy] = {}
         policies[None] = _policy(settings, ("policy",), **shared, set=None, runs=None)
@@ -112,19 +117,38 @@ def _rule(name: str, table: object) -> Rule:
     return rule
 
 
-def _entry(case: str, value: object) -> Entry:
+def _entry(case: str, value: object, version: int) -> Entry:
     at = ("quarantine", case)
     table = convert(value, Table, at)
     if table and all(isinstance(each, dict) for each in table.values()):
         fix = 'Put the whole id in quotes: [quarantine."tests.test_api::test_login"].'
         raise SchemaError("the dots in this id split it into tables", fix, at)
-    if "variant" in table:  # taken for a key of the team's own, it would widen the entry unseen
-        raise SchemaError('unknown key "variant"', 'Did you mean "variants"?', (*at, "variant"))
-    entry = convert(table, Entry, at, case=case)
+    for key in table.keys() - {*Entry.__struct_fields__}:
+        # Taken for a key of the team's own, a slip would widen the entry unseen.
+        meant = _SLIPS.get(re.sub("[-_]", "", key.lower()))
+        if meant:
+            raise SchemaError(f'unknown key "{key}"', f'Did you mean "{meant}"?', (*at, key))
+    entry = convert(upgraded_entry(table, version), Entry, at, case=case)
     if not entry.variants and "variants" in table:
         fix = "List some, or delete the key to cover every variant."
         raise SchemaError("variants is empty", fix, (*at, "variants"))
     return entry
+
+
+def upgraded_entry(table: Table, version: int) -> Table:
+    """Return an entry's table as the current format has it.
+
+    In version 1, `suite` and `fails_with` were free for a team's own use, so they get the prefix
+    `own_`. A list in `fails_with` shows that the entry was written for version 2.
+    """
+    if version > 1 or isinstance(table.get("fails_with"), list):
+        return table
+    return {f"own_{key}" if key in _KEYS_OF_VERSION_2 else key: each for key, each in table.items()}
+
+
+def needs_version_2(table: Table) -> bool:
+    """Say whether a reader of version 1 would take this entry to excuse more than it does."""
+    return any(key in table for key in _KEYS_OF_VERSION_2)
 
 
 def _check_dates(file: TomlFile, entry: Entry, today: date, longest: int) -> None:

@@ -9,8 +9,8 @@ from flaketui.model.policy import Rule
 from flaketui.triage.trail import Event, read_trail
 from flaketui.workspace import Workspace
 
-Flag = Literal["collapsed", "expired", "expiring", "earned_release", "unmatched"]
-URGENT: tuple[Flag, ...] = ("collapsed", "expired", "expiring")
+Flag = Literal["collapsed", "new_failure", "expired", "expiring", "earned_release", "unmatched"]
+URGENT: tuple[Flag, ...] = ("collapsed", "new_failure", "expired", "expiring")
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,7 @@ class AuditedEntry:
         standing = self.standing
         raised: dict[Flag, bool] = {
             "collapsed": standing.has_collapsed,
+            "new_failure": standing.has_new_failure,
             "expired": standing.days_left < 0,
             "expiring": standing.is_expiring,
             "earned_release": standing.earned_release,

@@ -1,28 +1,25 @@
 """Adding, changing, renewing and releasing quarantine entries, with what is proposed for each."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from datetime import date, timedelta
 
-from flaketui.analysis.causes import LOOKS_LIKE_A_REGRESSION, has_fallen
 from flaketui.analysis.stats.intervals import proposed_floor
-from flaketui.analysis.stats.tally import Tally
-from flaketui.analysis.verdicts import CaseVerdict, worst_first
-from flaketui.gate.entries import Standing, what_the_floor_catches
-from flaketui.gate.ruling import Ruling
+from flaketui.analysis.verdicts import CaseVerdict
+from flaketui.gate.entries import NO_MESSAGE, unlisted_failures
 from flaketui.model.errors import FlaketuiError, did_you_mean
 from flaketui.model.policy import Entry
 from flaketui.model.results import CaseKey
 from flaketui.model.text import encodable
-from flaketui.model.words import count, some_of
+from flaketui.model.words import count
+from flaketui.store.policy_file import FORMAT, needs_version_2, upgraded_entry
 from flaketui.store.toml.edits import Rewrite
 from flaketui.store.toml.splice import Table
 from flaketui.triage.owners import Owners
 from flaketui.triage.staging import Step, Triage
-from flaketui.workspace import Workspace
+from flaketui.triage.targets import Target, named_target, obstacle, require_case
 
-_USUAL_DAYS = 30
-_ENOUGH_TO_CALL_BROKEN = 10
+_DEFAULT_DAYS = 30
 
 
 @dataclass(frozen=True)
@@ -35,46 +32,25 @@ class Terms:
     floor: float | None = None
     issue: str | None = None
 
-    def over(self, table: Table) -> Table:
-        chosen = {
-            key: encodable(value).strip() if isinstance(value, str) else value
-            for key, value in asdict(self).items()
-            if value is not None
-        }
-        merged = {key: value for key, value in (table | chosen).items() if chosen.get(key) != ""}
+    def applied_to(self, table: Table) -> Table:
+        """Return the table with these terms. An empty text removes its key."""
+        table = dict(table)
+        for key, value in asdict(self).items():
+            if isinstance(value, str):
+                value = encodable(value).strip()
+            if value == "":
+                table.pop(key, None)
+            elif value is not None:
+                table[key] = value
         for key, fix in (("reason", "Say why it is noise."), ("owner", "Name who will fix it.")):
-            if not merged.get(key):
+            if not table.get(key):
                 raise FlaketuiError(f"The {key} is missing", fix)
-        return merged
-
-
-@dataclass(frozen=True)
-class Target:
-    """A case to quarantine: the named variants, or all of them."""
-
-    id: str
-    variants: tuple[str, ...]
-    cases: list[CaseVerdict]  # worst first
-
-    @property
-    def label(self) -> str:
-        return CaseKey(self.id, ", ".join(self.variants)).label
-
-    @property
-    def evidence(self) -> Tally:
-        """That of the worst variant, since the floor has to hold for each."""
-        return self.cases[0].tally if self.cases else Tally()
-
-    @property
-    def never_passed(self) -> bool:
-        return any(case.tally.attempted and not case.tally.passes for case in self.cases)
-
-    @property
-    def is_thin(self) -> bool:
-        return self.evidence.measured < _ENOUGH_TO_CALL_BROKEN
+        return table
 
 
 class Quarantining:
+    """Proposes entries from the evidence, and makes the steps that write them."""
+
     def __init__(self, triage: Triage) -> None:
         self._triage = triage
         self._owners = Owners(triage.workspace.repo)
@@ -84,15 +60,10 @@ class Quarantining:
         return self._triage.ruling.circumstances.today
 
     def target(self, case: str, variants: Sequence[str] = ()) -> Target:
-        known = self._triage.ruling.verdicts.variants_of(case)
-        chosen = (each for each in known if not variants or each.key.variant in variants)
-        return Target(case, tuple(variants), worst_first(chosen))
-
-    def typed_target(self, case: str, variants: Sequence[str]) -> Target:
         """Return the target that a user named, or raise if it is unknown or already covered."""
-        target, workspace = self.target(case, variants), self._triage.workspace
-        entry = self._triage.ruling.policy.quarantine.get(case)
-        if entry and all(map(entry.covers, variants or [""])):
+        workspace = self._triage.workspace
+        target = named_target(self._triage.ruling, case, variants)
+        if self.is_covered(target):
             fix = "Use `flaketui quarantine renew` for more time, or remove it first."
             problem = f"{target.label} is already quarantined"
             raise FlaketuiError(problem, fix, file=workspace.policy_path)
@@ -100,118 +71,97 @@ class Quarantining:
             require_case(case, workspace, variants)
         return target
 
-    def targets(self, keys: Iterable[CaseKey]) -> list[Target]:
-        variants: dict[str, list[str]] = {}
-        for key in keys:
-            variants.setdefault(key.id, []).append(key.variant)
-        return [self.target(case, () if "" in each else each) for case, each in variants.items()]
-
-    def obstacle(self, target: Target) -> str | None:
-        """Why a quarantine would excuse nothing."""
-        if any(case.trials.not_a_test for case in target.cases):
-            return f"{target.label} is a collection, build or hook failure, not a test"
-        for rule in self._triage.ruling.policy.rules_for(target.id):
-            if rule.invariant and not rule.checks:
-                return f'{target.label} is under the invariant "{rule.name}", which nothing excuses'
-        return None
-
-    def proposal(self, target: Target) -> Table:
-        evidence = target.evidence
-        if entry := self._triage.ruling.policy.quarantine.get(target.id):
-            # An id has one entry. Its floor stays, or joining would loosen it for the others.
-            table = dict(self.current(target.id))
-            table.pop("variants", None)
-            joined = sorted({*entry.variants, *target.variants})
-            return table | ({"variants": joined} if entry.variants and target.variants else {})
-        return {
-            "owner": self._owners.of(target.cases[0].trials if target.cases else None),
-            "reason": "",
-            "added": self.today,
-            "expires": self._usual_expiry(),
-            **({"passes": evidence.passes, "trials": evidence.measured} if target.cases else {}),
-            "floor": _floor_for(target.cases),
-            **({"variants": list(target.variants)} if target.variants else {}),
-        }
-
-    def renewal(self, case: str) -> Table:
-        """A fresh floor, unless a rate is under the old one: that must not become normal."""
-        table = self.current(case) | {"renewed": self.today, "expires": self._usual_expiry()}
-        standing = self._triage.ruling.standing(case)
-        cases = [each for each in standing.cases if each.tally.measured]
-        if cases and all((each.tally.rate or 0) >= standing.entry.floor for each in cases):
-            table["floor"] = _floor_for(cases)
-        return table
-
-    def add(self, targets: Sequence[Target], terms: Terms) -> Step:
-        for target in targets:
-            if obstacle := self.obstacle(target):
-                raise FlaketuiError(obstacle, "It cannot be quarantined: fix it instead.")
-        tables = {target.id: terms.over(self.proposal(target)) for target in targets}
-        return self._step("Quarantine", tables)
-
-    def change(self, cases: Sequence[str], terms: Terms) -> Step:
-        return self._step(
-            "Edit the quarantine of", {case: terms.over(self.current(case)) for case in cases}
-        )
-
-    def renew(self, cases: Sequence[str], terms: Terms) -> Step:
-        return self._step(
-            "Renew the quarantine of", {case: terms.over(self.renewal(case)) for case in cases}
-        )
-
-    def release(self, cases: Sequence[str]) -> Step:
-        for case in cases:
-            self.current(case)
-        return self._step("Release", dict.fromkeys(cases))
-
-    def _step(self, verb: str, tables: dict[str, Table] | dict[str, None]) -> Step:
-        edits = tuple(
-            Rewrite(("quarantine", case), self._triage.table(("quarantine", case)), table)
-            for case, table in tables.items()
-        )
-        return Step(f"{verb} {subject(list(tables))}", edits)
+    def is_covered(self, target: Target) -> bool:
+        """Say whether an entry is already for these variants, and for the failures seen."""
+        has_entry = target.id in self._triage.ruling.policy.quarantine
+        return has_entry and self.proposal(target) == self.current(target.id)
 
     def current(self, case: str) -> Table:
+        """Return the entry's table, with the staged edits, or raise if there is none."""
         table = self._triage.table(("quarantine", case))
         if table is None:
             listing = "`flaketui quarantine list` shows what is."
             fix = did_you_mean(case, self._triage.ruling.policy.quarantine, listing)
             file = self._triage.workspace.policy_path
             raise FlaketuiError(f"{CaseKey(case).label} is not quarantined", fix, file=file)
+        return upgraded_entry(table, self._version or FORMAT)
+
+    def proposal(self, target: Target) -> Table:
+        """Propose an entry that excuses the failures that were seen, where they were seen."""
+        if entry := self._triage.ruling.policy.quarantine.get(target.id):
+            return self._widened(entry, target)
+        table: Table = {
+            "owner": self._owners.of(target.cases[0].trials if target.cases else None),
+            "reason": "",
+            "added": self.today,
+            "expires": self._default_expiry(),
+        }
+        if target.cases:
+            table |= {"passes": target.evidence.passes, "trials": target.evidence.measured}
+        table["floor"] = _floor_for(target.cases)
+        if target.variants:
+            table["variants"] = list(target.variants)
+        return table | _fails_with(target.cases)
+
+    def renewal(self, case: str) -> Table:
+        """Propose more time. The evidence may raise the floor and narrow the entry, no more."""
+        table = self.current(case) | {"renewed": self.today, "expires": self._default_expiry()}
+        standing = self._triage.ruling.standing(case)
+        table["floor"] = max(table["floor"], _floor_for(standing.cases))
+        return _fails_with(standing.cases) | table
+
+    def add(self, targets: Sequence[Target], terms: Terms) -> Step:
+        for target in targets:
+            if reason := obstacle(target, self._triage.ruling):
+                raise FlaketuiError(reason, "It cannot be quarantined: fix it instead.")
+        tables = {target.id: terms.applied_to(self.proposal(target)) for target in targets}
+        return self._step("Quarantine", tables)
+
+    def change(self, cases: Sequence[str], terms: Terms) -> Step:
+        tables = {case: terms.applied_to(self.current(case)) for case in cases}
+        return self._step("Edit the quarantine of", tables)
+
+    def renew(self, cases: Sequence[str], terms: Terms) -> Step:
+        tables = {case: terms.applied_to(self.renewal(case)) for case in cases}
+        return self._step("Renew the quarantine of", tables)
+
+    def release(self, cases: Sequence[str]) -> Step:
+        for case in cases:
+            self.current(case)
+        return self._step("Release", dict.fromkeys(cases))
+
+    def _widened(self, entry: Entry, target: Target) -> Table:
+        """Extend an id's one entry to the target. A lower floor would loosen it for the rest."""
+        table = dict(self.current(target.id))
+        variants = {*target.variants, *(case.key.variant for case in target.cases)}
+        if not variants:
+            table.pop("variants", None)
+        elif entry.variants and not variants.issubset(entry.variants):
+            table["variants"] = sorted(variants.union(entry.variants))
+        if unlisted := _unlisted(target.cases, entry.fails_with):
+            table["fails_with"] = [*(entry.fails_with or ()), *unlisted]
         return table
 
-    def _usual_expiry(self) -> date:
+    def _step(self, verb: str, tables: Mapping[str, Table | None]) -> Step:
+        description, edits = f"{verb} {subject(list(tables))}", []
+        if self._version != FORMAT and any(map(needs_version_2, filter(None, tables.values()))):
+            # An older flaketui must refuse the file, or it would excuse more than the entry says.
+            edits.append(Rewrite((), {"version": self._version}, {"version": FORMAT}))
+            entries = self._triage.ruling.policy.quarantine
+            tables = {**{case: self.current(case) for case in entries}, **tables}
+        for case, table in tables.items():
+            before = self._triage.table(("quarantine", case))
+            if table != before:
+                edits.append(Rewrite(("quarantine", case), before, table))
+        return Step(description, tuple(edits))
+
+    @property
+    def _version(self) -> int | None:
+        return (self._triage.table(()) or {}).get("version")
+
+    def _default_expiry(self) -> date:
         longest = self._triage.ruling.policy.max_quarantine_days
-        return self.today + timedelta(min(_USUAL_DAYS, longest))
-
-
-def require_case(case: str, workspace: Workspace, variants: Sequence[str] = ()) -> None:
-    """Raise if the results lack a case, or one of these variants of it."""
-    label, file = CaseKey(case).label, some_of(workspace.paths)
-    known = [each.key.variant for each in workspace.ruling.verdicts.variants_of(case)]
-    if not known:
-        ids = [key.id for key in workspace.loaded.results.cases]
-        same_name = [each for each in ids if each.endswith("::" + case.rpartition("::")[2])]
-        fix = did_you_mean(case, ids, "`flaketui report` lists the ids.")
-        fix = f'Did you mean "{same_name[0]}"?' if same_name else fix
-        raise FlaketuiError(f"there is no case {label}", fix, file=file)
-    for variant in variants:
-        if variant not in known:
-            fix = f"It has: {some_of(known, 10)}." if any(known) else "Leave out --variant."
-            raise FlaketuiError(f'{label} has no variant "{variant}"', fix, file=file)
-
-
-def refuse_broken(targets: Sequence[Target]) -> None:
-    """Raise if a case never passed."""
-    for target in targets:
-        if target.never_passed:
-            first = "Run more trials to tell, or" if target.is_thin else "Fix it, or"
-            problem = (
-                f"{target.label} did not pass ({target.evidence.fraction}), so it may be a bug"
-            )
-            raise FlaketuiError(
-                problem, f"{first} add --broken to quarantine it with a floor of 0."
-            )
+        return self.today + timedelta(min(_DEFAULT_DAYS, longest))
 
 
 def _floor_for(cases: Iterable[CaseVerdict]) -> float:
@@ -219,24 +169,16 @@ def _floor_for(cases: Iterable[CaseVerdict]) -> float:
     return min((proposed_floor(each.passes, each.measured) for each in tallies), default=0.0)
 
 
+def _unlisted(cases: Iterable[CaseVerdict], listed: tuple[str, ...] | None) -> list[str]:
+    return unlisted_failures((trial for case in cases for trial in case.observations()), listed)
+
+
+def _fails_with(cases: Iterable[CaseVerdict]) -> Table:
+    """Return the key that lists the cases' failures, or no key if none of them said anything."""
+    seen = _unlisted(cases, ())
+    return {} if seen in ([], [NO_MESSAGE]) else {"fails_with": seen}
+
+
 def subject(cases: Sequence[str]) -> str:
+    """Name one case, or count several."""
     return CaseKey(cases[0]).label if len(cases) == 1 else count(len(cases), "case")
-
-
-def cautions(standing: Standing, before: Entry | None, ruling: Ruling) -> list[str]:
-    """What to know about an entry that is being made, or changed from `before`."""
-    entry, said = standing.entry, []
-    for case in standing.cases[:1]:
-        cause = ruling.cause(case)
-        if cause and (cause.name in LOOKS_LIKE_A_REGRESSION or has_fallen(case)):
-            said.append(f"This looks like a regression, not noise. {cause.evidence}")
-    if before and before.variants and before.variants != entry.variants:
-        others = some_of(before.variants)
-        said.append(f"It joins the entry for {others}: they share one owner, reason and floor.")
-    if before and before.floor != entry.floor:
-        way = "drops" if entry.floor < before.floor else "rises"
-        said.append(f"The floor {way} from {before.floor:g} to {entry.floor:g}.")
-    tallies = [case.tally for case in standing.cases]
-    if tallies and not any(each.failures or each.errors for each in tallies):
-        said.append("Nothing failed in these results, so there is nothing to excuse yet.")
-    return [*said, what_the_floor_catches(entry.floor)]

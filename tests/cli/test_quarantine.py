@@ -7,13 +7,16 @@ import pytest
 
 from tests.support import (
     TODAY,
+    baseline,
     case,
     entry,
     git,
+    history,
     in_subprocess,
     needs_git,
     records,
     rule,
+    scored,
     trials,
     write,
 )
@@ -78,7 +81,7 @@ def test_a_case_that_never_passed_takes_a_deliberate_step(add, entries, policy_p
     refused = add("a")
     assert (refused.exit_code, policy_path.exists()) == (2, False)
     assert "Run more trials" in refused.stderr
-    assert "excuses every failure" in add("a", "--broken").stdout
+    assert "never tested" in add("a", "--broken").stdout
     assert entries()["a"]["floor"] == 0
 
 
@@ -128,9 +131,10 @@ def test_a_variant_joins_an_entry_without_lowering_its_floor(add, entries):
 
 
 @pytest.mark.parametrize(
-    ("outcomes", "floor"), [("P" * 9 + "F", 0.59), ("F", 0.39), ("PP" + "F" * 8, 0.39)]
+    ("outcomes", "floor"),
+    [("P" * 9 + "F", 0.59), ("P", 0.39), ("PPF", 0.39), ("F", 0.39), ("PP" + "F" * 8, 0.39)],
 )
-def test_renewing_proposes_a_fresh_floor_but_never_excuses_a_collapse(
+def test_renewing_may_raise_the_floor_and_never_lowers_it(
     flaketui, entries, policy_path, outcomes, floor
 ):
     write(policy_path, entry("a", added="2026-10-01", expires="2026-10-31"))
@@ -138,6 +142,108 @@ def test_renewing_proposes_a_fresh_floor_but_never_excuses_a_collapse(
     renewed = entries()["a"]
     assert (renewed["added"], renewed["renewed"]) == (date(2026, 10, 1), TODAY)
     assert (renewed["expires"], renewed["floor"]) == (date(2027, 1, 24), floor)
+
+
+def test_only_the_floor_option_lowers_a_floor(flaketui, entries, policy_path):
+    write(policy_path, entry("a"))
+    flaketui("quarantine", "renew", "a", "--floor", "0.1")
+    assert entries()["a"]["floor"] == 0.1
+
+
+def test_a_case_that_passed_at_all_gets_a_floor_above_0(add, entries):
+    records(scored("a", 1, 400))
+    assert add("a").exit_code == 0
+    assert entries()["a"]["floor"] == 0.0004
+
+
+@pytest.mark.parametrize(
+    ("failures", "expected"),
+    [
+        ([{"failure_type": "OSError"}, {"failure_type": "KeyError"}], ["KeyError", "OSError"]),
+        ([{"checks": {"tone": False, "cites": True}, "message": "rude"}], ["tone"]),
+        ([{"message": "No reply in 30s"}, {"message": "No reply in 9s"}], ["No reply in #"]),
+        ([{"message": "\x1b\u202e '\" \\ 1-#… /tmp/1 x" * 40}], ...),
+        ([{"failure_type": "OSError"}, {}], ["(no message)", "OSError"]),
+        ([{}], None),
+    ],
+)
+def test_a_new_entry_lists_the_failures_seen_and_excuses_its_own_evidence(
+    flaketui, add, entries, failures, expected
+):
+    rows = case("a", "PPP") + [row for each in failures for row in case("a", "F", **each)]
+    records(rows)
+    add("a")
+    assert expected is ... or entries()["a"].get("fails_with") == expected
+    assert flaketui("gate", "results.jsonl").exit_code == 0
+    records(rows + case("a", "F", failure_type="PermissionError"))
+    assert flaketui("gate", "results.jsonl").exit_code == (0 if expected is None else 1)
+
+
+def test_adding_again_is_how_a_new_failure_is_excused_and_renewing_is_not(flaketui, add, entries):
+    records(case("a", "P" * 9 + "F", failure_type="OSError"))
+    add("a")
+    records(case("a", "PPPFF", failure_type="KeyError"))
+    assert flaketui("quarantine", "audit", "--from", "results.jsonl").exit_code == 1
+    flaketui("quarantine", "renew", "a", "--from", "results.jsonl")
+    assert entries()["a"]["fails_with"] == ["OSError"]
+    add("a")
+    assert (entries()["a"]["fails_with"], entries()["a"]["floor"]) == (
+        ["OSError", "KeyError"],
+        0.59,
+    )
+    assert add("a").exit_code == 2
+
+
+@pytest.mark.parametrize("top", ["version = 1\n\n", "# Ours\n\n"])
+def test_renewing_narrows_an_old_entry_and_raises_the_version(flaketui, policy_path, top):
+    write(policy_path, top + entry("a"))
+    flaketui("quarantine", "renew", "a", "--expires", "40d")
+    assert policy_path.read_text().startswith(top + "[")
+    flaketui("quarantine", "renew", "a", "--from", records(case("a", "PF", failure_type="OSError")))
+    document = tomllib.loads(policy_path.read_text())
+    assert (document["version"], document["quarantine"]["a"]["fails_with"]) == (2, ["OSError"])
+
+
+def test_a_team_s_own_keys_in_version_1_stay_their_own(flaketui, add, entries, policy_path):
+    write(
+        policy_path, "version = 1\n" + entry("old", more='suite = "smoke"\nfails_with = "ask Kim"')
+    )
+    records(case("old", "PPF", suite="shop") + case("a", "PF", failure_type="OSError"))
+    add("a")
+    assert flaketui("gate", "results.jsonl").exit_code == 0
+    assert (entries()["old"]["own_suite"], entries()["old"]["own_fails_with"]) == (
+        "smoke",
+        "ask Kim",
+    )
+
+
+@pytest.mark.parametrize("failing", ["win", ""])
+def test_a_new_entry_covers_only_the_variants_that_failed(flaketui, add, entries, failing):
+    rows = case("a", "PPF", variant=failing) + case("a", "P" * 20 + "E", variant="mac")
+    records(rows)
+    add("a")
+    assert entries()["a"]["variants"] == [failing]
+    assert flaketui("gate", "results.jsonl").exit_code == 0
+    assert flaketui("gate", records(rows + case("a", "F", variant="mac"))).exit_code == 1
+
+
+@pytest.mark.parametrize("evidence", ["baseline", "history"])
+def test_a_regression_takes_a_deliberate_step(add, entries, policy_path, evidence):
+    if evidence == "baseline":
+        baseline(a=(30, 30))
+        records(scored("a", 9, 30))
+    else:
+        records(history("a", "P" * 40 + "FFPFFFPFFFPFFF"))
+    assert (add("a").exit_code, add("a", "--broken").exit_code) == (2, 2)
+    assert not policy_path.exists()
+    assert add("a", "--allow-regression").exit_code == 0
+    assert list(entries()) == ["a"]
+
+
+def test_a_fall_within_noise_is_no_regression(add):
+    baseline(a=(9, 10))
+    records(scored("a", 7))
+    assert add("a").exit_code == 0
 
 
 @pytest.mark.parametrize("verb", ["renew", "remove"])

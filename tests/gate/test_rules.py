@@ -54,7 +54,7 @@ class TestQuarantine:
     def test_ten_failures_are_under_a_floor_of_39_percent_and_nine_are_not(self):
         assert ruled(trials(a="F" * 10), entry("a")) == ("red", ["floor"])
         assert ruled(trials(a="F" * 9), entry("a")) == ("green", [])
-        assert "takes 10 straight failures" in notes(trials(a="F"), entry("a"))["quarantined"]
+        assert "after 10 straight failures" in notes(trials(a="F"), entry("a"))["quarantined"]
 
     def test_it_counts_on_its_last_day_and_not_after(self):
         assert ruled(trials(a="PF"), entry("a", expires="2026-12-25")) == ("green", [])

@@ -13,7 +13,7 @@ BAD_POLICIES = {
     "fence": ("```toml\nversion = 1\n```", "line 1", "code fence"),
     "no-break space": ("version =\xa01", "line 1", "no-break space"),
     "curly quotes": (entry("a").replace('"ties"', "\u201cties\u201d"), "line 3", "curly quotes"),
-    "newer": ("version = 2", "line 1", "Upgrade flaketui"),
+    "newer": ("version = 3", "line 1", "Upgrade flaketui"),
     "typo": ("[policy]\n\nmax_eror_rate = 0.2", "line 3", 'Did you mean "max_error_rate"'),
     "typo in a table": ("[polcy.rules.a]\ninvariant = true", "line 1", 'Did you mean "policy"'),
     "stray rule": ("[rules.a]\ninvariant = true", "line 1", "Move it under [policy]"),

@@ -33,6 +33,8 @@ async def test_a_case_that_broke_shows_when_why_and_what_changed():
 async def test_quarantining_a_regression_draws_a_warning():
     async with latest(history("a", "P" * 60 + "PF" * 20)) as console:
         await console.press("x")
+        assert "Quarantine a regression?" in console.text()
+        await console.press("j", "enter")
         assert "This looks like a regression" in console.text()
 
 

@@ -98,8 +98,13 @@ def failures_to_breach(floor: float) -> int | None:
 
 
 def proposed_floor(passes: int, trials: int) -> float:
-    """Return the lower end of the 95% interval, rounded down to a whole percent."""
-    return math.floor(wilson(passes, trials)[0] * 100) / 100
+    """Return the lower end of the 95% interval, rounded down to a whole percent.
+
+    Under 1% it keeps one significant digit, because a floor of 0 would never be tested.
+    """
+    lower = wilson(passes, trials)[0]
+    digits = max(2, math.ceil(-math.log10(lower))) if lower else 2
+    return float(math.floor(lower * 10**digits) / 10**digits)
 
 
 def percentile(ordered: Sequence[float], share: float) -> float:

@@ -4,10 +4,12 @@ from collections.abc import Callable, Mapping
 
 from textual.content import Content
 
+from flaketui.gate.loosening import failures_of
 from flaketui.model.results import CaseKey
 from flaketui.reports import phrases
 from flaketui.store.toml.splice import Table
-from flaketui.triage.quarantining import Terms, cautions
+from flaketui.triage.cautions import cautions, what_it_excuses
+from flaketui.triage.quarantining import Terms
 from flaketui.triage.staging import Step, Triage
 from flaketui.triage.typed import parse_terms
 from flaketui.tui.content import (
@@ -49,7 +51,7 @@ class EntryForm(Form):
         self.heading = heading
         self.fields = [_field(name, tables) for name in names]
         self.first_focus = names[0]
-        self.preview_rows = min(12, max(8, len(tables) + 1))
+        self.preview_rows = min(12, max(9, len(tables) + 1))
         self._triage, self._cases, self._make_step = triage, list(tables), make_step
         self._last: tuple[Values, Content] | None = None
 
@@ -70,15 +72,15 @@ class EntryForm(Form):
         rows = [ruling_line(ruling, "Afterwards: ")]
         for standing in standings[:_MAX_DESCRIBED]:
             entry = standing.entry
-            *warnings, floor_note = cautions(standing, before.get(entry.case), ruling)
+            warnings = list(cautions(standing, before.get(entry.case), ruling))
             if len(standings) > 1:
                 name = fit_tail(CaseKey(entry.case).label, min(40, max(map(len, self._cases))))
-                terms = f"  floor {entry.floor:g}. {' '.join(warnings)}"
+                terms = f"  floor {entry.floor:g}, {failures_of(entry)}. {' '.join(warnings)}"
                 rows.append(joined(name, styled(terms, MUTED)))
                 continue
             rows += [styled(phrases.verdict_sentence(case.tally)) for case in standing.cases[:1]]
             rows += [styled(warning, WARNING) for warning in warnings]
-            rows.append(styled(floor_note, MUTED))
+            rows += [styled(note, MUTED) for note in what_it_excuses(entry)]
         return lines([*rows, *and_more(len(standings), _MAX_DESCRIBED)])
 
 

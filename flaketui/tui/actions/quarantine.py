@@ -4,25 +4,29 @@ from functools import partial
 
 from flaketui.model.results import CaseKey
 from flaketui.model.words import count, some_of
-from flaketui.triage.quarantining import Target, subject
+from flaketui.triage.quarantining import subject
+from flaketui.triage.targets import Target, chosen_targets, obstacle, regression
 from flaketui.tui.actions.entry_form import EntryForm
 from flaketui.tui.dialogs import Choice, ChoiceDialog
 from flaketui.tui.screens.cases import CasesScreen
 
 
 def quarantine(screen: CasesScreen) -> None:
-    """Quarantine the chosen cases. If all have entries, offer what can be done with those."""
-    editor, policy = screen.session.quarantine, screen.triage.ruling.policy
+    """Quarantine the chosen cases. If entries cover them all, offer what can be done with those."""
+    editor, ruling = screen.session.quarantine, screen.triage.ruling
     keys = screen.chosen("edit" if screen.panes.on_entries else "quarantine")
     if not keys:
         return
-    targets = editor.targets(key for key in keys if not policy.entry_for(key))
-    if screen.panes.on_entries or not targets:
+    chosen = [] if screen.panes.on_entries else chosen_targets(ruling, keys)
+    targets = [target for target in chosen if not editor.is_covered(target)]
+    obstacles = list(filter(None, (obstacle(target, ruling) for target in targets)))
+    doubtful = [each for each in targets if each.never_passed or regression(each, ruling)]
+    if not targets:
         _offer_changes(screen, screen.panes.chosen_entries())
-    elif obstacles := [obstacle for obstacle in map(editor.obstacle, targets) if obstacle]:
+    elif obstacles:
         screen.refuse(f"{obstacles[0]}. It cannot be quarantined.")
-    elif any(target.never_passed for target in targets):
-        _confirm_broken(screen, targets)
+    elif doubtful:
+        _confirm(screen, targets, doubtful)
     else:
         _add(screen, targets)
 
@@ -51,7 +55,7 @@ def _offer_changes(screen: CasesScreen, cases: list[str]) -> None:
     entries = "entry" if len(cases) == 1 else "entries"
     choices = [
         Choice(f"Edit the {entries}", partial(_edit, screen, cases), "e"),
-        Choice("Renew: more time, and a fresh floor", partial(renew, screen), "n"),
+        Choice("Renew: more time, and a floor that is no lower", partial(renew, screen), "n"),
         Choice("Release: failures count again", partial(release, screen), "d"),
     ]
     screen.app.push_screen(ChoiceDialog(subject(cases), "Already in quarantine.", choices))
@@ -72,20 +76,25 @@ def _add(screen: CasesScreen, targets: list[Target]) -> None:
     screen.ask(EntryForm(f"Quarantine {name}", screen.triage, tables, partial(editor.add, targets)))
 
 
-def _confirm_broken(screen: CasesScreen, targets: list[Target]) -> None:
-    broken = [target for target in targets if target.never_passed]
-    passing = [target for target in targets if not target.never_passed]
-    names = some_of([f"{target.label} ({target.evidence.fraction})" for target in broken])
-    question = f"{names} did not pass. That may be a defect, not noise."
-    question += " A floor of 0 excuses every failure."
+def _confirm(screen: CasesScreen, targets: list[Target], doubtful: list[Target]) -> None:
+    """Ask before quarantining the `doubtful` targets, which never passed or have regressed."""
+    broken = [target for target in doubtful if target.never_passed]
+    falls = list(filter(None, (regression(each, screen.triage.ruling) for each in doubtful)))
+    sentences = [f"{some_of(falls)}: that is a regression, not noise."] if falls else []
+    if broken:
+        names = some_of([f"{target.label} ({target.evidence.fraction})" for target in broken])
+        sentences.append(f"{names} did not pass, so it may be a bug. A floor of 0 is never tested.")
+    question = " ".join(sentences)
     # No letter chooses here, so that a reason typed from habit does not count as consent.
+    consent = "Quarantine it as broken" if broken else "Quarantine the regression"
     choices = [
         Choice("Cancel, and fix it instead"),
-        Choice("Quarantine it as broken", partial(_add, screen, targets)),
+        Choice(consent, partial(_add, screen, targets)),
     ]
-    if passing:
-        label = f"Quarantine only the {count(len(passing), 'case')} that passed at times"
-        choices.insert(0, Choice(label, partial(_add, screen, passing)))
+    doubtful_ids = {target.id for target in doubtful}
+    if flaky := [target for target in targets if target.id not in doubtful_ids]:
+        label = f"Quarantine only the {count(len(flaky), 'flaky case')}"
+        choices.insert(0, Choice(label, partial(_add, screen, flaky)))
     if thin := [case.key for target in broken if target.is_thin for case in target.cases]:
         question += " After so few trials, it may yet pass at times"
         if screen.session.reruns.can_run(thin):
@@ -93,7 +102,8 @@ def _confirm_broken(screen: CasesScreen, targets: list[Target]) -> None:
         else:
             question += ": run it a few more times, and open all the reports together"
         question += "."
-    screen.app.push_screen(ChoiceDialog("Quarantine a broken case?", question, choices))
+    heading = "Quarantine a regression?" if falls else "Quarantine a broken case?"
+    screen.app.push_screen(ChoiceDialog(heading, question, choices))
 
 
 def _rerun(screen: CasesScreen, keys: list[CaseKey]) -> None:

@@ -9,6 +9,7 @@ from flaketui.analysis.drops import tally_of
 from flaketui.analysis.stats.exact import p_of_drop
 from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.gate.entries import Standing
+from flaketui.gate.loosening import failures_of
 from flaketui.gate.ruling import Ruling
 from flaketui.model.text import one_line
 from flaketui.model.words import p_value
@@ -102,6 +103,8 @@ def _entry_line(standing: Standing) -> Content:
     facts = [phrases.time_left(standing), f"floor {entry.floor:g}", one_line(entry.owner, 80)]
     if standing.state in ("matches nothing", "earned release"):
         facts.insert(0, standing.state)
+    if entry.fails_with is not None:
+        facts.append(f"excuses {failures_of(entry)}")
     if entry.issue:
         facts.append(one_line(entry.issue))
     reason = labelled(f"Quarantine: {one_line(entry.reason, 300)}", UNKNOWN)

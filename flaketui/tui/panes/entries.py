@@ -21,6 +21,7 @@ from flaketui.tui.styles import (
 _STATE_STYLES = {
     "expired": BAD,
     "under its floor": BAD,
+    "new failure": BAD,
     "expiring": WARNING,
     "matches nothing": WARNING,
     "earned release": GOOD,

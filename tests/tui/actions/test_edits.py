@@ -3,7 +3,7 @@ from datetime import date
 
 from scipy import stats
 
-from tests.support import TODAY, case, entry, rule, trials, write
+from tests.support import TODAY, baseline, case, entry, rule, scored, trials, write
 from tests.tui.driver import opened
 
 CITE = trials(cite="PPFPPFPPFP")
@@ -71,11 +71,33 @@ async def test_a_broken_case_takes_a_deliberate_step_that_a_typed_reason_is_not(
         assert "known bug · 30 days left · floor 0 " in console.text()
 
 
+async def test_a_regression_takes_a_deliberate_step(policy_path):
+    baseline(a=(30, 30))
+    async with opened(scored("a", 9, 30)) as console:
+        await console.press("x")
+        assert "fell from 30/30 to 9/30" in console.text()
+        await console.press(*"noise", "enter")
+        assert "RED" in console.top_line()
+        await console.press("x", "j", "enter", *"known", "enter")
+        assert "GREEN" in console.top_line()
+
+
+async def test_a_new_failure_is_red_until_the_entry_is_widened_to_it(policy_path):
+    rows = case("a", "PPPF", failure_type="KeyError")
+    async with opened(rows, entry("a", more='fails_with = ["OSError"]')) as console:
+        assert "RED" in console.top_line()
+        await console.press("x")
+        assert 'only "OSError", "KeyError"' in console.text()
+        await console.press("enter", "w", "enter")
+        assert "GREEN" in console.top_line()
+    assert written(policy_path)["quarantine"]["a"]["fails_with"] == ["OSError", "KeyError"]
+
+
 async def test_renewing_many_shows_each_floor_that_moves():
-    async with opened(trials(a="PPFF", b="PFFF"), entry("a") + entry("b")) as console:
+    async with opened(trials(a="P" * 19 + "F", b="PPFF"), entry("a") + entry("b")) as console:
         await console.press("a", "n")
-        assert "The floor drops from 0.39 to 0.15" in console.line_with("a  floor")
-        assert "drops" not in console.line_with("b  floor 0.39")
+        assert "The floor rises from 0.39 to 0.76" in console.line_with("a  floor")
+        assert "The floor" not in console.line_with("b  floor 0.39")
 
 
 async def test_the_ruling_follows_the_file_on_disk(policy_path):

@@ -1,0 +1,128 @@
+"""Which cases a new quarantine entry is for, and the reasons not to make it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from flaketui.analysis.causes import has_fallen
+from flaketui.analysis.drops import tally_of
+from flaketui.analysis.stats.exact import p_of_drop
+from flaketui.analysis.stats.tally import Tally
+from flaketui.analysis.verdicts import CaseVerdict, worst_first
+from flaketui.gate.catalogue import RuleId
+from flaketui.gate.ruling import Ruling
+from flaketui.model.errors import FlaketuiError, did_you_mean
+from flaketui.model.results import CaseKey
+from flaketui.model.words import some_of
+from flaketui.workspace import Workspace
+
+_TRIALS_TO_CALL_BROKEN = 10
+
+
+@dataclass(frozen=True)
+class Target:
+    """One case id to quarantine, and where."""
+
+    id: str
+    variants: tuple[str, ...]  # none stands for all
+    cases: list[CaseVerdict]  # the evidence, worst first
+
+    @property
+    def label(self) -> str:
+        return CaseKey(self.id, ", ".join(filter(None, self.variants))).label
+
+    @property
+    def evidence(self) -> Tally:
+        """The trials of the worst variant, since the floor has to hold for each."""
+        return self.cases[0].tally if self.cases else Tally()
+
+    @property
+    def never_passed(self) -> bool:
+        return any(case.tally.attempted and not case.tally.passes for case in self.cases)
+
+    @property
+    def is_thin(self) -> bool:
+        """Whether there are too few trials to tell broken from flaky."""
+        return self.evidence.measured < _TRIALS_TO_CALL_BROKEN
+
+
+def named_target(ruling: Ruling, case: str, variants: Sequence[str] = ()) -> Target:
+    """Return the target for an id: the named variants of it, or else those that failed."""
+    known = worst_first(ruling.verdicts.variants_of(case))
+    if variants:
+        known = [each for each in known if each.key.variant in variants]
+    failed = [each for each in known if each.tally.failures]
+    failed = failed or [each for each in known if each.tally.errors]
+    if variants or not failed:
+        return Target(case, tuple(variants), known)
+    return _target_of(failed, ruling)
+
+
+def chosen_targets(ruling: Ruling, keys: Iterable[CaseKey]) -> list[Target]:
+    """Return a target for each id, which covers just these keys."""
+    by_id: dict[str, list[CaseVerdict]] = {}
+    for key in keys:
+        by_id.setdefault(key.id, []).append(ruling.verdicts[key])
+    return [_target_of(worst_first(cases), ruling) for cases in by_id.values()]
+
+
+def _target_of(cases: list[CaseVerdict], ruling: Ruling) -> Target:
+    case = cases[0].key.id
+    has_variants = any(each.key.variant for each in ruling.verdicts.variants_of(case))
+    variants = sorted({each.key.variant for each in cases}) if has_variants else []
+    return Target(case, tuple(variants), cases)
+
+
+def require_case(case: str, workspace: Workspace, variants: Sequence[str] = ()) -> None:
+    """Raise if the results lack a case, or one of these variants of it."""
+    label, file = CaseKey(case).label, some_of(workspace.paths)
+    known = [each.key.variant for each in workspace.ruling.verdicts.variants_of(case)]
+    if not known:
+        ids = [key.id for key in workspace.loaded.results.cases]
+        same_name = [each for each in ids if each.endswith("::" + case.rpartition("::")[2])]
+        fix = did_you_mean(case, ids, "`flaketui report` lists the ids.")
+        fix = f'Did you mean "{same_name[0]}"?' if same_name else fix
+        raise FlaketuiError(f"there is no case {label}", fix, file=file)
+    for variant in variants:
+        if variant not in known:
+            fix = f"It has: {some_of(known, 10)}." if any(known) else "Leave out --variant."
+            raise FlaketuiError(f'{label} has no variant "{variant}"', fix, file=file)
+
+
+def obstacle(target: Target, ruling: Ruling) -> str | None:
+    """Say why a quarantine would excuse nothing, if that is so."""
+    if any(case.trials.not_a_test for case in target.cases):
+        return f"{target.label} is a collection, build or hook failure, not a test"
+    for rule in ruling.policy.rules_for(target.id):
+        if rule.invariant and not rule.checks:
+            return f'{target.label} is under the invariant "{rule.name}", which nothing excuses'
+    return None
+
+
+def regression(target: Target, ruling: Ruling) -> str | None:
+    """Describe the target's significant fall from the baseline or in its history, if it has one."""
+    for case in target.cases:
+        accepted, before = ruling.accepted(case), None
+        if case.since and case.since.is_significant and has_fallen(case):
+            before = case.since.before
+        elif accepted and case.tally.measured:
+            # The gate may see a drop in this build that the history's trials would dilute.
+            is_red = any(each.rule is RuleId.BASELINE for each in ruling.on_cases.get(case.key, ()))
+            chance = p_of_drop(tally_of(accepted), case.tally)
+            if is_red or chance <= ruling.policy.false_alarm_rate:
+                before = tally_of(accepted)
+        if before:
+            return f"{case.key.label} fell from {before.fraction} to {case.tally.fraction}"
+    return None
+
+
+def require_noise(target: Target, ruling: Ruling, *, broken: bool, regressed: bool) -> None:
+    """Raise if the target never passed or has regressed, unless the user has allowed that."""
+    fall = None if regressed else regression(target, ruling)
+    if target.never_passed and not broken:
+        problem = f"{target.label} did not pass ({target.evidence.fraction}), so it may be a bug"
+        first = "Run more trials to tell, or" if target.is_thin else "Fix it, or"
+        flags = "--broken and --allow-regression" if fall else "--broken"
+        raise FlaketuiError(problem, f"{first} add {flags} to quarantine it with a floor of 0.")
+    if fall:
+        fix = "Fix it, or add --allow-regression if the lower rate is to be excused."
+        raise FlaketuiError(f"{fall}, which is a regression, not noise", fix)
