@@ -85,6 +85,9 @@ ONE_WAY = [
     (entry("a"), entry("a", floor=0.1), "a: its quarantine's floor fell from 0.39 to 0.1."),
     (entry("a"), entry("a", expires="2027-02-01"), "end moved from 2027-01-19 to 2027-02-01."),
     (entry("a", more="variants = ['mac']"), entry("a"), "variants went from mac to all."),
+    (entry("a", more="suite = 'shop'"), entry("a"), "suite went from shop to all."),
+    (entry("a", more="fails_with = ['A']"), entry("a"), "fails_with is gone"),
+    (entry("a", more="fails_with = ['A']"), entry("a", more="fails_with = ['B', 'A']"), 'ned "B".'),
 ]
 
 
