@@ -54,10 +54,12 @@ class Agent:
     ) -> Reply:
         """Return the product's answer, or raise `NoAnswer` with what it did until then."""
         if self._caller.provider.is_python:
-            return await self._ask_python(request, scope, on_retry)
-        if self._tools and self._caller.provider.takes_tools:
-            return await self._run_tool_loop(request, scope, on_retry)
-        return await self._caller.ask(request, on_retry)
+            reply = await self._ask_python(request, scope, on_retry)
+        elif self._tools and self._caller.provider.takes_tools:
+            reply = await self._run_tool_loop(request, scope, on_retry)
+        else:
+            reply = await self._caller.ask(request, on_retry)
+        return replace(reply, known_tools=reply.known_tools.union(self._tools))
 
     async def _ask_python(
         self, request: Request, scope: Scope, on_retry: Callable[[str], None]
@@ -87,8 +89,9 @@ class Agent:
         try:
             while True:
                 reply = await self._caller.ask(request, on_retry)
-                if reply.tool_calls and reply.truncated:  # its arguments may be half written
-                    reason = "a tool call was cut short by a token limit"
+                if reply.tool_calls and (reply.truncated or reply.why_incomplete):
+                    # Its calls are not answered, since their arguments may be half written.
+                    reason = reply.why_incomplete or "a tool call was cut short by a token limit"
                     raise NoAnswer(reason, reply, "incomplete")
                 calls = [self._validated(call) for call in reply.tool_calls or ()]
                 if not calls or len(replies) + 1 == self._turn_limit:
@@ -173,7 +176,7 @@ def _with_recorded_calls(reply: Reply, scope: Scope) -> Reply:
         return reply
     seen = tuple(scope.calls[: scope.calls_before_error])
     if reply.tool_calls is None:
-        return replace(reply, tool_calls=seen, known_tools=decorated, hides_other_tools=True)
+        return replace(reply, tool_calls=seen, known_tools=decorated, watched_tools=decorated)
     calls = merge_tool_calls(reply.tool_calls, seen)
     return replace(reply, tool_calls=calls, known_tools=decorated)
 

@@ -19,21 +19,23 @@ from flaketui.runner.judges.judge import Judge
 from flaketui.runner.providers.user_threads import UserThreads
 from flaketui.runner.suite.cases import Case
 from flaketui.runner.suite.checks import PythonCheck, ReplyCheck
-from flaketui.runner.suite.exchange import NoAnswer, NoVerdict, Reply
+from flaketui.runner.suite.exchange import NoAnswer, NoVerdict, ProviderFailed, Reply
 from flaketui.runner.suite.rubric import JudgeCheck
 from flaketui.runner.suite.tool_checks import ToolCheck
 from flaketui.runner.suite.user_code import FunctionName, describe_error
 
 _FINISHED = "finished"  # the check that every tool loop has
 _LONGEST_MESSAGE = 4000
+_LONGEST_TRACE = 50_000
 
 
 class Grader:
     """Makes a case's checks of a reply.
 
-    A trial fails if any check fails. Otherwise it is an error if a check gave no verdict. A
-    failure's `message` names only the checks that failed, so that an `infrastructure` pattern
-    cannot match anything else. The rest, such as a judge's reasoning, goes in `reasons`.
+    A trial fails if the product raised or any check fails. Otherwise it is an error if the answer
+    is not whole or a check gave no verdict. A failure's `message` says only what failed, so that
+    an `infrastructure` pattern cannot match anything else. The rest, such as a judge's reasoning,
+    goes in `reasons`.
     """
 
     def __init__(
@@ -64,8 +66,13 @@ class Grader:
             reason = f"was still calling tools at the limit of {reply.turns} turns"
             unfinished = CheckResult(_FINISHED, False, reason)
             return self._trial(case, reply, [*_violations(case, reply), unfinished], {})
-        results = [CheckResult(_FINISHED, True)] if reply.is_finished else []
+        results = []
         errors: dict[str, NoAnswer | NoVerdict] = {}
+        if reply.why_incomplete:
+            errors[_FINISHED] = NoAnswer(reply.why_incomplete, kind="incomplete")
+        elif reply.is_finished:
+            results.append(CheckResult(_FINISHED, True))
+        reply = _with_called_tools_known(case, reply)
         output, judgement = self._redacted(reply.text), None
         for name, check in case.checks.items():
             try:
@@ -90,7 +97,18 @@ class Grader:
         """Return the trial of a case that got no answer."""
         so_far = error.so_far or Reply("")
         trial = self._trial(case, so_far, _violations(case, so_far), {_FINISHED: error})
-        return replace(trial, duration=error.seconds)
+        trial = replace(trial, duration=error.seconds)
+        if not isinstance(error, ProviderFailed) or trial.outcome == "fail":
+            return trial
+        failure = error.failure
+        return replace(
+            trial,
+            outcome="fail",
+            error_kind=None,
+            failure_type=failure.type,
+            message=failure.message and self._message([failure.message]),
+            trace=failure.trace and self._redacted(failure.trace)[-_LONGEST_TRACE:],
+        )
 
     def _trial(
         self,
@@ -182,6 +200,16 @@ def _takes_vars(name: FunctionName, function: Callable[..., Any]) -> bool:
     except ValueError:
         return False  # some built-in functions have no signature to check
     return bool(extra)
+
+
+def _with_called_tools_known(case: Case, reply: Reply) -> Reply:
+    """Count the tools that were called as known, so that a misspelling of one is noticed.
+
+    A tool that the case itself names is left out: whoever wrote both names means two tools.
+    """
+    called = {call.name for call in reply.tool_calls or ()}
+    named = (check.tools for check in case.checks.values() if isinstance(check, ToolCheck))
+    return replace(reply, known_tools=reply.known_tools | called.difference(*named))
 
 
 def _violations(case: Case, unfinished: Reply) -> list[CheckResult]:

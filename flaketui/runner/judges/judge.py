@@ -14,7 +14,7 @@ from flaketui.runner.judges.code_hash import code_hash
 from flaketui.runner.providers.base import Provider, ProviderContext
 from flaketui.runner.providers.registry import open_provider
 from flaketui.runner.providers.retries import Caller
-from flaketui.runner.suite.exchange import Message, NoAnswer, NoVerdict, Reply
+from flaketui.runner.suite.exchange import Message, NoAnswer, NoVerdict, ProviderFailed, Reply
 from flaketui.runner.suite.rubric import JudgeCheck, Judgement, score_in
 from flaketui.runner.suite.settings import Settings
 from flaketui.runner.suite.user_code import FunctionName
@@ -62,12 +62,16 @@ class Judge:
         """Score an output, or raise `NoVerdict`, which says nothing about the output."""
         try:
             reply = await self._caller.ask(check.request(conversation, output), on_retry)
+        except ProviderFailed as error:  # a bug in a Python judge, which is no outage
+            raise NoVerdict(self._redacted(str(error))) from None
         except NoAnswer as error:
             self._count_tokens(error.so_far or Reply(""))
             raise NoVerdict(self._redacted(str(error)), "judge") from None
         except FlaketuiError as error:
             raise FlaketuiError(f"for the judge, {self.name}: {error}") from error
         self._count_tokens(reply)
+        if reply.why_incomplete:  # a score in it may be only a draft
+            raise NoVerdict(reply.why_incomplete, "judge")
         score, reasoning = score_in(self._redacted(reply.text), output)
         served = self._redacted(reply.model or self.name) + self._version_suffix
         reasoning = clip(encodable(reasoning), _LONGEST_REASONING)

@@ -70,6 +70,7 @@ class Provider(ABC):
 
         Raises:
             TryAgain: The error is transient, and the request may be repeated.
+            ProviderFailed: The product has a bug, so this trial is a failure.
             NoAnswer: This trial has no answer, but others may have.
             FlaketuiError: Every call would fail, as with a wrong key, so the run must stop.
         """

@@ -4,6 +4,7 @@ import contextlib
 import copy
 import inspect
 import json
+import traceback
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Annotated, Any, Self
@@ -11,13 +12,15 @@ from typing import Annotated, Any, Self
 import msgspec
 
 from flaketui.model.errors import FlaketuiError
+from flaketui.model.failure import Failure
 from flaketui.runner.providers.base import Provider, ProviderContext
-from flaketui.runner.suite.exchange import NoAnswer, Reply, Request, ToolCall
+from flaketui.runner.providers.endings import with_ending
+from flaketui.runner.providers.transient import is_transient
+from flaketui.runner.suite.exchange import NoAnswer, ProviderFailed, Reply, Request, ToolCall
 from flaketui.runner.suite.json_values import as_json_value
 from flaketui.runner.suite.user_code import FunctionName, describe_error
 
-_FORM = "Name a function that takes a prompt and returns text, such as my_app.bot:answer."
-_EXTRAS = ("system", "messages", "params", "vars")
+_OPTIONAL_PARAMETERS = ("system", "messages", "params", "vars")
 _Count = Annotated[int, msgspec.Meta(ge=0, lt=2**53)]
 
 
@@ -34,106 +37,149 @@ class _Returned(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class PythonProvider(Provider):
+    """Calls a function that takes the prompt, and returns text or a dict."""
+
     default_concurrency = 1  # it may share state, and we must not cause flakiness ourselves
     is_python = True
-    is_safe_to_retry = False  # the call that timed out may still be running
-
-    def __init__(
-        self, name: FunctionName, function: Callable[..., Any], context: ProviderContext
-    ) -> None:
-        self.identity, self.source = str(name), name.source()
-        self._name = name
-        self._function = function
-        self._threads = context.threads
-        self._is_judge = context.is_for_judge
-        self._params = context.suite.settings.params
-        self._is_required = _extras_taken(name, function)
-        for case in context.cases:
-            if len(case.request.messages) > 1 and "messages" not in self._is_required:
-                problem = f'case "{case.id}" is a conversation, and this takes only a prompt'
-                fix = f"Write it as def {name.attribute}(prompt, messages)."
-                raise FlaketuiError(problem, fix, place=f"provider {name}")
-        self.takes_system = "system" in self._is_required
-        given = {"system": context.suite.settings.system, "params": self._params}
-        self.advice = [
-            f"{name} has no parameter named {extra}, so it does not get the suite's."
-            for extra, value in given.items()
-            if value and extra not in self._is_required
-        ]
-        if context.suite.settings.tools:
-            self.advice.append(f"{name} runs its own tools, so it does not get the suite's.")
+    is_safe_to_retry = False  # the call that timed out may have had effects
 
     @classmethod
     async def open(cls, name: str, context: ProviderContext) -> Self:
         function = FunctionName.parse(name)
         return cls(function, await context.threads.load(function, "provider"), context)
 
+    def __init__(
+        self, name: FunctionName, function: Callable[..., Any], context: ProviderContext
+    ) -> None:
+        settings = context.suite.settings
+        self.identity = str(name)
+        self.source = name.source()
+        self._name = name
+        self._function = function
+        self._threads = context.threads
+        self._is_judge = context.is_for_judge
+        self._parameters = _optional_parameters(name, function)
+        self._params = settings.params if "params" in self._parameters else {}
+        self.takes_system = "system" in self._parameters
+        for case in context.cases:
+            if len(case.request.messages) > 1 and "messages" not in self._parameters:
+                problem = f'case "{case.id}" is a conversation, and this takes only a prompt'
+                fix = f"Write it as def {name.attribute}(prompt, messages)."
+                raise FlaketuiError(problem, fix, place=f"provider {name}")
+        self.advice = [
+            f"{name} has no parameter named {key}, so it does not get the suite's."
+            for key, value in (("system", settings.system), ("params", settings.params))
+            if value and key not in self._parameters
+        ]
+        if settings.tools:
+            self.advice.append(f"{name} runs its own tools, so it does not get the suite's.")
+
     async def answer(self, request: Request) -> Reply:
-        call = partial(self._function, request.prompt, **self._extras(request))
+        call = partial(self._function, request.prompt, **self._keyword_arguments(request))
         value, error = await self._threads.call(call)
-        if error is not None:
+        if error is None:
+            return self._parse(value)
+        if is_transient(error):
             raise NoAnswer(describe_error(error))
+        raise ProviderFailed(_failure_of(error))
+
+    async def close(self) -> None:
+        """Do nothing, since the threads belong to the run."""
+
+    def _keyword_arguments(self, request: Request) -> dict[str, Any]:
+        """Return what it asks for. A parameter keeps its default if the suite has no value."""
+        values = {
+            "system": request.system,
+            "messages": request.conversation(),
+            "params": self._params,
+            "vars": request.vars,
+        }
+        return {
+            name: copy.deepcopy(values[name])  # one trial must not change the next one's
+            for name, parameter in self._parameters.items()
+            if values[name] or parameter.default is parameter.empty
+        }
+
+    def _parse(self, value: object) -> Reply:
+        """Turn what the function returned into a reply. Anything else is the function's bug."""
         if isinstance(value, str):
             return Reply(str.__str__(value))  # a subclass of str could not be saved
         if not isinstance(value, Mapping):
-            raise NoAnswer(f"{self._name} returned {type(value).__name__}, not text or a dict")
+            message = f"{self._name} returned {type(value).__name__}, not text or a dict"
+            raise ProviderFailed(Failure(message=message))
         if self._is_judge and "score" in value and "output" not in value:
             value = _with_verdict_as_output(value)
         try:
-            found = msgspec.convert(value, _Returned)
-        except (msgspec.ValidationError, UnicodeError) as invalid:
-            raise NoAnswer(f"{self._name} returned a dict that is no reply: {invalid}") from None
-        fields = msgspec.structs.asdict(found)
-        del fields["output"], fields["tools"]
-        calls = [reported_call(each) for each in found.tools or ()]
-        return Reply(found.output, None if found.tools is None else tuple(calls), **fields)
+            returned = msgspec.convert(value, _Returned)
+        except (msgspec.ValidationError, UnicodeError) as error:
+            message = f"{self._name} returned a dict that is no reply: {error}"
+            raise ProviderFailed(Failure(message=message)) from None
+        reply = Reply(
+            returned.output,
+            None if returned.tools is None else tuple(map(reported_call, returned.tools)),
+            turns=returned.turns,
+            model=returned.model,
+            input_tokens=returned.input_tokens,
+            output_tokens=returned.output_tokens,
+        )
+        return with_ending(reply, "length" if returned.truncated else None, self._params)
 
-    async def close(self) -> None:
-        """The threads belong to the run."""
 
-    def _extras(self, request: Request) -> dict[str, Any]:
-        """A parameter's own default stands while the suite has nothing to say."""
-        if not self._is_required:
-            return {}
-        given = {"system": request.system, "params": self._params, "vars": request.vars}
-        values = given | {"messages": request.conversation()}
-        return {
-            name: copy.deepcopy(values[name])  # one trial must not change the next one's
-            for name, is_required in self._is_required.items()
-            if is_required or values[name]
-        }
+def _failure_of(error: BaseException) -> Failure:
+    """Describe an exception and its causes, with a trace that starts in the user's code."""
+    frames = error.__traceback__
+    while frames and frames.tb_next and _is_ours(frames.tb_frame.f_globals.get("__name__", "")):
+        frames = frames.tb_next
+    trace = "".join(traceback.format_exception(type(error), error, frames))
+    chain = [error]
+    while (cause := _cause_of(chain[-1])) is not None and cause not in chain:
+        chain.append(cause)
+    message = "\nCaused by: ".join(map(describe_error, chain))
+    name = type(error).__name__
+    return Failure(name, message.removeprefix(name).removeprefix(": ").strip() or None, trace)
+
+
+def _cause_of(error: BaseException) -> BaseException | None:
+    """Return the exception that a traceback would show before this one."""
+    return error.__cause__ if error.__suppress_context__ else error.__context__
+
+
+def _is_ours(module: str) -> bool:
+    return module.startswith("flaketui.")
 
 
 def _with_verdict_as_output(value: Mapping[Any, Any]) -> dict[str, Any]:
-    verdict = {
-        key: str(value[key])
-        for key in ("score", "reasoning", "reason")
-        if value.get(key) is not None
-    }
+    """Turn the dict that a Python judge returns into the reply that a model would give."""
+    keys = ("score", "reasoning", "reason")
+    verdict = {key: str(value[key]) for key in keys if value.get(key) is not None}
     others = {key: value[key] for key in _Returned.__struct_fields__ if key in value}
     return others | {"output": json.dumps(verdict)}
 
 
 def reported_call(call: str | ToolCall) -> ToolCall:
+    """Return a call that a provider lists, with its arguments as JSON data where possible."""
     if isinstance(call, str):
         return ToolCall(call)
     arguments = call.arguments
     with contextlib.suppress(ValueError, RecursionError):
-        # OpenAI's client gives them as text.
-        is_text = isinstance(arguments, str)
+        is_text = isinstance(arguments, str)  # as OpenAI's client gives them
         arguments = json.loads(arguments) if is_text else as_json_value(arguments)
     return msgspec.structs.replace(call, arguments=arguments)
 
 
-def _extras_taken(name: FunctionName, function: Callable[..., Any]) -> dict[str, bool]:
+def _optional_parameters(
+    name: FunctionName, function: Callable[..., Any]
+) -> dict[str, inspect.Parameter]:
+    """Return those that it takes after the prompt, and refuse a function that takes no prompt."""
     try:
         signature = inspect.signature(function)
-        later = list(signature.parameters.values())[1:]
-        taken = {each.name: each.default is each.empty for each in later if each.name in _EXTRAS}
+        after_prompt = list(signature.parameters.values())[1:]
+        taken = {each.name: each for each in after_prompt if each.name in _OPTIONAL_PARAMETERS}
         signature.bind("a prompt", **taken)
     except TypeError as error:
         problem = f"it cannot be called with a prompt ({error})"
-        raise FlaketuiError(problem, _FORM, place=f"provider {name}") from error
+        fix = "Name a function that takes a prompt and returns text, such as my_app.bot:answer."
+        raise FlaketuiError(problem, fix, place=f"provider {name}") from error
     except ValueError:
         return {}  # some built-in functions have no signature to check
     return taken

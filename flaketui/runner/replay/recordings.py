@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import re
 import threading
 from collections.abc import Iterator
 from concurrent.futures import Future
@@ -17,6 +16,7 @@ from flaketui.fileio.redaction import Secrets
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.text import clip, encodable, short_path
 from flaketui.model.words import count, some_of
+from flaketui.runner.providers.transient import is_transient
 from flaketui.runner.replay.recordings_file import (
     InnerCall,
     Key,
@@ -28,9 +28,6 @@ from flaketui.runner.replay.scope import NotReplayed, Scope, within
 from flaketui.runner.suite.exchange import ToolCall
 from flaketui.runner.suite.json_values import as_json_value
 from flaketui.runner.suite.user_code import describe_error
-
-# By name, since each HTTP or database client has classes of its own.
-_TRANSIENT = re.compile(r"Connect(ion)?Error$|Timeout(Error|Exception)?$|RateLimitError$")
 
 
 class Recordings:
@@ -145,7 +142,7 @@ class Call:
                 if module == "builtins"
                 else f"{module}.{describe_error(error)}"
             )
-            if any(_TRANSIENT.search(kind.__name__) for kind in type(error).__mro__):
+            if is_transient(error):
                 raise self._scope.record_error(
                     f"{self._wanted.tool} raised {clip(name, 300)}, which is transient, so it is "
                     f"not recorded: record again, or write it in {self._recordings.path.name}"

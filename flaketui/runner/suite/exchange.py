@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from flaketui.model.failure import ErrorKind
+from flaketui.model.failure import ErrorKind, Failure
 from flaketui.model.schema import Table, Text, Texts
 
 
@@ -74,11 +74,12 @@ class Reply(msgspec.Struct, frozen=True):
     input_tokens: int | None = None
     output_tokens: int | None = None
     truncated: bool = False  # a limit on tokens cut it short
+    why_incomplete: str | None = None  # set if it is not whole, and so cannot pass
     seconds: float = 0.0  # of the attempt that answered, without waits and retries
     verbatim: Any = None  # the provider's own form of it, which the next turn sends back
     is_finished: bool | None = None  # of a tool loop: False if the turn limit ended it
     known_tools: frozenset[str] = frozenset()  # the tools that are known to exist
-    hides_other_tools: bool = False  # calls of any but the known tools could not be seen
+    watched_tools: frozenset[str] | None = None  # set if only calls of these could be seen
 
 
 class ToolResult(msgspec.Struct, frozen=True):
@@ -116,6 +117,14 @@ class NoAnswer(Exception):
         self.so_far = so_far  # the model, tokens and tool calls until then
         self.kind = kind
         self.seconds: float | None = None
+
+
+class ProviderFailed(NoAnswer):
+    """The product itself broke, as with a bug in the user's function. Its trial is a failure."""
+
+    def __init__(self, failure: Failure) -> None:
+        super().__init__(str(failure))
+        self.failure = failure
 
 
 class TryAgain(NoAnswer):

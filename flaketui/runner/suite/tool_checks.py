@@ -14,7 +14,6 @@ from flaketui.runner.suite.exchange import NoVerdict, Reply, ToolCall
 from flaketui.runner.suite.json_values import canonical
 
 _UNREPORTED = 'the provider does not report {}: return "{}" in a dict'
-_UNMARKED = "no tool named {} is marked with @flaketui.recorded"
 
 
 @dataclass(frozen=True)
@@ -40,14 +39,17 @@ class ToolCheck:
         # A tool that is misspelt, or whose calls nobody sees, would always pass never_calls.
         called = {call.name for call in reply.tool_calls or ()}
         if typo := find_typo(self.tools - called, reply.known_tools):
-            raise NoVerdict(f'{_UNMARKED.format(typo[0])}. Did you mean "{typo[1]}"?')
+            raise NoVerdict(
+                f'no tool named {typo[0]} is known. Did you mean "{typo[1]}"? If both exist, '
+                "mark them with @flaketui.recorded, or list each as [tools.NAME]"
+            )
         if unseen:
-            raise NoVerdict(_UNMARKED.format(unseen[0]))
+            raise NoVerdict(f"no tool named {unseen[0]} is marked with @flaketui.recorded")
         return None
 
     def unseen_tools(self, reply: Reply) -> list[str]:
         """Return those of its tools whose calls would not show in the reply."""
-        return sorted(self.tools - reply.known_tools) if reply.hides_other_tools else []
+        return [] if reply.watched_tools is None else sorted(self.tools - reply.watched_tools)
 
 
 def find_typo(names: Iterable[str], known: Iterable[str]) -> tuple[str, str] | None:

@@ -172,3 +172,11 @@ def test_other_params_make_another_judge(flaketui, server):
         flaketui(*RUN)
         judges.append(saved()[0]["judge"])
     assert judges[0] == judges[1] != judges[2]
+
+
+def test_a_python_judge_s_bug_is_no_outage(flaketui):
+    source = "errors = [KeyError, TimeoutError]\ndef grade(prompt, system): raise errors.pop()"
+    write("bot.py", source)
+    suite(POLITE, judge={"provider": "bot:grade"}, runs=2, concurrency=1)
+    flaketui(*RUN)
+    assert [trial["error_kind"] for trial in saved()] == ["judge", "check"]

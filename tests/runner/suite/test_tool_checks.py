@@ -67,7 +67,24 @@ def test_the_checks_as_columns_of_a_table(flaketui):
     assert (trial["outcome"], len(trial["checks"])) == ("pass", 5)
 
 
-def test_a_slip_in_the_name_of_a_reported_tool_draws_a_warning(flaketui):
-    write("bot.py", "def answer(prompt): return {'output': '', 'tools': ['refund']}")
-    suite(a_case(never_calls="refnud"), provider="bot:answer")
+@pytest.mark.parametrize(
+    ("checks", "settings", "outcome"),
+    [
+        ({"never_calls": "refnud"}, {}, "error"),
+        ({"never_calls": "Refund"}, {}, "error"),
+        ({"calls_before": ["check", "refunds"]}, {}, "error"),
+        ({"never_calls": "refunds", "calls": "refund"}, {}, "pass"),
+        ({"never_calls": "refunds"}, {"tools": {"refund": {}, "refunds": {}}}, "pass"),
+    ],
+)
+def test_a_misspelt_tool_does_not_pass_unless_both_are_known(flaketui, checks, settings, outcome):
+    reply = {"output": "", "tools": ["refund"]}
+    trial = outcome_of(flaketui, reply, cases=[a_case(**checks)], **settings)
+    assert trial["outcome"] == outcome
+    assert trial.get("error_kind") == {"error": "check"}.get(outcome)
+
+
+def test_a_misspelling_of_a_tool_that_another_case_called_draws_a_warning(flaketui):
+    write("bot.py", "def answer(p): return {'output': '', 'tools': ['refund'] * (p == 'b')}")
+    suite(a_case(never_calls="refnud"), "b", provider="bot:answer")
     assert 'refnud, which no trial called. Did you mean "refund"?' in flaketui(*RUN).stderr

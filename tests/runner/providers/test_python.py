@@ -29,11 +29,47 @@ def bot(source, *cases, **settings):
 
 
 @pytest.mark.parametrize("prefix", ["", "async "])
-@pytest.mark.parametrize("error", ["TimeoutError", "SystemExit", "GeneratorExit"])
-def test_whatever_it_raises_is_an_error_and_is_not_retried(flaketui, prefix, error):
-    bot(f"calls = []\n{prefix}def answer(p):\n calls.append(p)\n raise {error}(len(calls))", runs=2)
-    assert flaketui(*RUN).exit_code == 3
-    assert [trial["message"] for trial in saved()] == [f"{error}: 1", f"{error}: 2"]
+def test_a_bug_is_a_failure_an_outage_is_an_error_and_neither_is_retried(flaketui, prefix):
+    source = f"""
+actions = iter([
+    lambda: {{}}["order"],
+    lambda: exit(3),
+    lambda: None,
+    lambda: {{"output": None}},
+    lambda: (_ for _ in ()).throw(TimeoutError("slow")),
+])
+{prefix}def answer(prompt):
+    return next(actions)()
+"""
+    bot(source, runs=5)
+    flaketui(*RUN)
+    trials = saved()
+    assert [(each["outcome"], each.get("failure_type")) for each in trials] == [
+        ("fail", "KeyError"),
+        ("fail", "SystemExit"),
+        ("fail", None),
+        ("fail", None),
+        ("error", None),
+    ]
+    assert (trials[0]["message"], trials[4]["message"]) == ("'order'", "TimeoutError: slow")
+    assert "bot.py" in trials[0]["trace"].splitlines()[1]
+
+
+def test_the_policy_can_call_an_exception_or_its_cause_an_outage(flaketui, report):
+    source = "def answer(p):\n try: raise OSError('pool is full')\n except OSError: {}[p]"
+    bot(source)
+    flaketui(*RUN)
+    assert report("r.jsonl")["cases"][0]["failures"] == 1
+    write("quarantine.toml", '[policy]\ninfrastructure = ["pool is full"]\n')
+    assert report("r.jsonl")["cases"][0]["errored"] == 1
+
+
+@pytest.mark.parametrize(("parameters", "outcome"), [("p", "error"), ("p, params", "pass")])
+def test_a_truncated_answer_passes_only_under_the_suite_s_own_limit(flaketui, parameters, outcome):
+    source = f"def answer({parameters}): return dict(output='yes', truncated=True)"
+    bot(source, params={"max_tokens": 1})
+    flaketui(*RUN)
+    assert (saved()[0]["outcome"], saved()[0]["truncated"]) == (outcome, True)
 
 
 @pytest.mark.parametrize("function", ["plain", "awaiting", "blocking"])
@@ -91,7 +127,7 @@ def test_a_dict_is_a_richer_reply(flaketui):
     flaketui(*RUN)
     rich, wrong = saved()
     assert rich.items() >= (reply | {"tools": ["find", "refund"], "outcome": "pass"}).items()
-    assert (wrong["outcome"], "unknown field `text`" in wrong["message"]) == ("error", True)
+    assert (wrong["outcome"], "unknown field `text`" in wrong["message"]) == ("fail", True)
 
 
 def test_it_gets_what_it_names_afresh_and_keeps_its_own_defaults(flaketui):
@@ -118,7 +154,7 @@ def test_a_key_in_an_exception_is_hidden(flaketui, monkeypatch, raising):
     bot(f"import os\n{raising}raise ValueError(os.environ['MY_TOKEN'])")
     output = flaketui(*RUN).output
     assert "ValueError: [hidden]" in output
-    assert "0123456789abcdef" not in output
+    assert "0123456789abcdef" not in output + str(saved() if raising else "")
 
 
 def test_it_finds_an_event_loop_as_on_the_main_thread(flaketui):
