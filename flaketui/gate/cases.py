@@ -15,6 +15,7 @@ from flaketui.gate.findings import Circumstances, Finding
 from flaketui.gate.rates import measured_in_build, previous, rate, tally_checks
 from flaketui.gate.regressions import BaselineRule
 from flaketui.model.policy import Policy, Rule
+from flaketui.model.results import FAIL
 from flaketui.model.text import one_line
 from flaketui.model.words import count, percent, some_of
 
@@ -29,6 +30,8 @@ def rule_on_case(
         return violations
     if case.trials.not_a_test and case.build.failures:
         return [Finding.of(RuleId.NOT_A_TEST, case.key)]
+    if _fails_only_as_tolerated(case):
+        return []
 
     entry = policy.entry_in_force(case.key, circumstances.today)
     if entry:
@@ -50,6 +53,13 @@ def rule_on_case(
         then, now = map(percent, rise)
         findings.append(Finding.of(RuleId.FLIP_RATE, case.key, then=then, now=now))
     return findings
+
+
+def _fails_only_as_tolerated(case: CaseVerdict) -> bool:
+    """Say whether each failure was expected, or repeats a subtest's that has its own ruling."""
+    if not case.build.failures or case.build.errors:
+        return False
+    return all(seen.evidence.tolerated for seen in case.in_build() if seen.outcome == FAIL)
 
 
 def violation(case: CaseVerdict, rule: Rule) -> Finding | None:

@@ -62,6 +62,7 @@ class Evidence(NamedTuple):
     judge: str | None = None
     truncated: bool = False
     not_a_test: bool = False
+    tolerated: bool = False
     checks: tuple[CheckResult, ...] = ()
 
     @property
@@ -357,6 +358,17 @@ class Results:
             case.origins.append(ORIGINS[trial.origin])
             case.runs.append(run)
             case.durations.append(nan if trial.duration is None else trial.duration)
+
+    def count_expected_failures(self) -> None:
+        """Turn the skips that stand for expected failures into failures, if their case passed too.
+
+        A test that always fails as expected says nothing. One that sometimes passes is flaky.
+        """
+        for case in self.cases.values():
+            if SKIP in case.outcomes and PASS in case.outcomes:
+                for position, evidence in enumerate(case.evidence()):
+                    if evidence.tolerated and case.outcomes[position] == SKIP:
+                        case.outcomes[position] = FAIL
 
     def drop_runs_from(self, first: int) -> None:
         """Forget the newest runs, so that a file that turns out unreadable leaves nothing."""

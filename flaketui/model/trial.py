@@ -49,6 +49,8 @@ class Trial(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     judge: str | None = None
     truncated: bool = False  # the answer was cut short by a limit on its length
     not_a_test: bool = False  # a collection, build or hook failure, for which tests never ran
+    # Its failure is no reason for a red build: it was expected, or only repeats a subtest's.
+    tolerated: bool = False
     checks: dict[str, bool] | None = None
     reasons: dict[str, str] | None = None  # a grader's explanation, by the name of its check
 

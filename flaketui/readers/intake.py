@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from flaketui.fileio import limits
 from flaketui.model.errors import FlaketuiError, file_error
 from flaketui.model.results import Results, Run
-from flaketui.readers import registry
+from flaketui.readers import registry, unread
 from flaketui.readers.copies import COUNTED_ONCE, Copies
 from flaketui.readers.id_collisions import EarlierReports
 from flaketui.readers.loaded import Loaded
@@ -27,7 +27,8 @@ if TYPE_CHECKING:
     from flaketui.readers.archives import Allowance, Archive
 
 NEVER_SEARCHED = {".git", "node_modules", "__pycache__", "site-packages", "__MACOSX"}
-_OUR_OWN = (pulled.FILE_NAME, "flaketui-baseline.json")
+# Our own files, and Playwright's recording of a browser, which holds whatever the pages loaded.
+_NOT_RESULTS = (pulled.FILE_NAME, "flaketui-baseline.json", "trace.zip")
 
 
 class _Download(NamedTuple):
@@ -116,15 +117,17 @@ class Intake:
         self, source: Source, download: _Download | None, allowance: "Allowance | None"
     ) -> None:
         self._on_file(source.path)
+        if source.path.name in _NOT_RESULTS and not source.is_named:
+            return
         if registry.is_archive(source):
             self._take_archive(source, download, allowance)
-        elif source.path.name in _OUR_OWN and not source.is_named:
-            return
         elif reader := registry.reader_for(source):
             self._read(source, download, reader)
         elif source.is_named and download is None:
             raise registry.not_results(source)
-        elif registry.may_hold_results(source):
+        elif error := unread.error_if_results(source):
+            self._loaded.unread.append(error)
+        elif unread.is_worth_naming(source):
             self._loaded.passed_over.append(source.path)
 
     def _take_archive(

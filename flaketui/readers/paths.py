@@ -70,6 +70,7 @@ def load(
         else:
             loaded.empty_paths.append(argument)
     _expand_short_commits(runs)
+    loaded.results.count_expected_failures()
     return loaded
 
 
@@ -110,7 +111,19 @@ def _matches(pattern: str) -> list[str]:
         fix = "Check the path, and that the tests wrote their results there."
         raise FlaketuiError("no such file or folder", fix, file=pattern or '""')
     matches = sorted(glob.glob(pattern, recursive=True), key=natural_order)
+    matches += _dead_ends(pattern)
     return [match for match in matches if os.path.isdir(match) or _is_file(match)]
+
+
+def _dead_ends(pattern: str) -> Iterator[str]:
+    """Yield the folders that a glob could not enter, so that each is reported as unreadable."""
+    for parent in map(str, Path(pattern).parents):
+        # Beyond "**", any broken link in the project would match.
+        if glob.has_magic(parent) and "**" not in parent:
+            for match in sorted(glob.glob(parent)):
+                is_closed = os.path.isdir(match) and not os.access(match, os.R_OK | os.X_OK)
+                if is_closed or not os.path.exists(match):
+                    yield match
 
 
 def _is_file(path: str | Path) -> bool:

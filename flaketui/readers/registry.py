@@ -31,19 +31,6 @@ _JSON_LINES = (".jsonl", ".ndjson")
 _ZIPS = (".zip", ".eval")
 # These are zips too, but they hold programs and documents.
 _PACKAGES = {".jar", ".war", ".aar", ".apk", ".whl", ".egg", ".nupkg", ".xlsx", ".ods", ".docx"}
-# Other tools keep results in such files, unless a name or a root element says what else they are.
-_MIGHT_BE_RESULTS = {
-    *(".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".xlsx", ".xml", ".trx", ".tap"),
-    *(".gz", ".tgz", ".tar"),
-}
-_OTHER_NAMES = re.compile(
-    r"(package(-lock)?|composer|[jt]sconfig.*|coverage.*|\.last-run)\.json|jacoco.*\.(xml|csv)"
-)
-_OTHER_ROOTS = {
-    *("project", "settings", "configuration", "phpunit", "manifest", "resources", "svg"),
-    *("coverage", "CoverageSession", "checkstyle", "pmd", "BugCollection", "failsafe-summary"),
-}
-_OUR_REPORT = re.compile(r'\{\s*"version": \d+,\s*"runs_per_case":')
 _JUNIT_WORDS = re.compile(r"<testcase [^>]*classname=|</testcase>\s*</testsuite>")
 _RECORD_START = re.compile(r'\{[^\n]*?"(?:case|outcome)"\s*:|\{ *"flaketui" *: *\d')
 
@@ -107,16 +94,6 @@ def _is_damaged_json_report(source: Source) -> bool:
         return True
     is_document = source.suffix == ".json" and source.size <= limits.DOCUMENT_BYTES
     return is_document and json_text.is_cut(source.data())
-
-
-def may_hold_results(source: Source) -> bool:
-    """Say whether a file that no reader took could still be another tool's results."""
-    return (
-        source.suffix in _MIGHT_BE_RESULTS
-        and not _OTHER_NAMES.fullmatch(source.path.name)
-        and xml_text.root_tag(source) not in _OTHER_ROOTS
-        and not _OUR_REPORT.match(source.opening)
-    )
 
 
 def not_results(source: Source) -> NotResults:

@@ -1,7 +1,7 @@
 """When one name comes up several times: a repeat, a retry, or another test altogether."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -9,6 +9,11 @@ from msgspec.structs import replace
 
 from flaketui.model.trial import Trial
 
+# As Ruby and Python print an object, as Go prints a pointer, and as Java prints a hash code.
+_ADDRESS = re.compile(
+    r"((?:\w:| at )0x)[0-9a-fA-F]{8,16}(?=[> ])|\b(0x)(?:c0|140)0[0-9a-f]{7,8}\b"
+    r"|((?:\b[A-Z][\w$]{0,100}|;)@)(?=[a-f]*\d)[0-9a-f]{6,8}\b(?!\.\w)"
+)
 _REPEAT_SUFFIX = re.compile(r"(.*[\[-])([1-9]\d{0,6})-([1-9]\d{0,6})\]", re.DOTALL)
 
 
@@ -66,3 +71,43 @@ def with_retries_marked(trials: list[Trial]) -> list[Trial]:
             for place in own[1:]:
                 marked[place] = replace(trials[place], origin="retry")
     return marked
+
+
+def numbered_apart(trials: list[Trial]) -> list[Trial]:
+    """Number the later tests of one id and file, for a runner that writes each test once."""
+    seen: Counter[tuple[str, str, str | None]] = Counter()
+    apart = []
+    for trial in trials:
+        if trial.origin == "planned" and not trial.not_a_test:
+            seen[trial.case, trial.variant, trial.file] += 1
+        place = seen[trial.case, trial.variant, trial.file]
+        apart.append(replace(trial, case=f"{trial.case} #{place}") if place > 1 else trial)
+    return apart
+
+
+def without_addresses(trials: list[Trial]) -> list[Trial]:
+    """Mask memory addresses in ids, which differ on every run. Ids that then meet are numbered."""
+    every_id = " ".join([trial.case for trial in trials])
+    if "0x" not in every_id and "@" not in every_id:
+        return trials
+    masked: dict[str, str] = {}
+    seen: Counter[str] = Counter()
+    for case in dict.fromkeys(trial.case for trial in trials):
+        stable = _ADDRESS.sub(lambda found: f"{found[1] or found[2] or found[3]}...", case)
+        seen[stable] += 1
+        masked[case] = stable if seen[stable] == 1 else f"{stable} #{seen[stable]}"
+    return [replace(trial, case=masked[trial.case]) for trial in trials]
+
+
+def unexplained_repeats(trials: list[Trial]) -> list[str]:
+    """Return ids with mixed outcomes that are neither retries nor repeats of the whole suite."""
+    outcomes: dict[str, list[str]] = defaultdict(list)
+    for trial in trials:
+        if trial.origin == "planned" and not trial.not_a_test:
+            outcomes[trial.case].append(trial.outcome)
+    is_uneven = len({len(own) for own in outcomes.values()}) > 1
+    return [
+        case
+        for case, own in outcomes.items()
+        if len(set(own)) > 1 and (is_uneven or own[0] == "skip")
+    ]

@@ -16,7 +16,7 @@ from flaketui.analysis.verdicts import CaseVerdict, Observation
 from flaketui.gate.findings import GAPS, Finding
 from flaketui.gate.rates import rate
 from flaketui.gate.ruling import Ruling
-from flaketui.model.results import ORIGINS, PASS
+from flaketui.model.results import FAIL, ORIGINS, PASS
 from flaketui.model.text import clip, one_line, visible
 from flaketui.readers.formats.junit import summary as junit_summary
 from flaketui.reports import phrases
@@ -95,8 +95,16 @@ def _counts(case: CaseVerdict, trials: list[Observation]) -> str:
         if code in outcomes
     }
     judge = most_common(seen.evidence.judge for seen in trials)
+    failed = [seen for seen in trials if seen.outcome == FAIL]
+    tolerated = bool(failed) and all(seen.evidence.tolerated for seen in failed)
     own = junit_summary.Case(
-        case.key.id, by_origin, case.key.variant, case.hash, judge, case.trials.not_a_test
+        case.key.id,
+        by_origin,
+        case.key.variant,
+        case.hash,
+        judge,
+        case.trials.not_a_test,
+        tolerated,
     )
     return json.dumps(msgspec.to_builtins(own))
 

@@ -9,17 +9,14 @@ from tests.support import write
 @pytest.mark.parametrize(
     "written",
     [
-        *(
-            report(runner, case("test", "t", FAILURE) + case("test", "t"))
-            for runner in ("jest tests", "vitest tests", "Mocha Tests")
-        ),
+        report("Mocha Tests", case("test", "t", FAILURE) + case("test", "t")),
         node(node_case("t", FAILURE), node_case("t")),
         ctrf(
             *({"suite": "test", "name": "t", "status": s} for s in ("failed", "passed")),
             tool="jest",
         ),
     ],
-    ids=["jest", "vitest", "mocha", "node", "ctrf"],
+    ids=["mocha", "node", "ctrf"],
 )
 def test_a_title_used_twice_is_warned_of_and_is_no_retry(written):
     loaded = read(written)
@@ -53,3 +50,9 @@ def test_one_test_seen_twice_is_no_namesake(second, is_warned_of):
     write("out/1.xml", junit('file="/repo/a.js" timestamp="2026-12-01T10:00:00"', t="P"))
     write("out/2.xml", junit(second, t="F"))
     assert bool(load(["out"]).warnings) == is_warned_of
+
+
+@pytest.mark.parametrize("runner", ["jest tests", "vitest tests"])
+def test_a_title_used_twice_in_one_file_is_two_cases(runner):
+    loaded = read(report(runner, case("a", "t", FAILURE) + case("a", "t")))
+    assert (outcomes(loaded), loaded.warnings) == ({"a::t": "F", "a::t #2": "P"}, [])

@@ -40,7 +40,6 @@ def test_a_report_whose_root_is_damaged_is_not_taken_for_another_kind_of_file():
     [
         ("coverage.json", '{"meta": {}, "files": {}}'),
         ("tsconfig.json", '{\n // strict\n "a": 1\n}'),
-        ("pytest.json", '{"tests": [{"nodeid": "a", "outcome": "failed"}]}'),
         ("flaketui-baseline.json", '{"flaketui": 1}'),
         ("baseline.json", '{"flaketui": 1, "cases": {\n"a": {"passes": 1}\n}}'),
         ("suite.json", '[{"id": "a", "prompt": "hi"}]'),
@@ -63,8 +62,8 @@ def test_only_a_file_that_could_be_another_tool_s_results_is_warned_of():
     write("out/cobertura.xml", "<coverage/>")
     write("out/package.json", '{"name": "shop"}')
     write("out/.last-run.json", '{"status": "failed"}')
-    write("out/nunit.xml", "<test-run/>")
-    assert [path.name for path in load(["out"]).passed_over] == ["nunit.xml"]
+    write("out/timings.xml", "<timings/>")
+    assert [path.name for path in load(["out"]).passed_over] == ["timings.xml"]
 
 
 @pytest.mark.parametrize(

@@ -42,11 +42,11 @@ def test_a_real_name_wins_over_a_label_or_a_glob(report):
 def test_other_files_in_a_folder_are_passed_over(flaketui, report):
     records(trials(a="P"), "out/1.jsonl")
     write("out/pom.xml", "<project/>")
-    write("out/nunit.xml", "<test-run/>")
+    write("out/timings.xml", "<timings/>")
     write("out/log.txt", "hello")
     flaketui("report", "out", "--json", "out/report.json")
     [warning] = report("out")["warnings"]
-    assert ("1 file" in warning, "nunit.xml" in warning) == (True, True)
+    assert ("1 file" in warning, "timings.xml" in warning) == (True, True)
     assert flaketui("gate", "out").exit_code == 0
 
 
@@ -90,3 +90,13 @@ def test_no_report_at_all_is_undecided_in_gate(flaketui, path):
     os.mkdir("out")
     assert flaketui("gate", path).exit_code == 3
     assert flaketui("report", path).exit_code == 2
+
+
+@pytest.mark.skipif(os.name == "nt", reason="links are POSIX's")
+@pytest.mark.parametrize("link", ["out/b", "out/c/1.jsonl"])
+def test_a_glob_reports_a_link_to_nothing(flaketui, link):
+    records(trials(a="P"), "out/a/1.jsonl")
+    os.mkdir("out/c")
+    os.symlink("gone", link)
+    result = flaketui("gate", "out/*/1.jsonl")
+    assert (result.exit_code, link in result.stderr) == (2, True)

@@ -1,5 +1,6 @@
 """CTRF, the Common Test Report Format."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Annotated, Any
@@ -11,10 +12,16 @@ from flaketui.model.text import clip
 from flaketui.model.trial import Outcome, Trial
 from flaketui.readers import id_collisions, json_text
 from flaketui.readers.failures import as_fields, parse_failure
-from flaketui.readers.formats.junit.suite import SETUP_PHRASE, is_script
+from flaketui.readers.formats.junit.playwright import MEANT_SKIPS, NEVER_RAN
+from flaketui.readers.formats.junit.suite import SETUP_PHRASE, is_script, stopped_early
 from flaketui.readers.json_text import CamelPart, as_text, shaped
 from flaketui.readers.reader import Batch
-from flaketui.readers.repeats import as_attempts, with_repeats_joined
+from flaketui.readers.repeats import (
+    as_attempts,
+    numbered_apart,
+    with_repeats_joined,
+    without_addresses,
+)
 from flaketui.readers.source import RUN_AGAIN, Source, time_if_any
 
 NAME = "CTRF"
@@ -46,6 +53,8 @@ class _Test(_Attempt, kw_only=True):
     flaky: bool | None = None
     retries: Annotated[int, msgspec.Meta(ge=0)] | None = None
     retry_attempts: list[_Attempt] | None = None
+    test_id: Any = None
+    parameters: Any = None
     raw_status: Any = None
     extra: Any = None
 
@@ -81,11 +90,18 @@ def read(source: Source) -> Iterator[Batch]:
     run.time = run.time or time_if_any(report.timestamp)
     run.commit = as_text((report.results.environment or {}).get("commit")) or None
     failed = report.results.summary.get("failed")
-    trials = [trial for test in tests for trial in _attempts(source, test, tool)]
+    trials = []
+    for test, (case, variant) in zip(tests, _identities(tests, tool), strict=True):
+        trials += _attempts(source, test, tool, case, variant)
+    trials = without_addresses(trials)
+    if tool == "playwright" and any(map(_never_ran, tests)):
+        run.stopped_early = stopped_early(source, NEVER_RAN)
     if isinstance(failed, int) and failed > 0 and all(t.outcome != "fail" for t in trials):
         run.incomplete = source.incomplete("its summary has failures, and its tests have none")
     if tool == "pytest":
         trials = with_repeats_joined(trials)
+    elif tool in _NEVER_REPEAT and all(trial.file for trial in trials):
+        trials = numbered_apart(trials)
     shared = id_collisions.in_one_report(trials, may_repeat=tool not in _NEVER_REPEAT)
     shared += source.earlier_reports.namesakes({t.case: t.file for t in trials if t.file}, run.time)
     if shared:
@@ -93,8 +109,7 @@ def read(source: Source) -> Iterator[Batch]:
     yield Batch(run, trials)
 
 
-def _attempts(source: Source, test: _Test, tool: str) -> list[Trial]:
-    case, variant = _identity(test, tool)
+def _attempts(source: Source, test: _Test, tool: str, case: str, variant: str) -> list[Trial]:
     listed = test.retry_attempts or []
     retries = test.retries
     if retries is None:  # the list may or may not end with the final attempt
@@ -106,7 +121,7 @@ def _attempts(source: Source, test: _Test, tool: str) -> list[Trial]:
     earlier = listed[:retries]
     earlier += [_Attempt("failed")] * (retries - len(earlier))
     attempts = [*earlier, test]
-    if tool == "playwright" and _is_expected_to_fail(test):
+    if tool == "playwright" and "fail" in (_annotations(test) or ()):
         final = replace(test, status=str(test.raw_status or test.status))
         attempts = [_against_expectation(each) for each in (*earlier, final)]
     trials = []
@@ -131,11 +146,19 @@ def _attempts(source: Source, test: _Test, tool: str) -> list[Trial]:
     return as_attempts(trials)
 
 
-def _is_expected_to_fail(test: _Test) -> bool:
+def _annotations(test: _Test) -> list[Any] | None:
+    """Return the types of Playwright's annotations, or None if the report leaves them out."""
     annotations = test.extra.get("annotations") if isinstance(test.extra, dict) else None
-    return isinstance(annotations, list) and any(
-        isinstance(each, dict) and each.get("type") == "fail" for each in annotations
-    )
+    if not isinstance(annotations, list):
+        return None
+    return [each.get("type") for each in annotations if isinstance(each, dict)]
+
+
+def _never_ran(test: _Test) -> bool:
+    annotations = _annotations(test)
+    if test.status != "skipped" or annotations is None:
+        return False
+    return not any(each in annotations for each in MEANT_SKIPS)
 
 
 def _against_expectation(attempt: _Attempt) -> _Attempt:
@@ -145,6 +168,33 @@ def _against_expectation(attempt: _Attempt) -> _Attempt:
     if attempt.status == "failed" and "Test timeout of" not in (attempt.message or ""):
         return replace(attempt, status="passed", message=None, trace=None)
     return attempt
+
+
+def _identities(tests: list[_Test], tool: str) -> list[tuple[str, str]]:
+    """Return each test's id and variant. Tests of one name get what tells them apart."""
+    identities = [_identity(test, tool) for test in tests]
+    groups: dict[tuple[object, ...], list[int]] = defaultdict(list)
+    for place, test in enumerate(tests):
+        groups[identities[place], test.file_path].append(place)
+    for places in groups.values():
+        if len(places) == 1:
+            continue
+        details = [_parameters(tests[place]) for place in places]
+        test_ids = [as_text(tests[place].test_id) or "" for place in places]
+        if len(set(test_ids)) > len(set(details)):
+            details = test_ids
+        if len(set(details)) == 1:
+            continue
+        for place, detail in zip(places, details, strict=True):
+            case, variant = identities[place]
+            if detail:
+                identities[place] = f"{case} [{detail}]", variant
+    return identities
+
+
+def _parameters(test: _Test) -> str:
+    given = test.parameters if isinstance(test.parameters, dict) else {}
+    return ", ".join(f"{name}={as_text(given[name])}" for name in sorted(given))
 
 
 def _identity(test: _Test, tool: str) -> tuple[str, str]:

@@ -55,3 +55,27 @@ TIMED_OUT = FAILED | {"message": "Test timeout of 100ms exceeded."}
 def test_playwright_s_expected_failure_passes_only_by_failing(fields, expected):
     test = {"name": "t", "extra": {"annotations": [{"type": "fail"}]}} | PASSED | fields
     assert outcomes(read(ctrf(test, tool="playwright"))) == {"t": expected}
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "expected"),
+    [
+        ({"parameters": {"n": 1}}, {"parameters": {"n": 2}}, {"t [n=1]": "P", "t [n=2]": "F"}),
+        ({"testId": "a"}, {"testId": "b"}, {"t [a]": "P", "t [b]": "F"}),
+        (
+            {"testId": "a", "parameters": {"n": 1}},
+            {"testId": "a", "parameters": {"n": 1}},
+            {"t": "PF"},
+        ),
+    ],
+)
+def test_tests_of_one_name_are_told_apart(first, second, expected):
+    tests = {"name": "t"} | PASSED | first, {"name": "t"} | FAILED | second
+    assert outcomes(read(ctrf(*tests))) == expected
+
+
+@pytest.mark.parametrize(("annotations", "stopped"), [([], True), ([{"type": "fixme"}], False)])
+def test_a_playwright_skip_that_nobody_asked_for_never_ran(annotations, stopped):
+    test = {"name": "t", "status": "skipped", "extra": {"annotations": annotations}}
+    [run] = read(ctrf(test, tool="playwright")).results.runs
+    assert bool(run.stopped_early) == stopped

@@ -52,7 +52,7 @@ def test_records_mean_the_same_however_they_were_saved(report, saved):
         ('{"case": "a", "outcome": "pass", "origin": "luck"}', "planned, retry"),
         ('{"case": "a", "outcome": "pass", "time": "yesterday"}', "ISO 8601"),
         ('{"case": "a", "outcome": "pass", "run": "1", "time": "12/25/26"}', "ISO 8601"),
-        ('{"flaketui": 2}', "Upgrade flaketui"),
+        ('{"flaketui": 99}', "Upgrade flaketui"),
         pytest.param('{"case": "a", "x": ' + "[" * 100_000, "too deep", id="deep"),
     ],
 )
@@ -116,7 +116,7 @@ WHOLE = "".join(
 
 def test_a_planned_file_cut_at_any_byte_is_never_green():
     assert colour_of(WHOLE) == "green"
-    assert {colour_of(WHOLE[:end]) for end in range(len(WHOLE) - 1)} == {"undecided"}
+    assert {colour_of(WHOLE[:end]) for end in range(len(WHOLE) - 1)} == {"undecided", "refused"}
 
 
 @given(st.integers(0, len(WHOLE) - 1), st.binary(min_size=1, max_size=3))

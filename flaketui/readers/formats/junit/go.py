@@ -3,11 +3,14 @@
 import re
 from xml.etree.ElementTree import Element
 
+from msgspec.structs import replace
+
+from flaketui.fileio import limits
 from flaketui.model.failure import Failure
+from flaketui.model.trial import Trial
 from flaketui.readers.failures import parse_failure
 from flaketui.readers.formats.junit.suite import Suite, properties
 
-_PANIC = re.compile(r"\ngoroutine \d+ \[running\]:\ntesting\.")
 _PROGRESS = re.compile(r"^ *+(?:=== [A-Z]+ |--- (?:FAIL|PASS|SKIP): ).*\n?", re.MULTILINE)
 
 
@@ -21,8 +24,26 @@ class GoSuite(Suite):
             for each in element.iterfind("testcase/failure")
         )
 
+    def trials(self) -> list[Trial]:
+        """A test fails when a subtest does. If it logged nothing, it has no failure of its own."""
+        trials = super().trials()
+        failed = [trial.case for trial in trials if trial.outcome == "fail"]
+        parents = {case.rsplit("/", depth)[0] for case in failed for depth in _depths(case)}
+        return [
+            replace(trial, tolerated=True)
+            if trial.outcome == "fail" and not trial.message and trial.case in parents
+            else trial
+            for trial in trials
+        ]
+
+    def warn_of_repeats(self, trials: list[Trial]) -> None:
+        """Go gives every test a name of its own, so a repeat is always a rerun."""
+
     def failure(self, element: Element) -> Failure:
         log = (element.text or "").strip()
-        if _PANIC.search(log):
-            self.mark_incomplete("a panic ended a package's tests early")
         return Failure(None, parse_failure(_PROGRESS.sub("", log)).message, log or None)
+
+
+def _depths(case: str) -> range:
+    """Return how many steps up each of a subtest's parents is. A package has slashes too."""
+    return range(1, min(case.partition("::")[2].count("/"), limits.NESTING) + 1)

@@ -20,6 +20,7 @@ class JestSuite(Suite):
     """Jest pads titles, writes a hook's error as JSON, and writes a load failure twice."""
 
     writes_tests_once = True
+    is_one_file = True
 
     @staticmethod
     def is_its_dialect(root: Element, element: Element) -> bool:

@@ -3,8 +3,6 @@
 import re
 from xml.etree.ElementTree import Element
 
-from msgspec.structs import replace
-
 from flaketui.model.failure import Failure
 from flaketui.model.trial import Trial
 from flaketui.readers.failures import parse_failure
@@ -40,11 +38,6 @@ class NodeSuite(Suite):
         if self.element is self.root and self._hides_a_failure():
             self.mark_incomplete("a test with subtests failed, and it does not say which")
         return super().trials()
-
-    def attempts(self, testcase: Element, passed: Trial) -> list[Trial]:
-        if testcase.find("failure[@type='cancelledByParent']") is not None:  # A hook failed first.
-            passed = replace(passed, case=f"{passed.case} (cancelled)", not_a_test=True)
-        return super().attempts(testcase, passed)
 
     def failures(self, testcase: Element) -> list[Element]:
         is_todo = testcase.find("skipped[@type='todo']") is not None  # Node lets a todo fail.

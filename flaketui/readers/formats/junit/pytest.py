@@ -2,19 +2,20 @@
 
 import re
 from collections import Counter
+from itertools import pairwise
 from xml.etree.ElementTree import Element
 
 from msgspec.structs import replace
 
 from flaketui.model.trial import Trial
 from flaketui.model.words import some_of
-from flaketui.readers.formats.junit.suite import CRASHED, Suite, properties
+from flaketui.readers.formats.junit.suite import Suite, properties
 from flaketui.readers.repeats import with_repeats_joined
 
 ATTEMPT_PROPERTY = "flaketui.attempt"
 # The name of the suite can be set, but the order of its attributes is pytest's alone.
 _ATTRIBUTES = ["name", "errors", "failures", "skipped", "tests", "time", "timestamp", "hostname"]
-_CRASH = re.compile(r"worker '\w+' crashed while running")  # pytest-xdist
+_XDIST_GROUP = re.compile(r"(\w+(?:\[.*\])?)@[^\]]+", re.DOTALL)  # before pytest-xdist 3.9
 _TAG = "\0"  # XML cannot hold it, so no name has it.
 
 
@@ -30,6 +31,9 @@ class PytestSuite(Suite):
         )
 
     def trials(self) -> list[Trial]:
+        for testcase in self.testcases:
+            if "@" in testcase.get("name", ""):
+                testcase.set("name", without_xdist_group(testcase.attrib["name"]))
         trials = self.as_written()
         if len({trial.case for trial in trials}) < len(trials):
             self._tag_our_attempts()
@@ -40,8 +44,10 @@ class PytestSuite(Suite):
         return with_repeats_joined(trials)
 
     def attempts(self, testcase: Element, passed: Trial) -> list[Trial]:
-        if any(_CRASH.search(each.get("message", "")) for each in testcase):
-            passed = replace(passed, case=passed.case + CRASHED, not_a_test=True)
+        if testcase.find("skipped[@type='pytest.xfail']") is not None and not self.failures(
+            testcase
+        ):
+            passed = replace(passed, tolerated=True)
         return super().attempts(testcase, passed)
 
     def _id(self, testcase: Element) -> str:
@@ -82,12 +88,32 @@ class PytestSuite(Suite):
         is_uneven = len(set(written.values())) > 1
         if surplus > 0 or (surplus < 0 and is_uneven):
             return _with_hidden_failures(trials, repeated)
+        # An attempt whose teardown failed did pass its call, so the total counts it.
+        torn_down = self._retried_for_teardown(is_uneven)
+        trials = _with_hidden_failures(trials, torn_down)
         if is_uneven and (unsure := _passed_and_ran_again(trials, repeated)):
             self.source.notes.append(
                 f"Written more than once, and read as written: {some_of(unsure)}. With a retry "
                 "plugin and subtests together, failed attempts look like this: turn retries off."
             )
         return trials
+
+    def _retried_for_teardown(self, is_uneven: bool) -> set[str]:
+        """Return the ids that ran again and ended in an error in teardown."""
+        ids = [self._id(each) for each in self.testcases]
+        last = dict(zip(ids, self.testcases, strict=True))
+        in_a_row = {case for case, following in pairwise(ids) if case == following}
+        return {
+            case
+            for case, testcase in last.items()
+            if (is_uneven or case in in_a_row) and any(map(_is_of_teardown, testcase))
+        }
+
+
+def without_xdist_group(name: str) -> str:
+    """Return a test's name without the `@group` that `--dist loadgroup` adds."""
+    grouped = _XDIST_GROUP.fullmatch(name)
+    return grouped[1] if grouped else name
 
 
 def _is_of_teardown(failure: Element) -> bool:

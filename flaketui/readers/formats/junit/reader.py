@@ -1,5 +1,6 @@
-"""JUnit XML. A file is one run, and only its elements count: its totals are often wrong."""
+"""JUnit XML. A file is one run, and only its elements are trials: its totals are often wrong."""
 
+import re
 from collections.abc import Iterator
 from datetime import datetime
 from xml.etree.ElementTree import Element
@@ -9,22 +10,28 @@ from flaketui.model.results import Run
 from flaketui.model.trial import Trial
 from flaketui.readers import id_collisions, xml_text
 from flaketui.readers.formats.junit.ctest import CTestSuite
+from flaketui.readers.formats.junit.dotnet import DotNetSuite
 from flaketui.readers.formats.junit.go import GoSuite
 from flaketui.readers.formats.junit.jest import JestSuite
 from flaketui.readers.formats.junit.mocha import ROOT_SUITE, MochaSuite
 from flaketui.readers.formats.junit.node import NodeSuite
+from flaketui.readers.formats.junit.phpunit import PhpUnitSuite
 from flaketui.readers.formats.junit.playwright import PlaywrightSuite
 from flaketui.readers.formats.junit.pytest import PytestSuite
-from flaketui.readers.formats.junit.suite import FAILURES, Suite
+from flaketui.readers.formats.junit.rspec import RSpecSuite
+from flaketui.readers.formats.junit.suite import FAILURES, Suite, shows_a_failure
 from flaketui.readers.formats.junit.summary import SummarySuite
 from flaketui.readers.formats.junit.vitest import VitestSuite
+from flaketui.readers.formats.junit.xmlrunner import XmlRunnerSuite
 from flaketui.readers.reader import Batch
+from flaketui.readers.repeats import without_addresses
 from flaketui.readers.source import RUN_AGAIN, Source, time_if_any
 
 NAME = "JUnit XML"
 JSON_KEYS = ()
 _SUITES = ("testsuites", "testsuite")
 _WITHOUT_TESTS = {"testcase", "properties", "system-out", "system-err", *FAILURES}
+_NAMED_ZONE = re.compile(r"(\d{4}-[\d:.T -]+\d) ?[A-Z]{2,5}([+-][\d:]+)?")
 # The first that claims a suite reads it.
 _DIALECTS: tuple[type[Suite], ...] = (
     SummarySuite,
@@ -35,6 +42,10 @@ _DIALECTS: tuple[type[Suite], ...] = (
     PytestSuite,
     PlaywrightSuite,
     GoSuite,
+    RSpecSuite,
+    PhpUnitSuite,
+    XmlRunnerSuite,
+    DotNetSuite,
     CTestSuite,
     Suite,
 )
@@ -53,25 +64,35 @@ def read(source: Source) -> Iterator[Batch]:
     dialects = set()
     for suite in _suites(source, run, root):
         run.time = run.time or _time(suite.element.get("timestamp"))
-        trials += suite.trials()
-        if len(suite.testcases) < len(suite.element):
-            trials += suite.own_failure()
+        own = suite.trials() + suite.own_failure()
+        if isinstance(suite, SummarySuite):
+            trials += own
+        else:
+            _check_totals(suite, own)
+            trials += without_addresses(own)
         dialects.add(type(suite))
     _note_shared_ids(source, run, dialects, trials)
-    if not source.is_summary:
-        _note_what_is_lost(source, root, trials)
+    if root.get("name", "").lower().startswith("promptfoo"):
+        source.notes.append(
+            "promptfoo's JUnit export does not say which rows repeat one test. "
+            "Give flaketui its JSON: promptfoo eval -o results.json"
+        )
     yield Batch(run, trials)
 
 
 def _time(text: str | None) -> datetime | None:
-    if text and text.endswith(" GMT"):  # Mocha's: Fri, 25 Dec 2026 08:39:18 GMT
-        from email.utils import parsedate_to_datetime
+    """Parse a timestamp. A zone's name is ambiguous, so such a time is read as UTC."""
+    time = time_if_any(text)
+    if time or not text:
+        return time
+    if named := _NAMED_ZONE.fullmatch(text):  # TestNG: 2026-12-13T09:00:00 CET
+        return time_if_any(named[1] + (named[2] or ""))
+    from email.utils import parsedate_to_datetime
 
-        try:
-            text = parsedate_to_datetime(text).isoformat()
-        except (ValueError, OverflowError):
-            return None
-    return time_if_any(text)
+    try:  # Mocha: Fri, 25 Dec 2026 08:39:18 GMT
+        return time_if_any(parsedate_to_datetime(text).isoformat())
+    except (ValueError, OverflowError):
+        return None
 
 
 def _suites(source: Source, run: Run, root: Element) -> Iterator[Suite]:
@@ -111,16 +132,15 @@ def _note_shared_ids(
         source.notes.append(id_collisions.warning(shared, is_jest=JestSuite in dialects))
 
 
-def _note_what_is_lost(source: Source, root: Element, trials: list[Trial]) -> None:
-    if root.get("name", "").lower().startswith("promptfoo"):
-        source.notes.append(
-            "promptfoo's JUnit export does not say which rows repeat one test. "
-            "Give flaketui its JSON: promptfoo eval -o results.json"
-        )
-    if any(trial.outcome == "fail" for trial in trials):
+def _check_totals(suite: Suite, trials: list[Trial]) -> None:
+    """Mark the run as incomplete if a suite counts failures that it does not show."""
+    element = suite.element
+    counts = (element.get(key, "") for key in ("failures", "errors"))
+    claimed = sum(float(each) for each in counts if each.isdecimal())
+    if claimed <= sum(trial.outcome == "fail" for trial in trials if claimed):
         return
-    claims = (
-        each.get(key, "") for each in root.iter("testsuite") for key in ("failures", "errors")
-    )
-    if any(claim.isdecimal() and claim.strip("0") for claim in claims):
-        source.notes.append("Its totals claim a failure that none of its testcases shows.")
+    shown = sum(map(shows_a_failure, element.iter()))
+    # Runners disagree on how the totals of nested suites add up.
+    is_nested = element.find("testsuite") is not None
+    if shown < claimed and not (is_nested and shown):
+        suite.mark_incomplete("its totals count a failure that none of its testcases shows")

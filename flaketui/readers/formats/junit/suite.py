@@ -9,14 +9,22 @@ from msgspec.structs import replace
 
 from flaketui.model.failure import Failure
 from flaketui.model.results import Run
+from flaketui.model.text import short_path
 from flaketui.model.trial import Outcome, Trial
+from flaketui.model.words import some_of
 from flaketui.readers.failures import as_fields, joined, parse_failure
-from flaketui.readers.repeats import as_attempts, with_retries_marked
+from flaketui.readers.repeats import (
+    as_attempts,
+    numbered_apart,
+    unexplained_repeats,
+    with_retries_marked,
+)
 from flaketui.readers.source import Source
 
 FAILURES = ("failure", "error")  # JUnit's "error" is the test's own exception.
 CRASHED = " (crash)"  # Its own id, or in a history it would keep the test from being excused.
 JEST_LOAD_FAILURE = "Test suite failed to run"
+_SKIPS = ("skipped", "ignored")  # The second is TestNG's.
 _EARLIER_FAILURES = ("flakyFailure", "flakyError")
 _LATER_FAILURES = ("rerunFailure", "rerunError")
 _STATUSES: dict[str, Outcome] = {
@@ -26,7 +34,10 @@ _STATUSES: dict[str, Outcome] = {
 }
 # What runners call a testcase that stands for a build, a file or a hook. These hold in every
 # dialect, because a tool that merges reports removes the signs of who wrote them.
-_SETUP_NAMES = ("TestMain", "initializationError", "executionError", "classMethod", "")
+_SETUP_NAMES = (
+    *("", "TestMain", "initializationError", "executionError", "classMethod"),
+    *("setUpClass", "tearDownClass", "setUpModule", "tearDownModule"),
+)
 _SETUP_PHRASES = (
     "[build failed]",
     "[setup failed]",
@@ -38,6 +49,8 @@ _SETUP_PHRASES = (
 )
 SETUP_PHRASE = re.compile("|".join(map(re.escape, _SETUP_PHRASES)))
 _SETUP_MESSAGES = ("collection failure", "internal error", "Unable to find executable")
+_WORKER_CRASH = re.compile(r"worker '\w+' crashed while running")  # pytest-xdist
+_GO_STOP = re.compile(r"\ngoroutine \d+ \[running\]:\ntesting\.|panic\(nil\) or runtime\.Goexit")
 # It starts with a literal, which is many times quicker to search for than a word boundary.
 _TRIALS = re.compile(r"trials=(?<!\wtrials=)(\d{1,18})[\s,;]+passes=(\d{1,18})\b")
 
@@ -48,6 +61,8 @@ class Suite:
 
     # Whether the runner writes a test once, however often it ran.
     writes_tests_once: ClassVar[bool] = False
+    # Whether a suite's testcases are known to be from one file, even if they do not name it.
+    is_one_file: ClassVar[bool] = False
 
     source: Source
     run: Run
@@ -66,10 +81,23 @@ class Suite:
     def trials(self) -> list[Trial]:
         """Return the trials of the suite's own testcases."""
         trials = self.as_written()
-        may_have_retries = not (self.writes_tests_once or self.source.counted)
-        if may_have_retries and len({each.case for each in trials}) < len(trials):
-            return with_retries_marked(trials)
+        if self.source.counted or len({each.case for each in trials}) == len(trials):
+            return trials
+        if self.writes_tests_once:
+            knows_files = self.is_one_file or all(each.file for each in trials)
+            return numbered_apart(trials) if knows_files else trials
+        trials = with_retries_marked(trials)
+        self.warn_of_repeats(trials)
         return trials
+
+    def warn_of_repeats(self, trials: list[Trial]) -> None:
+        """Gradle and TestNG write a retry just as they write another test of the same name."""
+        if unsure := unexplained_repeats(trials):
+            self.source.notes.append(
+                f"Written more than once with different results: {some_of(unsure)}. The report "
+                "does not say whether these are retries or different tests, so each testcase is "
+                "read as written. Give each test a name of its own, or turn retries off."
+            )
 
     def as_written(self) -> list[Trial]:
         """Return the trials of each testcase, taken by itself."""
@@ -80,7 +108,12 @@ class Suite:
             name = given.get("name", "")
             case = f"{given.get('classname') or suite_name}::{name}"
             file = given.get("file") or suite_file
-            if name and not len(testcase) and given.get("status", "run") == "run":
+            if (
+                name
+                and not len(testcase)
+                and given.get("status", "run") == "run"
+                and "flaky" not in given
+            ):
                 # Nearly every testcase is a bare pass, so this path is kept short.
                 try:
                     duration: float | None = float(given["time"])
@@ -90,16 +123,28 @@ class Suite:
             elif name or given.get("classname") or self.outcome(testcase) != "pass":
                 trials += self.attempts(testcase, Trial(case, "pass", file=file))
             else:  # pytest names a testcase only when it ends.
-                self.mark_incomplete("the runner was stopped in the middle of a test")
+                self.mark_stopped(
+                    "the runner was stopped in the middle of a test, or a worker crashed"
+                )
         return trials
 
     def attempts(self, testcase: Element, passed: Trial) -> list[Trial]:
         """Return the attempts that a testcase stands for. `passed` has its id and its file."""
         failures = self.failures(testcase)
+        for failure in failures:
+            if _GO_STOP.search(failure.text or ""):
+                self.mark_stopped("a panic, or a subtest that ended its parent, stopped a Go test")
+        if failures and _WORKER_CRASH.search(failures[0].get("message", "")):
+            passed = replace(passed, case=passed.case + CRASHED, not_a_test=True)
+        elif failures and failures[0].get("type") == "cancelledByParent":  # Node: a hook failed.
+            passed = replace(passed, case=f"{passed.case} (cancelled)", not_a_test=True)
         own = self._attempt(passed, self.outcome(testcase), testcase, failures)
         if failures and self.is_outside_any_test(testcase, failures[0]):
             own = replace(own, not_a_test=True)
         earlier = [each for each in testcase if each.tag in _EARLIER_FAILURES]
+        if testcase.get("flaky") == "true" and not earlier:  # Flank: it failed, and it passed.
+            earlier = failures or [Element("failure")]
+            own = self._attempt(passed, "pass", testcase, [])
         later = [each for each in testcase if each.tag in _LATER_FAILURES]
         if not (earlier or later):
             return self._counted(own, testcase)
@@ -110,8 +155,8 @@ class Suite:
     def outcome(self, testcase: Element) -> Outcome:
         if self.failures(testcase):
             return "fail"
-        otherwise: Outcome = "pass" if testcase.find("skipped") is None else "skip"
-        return _STATUSES.get(testcase.get("status", "").lower(), otherwise)
+        is_skipped = any(each.tag in _SKIPS for each in testcase)
+        return _STATUSES.get(testcase.get("status", "").lower(), "skip" if is_skipped else "pass")
 
     def failures(self, testcase: Element) -> list[Element]:
         """Return the children that say that the testcase's own attempt failed."""
@@ -137,12 +182,17 @@ class Suite:
 
     def own_failure(self) -> list[Trial]:
         """Return a trial for a failure that is written directly under the suite, if it has one."""
+        if len(self.testcases) == len(self.element):
+            return []
         failures = [each for each in self.element if each.tag in FAILURES]
         trial = Trial(self.name or "suite", "fail", not_a_test=True)
         return [replace(trial, **self._failure_fields(failures))] if failures else []
 
     def mark_incomplete(self, how: str) -> None:
         self.run.incomplete = self.source.incomplete(how)
+
+    def mark_stopped(self, how: str) -> None:
+        self.run.stopped_early = stopped_early(self.source, how)
 
     def _attempt(
         self, passed: Trial, outcome: Outcome, element: Element, failures: list[Element]
@@ -174,6 +224,19 @@ class Suite:
         # The time and the output are those of all the trials together.
         failed = replace(own, outcome="fail", output=None, duration=None)
         return [Trial(own.case, "pass", file=own.file)] * passes + [failed] * (trials - passes)
+
+
+def shows_a_failure(element: Element) -> bool:
+    """Say whether an element is one that a runner's totals may count as a failure."""
+    return (
+        element.tag in (*FAILURES, *_EARLIER_FAILURES, *_LATER_FAILURES)
+        or _STATUSES.get(element.get("status", "").lower()) == "fail"
+    )
+
+
+def stopped_early(source: Source, how: str) -> str:
+    """Return the sentence for `Run.stopped_early`."""
+    return f"{short_path(source.path)} shows that some tests never ran or never ended: {how}."
 
 
 def properties(element: Element) -> dict[str, str]:

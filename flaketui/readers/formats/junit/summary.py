@@ -36,6 +36,7 @@ class Case(msgspec.Struct, frozen=True, omit_defaults=True):
     hash: str | None = None
     judge: str | None = None
     not_a_test: bool = False
+    tolerated: bool = False  # true of each of its failures
 
 
 class SummarySuite(Suite):
@@ -91,6 +92,7 @@ class SummarySuite(Suite):
                     judge=case.judge,
                     hash=case.hash,
                     not_a_test=case.not_a_test,
+                    tolerated=case.tolerated and outcome == "fail",
                 )
                 trials += [trial] * number
         return trials

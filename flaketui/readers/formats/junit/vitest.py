@@ -15,6 +15,7 @@ class VitestSuite(Suite):
     """After a file's tests, Vitest writes each `describe` that failed as one more testcase."""
 
     writes_tests_once = True
+    is_one_file = True
 
     @staticmethod
     def is_its_dialect(root: Element, element: Element) -> bool:

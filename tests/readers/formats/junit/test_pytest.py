@@ -1,7 +1,9 @@
 import pytest
 
-from tests.readers.formats.junit.samples import origins, suite
+from flaketui.readers.paths import load
+from tests.readers.formats.junit.samples import FAILURE, origins, suite
 from tests.readers.samples import outcomes, read
+from tests.support import write
 
 TEARDOWN = '<error message="failed on teardown with x"/>'
 
@@ -42,3 +44,24 @@ def test_the_test_that_pytest_was_stopped_in_is_no_case_and_the_build_is_not_gre
     assert outcomes(read(xml, "junit.xml")) == {"pytest::a": "PP"}
     result = flaketui("gate", "junit.xml")
     assert (result.exit_code, "stopped in the middle of a test" in result.stdout) == (3, True)
+
+
+@pytest.mark.parametrize("others", [[], ["b"]])
+def test_a_teardown_that_fails_on_every_retry_never_passed(others):
+    xml = suite(f'name="pytest" tests="{2 + len(others)}"', "a", ("a", TEARDOWN), *others)
+    assert (outcomes(read(xml))["pytest::a"], read(xml).warnings) == ("FF", [])
+
+
+def test_an_xdist_group_is_no_part_of_an_id():
+    loaded = read(suite('name="pytest"', "a@db", "b[x@y]@db", "c[x@y]"))
+    assert list(outcomes(loaded)) == ["pytest::a", "pytest::b[x@y]", "pytest::c[x@y]"]
+
+
+def test_an_expected_failure_that_sometimes_passes_is_flaky_and_green(flaketui, report):
+    xfail = '<skipped type="pytest.xfail"/>'
+    for number, inner in enumerate([xfail, "", xfail]):
+        write(f"out/{number}.xml", suite('name="pytest"', ("a", inner), ("b", xfail), "c"))
+    assert outcomes(load(["out"])) == {"pytest::a": "FPF", "pytest::b": "SSS", "pytest::c": "PPP"}
+    assert flaketui("gate", "out").exit_code == 0
+    write("out/3.xml", suite('name="pytest"', ("a", FAILURE)))
+    assert flaketui("gate", "out").exit_code == 1

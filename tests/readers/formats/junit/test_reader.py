@@ -1,7 +1,8 @@
 import pytest
 
 from flaketui.readers.paths import load
-from tests.support import write
+from tests.readers.samples import junit
+from tests.support import entry, write
 
 
 def suite(body, attributes='name="s"'):
@@ -119,3 +120,26 @@ def test_entities_are_refused(flaketui):
     xml = '<!DOCTYPE t [<!ENTITY a "aa">]><testsuite name="&a;"><testcase name="t"/></testsuite>'
     result = flaketui("gate", write("junit.xml", xml))
     assert (result.exit_code, "entities" in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("stamp", "hour"),
+    [
+        ("2026-12-13T09:00:00 UTC", 9),
+        ("2026-12-13T09:00:00.123 CET", 9),
+        ("2026-12-13T09:00:00 GMT+02:00", 7),
+        ("13 Dec 2026 09:00:00 GMT", 9),
+    ],
+)
+def test_a_timestamp_may_name_its_zone(stamp, hour):
+    [run] = load([write("junit.xml", junit(f'timestamp="{stamp}"', a="P"))]).results.runs
+    assert run.time.utctimetuple()[:4] == (2026, 12, 13, hour)
+
+
+@pytest.mark.parametrize(
+    ("claimed", "outcome", "exit_code"), [(1, "P", 3), (1, "F", 0), (2, "F", 3)]
+)
+def test_a_failure_that_only_the_totals_know_of_is_not_green(flaketui, claimed, outcome, exit_code):
+    write("quarantine.toml", entry("s::a"))
+    write("junit.xml", junit(f'failures="{claimed}"', a=outcome, b="P"))
+    assert flaketui("gate", "junit.xml").exit_code == exit_code

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.readers.formats.junit.samples import origins, suite
+from tests.readers.formats.junit.samples import FAILURE, origins, suite
 from tests.readers.samples import evidence, junit, outcomes, read
 
 
@@ -49,11 +49,30 @@ def test_colour_codes_leave_a_failure_s_message(escape):
     assert evidence(read(xml))[0].message == "expected [3m]\nat a.js"
 
 
-def test_a_failure_that_only_the_totals_know_of_is_worth_a_word():
-    assert "totals claim a failure" in read(junit('errors="1"', a="P")).warnings[0]
-
-
 def test_an_unknown_wrapper_hides_no_failure():
     assert outcomes(read(f"<testsuites><group>{junit(a='F')}</group></testsuites>")) == {
         "s::a": "F"
     }
+
+
+@pytest.mark.parametrize(("inner", "expected"), [("", "FP"), (FAILURE, "FP"), (FAILURE * 2, "FFP")])
+def test_a_testcase_that_is_marked_flaky_failed_and_passed(inner, expected):
+    xml = f'<testsuite name="s"><testcase name="a" flaky="true">{inner}</testcase></testsuite>'
+    assert outcomes(read(xml)) == {"s::a": expected}
+
+
+def test_testng_s_ignored_is_a_skip():
+    assert outcomes(read(suite('name="s"', ("a", "<ignored/>")))) == {"s::a": "S"}
+
+
+@pytest.mark.parametrize(
+    ("cases", "is_named"),
+    [
+        ({"a": "FP", "b": "PP", "c": "P"}, True),
+        ({"a": "SSP"}, True),
+        ({"a": "FFP", "b": "P"}, False),
+        ({"a": "FP", "b": "PP"}, False),
+    ],
+)
+def test_repeats_that_could_be_different_tests_are_named(cases, is_named):
+    assert ["s::a" in warning for warning in read(junit(**cases)).warnings] == [True] * is_named

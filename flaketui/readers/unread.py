@@ -1,0 +1,91 @@
+"""Files that no reader took: which of them look like results, and what to do about each."""
+
+import difflib
+import re
+
+from flaketui.model.errors import FlaketuiError
+from flaketui.readers import json_text, xml_text
+from flaketui.readers.formats import tables
+from flaketui.readers.source import Source
+
+_CONVERT = "Have its tool write JUnit XML, CTRF or trial records instead"
+_DATA = (".json", ".jsonl", ".ndjson", ".xml", *tables.SUFFIXES)
+_SHEETS = (".xlsx", ".xls", ".ods")
+_COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
+_ARCHIVES = (".tar", ".tgz", ".7z", ".rar")
+_RESULT_ROOTS = {
+    *("test-run", "test-results", "TestRun", "assemblies", "assembly", "testng-results"),
+    *("robot", "Catch", "Catch2TestRun", "doctest", "TestLog", "TestResult", "testExecutions"),
+    *("testcase", "suites"),
+}
+_OTHER_ROOTS = {
+    *("project", "settings", "configuration", "phpunit", "manifest", "resources", "svg", "html"),
+    *("coverage", "CoverageSession", "checkstyle", "pmd", "BugCollection", "failsafe-summary"),
+}
+_OTHER_NAMES = re.compile(
+    r"(package(-lock)?|composer|[jt]sconfig.*|coverage.*|\.last-run)\.json|jacoco.*\.(xml|csv)"
+)
+_OUR_REPORT = re.compile(r'\{\s*"version": \d+,\s*"runs_per_case":')
+_VERDICT = r"(?:pass(?:ed)?|fail(?:ed|ure)?)"
+# A verdict as a value in JSON or XML, or a key that only a report of tests has.
+_RESULT_WORDS = re.compile(
+    rf"""(?:status|state|result|outcome|verdict|action|event)"?\s*[:=]\s*["']{_VERDICT}["']
+    | "(?:passed|pass)"\s*:\s*(?:true|false)
+    | "(?:numTotalTests|forbidOnly|\$report_type|test_count|doc_id)"\s*:
+    | "keyword"\s*:\s*"Feature" | "stats"\s*:\s*\{{\s*"suites" """,
+    re.IGNORECASE | re.VERBOSE,
+)
+_VERDICT_CELL = re.compile(
+    rf'(?:^|[,;\t|])[ "\[]*+{_VERDICT}(?:\]|[ "\r]*+(?:$|[,;\t|]))', re.I | re.M
+)
+_TAP = re.compile(r"TAP version \d|1\.\.\d+\s+(?:not )?ok\b|(?:not )?ok 1\b")
+
+
+def error_if_results(source: Source) -> FlaketuiError | None:
+    """Return what to tell the user if the file looks like results, and else None."""
+    advice = _advice(source)
+    if advice is None:
+        return None
+    fix = f"{advice}, or leave it out: move it, or give a narrower PATH such as 'results/*.xml'."
+    return source.error("it looks like results, in a form that flaketui does not read", fix)
+
+
+def _advice(source: Source) -> str | None:
+    suffix, inner_suffix = source.suffix, source.path.with_suffix("").suffix.lower()
+    if _is_known_to_be_other(source):
+        return None
+    if suffix in _SHEETS:
+        return "Save the sheet as CSV"
+    packs_results = inner_suffix in (*_DATA, ".trx", ".tap", ".tar")
+    if suffix in _ARCHIVES or (suffix in _COMPRESSED and packs_results):
+        return "Unpack it"
+    if suffix in tables.SUFFIXES and _looks_like_a_table_of_results(source):
+        return 'Give it a row for each trial, with the columns "case" and "outcome"'
+    root = xml_text.root_tag(source)
+    if root in _RESULT_ROOTS or suffix in (".trx", ".tap") or _TAP.match(source.opening):
+        return _CONVERT
+    is_data = suffix in _DATA or (not suffix and json_text.starts_like_json(source))
+    return _CONVERT if is_data and _RESULT_WORDS.search(source.opening) else None
+
+
+def is_worth_naming(source: Source) -> bool:
+    """Say whether a file that shows no sign of results is still of a kind that could hold some."""
+    return source.suffix in _DATA and not _is_known_to_be_other(source)
+
+
+def _is_known_to_be_other(source: Source) -> bool:
+    root = xml_text.root_tag(source)
+    if root == "testng-results":  # Surefire writes the same results as JUnit beside it.
+        return any(source.path.parent.glob("TEST-*.xml"))
+    return (
+        root in _OTHER_ROOTS
+        or _OTHER_NAMES.fullmatch(source.path.name) is not None
+        or _OUR_REPORT.match(source.opening) is not None
+    )
+
+
+def _looks_like_a_table_of_results(source: Source) -> bool:
+    """An empty table counts, because a crash leaves one."""
+    header = re.findall(r"\w+", source.opening.partition("\n")[0][:1000].lower())
+    has_outcome = difflib.get_close_matches("outcome", header, cutoff=0.8)
+    return bool(not source.opening or has_outcome or _VERDICT_CELL.search(source.opening))

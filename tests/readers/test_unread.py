@@ -1,0 +1,47 @@
+import gzip
+
+import pytest
+
+from flaketui.readers.paths import load
+from tests.readers.samples import junit, zipped
+from tests.support import REAL_DATA, needs_real_data, write
+
+RESULTS = {
+    "typo.csv": "case,outcom\nb,1\n",
+    "wide.tsv": "scenario\tchrome\nlogin\tFAILED\n",
+    "empty.csv": "",
+    "junit.xml.gz": gzip.compress(b"<testsuite/>"),
+    "all.tar.gz": gzip.compress(b""),
+    "sheet.xlsx": zipped({"a": "b"}),
+    "nunit.xml": "<test-run/>",
+    "unknown.xml": '<checks><check result="Failed"/></checks>',
+    "tap.txt": "TAP version 14\nnot ok 1\n",
+    "report.json": '{"tests": [{"nodeid": "a", "outcome": "failed"}]}',
+    "inner.zip": zipped({"nunit.xml": "<test-run/>"}),
+}
+OTHERS = {
+    "cases.csv": "id,prompt\na,Will I pass the exam?\n",
+    "build.log.gz": gzip.compress(b"hello"),
+    "build.log": '{"status": "failed"}',
+    "timings.json": '{"a": 1.5}',
+    ".last-run.json": '{"status": "failed"}',
+    "testng-results.xml": "<testng-results/>",
+    "trace.zip": zipped({"resources/a.json": '{"status": "failed"}'}),
+}
+
+
+@pytest.mark.parametrize("name", RESULTS | OTHERS)
+def test_the_gate_is_undecided_only_beside_a_file_that_looks_like_results(flaketui, name):
+    write("out/TEST-a.xml", junit(a="P"))
+    write(f"out/{name}", (RESULTS | OTHERS)[name])
+    assert [name in str(each) for each in load(["out"]).unread] == [True] * (name in RESULTS)
+    assert flaketui("gate", "out").exit_code == (3 if name in RESULTS else 0)
+    assert flaketui("gate", "out/TEST-*.xml").exit_code == 0
+
+
+@needs_real_data
+def test_no_real_report_is_passed_over_in_silence():
+    for path in (REAL_DATA / "formats" / "unread").iterdir():
+        write(f"{path.stem}/{path.name}", path.read_bytes())
+        loaded = load([path.stem])
+        assert loaded.unread or loaded.unreadable, path.name
