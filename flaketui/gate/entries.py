@@ -138,7 +138,8 @@ def unlisted_failures(trials: Iterable[Observation], listed: tuple[str, ...] | N
     if listed is None:
         return []
     failures = {trial.evidence for trial in trials if trial.outcome == FAIL}
-    return sorted({name for evidence in failures for name in _unlisted(evidence, listed)})
+    unexpected = (evidence for evidence in failures if not evidence.tolerated)
+    return sorted({name for evidence in unexpected for name in _unlisted(evidence, listed)})
 
 
 def _unlisted(evidence: Evidence, listed: tuple[str, ...]) -> list[str]:

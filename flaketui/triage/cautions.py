@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from flaketui.analysis.causes import LOOKS_LIKE_A_REGRESSION, has_fallen
 from flaketui.gate.entries import Standing, what_the_floor_catches
-from flaketui.gate.loosening import failures_of
+from flaketui.gate.loosening import failures_of, wider_terms
 from flaketui.gate.ruling import Ruling
 from flaketui.model.policy import Entry
 from flaketui.model.words import some_of
@@ -20,6 +20,8 @@ def cautions(standing: Standing, before: Entry | None, ruling: Ruling) -> Iterat
     if before and before.variants and before.variants != entry.variants:
         others = some_of(before.variants)
         yield f"It joins the entry for {others}: they share one owner, reason and floor."
+    if before and "fails_with" in wider_terms(before, entry):
+        yield "It will excuse a failure that it did not. Make sure that this one is noise too."
     if before and before.floor != entry.floor:
         way = "drops" if entry.floor < before.floor else "rises"
         yield f"The floor {way} from {before.floor:g} to {entry.floor:g}."

@@ -47,9 +47,10 @@ def test_one_new_failure_among_listed_ones_is_red():
     assert objections(workspace(rows, narrow("TimeoutError")).ruling) == ["new_failure"]
 
 
-def test_errors_history_and_manual_reruns_are_no_new_failure():
+def test_errors_history_expected_failures_and_manual_reruns_are_no_new_failure():
     records(history("a", "PF", failure_type="KeyError"), "old.jsonl")
     rows = case("a", "PF", failure_type="TimeoutError") + case("a", "E", failure_type="OSError")
+    rows += case("a", "F", failure_type="KeyError", tolerated=True)
     rows += case("a", "F", failure_type="KeyError", origin="manual") + case("b", "P" * 20)
     assert objections(workspace(rows, narrow("TimeoutError"), history=("old.jsonl",)).ruling) == []
 
