@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from flaketui.store.baseline_file import parse_baseline
 from tests.support import baseline, case, history, records, scored, trials, write
 
 FILE = Path("flaketui-baseline.json")
@@ -212,3 +213,48 @@ def test_mistakes_change_nothing(flaketui, arguments, said):
     result = flaketui(*arguments)
     assert (result.exit_code, stored()) == (2, {"alpha": (1, 1), "beta": (2, 2)})
     assert said in result.stderr
+
+
+def test_outputs_are_kept_only_when_asked_for(accept):
+    rows = scored("a", 10, output="a customer's address")
+    for options, is_kept in (([], False), (["--outputs"], True), (["--no-outputs"], False)):
+        assert accept(rows, *options).exit_code == 0
+        assert ("address" in FILE.read_text()) == is_kept
+
+
+@pytest.mark.parametrize(
+    ("then", "now", "is_replaced"),
+    [
+        ((30, 30), scored("a", 14, 14), False),
+        ((30, 30), scored("a", 0, 3), False),
+        ((30, 30), scored("a", 15, 15), True),
+        ((300, 300), scored("a", 30, 30), True),
+        ((3, 30), scored("a", 5, 5), True),  # the old counts would excuse a fall
+        ((0, 30), scored("a", 1, 3), True),
+        ((30, 30, {"hash": "old"}), scored("a", 5, 5, hash="new"), True),
+        ((30, 30, {"judge": "old"}), scored("a", 5, 5, judge="new"), True),
+    ],
+)
+def test_a_far_thinner_run_does_not_replace_a_deep_one(accept, then, now, is_replaced):
+    baseline(a=then)
+    assert accept(now + scored("new", 5, 5), "--allow-regression").exit_code == 0
+    assert (stored()["a"] != then[:2], stored()["new"]) == (is_replaced, (5, 5))
+
+
+def test_a_run_that_is_too_thin_throughout_is_refused(accept):
+    baseline(a=(30, 30))
+    assert (accept(scored("a", 1, 1)).exit_code, stored()) == (2, {"a": (30, 30)})
+
+
+def test_a_pattern_or_a_variant_that_matches_nothing_is_refused(accept, flaketui):
+    baseline(a=(9, 10))
+    assert accept(scored("a", 10), "--case", "a", "--case", "b*").exit_code == 2
+    assert flaketui("baseline", "forget", "a", "--variant", "win").exit_code == 2
+    assert stored() == {"a": (9, 10)}
+
+
+def test_a_case_that_never_passed_is_dated_as_in_the_stored_sample(accept):
+    accept(scored("greets", 30, 30) + scored("refunds", 0, 30, time="2026-06-02T12:00:00Z"))
+    sample = Path(__file__).parents[1] / "formats" / "baseline-1-time.json"
+    assert parse_baseline(FILE.read_text(), FILE) == parse_baseline(sample.read_text(), sample)
+    assert json.loads(FILE.read_bytes())["cases"] == json.loads(sample.read_bytes())["cases"]

@@ -83,6 +83,14 @@ def test_with_fewer_than_three_planned_trials_any_failure_is_red():
     assert ruled(case("a", "PFF")) == ("green", [])
 
 
+@pytest.mark.parametrize("then", [(1, 1), (2, 2), (1, 2), (0, 1), (0, 2)])
+def test_a_baseline_of_under_three_trials_excuses_no_failure(then):
+    baseline(a=then, b=(10, 10))
+    assert ruled(scored("a", 9) + scored("b", 10)) == ("red", ["failure"])
+    assert ruled(scored("a", 10) + scored("b", 10)) == ("green", [])
+    assert ruled(scored("b", 10)) == ("undecided", ["absent"])
+
+
 def test_retries_stay_out_of_the_tests():
     baseline(a=(10, 10))
     assert ruled(scored("a", 9) + case("a", "F" * 30, origin="retry")) == ("green", [])
@@ -139,6 +147,26 @@ def test_many_flaky_cases_are_advised_a_baseline():
 class TestHistory:
     def past(self, outcomes):
         return {"history": (records(history("a", outcomes), "past.jsonl"),)}
+
+    @pytest.mark.parametrize(
+        ("known", "past", "now", "colour"),
+        [
+            ({}, "P" * 10, "F" * 10, "red"),
+            ({}, "P", "F", "red"),
+            ({}, "F" * 40 + "P" * 10 + "F" * 40, "F" * 10, "red"),
+            ({}, "F" * 10, "F" * 10, "green"),
+            ({}, "P" + "F" * 40 + "P", "F" * 10, "green"),
+            # These passes came before the breakage was accepted, or after it.
+            ({"time": "2026-06-04T12:00:00Z"}, "PPPFF", "F", "green"),
+            ({"time": "2026-06-04T12:00:00Z"}, "PPPFP", "F", "red"),
+            ({"commit": "d" * 8}, "PPPFF", "F", "green"),
+            ({"commit": "d" * 8}, "PPPFP", "F", "red"),
+        ],
+    )
+    def test_it_overrides_never_passed(self, known, past, now, colour):
+        baseline(a=(0, 30, known))
+        earlier = history("a", past, commits="abcde" if known else None)
+        assert ruled(case("a", now), history=(records(earlier, "past.jsonl"),))[0] == colour
 
     def test_old_failures_do_not_redden_the_build(self):
         assert ruled(case("a", "P"), **self.past("FFF")) == ("green", [])

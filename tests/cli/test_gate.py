@@ -1,0 +1,85 @@
+"""Ways in which evidence could go missing between the command line and the ruling."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.support import case, entry, git, needs_git, records, rule, trials, write
+
+STEADY = case("steady", "P" * 100)  # keeps a few errors under max_error_rate
+
+
+@pytest.fixture
+def gate(flaketui):
+    def exit_code_and_rules(*arguments):
+        result = flaketui("gate", *arguments, "--json", "-")
+        findings = json.loads(result.stdout)["gate"]["findings"] if result.stdout else []
+        return result.exit_code, [finding["rule"] for finding in findings]
+
+    return exit_code_and_rules
+
+
+@pytest.mark.parametrize(
+    ("paths", "expected"),
+    [
+        (["linux=r/ok/a.jsonl", "win=r/skipped/a.jsonl"], (3, ["no_trials"])),
+        (["linux=r/ok/a.jsonl", "win=r/empty/a.xml"], (3, ["no_trials"])),
+        (["r/ok", "r/skipped"], (3, ["no_trials"])),
+        (["r/*"], (3, ["no_report", "no_trials", "no_trials"])),
+        # One job may well write some reports that are empty, or hold only skips.
+        (["r"], (0, [])),
+        (["r/*/a.*"], (0, [])),
+        (["r/**"], (0, [])),
+        (["win=r/ok/a.jsonl", "win=r/skipped/a.jsonl"], (0, [])),
+        (["r", "r/ok"], (0, [])),
+        (["r/ok", "--history", "r/*"], (0, [])),
+    ],
+)
+def test_a_job_in_which_nothing_ran(gate, paths, expected):
+    records(trials(a="P"), "r/ok/a.jsonl")
+    records(trials(b="S"), "r/skipped/a.jsonl")
+    write("r/empty/a.xml", '<testsuite tests="0"/>')
+    Path("r/bare").mkdir()
+    assert gate(*paths) == expected
+
+
+@pytest.mark.parametrize(
+    ("kind", "expected"),
+    [("check", (3, "check_error")), ("crash", (3, "incomplete")), ("provider", (0, None))],
+)
+@pytest.mark.parametrize("policy", ["", entry("a")])
+def test_only_an_outage_is_within_the_allowance_for_errors(gate, kind, expected, policy):
+    write("quarantine.toml", policy)
+    code, rules = gate(records(STEADY + case("a", "P" * 9) + case("a", "E", error_kind=kind)))
+    assert (code, rules[0] if code else None) == expected
+
+
+@pytest.mark.parametrize("name", ["quarantine.toml", "flaketui-baseline.json"])
+@pytest.mark.parametrize("folder", [".", "below"])
+def test_a_link_to_nothing_is_no_empty_policy(flaketui, monkeypatch, name, folder):
+    Path(".git").mkdir()
+    Path("below").mkdir()
+    Path(folder, name).symlink_to("gone")
+    monkeypatch.chdir("below")
+    result = flaketui("gate", records(trials(a="P")))
+    assert (result.exit_code, name in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    "policy", [entry("a", more="variants = []"), rule("r", ["a"], 0.1) + "checks = []\n"]
+)
+def test_an_empty_list_does_not_mean_everything(gate, policy):
+    write("quarantine.toml", policy)
+    assert gate(records(trials(a="PF"))) == (2, [])
+
+
+@needs_git
+def test_results_of_another_commit_are_noted(gate):
+    git("init", "-q")
+    git("commit", "-q", "--allow-empty", "-m", "One")
+    results = records(case("a", "P", commit=git("rev-parse", "--short", "HEAD").strip()))
+    assert gate(results) == (0, [])
+    git("commit", "-q", "--allow-empty", "-m", "Two")
+    assert gate(results) == (0, ["other_commit"])
+    assert gate(records(trials(a="P"), "new.jsonl"), "--history", results) == (0, [])

@@ -1,0 +1,16 @@
+import re
+
+from flaketui.gate.catalogue import RuleId
+from tests.support import ROOT
+
+
+def test_every_undecided_rule_has_a_headline():
+    undecided = [rule for rule in RuleId if rule.level == "undecided"]
+    assert [rule for rule in undecided if not rule.headline.format(cases="", files="")] == []
+
+
+def test_the_manual_lists_each_rule_under_its_level():
+    sections = re.split(r"^## ", (ROOT / "docs" / "gate.md").read_text("utf-8"), flags=re.M)
+    by_title = {section.partition("\n")[0]: section for section in sections}
+    titles = {"red": "Red", "undecided": "Undecided", "note": "Notes"}
+    assert [rule for rule in RuleId if f"`{rule}`" not in by_title[titles[rule.level]]] == []
