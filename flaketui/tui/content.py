@@ -66,7 +66,7 @@ def fit_tail(label: str, width: int) -> str:
     return label + " " * (width - cell_len(label))
 
 
-def key_fitted(key: CaseKey, width: int) -> str:
+def fit_key(key: CaseKey, width: int) -> str:
     """Fit a case's label to this width, so that a long variant does not push out its name."""
     if not key.variant or cell_len(key.label) <= width:
         return fit_tail(key.label, width)

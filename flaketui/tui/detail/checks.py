@@ -21,7 +21,7 @@ from flaketui.tui.content import (
     lines,
     styled,
 )
-from flaketui.tui.detail.failures import explanation, headline
+from flaketui.tui.detail.failures import explanation
 from flaketui.tui.detail.tab import Tab
 from flaketui.tui.styles import (
     MUTED,
@@ -71,7 +71,7 @@ def _failures(case: CaseVerdict) -> Iterator[Content]:
         group = replace(group, first=firsts.get(group.example))
         sign, style = OUTCOME_SIGNS[group.outcome]
         times = styled(f"{sign} ×{group.count}  ", f"bold {style}")
-        yield lines([joined(times, clip(headline(group), 3000)), *explanation(group)])
+        yield lines([joined(times, clip(group.message, 3000)), *explanation(group)])
     yield from and_more(len(groups), _MAX_MESSAGES, "rarer messages")
 
 

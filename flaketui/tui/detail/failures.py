@@ -1,9 +1,8 @@
-"""What a failure said: its type and message, its graders' reasons, and its trace."""
+"""What explains a trial besides its message: its graders' reasons, and its trace."""
 
 from textual.content import Content
 
 from flaketui.analysis.grouping.outputs import Group
-from flaketui.model.failure import Failure
 from flaketui.model.text import clip
 from flaketui.tui.content import (
     styled,
@@ -13,11 +12,6 @@ from flaketui.tui.styles import (
 )
 
 _MAX_REASON, _MAX_TRACE = 2_000, 8_000
-
-
-def headline(group: Group) -> str:
-    """Return the exception's type and its message, as far as they are known."""
-    return str(Failure(group.example.failure_type, group.example.message))
 
 
 def trace_of(group: Group) -> str:

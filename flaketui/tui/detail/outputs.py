@@ -13,7 +13,7 @@ from flaketui.tui.content import (
     lines,
     styled,
 )
-from flaketui.tui.detail.failures import explanation, headline, trace_of
+from flaketui.tui.detail.failures import explanation, trace_of
 from flaketui.tui.detail.routes import calls_diff
 from flaketui.tui.detail.tab import Comparison, Layout, Tab
 from flaketui.tui.diffs import diff_content
@@ -58,7 +58,7 @@ class OutputComparison(Comparison):
         group = self._groups[self.new]
         if group.example.output is not None:
             return group.text
-        return f"{headline(group)}\n{trace_of(group)}".strip()
+        return f"{group.message}\n{trace_of(group)}".strip()
 
     def row(self, index: int, width: int) -> Content:
         group = self._groups[index]
@@ -69,7 +69,7 @@ class OutputComparison(Comparison):
         remark = group.source or _failed_checks(group, max(8, width // 3))
         right = styled(f"  {remark}" if remark else "", style)
         if group.example.output is None:
-            text = styled(first_line(headline(group), 300)) or styled("(no output)", MUTED)
+            text = styled(first_line(group.message, 300)) or styled("(no output)", MUTED)
         else:
             text = styled(one_line(group.text, 300)) or styled("(empty)", MUTED)
         return joined(outcome, fit(text, width - outcome.cell_length - right.cell_length), right)
@@ -84,7 +84,7 @@ class OutputComparison(Comparison):
         old, new = self._groups[self.old], self._groups[self.new]
         has_output = new.example.output is not None
         if not self.has_diff:
-            top = styled(new.text if has_output else headline(new))
+            top = styled(new.text)
         else:
             top = diff_content(old, new, layout.width, side_by_side=layout.side_by_side)
         above, below = [], explanation(new)
@@ -126,5 +126,5 @@ def _failed_checks(group: Group, width: int) -> str:
 
 def _message(group: Group) -> list[Content]:
     sign, style = OUTCOME_SIGNS[group.outcome]
-    text = first_line(headline(group), 2000)
+    text = first_line(group.message, 2000)
     return [styled(f"{sign} {text}", style)] if text else []

@@ -14,8 +14,8 @@ from flaketui.gate.entries import Standing
 from flaketui.model.results import CaseKey
 from flaketui.tui.content import (
     clickable,
+    fit_key,
     joined,
-    key_fitted,
     styled,
 )
 from flaketui.tui.detail import checks, gate, history, outputs, paths
@@ -154,7 +154,7 @@ class Detail(Vertical):
             key = self._case.key
         if key.label:
             room = max(4, min(cell_len(key.label), self.size.width - title.cell_length - 8))
-            title = joined(styled(key_fitted(key, room), TITLE), " ── ", title)
+            title = joined(styled(fit_key(key, room), TITLE), " ── ", title)
         self.border_title = title
         self.rows.styles.height = min(len(self.rows.items), max(3, self.size.height // 3))
 

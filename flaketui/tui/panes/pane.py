@@ -5,8 +5,8 @@ from textual.content import Content
 from flaketui.model.results import CaseKey
 from flaketui.tui.content import (
     BLANK,
+    fit_key,
     joined,
-    key_fitted,
     styled,
 )
 from flaketui.tui.session import Session
@@ -64,5 +64,5 @@ class Pane(LineList[CaseKey]):
         """Lay out a row. The name gets the room that the figures leave, and is bold if red."""
         room = max(4, width - figures.cell_length - 4)
         mark = styled("■", KEY) if key in self.marks else " "
-        name = styled(key_fitted(label, room), "bold" if self.session.ruling.blames(key) else "")
+        name = styled(fit_key(label, room), "bold" if self.session.ruling.blames(key) else "")
         return joined(mark, sign, " ", name, " ", figures)

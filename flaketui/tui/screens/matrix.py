@@ -16,8 +16,8 @@ from flaketui.model.results import FAIL, PASS, CaseKey
 from flaketui.model.text import clip, one_line
 from flaketui.reports.matrix_report import cell_text, difference_sentences
 from flaketui.tui.content import (
+    fit_key,
     joined,
-    key_fitted,
     lines,
     styled,
 )
@@ -55,7 +55,7 @@ class MatrixList(LineList[MatrixRow]):
         column = max(_NARROWEST_COLUMN, min(wanted, (width - 20) // len(versions)))
         room = max(8, min(self._longest_label, width - column * len(versions) - 1))
         drawn = (styled(clip(text, column - 1).rjust(column), style) for text, style in cells)
-        return joined(" ", key_fitted(key, room), *drawn)
+        return joined(" ", fit_key(key, room), *drawn)
 
     def row(self, item: MatrixRow, width: int) -> Content:
         unflipped = MUTED if item.is_even else ""
