@@ -15,6 +15,8 @@ from flaketui.store.git.repo import Repo
 from flaketui.store.runs import RunStore
 from flaketui.workspace import GateOptions, Purpose, Workspace
 
+_MOST_EARLIER_RUNS = 49  # more would slow the console's start
+
 
 def today() -> date:
     return datetime.now(UTC).date()
@@ -43,10 +45,10 @@ def latest_run() -> str | None:
 
 
 def earlier_runs(paths: Sequence[str]) -> tuple[str, ...]:
-    """If `paths` is a suite's latest stored run, return that suite's runs before it."""
+    """If `paths` is a suite's latest stored run, return that suite's last runs before it."""
     store = RunStore(Repo.around(Path.cwd()))
     suite = next((each.suite for each in store.recipes() if (each.results,) == tuple(paths)), None)
-    return tuple(map(str, store.results(suite)[1:])) if suite else ()
+    return tuple(map(str, store.results(suite)[1 : 1 + _MOST_EARLIER_RUNS])) if suite else ()
 
 
 def results_in_default_locations(read: Callable[[Sequence[str]], Loaded]) -> dict[str, int]:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeVar
 
-from flaketui.fileio.files import TextFile, read_if_there
+from flaketui.fileio.decoding import TextFile
+from flaketui.fileio.files import read_if_there
 from flaketui.gate.base import Base
 from flaketui.model.baseline import Baseline
 from flaketui.model.errors import FlaketuiError
@@ -75,15 +76,15 @@ class Project:
 
     def _text_at(self, commit: str, named: Path | None, default_name: str) -> str | None:
         """Search as it would have been then, so that a nearer new file cannot hide the old one."""
-        places = []
         for path in [named] if named else self.repo.places_for(default_name):
             name = committed.name_in_git(self.repo, path)
             if name is None:
                 fix = "Name a file inside it, or drop --base."
                 raise FlaketuiError("this is outside the git repository", fix, file=path)
-            places.append((commit, name))
-        texts = committed.texts_at(self.repo, places)
-        return next((text for text in texts if text is not None), None)
+            text = committed.text_at(self.repo, commit, name)
+            if text is not None:
+                return text
+        return None
 
 
 def _or_error(parse: Callable[[], _Parsed]) -> _Parsed | FlaketuiError:

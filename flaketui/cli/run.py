@@ -21,7 +21,7 @@ from flaketui.model.text import short_path
 from flaketui.reports.as_text import as_text
 from flaketui.reports.report import Report
 from flaketui.store.git.repo import Repo
-from flaketui.store.runs import KEPT, USUAL_RUNS
+from flaketui.store.runs import KEPT_DAYS, USUAL_RUNS
 from flaketui.store.settings import read_repo_recipe
 from flaketui.workspace import GateOptions, Workspace
 
@@ -101,7 +101,7 @@ class _RunCommand(click.Command):
     "--results",
     type=click.Path(dir_okay=False),
     callback=_new_file,
-    help=f"A new file for the trials.  [default: outside the repo, where the last {KEPT} are kept]",
+    help=f"A new file for the trials.  [default: outside the repo, kept for {KEPT_DAYS} days]",
 )
 @click.option("--resume", is_flag=True, help="Run only what an unfinished run lacks.")
 @click.option("--reuse", is_flag=True, help="Keep stored trials for which nothing has changed.")

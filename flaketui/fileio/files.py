@@ -1,4 +1,4 @@
-"""Reading files that people type, and replacing them without a moment of half a file."""
+"""Reading files that people type, and replacing them without losing anything."""
 
 import contextlib
 import errno
@@ -6,19 +6,15 @@ import os
 import re
 import shutil
 import uuid
-from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-import platformdirs
-
-from flaketui.fileio.decoding import TextFile as TextFile
-from flaketui.fileio.decoding import decode
-from flaketui.fileio.hashing import path_digest
+from flaketui.fileio.decoding import TextFile, decode
+from flaketui.fileio.locks import editing as editing
 from flaketui.model.errors import FlaketuiError, file_error
 
+_CANNOT_REPLACE = (errno.EPERM, errno.EACCES, errno.EINVAL, errno.EROFS, errno.EBUSY)
 _CONFLICT = re.compile(r"^(?:<{7}|>{7})(?: |\r?$)", re.MULTILINE)
-_LOCK_SECONDS = 20
 
 
 def read_text(path: Path) -> TextFile:
@@ -44,45 +40,64 @@ def refuse_conflict_markers(text: str, path: Path) -> None:
 
 
 def write_whole(stream: BinaryIO, data: bytes) -> None:
-    """For an unbuffered stream: a filling disk takes a part before it refuses."""
+    """Write to an unbuffered stream. A disk that is filling takes a part before it refuses."""
     while data:
         data = data[stream.write(data) :]
 
 
+def make_private_folder(path: Path) -> None:
+    """Make a folder that only this user can enter, or close an existing one to others."""
+    with contextlib.suppress(OSError):  # writing into it will fail, and name the file
+        path.mkdir(0o700, parents=True, exist_ok=True)
+        path.chmod(0o700)
+
+
 def write_atomically(path: Path, data: bytes) -> None:
-    target = Path(os.path.realpath(path))  # a link stays a link
-    scratch = target.with_name(f".flaketui-{uuid.uuid4().hex[:12]}.tmp")
+    """Replace a file's content. Its owner, group and permissions stay, and a link stays a link."""
+    target = Path(os.path.realpath(path))
     try:
         if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
             raise PermissionError(errno.EACCES, "it is read-only, or no ordinary file")
         target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            _replace(target, data)
+        except OSError as error:
+            # It is another user's, its folder is read-only, or it is mounted into a container.
+            if error.errno not in _CANNOT_REPLACE or not target.exists():
+                raise
+            _overwrite(target, data)
+    except OSError as error:
+        raise file_error(error, path, "write") from error
+
+
+def _replace(target: Path, data: bytes) -> None:
+    scratch = target.with_name(f".flaketui-{uuid.uuid4().hex[:12]}.tmp")
+    try:
         with scratch.open("xb") as stream:
+            if target.exists():
+                old, new = target.stat(), scratch.stat()
+                if (old.st_uid, old.st_gid) != (new.st_uid, new.st_gid):
+                    os.chown(scratch, old.st_uid, old.st_gid)
+                shutil.copystat(target, scratch)  # with its access control list
             stream.write(data)
             stream.flush()
             os.fsync(stream.fileno())
-        if target.exists():
-            shutil.copymode(target, scratch)
         os.replace(scratch, target)
-    except OSError as error:
-        raise file_error(error, path, "write") from error
     finally:
         with contextlib.suppress(OSError):
             scratch.unlink()
 
 
-@contextlib.contextmanager
-def editing(path: Path) -> Iterator[None]:
-    """Keep other flaketui processes from editing `path`. The lock lives outside the repo."""
-    import filelock
-
-    lock = platformdirs.user_cache_path("flaketui") / "locks" / path_digest(path)
-    with contextlib.ExitStack() as held:
+def _overwrite(target: Path, data: bytes) -> None:
+    """Write in place. The file grows first, so that a full disk leaves the old content whole."""
+    with target.open("r+b", buffering=0) as stream:
+        old_size = stream.seek(0, os.SEEK_END)
         try:
-            held.enter_context(filelock.FileLock(lock, timeout=_LOCK_SECONDS))
-        except filelock.Timeout as error:
-            raise FlaketuiError(
-                "another flaketui is editing it", "Try again.", file=path
-            ) from error
+            write_whole(stream, data[old_size:])
         except OSError:
-            pass  # no writable home: the caller's last look at the file has to do
-        yield
+            stream.truncate(old_size)
+            raise
+        stream.seek(0)
+        write_whole(stream, data[:old_size])
+        stream.truncate(len(data))
+        os.fsync(stream.fileno())

@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 import platformdirs
 
-from flaketui.fileio.files import write_atomically
+from flaketui.fileio.files import make_private_folder, write_atomically
 from flaketui.model.errors import FlaketuiError, file_error
 from flaketui.remote.address import Address
 from flaketui.store import pulled
@@ -36,6 +36,7 @@ class Cache:
     def __init__(self, address: Address) -> None:
         self._root = platformdirs.user_cache_path("flaketui") / "pulls"
         self._folder = self._root / _safe(f"{address.host}+{address.slug}".replace("/", "--"))
+        make_private_folder(self._root)
 
     def folder(self, run_id: int) -> Path:
         return self._folder / str(run_id)

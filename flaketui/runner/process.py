@@ -13,6 +13,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from flaketui.fileio.redaction import remember_variables
 from flaketui.model.errors import FlaketuiError
 
 _ASSIGNMENT = re.compile(r"([A-Za-z_][A-Za-z0-9_]*)=(.*)", re.DOTALL)
@@ -29,11 +30,15 @@ class Exit(NamedTuple):
 
 
 def split_variables(words: Sequence[str]) -> tuple[dict[str, str], list[str]]:
-    """Return the leading NAME=VALUE words as environment variables, and the other words."""
+    """Return the leading NAME=VALUE words as environment variables, and the other words.
+
+    Any secret among them is hidden from now on, like those in our own environment.
+    """
     variables, rest = {}, list(words)
     while rest and (match := _ASSIGNMENT.fullmatch(rest[0])):
         variables[match[1]] = match[2]
         del rest[0]
+    remember_variables(variables)
     return variables, rest
 
 

@@ -5,10 +5,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-import filelock
-import platformdirs
-
-from flaketui.fileio.hashing import path_digest
+from flaketui.fileio.locks import locked
 from flaketui.model.errors import FlaketuiError, file_error
 from flaketui.model.trial import Header
 from flaketui.runner.records import RecordWriter, read_header
@@ -20,17 +17,18 @@ _START_ANEW = "Start a new run with --reuse, which keeps the trials that still a
 @contextlib.contextmanager
 def open_suite_records(path: Path, header: Header, *, resume: bool) -> Iterator[RecordWriter]:
     """When resuming, the file keeps its own header, which must plan the same run."""
-    with _locked(path):
+    with contextlib.ExitStack() as stack:
         if not os.path.lexists(path):
-            writer = RecordWriter(path, header)
+            writer = stack.enter_context(contextlib.closing(RecordWriter(path, header)))
+            _lock(path, stack)
         elif resume:
-            writer = _resumed(path, header)
+            _lock(path, stack)
+            writer = stack.enter_context(contextlib.closing(_resumed(path, header)))
         else:
             fix = "Its trials may have been paid for: add --resume, or name another file."
             raise FlaketuiError("this already exists", fix, file=path)
-        with contextlib.closing(writer):
-            writer.start()
-            yield writer
+        writer.start()
+        yield writer
 
 
 def _resumed(path: Path, wanted: Header) -> RecordWriter:
@@ -78,15 +76,11 @@ def _chosen_cases(header: Header) -> str:
     return " ".join(filter(None, (header.selection, shard))) or "every case"
 
 
-@contextlib.contextmanager
-def _locked(path: Path) -> Iterator[None]:
+def _lock(path: Path, stack: contextlib.ExitStack) -> None:
     """Two runs that resumed one file would both pay for what it lacks."""
-    lock = platformdirs.user_cache_path("flaketui") / "running" / path_digest(path)
-    with contextlib.ExitStack() as held:
-        try:
-            held.enter_context(filelock.FileLock(lock, timeout=0))
-        except filelock.Timeout as error:
-            raise FlaketuiError("another run is writing it", "Let that end.", file=path) from error
-        except OSError:
-            pass  # there is no writable home to keep the lock in
-        yield
+    try:
+        stack.enter_context(locked(path, seconds=0))
+    except TimeoutError as error:
+        raise FlaketuiError("another run is writing it", "Let that end.", file=path) from error
+    except OSError as error:
+        raise file_error(error, path, "write") from error

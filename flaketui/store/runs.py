@@ -1,6 +1,7 @@
 """This repository's runs on this machine: their trial records, and how each was started."""
 
 import contextlib
+import time
 import uuid
 from datetime import UTC, datetime
 from pathlib import Path
@@ -8,12 +9,15 @@ from pathlib import Path
 import msgspec
 import platformdirs
 
-from flaketui.fileio.files import write_atomically
+from flaketui.fileio.files import make_private_folder, write_atomically
 from flaketui.fileio.hashing import path_digest
+from flaketui.fileio.limits import MIB
 from flaketui.model.errors import FlaketuiError
 from flaketui.store.git.repo import Repo
 
-KEPT = 50
+KEPT_DAYS = 90
+KEPT_BYTES = 1024 * MIB  # of each kind: suites' runs, reruns from the console, and test runs
+_RUNNING_SECONDS = 3600  # a file that changed so lately may be a run that is still going
 USUAL_RUNS = 10
 
 
@@ -34,35 +38,37 @@ class Recipe(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 def new_run_name() -> str:
-    """Sorts by time."""
+    """Return a unique name that sorts by time."""
     return f"{datetime.now(UTC):%Y%m%dT%H%M%S.%f}-{uuid.uuid4().hex[:6]}"
 
 
 class RunStore:
+    """One repository's folder in the user's data folder. Only that user can read it."""
+
     def __init__(self, repo: Repo) -> None:
         name = f"{repo.root.name}-{path_digest(repo.root)}"
         self.folder = platformdirs.user_data_path("flaketui") / "repos" / name
 
     def results_path(self, run: str) -> Path:
-        return self._room_in("runs") / f"{run}.jsonl"
+        return self._pruned("runs") / f"{run}.jsonl"
 
     def rerun_path(self, run: str) -> Path:
-        return self._room_in("reruns") / f"{run}.jsonl"
+        return self._pruned("reruns") / f"{run}.jsonl"
 
     def remember(self, run: str, recipe: Recipe) -> None:
-        write_atomically(self._room_in("recipes") / f"{run}.json", msgspec.json.encode(recipe))
+        write_atomically(self._pruned("recipes") / f"{run}.json", msgspec.json.encode(recipe))
 
     def test_results_path(self, run: str) -> Path:
         """Test runs are many and cheap, so they are kept apart and never push out paid ones."""
-        return self._room_in("tests") / f"{run}.jsonl"
+        return self._pruned("tests") / f"{run}.jsonl"
 
     def remember_tests(self, run: str, recipe: Recipe) -> None:
         with contextlib.suppress(FlaketuiError):  # a read-only home must not stop the tests
-            path = self._room_in("test-recipes") / f"{run}.json"
+            path = self._pruned("test-recipes") / f"{run}.json"
             write_atomically(path, msgspec.json.encode(recipe))
 
     def recipes(self) -> list[Recipe]:
-        """Newest first."""
+        """Return how each run was started, newest first."""
         recipes = []
         paths = [*self._files_in("recipes"), *self._files_in("test-recipes")]
         for path in sorted(paths, key=lambda path: path.name, reverse=True):
@@ -71,7 +77,7 @@ class RunStore:
         return recipes
 
     def results(self, suite: str | None = None) -> list[Path]:
-        """The results files that are still there, newest first."""
+        """Return the results files that are still there, newest first."""
         recipes = (recipe for recipe in self.recipes() if suite in (None, recipe.suite))
         paths = dict.fromkeys(Path(recipe.results) for recipe in recipes if recipe.results)
         return [path for path in paths if path.is_file()]
@@ -80,10 +86,23 @@ class RunStore:
         return next(iter(self.results()), None)
 
     def _files_in(self, kind: str) -> list[Path]:
-        return sorted((self.folder / kind).glob("*.json*"), reverse=True)
+        """Return the files, newest first."""
+        paths = (self.folder / kind).glob("*.json*")
+        return sorted(paths, key=lambda path: path.name, reverse=True)
 
-    def _room_in(self, kind: str) -> Path:
-        for stale in self._files_in(kind)[KEPT - 1 :]:
+    def _pruned(self, kind: str) -> Path:
+        """Delete the files of one kind that are too old or take too much room. Return its folder.
+
+        The newest always stays, so that a project that was left for a while has its last run.
+        """
+        make_private_folder(self.folder)
+        total = 0
+        for position, path in enumerate(self._files_in(kind)):
             with contextlib.suppress(OSError):
-                stale.unlink()
+                stat = path.stat()
+                age = time.time() - stat.st_mtime
+                total += stat.st_size
+                is_unwanted = age > KEPT_DAYS * 86_400 or total > KEPT_BYTES
+                if is_unwanted and position > 0 and age > _RUNNING_SECONDS:
+                    path.unlink()
         return self.folder / kind

@@ -10,7 +10,8 @@ import platformdirs
 from msgspec import Meta, Struct
 
 from flaketui.fileio.decoding import TextFile
-from flaketui.fileio.files import editing, read_if_there, write_atomically
+from flaketui.fileio.files import read_if_there, write_atomically
+from flaketui.fileio.locks import editing
 from flaketui.fileio.schema import convert
 from flaketui.model.errors import SchemaError, did_you_mean
 from flaketui.model.schema import Table, Text, Texts

@@ -7,7 +7,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from flaketui.fileio.files import TextFile, editing, write_atomically
+from flaketui.fileio.decoding import TextFile
+from flaketui.fileio.files import write_atomically
+from flaketui.fileio.locks import editing
 from flaketui.gate.ruling import Ruling
 from flaketui.model.baseline import Accepted, Baseline
 from flaketui.model.errors import FlaketuiError
@@ -180,7 +182,7 @@ class Triage:
     def write(self, pending: PendingWrite) -> None:
         """Write the files, unless they have changed since `pending` was prepared."""
         workspace = self.workspace
-        with editing(workspace.policy_path):
+        with editing(*(change.path for change in pending.changes)):
             if workspace.project.read_files() != pending.on_disk:
                 raise ChangedOnDiskError("The files changed just now", "Nothing was written.")
             for change in pending.changes:

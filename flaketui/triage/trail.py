@@ -51,9 +51,15 @@ class Trail:
 
 def read_trail(repo: Repo, now: TomlFile) -> Trail:
     """List the changes in each commit of the policy file, and then those not yet committed."""
-    name = name_in_git(repo, now.path.resolve())
+    path = now.path.resolve()
+    if repo.relative(path):
+        repo = Repo.around(path.parent)  # it may be in a submodule
+    name = name_in_git(repo, path)
     if name is None or repo.git("rev-parse", "--verify", "-q", "HEAD") is None:
-        return Trail(warnings=["The policy is in no git history, so who changed it is not known."])
+        warning = "The policy is in no git history, so who changed it is not known."
+        if (repo.root / ".git").exists() and (refusal := repo.git_refusal()):
+            warning = f"Who changed the policy is not known, since git cannot be used: {refusal}"
+        return Trail(warnings=[warning])
     trail, latest = Trail(), _NO_POLICY
     states: dict[str, Policies] = {}
     for revision in revisions_of(repo, name):

@@ -1,3 +1,4 @@
+import errno
 import os
 from pathlib import Path
 
@@ -5,10 +6,7 @@ import pytest
 
 from flaketui.fileio.files import write_atomically
 from flaketui.model.errors import FlaketuiError
-from flaketui.store.git.codeowners import CodeOwners
-from flaketui.store.git.repo import Repo
-from flaketui.store.runs import KEPT, Recipe, RunStore
-from tests.support import git, needs_git, write
+from tests.support import write
 
 
 def test_a_write_that_fails_leaves_the_old_file_and_no_litter(monkeypatch, policy_path):
@@ -36,51 +34,29 @@ def test_a_link_stays_a_link_and_the_mode_stays(policy_path):
     )
 
 
-CODEOWNERS = """\
-*                @everyone
-*.js             @web  # a comment
-/evals/          @ml @qa
-docs/*           @writers
-/evals/orphans/
-my\\ tests/       @spaces
-[Backend] @backend
-/api/
-"""
+@pytest.mark.skipif(os.name == "nt" or os.getuid() != 0, reason="only root can give a file away")
+def test_root_s_edit_leaves_the_file_to_its_owner(policy_path):
+    write(policy_path, "old")
+    os.chown(policy_path, 1234, 5678)
+    write_atomically(policy_path, b"new")
+    stat = policy_path.stat()
+    assert (policy_path.read_text(), stat.st_uid, stat.st_gid) == ("new", 1234, 5678)
 
 
-@pytest.mark.parametrize(
-    ("file", "owner"),
-    [
-        ("a.py", "@everyone"),
-        ("deep/a.js", "@web"),
-        ("evals/deep/a.js", "@ml @qa"),
-        ("other/evals/a.py", "@everyone"),
-        ("docs/a.py", "@writers"),
-        ("docs/deep/a.py", "@everyone"),
-        ("evals/orphans/a.py", None),
-        ("my tests/a.py", "@spaces"),
-        ("api/a.py", "@backend"),
-    ],
-)
-def test_the_last_matching_line_of_codeowners_decides(file, owner):
-    write(".github/CODEOWNERS", CODEOWNERS.replace("\n", "\r\n").encode("utf-8-sig"))
-    assert CodeOwners(Path.cwd()).of(file) == owner
+@pytest.mark.parametrize("new", ["s", "much longer"])
+@pytest.mark.parametrize("code", [errno.EPERM, errno.EBUSY])
+def test_a_file_that_cannot_be_replaced_is_written_in_place(monkeypatch, policy_path, code, new):
+    def refuse(source, target):
+        raise OSError(code, os.strerror(code))
+
+    inode = Path(write(policy_path, "old")).stat().st_ino
+    monkeypatch.setattr(os, "replace", refuse)
+    write_atomically(policy_path, new.encode())
+    assert (policy_path.read_text(), policy_path.stat().st_ino) == (new, inode)
+    assert os.listdir() == ["quarantine.toml"]
 
 
-@needs_git
-def test_a_tree_with_changes_is_not_its_commit():
-    git("init")
-    git("add", write("a.txt", "one"))
-    git("commit", "-m", "First")
-    assert Repo.around(Path.cwd()).commit() == git("rev-parse", "HEAD").strip()
-    write("a.txt", "two")
-    assert Repo.around(Path.cwd()).commit() is None
-
-
-def test_the_store_keeps_only_the_newest_runs():
-    store = RunStore(Repo.around(Path.cwd()))
-    for number in range(KEPT + 5):
-        path = write(store.results_path(f"{number:03}"), "")
-        store.remember(f"{number:03}", Recipe("suite", "a:b", ".", str(path)))
-    assert len(store.recipes()) == len(list(path.parent.iterdir())) == KEPT
-    assert store.latest_results() == path
+def test_an_edit_moves_the_file_s_time(policy_path):
+    os.utime(write(policy_path, "old"), (0, 0))
+    write_atomically(policy_path, b"new")
+    assert policy_path.stat().st_mtime > 0

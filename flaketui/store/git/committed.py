@@ -1,20 +1,23 @@
 """Files as they were in git's commits."""
 
 import io
+import posixpath
 from collections.abc import Sequence
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from flaketui.fileio.decoding import decode
 from flaketui.model.errors import FlaketuiError
 from flaketui.store.git.repo import Repo
 
+_SUBMODULE, _LINK = "160000", "120000"  # git's modes for them
+_MOST_LINKS = 10
 SLOW_GIT_SECONDS = 120  # a partial clone fetches what it is asked for
 
 
 def commit_named(repo: Repo, ref: str) -> str:
-    if repo.git("rev-parse", "--git-dir") is None:
+    if refusal := repo.git_refusal():
         fix = "Run it in a git repository that `git status` can read."
-        raise FlaketuiError("--base needs git", fix)
+        raise FlaketuiError(f"--base needs git: {refusal}", fix)
     commit = repo.git("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
     if commit is None:
         fix = "Name a branch, a tag or a commit, such as origin/main, and fetch it first."
@@ -32,6 +35,37 @@ def name_in_git(repo: Repo, path: Path) -> str | None:
     """Return the path from the root. A link is not followed: it may have led elsewhere before."""
     folder = repo.relative(path.parent)
     return folder and Path(folder, path.name).as_posix()
+
+
+def text_at(repo: Repo, commit: str, name: str, links: int = 0) -> str | None:
+    """Return a file's text at a commit, or None if there was no such file.
+
+    A submodule's file is read at the commit that the submodule was pinned to.
+    """
+    [text] = texts_at(repo, [(commit, name)])
+    if text is not None:
+        return text
+    path = PurePosixPath(name)
+    for step in (path, *path.parents[:-1]):
+        entry = repo.git("--literal-pathspecs", "ls-tree", commit, "--", str(step))
+        mode, _, target, *_ = (entry or "- - -").split()
+        rest = path.relative_to(step)
+        if mode == _SUBMODULE:
+            return _text_in_submodule(repo.root / step, target, str(rest))
+        if mode == _LINK and links < _MOST_LINKS:  # git follows no link into a submodule
+            linked = step.parent / (repo.git("cat-file", "blob", target) or "") / rest
+            inside = posixpath.normpath(linked)
+            if not inside.startswith(("/", "../")):
+                return text_at(repo, commit, inside, links + 1)
+    return None
+
+
+def _text_in_submodule(folder: Path, commit: str, name: str) -> str | None:
+    submodule = Repo(folder, folder)
+    if submodule.git("cat-file", "-e", f"{commit}^{{commit}}") is None:
+        problem = f"this submodule lacks commit {commit[:12]}, which it was at in the base"
+        raise FlaketuiError(problem, f"Run `git fetch origin {commit}` in it.", file=folder)
+    return text_at(submodule, commit, name)
 
 
 def texts_at(repo: Repo, places: Sequence[tuple[str, str]]) -> list[str | None]:

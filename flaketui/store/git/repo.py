@@ -61,6 +61,18 @@ class Repo:
         except (OSError, KeyError):
             return ""
 
+    def git_refusal(self) -> str | None:
+        """Return why git cannot be used here, in git's own words, or None if it can."""
+        try:
+            self._run(("rev-parse", "--git-dir"), b"", _GIT_SECONDS)
+        except subprocess.CalledProcessError as error:
+            return " ".join(error.stderr.decode(errors="replace").split()).removeprefix("fatal: ")
+        except FileNotFoundError:
+            return "git is not installed"
+        except (OSError, subprocess.SubprocessError) as error:
+            return str(error)
+        return None
+
     def git(self, *arguments: str) -> str | None:
         """Return what git printed, or None if it failed or is not installed."""
         printed = self.git_bytes(*arguments)
@@ -70,14 +82,17 @@ class Repo:
         self, *arguments: str, given: bytes = b"", seconds: int = _GIT_SECONDS
     ) -> bytes | None:
         try:
-            done = subprocess.run(
-                ["git", *arguments],
-                cwd=self.root,
-                input=given,
-                capture_output=True,
-                timeout=seconds,
-                check=True,
-            )
+            return self._run(arguments, given, seconds)
         except (OSError, ValueError, subprocess.SubprocessError):
             return None
+
+    def _run(self, arguments: tuple[str, ...], given: bytes, seconds: int) -> bytes:
+        done = subprocess.run(
+            ["git", *arguments],
+            cwd=self.root,
+            input=given,
+            capture_output=True,
+            timeout=seconds,
+            check=True,
+        )
         return done.stdout
