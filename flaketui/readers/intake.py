@@ -5,7 +5,7 @@ import io
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -15,11 +15,11 @@ from flaketui.fileio import limits
 from flaketui.model.errors import FlaketuiError, file_error
 from flaketui.model.results import Results, Run
 from flaketui.readers import registry, unread
-from flaketui.readers.copies import COUNTED_ONCE, Copies
+from flaketui.readers.copies import MADE_FROM_OTHERS, Copies
 from flaketui.readers.id_collisions import EarlierReports
 from flaketui.readers.loaded import Loaded
 from flaketui.readers.reader import Reader
-from flaketui.readers.source import HEAD_BYTES, Scoring, Source
+from flaketui.readers.source import COUNTED_ONCE, HEAD_BYTES, Scoring, Source
 from flaketui.store import pulled
 from flaketui.store.pulled import PulledArtifact, PulledRun
 
@@ -46,11 +46,18 @@ def natural_order(name: str) -> str:
 class Intake:
     """Adds files to a `Loaded`, and remembers enough of each to relate later files to it."""
 
-    def __init__(self, loaded: Loaded, scoring: Scoring, on_file: Callable[[Path], None]) -> None:
+    def __init__(
+        self,
+        loaded: Loaded,
+        scoring: Scoring,
+        on_file: Callable[[Path], None],
+        left_out: Container[Path] = (),
+    ) -> None:
         self._loaded = loaded
         self._scoring = scoring
         self._on_file = on_file
-        self._copies = Copies()
+        self._left_out = left_out
+        self._copies: dict[tuple[str, str | None], Copies] = defaultdict(Copies)
         self._pulled: dict[Path, PulledRun | None] = {}
         self._incomplete_ci_runs: set[str] = set()
         self._models: dict[tuple[str, str], str] = {}
@@ -155,17 +162,28 @@ class Intake:
     def _read(self, source: Source, download: _Download | None, reader: Reader) -> None:
         loaded, results = self._loaded, self._loaded.results
         first_run = len(results.runs)
+        self._reports += 1
+        if source.path in self._left_out:
+            loaded.notes[MADE_FROM_OTHERS].append(source.path)
+            return
+        copies = self._copies[source.label, download.run.name if download else None]
+        source.earlier_parts = copies.identities
         source.earlier_reports = self._earlier[source.label]
         is_retry = bool(download and download.artifact.retry) or _is_bazel_retry(source.path)
         _store(reader, source, results, is_retry)
-        self._reports += 1
         runs = results.runs[first_run:]
-        if not any(run.trials for run in runs):
-            loaded.without_trials.append(source.path)
-        elif self._copies.is_copy(source, runs, download.run.name if download else None):
+        if any(run.trials for run in runs):
+            is_copy = copies.is_copy(source, results, first_run)
+        else:
+            is_copy = COUNTED_ONCE in source.notes
+        if is_copy:
             results.drop_runs_from(first_run)
             loaded.notes[COUNTED_ONCE].append(source.path)
             return
+        if not any(run.trials for run in runs):
+            loaded.without_trials.append(source.path)
+        if source.is_summary:
+            loaded.summaries.add(source.path)
         if download:
             self._date_from_ci(runs, download.run)
         if source.subject:

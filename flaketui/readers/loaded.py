@@ -24,6 +24,7 @@ class Loaded:
     folders: list[Folder] = field(default_factory=list)
     scoring: Scoring = field(default_factory=Scoring)
     passed_over: list[Path] = field(default_factory=list)
+    summaries: set[Path] = field(default_factory=set)  # the reports that --junit wrote
     without_trials: list[Path] = field(default_factory=list)
     notes: dict[str, list[Path]] = field(default_factory=lambda: defaultdict(list))
 

@@ -5,12 +5,13 @@ import gc
 import glob
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from pathlib import Path
 
 from flaketui.model.errors import FlaketuiError, file_error
 from flaketui.model.results import Folder, Run
 from flaketui.model.text import encodable
+from flaketui.readers.copies import redundant_summaries
 from flaketui.readers.intake import NEVER_SEARCHED, Intake, natural_order
 from flaketui.readers.loaded import Loaded
 from flaketui.readers.source import Scoring
@@ -39,8 +40,25 @@ def load(
     on_file: Callable[[Path], None] = lambda _: None,
 ) -> Loaded:
     """Read the results that the PATH arguments name. `on_file` is told of each file."""
-    loaded = Loaded(scoring=scoring or Scoring())
-    intake, runs = Intake(loaded, loaded.scoring, on_file), loaded.results.runs
+    arguments, scoring = list(arguments), scoring or Scoring()
+    loaded = _load(arguments, scoring, on_file, left_out=())
+    # Only the whole can show that a summary is redundant. A pipe cannot be read again.
+    if loaded.summaries and all(map(os.path.isfile, loaded.files)):
+        redundant = redundant_summaries(loaded)
+        if redundant:
+            del loaded
+            return _load(arguments, scoring, on_file, left_out=redundant)
+    return loaded
+
+
+def _load(
+    arguments: list[str],
+    scoring: Scoring,
+    on_file: Callable[[Path], None],
+    left_out: Container[Path],
+) -> Loaded:
+    loaded = Loaded(scoring=scoring)
+    intake, runs = Intake(loaded, scoring, on_file, left_out), loaded.results.runs
     was_report: dict[str, bool] = {}  # by real path, so that a file reached twice counts once
 
     def take(path: Path, label: str, is_named: bool) -> bool:

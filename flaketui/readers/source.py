@@ -1,9 +1,9 @@
 """What a reader is given."""
 
 import io
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Container, Hashable, Iterator
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 HEAD_BYTES = 1 << 16
 RUN_AGAIN = "Run the tests again, and let the runner finish its report."
+COUNTED_ONCE = "Results that had already been read were counted once."
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,9 @@ class Source:
     earlier_reports: EarlierReports = field(default_factory=EarlierReports)  # of the same label
     archive: "Archive | None" = None  # its members, if the file is a zip
     json_cache: tuple[Any, bool] | None = None  # kept by `json_text`, so that it parses once
+    earlier_parts: Container[Hashable] = frozenset()  # of other files, for `repeats`
     # What the reader found, beside trials.
+    parts: set[Hashable] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)
     identity: Hashable = None  # the same for two exports of one run
     subject: tuple[str, str] | None = None  # a task, and the model that the whole file tried on it
@@ -108,39 +111,41 @@ class Source:
             raise self.error(problem, "Split the results into several files.")
 
     def count_trials(self, number: int) -> None:
-        """A few bytes can claim any number of trials."""
+        """Enforce the limit on trials that are given as a count: a few bytes can claim any."""
         self.counted += number
         if self.counted > limits.COUNTED_TRIALS:
             problem = f"its counts come to more than the limit of {limits.COUNTED_TRIALS:,} trials"
             raise self.error(problem, "Check the counts, or split the results into several files.")
 
     def count_blank_line(self) -> None:
-        """A small zip can hold enough of them to take minutes."""
+        """Enforce the limit on blank lines: a small zip can hold enough to take minutes."""
         self.blank_lines += 1
         if self.blank_lines > limits.BLANK_LINES:
             problem = f"it has more than the limit of {limits.BLANK_LINES:,} blank lines"
             raise self.error(problem, "Delete them.")
 
+    def repeats(self, part: Hashable) -> bool:
+        """Say whether this or an earlier file had such a part, as a merged report has its shards'.
+
+        The reader then leaves the part out, and adds `COUNTED_ONCE` to the notes.
+        """
+        is_known = part in self.parts or part in self.earlier_parts
+        self.parts.add(part)
+        return is_known
+
     def new_run(self) -> Run:
         return Run(self.path, self.label)
 
     def incomplete(self, how: str) -> str:
+        """Return the sentence for `Run.incomplete`."""
         return f"{short_path(self.path)} is incomplete: {how}."
 
     def error(self, problem: str, fix: str, place: str = "") -> FlaketuiError:
         return FlaketuiError(problem, fix, file=self.path, place=place)
 
 
-def parse_time(text: str) -> datetime:
-    """ISO 8601, in UTC unless it says otherwise. Raises ValueError."""
-    time = datetime.fromisoformat(text.strip())
-    if not 1 < time.year < 9999:
-        raise ValueError(text)  # moving it to another zone would overflow
-    return time if time.tzinfo else time.replace(tzinfo=UTC)
-
-
 def time_if_any(text: str | None) -> datetime | None:
-    """For a time that a tool wrote: no report is refused for one."""
+    """Parse a time that a tool wrote. No report is refused for a bad one."""
     try:
         return parse_iso_time(text) if text else None
     except ValueError:

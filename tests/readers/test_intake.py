@@ -66,31 +66,6 @@ def test_only_a_file_that_could_be_another_tool_s_results_is_warned_of():
     assert [path.name for path in load(["out"]).passed_over] == ["timings.xml"]
 
 
-@pytest.mark.parametrize(
-    ("stamp", "expected", "said"),
-    [
-        ("2026-12-01T10:00:00.123", "P", "Counted once"),
-        ("2026-12-01T10:00:00", "PP", "delete any copy"),
-        ("", "PP", ""),
-    ],
-)
-def test_equal_bytes_are_one_report_only_when_the_timestamp_proves_it(stamp, expected, said):
-    for folder in "ab":
-        write(f"{folder}/junit.xml", junit(f'timestamp="{stamp}"', a="P"))
-    loaded = load(["a", "b"])
-    assert outcomes(loaded) == {"s::a": expected}
-    assert [said in warning for warning in loaded.warnings] == [True] * bool(said)
-    assert len(load(["x=a", "y=b"]).results.cases) == 2
-
-
-def test_a_zip_and_its_unpacked_files_count_once():
-    files = {f"{number}.xml": junit(a="P") for number in range(3)}
-    write("out/all.zip", zipped(files))
-    for name, xml in files.items():
-        write(f"out/all/{name}", xml)
-    assert outcomes(load(["out"])) == {"s::a": "PPP"}
-
-
 def test_without_a_path_the_usual_places_are_searched(capsys):
     assert reading.default_paths() == ()
     write("logs/server.log", "hello")

@@ -154,7 +154,7 @@ def test_a_report_covers_the_history_and_a_gate_its_build_alone(flaketui):
     assert counts("junit.xml") == counts("now.jsonl")
     [run] = load(["junit.xml"]).results.runs
     assert (run.commit, run.time.day) == ("eeeeeeee", 5)
-    assert "Both count" in load(["junit.xml", "now.jsonl"]).warnings[0]
+    assert "Left out" in load(["junit.xml", "now.jsonl"]).warnings[0]
 
 
 @pytest.mark.parametrize(

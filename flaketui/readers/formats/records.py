@@ -4,29 +4,30 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import datetime
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any
 
 import msgspec
 
+from flaketui.fileio.times import parse_time
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.results import Run
 from flaketui.model.retries import needs_retry
-from flaketui.model.text import clip
 from flaketui.model.trial import RECORD_FORMAT, Header, Plan, Trial
 from flaketui.model.words import some_of
 from flaketui.readers import json_text
 from flaketui.readers.formats.record_fields import EXAMPLE, OUTCOME_WORDS, record_from
 from flaketui.readers.formats.record_migration import migrated, needs_migration
 from flaketui.readers.reader import Batch
-from flaketui.readers.source import Source, parse_time
+from flaketui.readers.source import COUNTED_ONCE, Source
 
 NAME = "trial records"
 JSON_KEYS = ("case", "outcome")
 _OUTCOME_KEYS = ("outcome", "status", "result", "verdict", "passed")
 _UNDECODED = (ValueError, RecursionError, msgspec.DecodeError)
-_SECONDS = re.compile(r"[\d.,]+ ?(m?s|sec)?")
 _OUR_KEYS = re.compile(r'"(?:case|outcome)"\s*:', re.IGNORECASE)
+# A header, some trials, or None for a last line that is cut off, after the line where it starts.
+_Numbered = tuple[int, list[Trial] | Header | None]
 
 
 def recognises(source: Source) -> bool:
@@ -67,7 +68,7 @@ def read(source: Source) -> Iterator[Batch]:
     else:
         unit, records = "line", _records(source)
     section = Section(source, Header(RECORD_FORMAT), 1, unit)
-    for number, record in records:
+    for number, record in _without_copies(source, records):
         if isinstance(record, list):
             yield from section.batches(record, number)
         elif isinstance(record, Header):  # Joined files have one in the middle.
@@ -79,7 +80,31 @@ def read(source: Source) -> Iterator[Batch]:
     yield from section.finish()
 
 
-def _items(source: Source) -> Iterator[tuple[int, list[Trial] | Header | None]]:
+def _without_copies(source: Source, records: Iterator[_Numbered]) -> Iterator[_Numbered]:
+    """Leave out a named run that was read before, with the same header and the same results."""
+    header_id, digest = None, 0
+    held: list[_Numbered] = []  # A section whose header was seen before waits here until its end.
+    for number, record in chain(records, [(0, None)]):
+        if isinstance(record, list):
+            if header_id:
+                digest += sum([hash((t.case, t.variant, t.outcome, t.duration)) for t in record])
+        else:
+            if header_id and source.repeats((header_id, digest)):
+                source.notes.append(COUNTED_ONCE)
+            else:
+                yield from held
+            header_id = hash(msgspec.json.encode(record)) if record and record.run else None
+            digest, held = 0, []
+            if header_id and source.repeats(header_id):
+                held.append((number, record))
+                continue
+        if held:
+            held.append((number, record))
+        elif number:
+            yield number, record
+
+
+def _items(source: Source) -> Iterator[_Numbered]:
     """Yield the records of a JSON array, each with its position."""
     document = json_text.document(source)
     for number, fields in enumerate(document if isinstance(document, list) else [document], 1):
@@ -87,8 +112,8 @@ def _items(source: Source) -> Iterator[tuple[int, list[Trial] | Header | None]]:
         yield number, [record] if isinstance(record, Trial) else record
 
 
-def _records(source: Source) -> Iterator[tuple[int, list[Trial] | Header | None]]:
-    """Yield headers and lists of trials, each with its first line. None is a cut-off last line."""
+def _records(source: Source) -> Iterator[_Numbered]:
+    """Yield the records of JSON Lines."""
     decode = msgspec.json.Decoder(Trial).decode
     first, is_first = 1, True
     for lines in source.batches_of_lines():
@@ -209,9 +234,5 @@ class Section:
     def _parse_time(self, text: str | None, line: int) -> datetime | None:
         try:
             return parse_time(text) if text else None
-        except ValueError as error:
-            problem = f'time cannot be "{clip(text or "", 60)}"'
-            fix = 'Write it as ISO 8601, such as "2027-01-24T09:30:00Z".'
-            if _SECONDS.fullmatch(text or ""):
-                fix += ' If it is how long the trial took, name it "duration", in seconds.'
-            raise self._source.error(problem, fix, f"{self._unit} {line}") from error
+        except FlaketuiError as error:
+            raise self._source.error(error.problem, error.fix, f"{self._unit} {line}") from error

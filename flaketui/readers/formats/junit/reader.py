@@ -25,7 +25,7 @@ from flaketui.readers.formats.junit.vitest import VitestSuite
 from flaketui.readers.formats.junit.xmlrunner import XmlRunnerSuite
 from flaketui.readers.reader import Batch
 from flaketui.readers.repeats import without_addresses
-from flaketui.readers.source import RUN_AGAIN, Source, time_if_any
+from flaketui.readers.source import COUNTED_ONCE, RUN_AGAIN, Source, time_if_any
 
 NAME = "JUnit XML"
 JSON_KEYS = ()
@@ -67,6 +67,8 @@ def read(source: Source) -> Iterator[Batch]:
         own = suite.trials() + suite.own_failure()
         if isinstance(suite, SummarySuite):
             trials += own
+        elif _is_copy(suite, own):
+            source.notes.append(COUNTED_ONCE)
         else:
             _check_totals(suite, own)
             trials += without_addresses(own)
@@ -130,6 +132,17 @@ def _note_shared_ids(
         shared += set(earlier).difference(trial.case for trial in trials if trial.not_a_test)
     if shared:
         source.notes.append(id_collisions.warning(shared, is_jest=JestSuite in dialects))
+
+
+def _is_copy(suite: Suite, trials: list[Trial]) -> bool:
+    """Say whether the suite was read before: with the same time, durations and results."""
+    given = suite.element.attrib
+    seconds = sum([trial.duration or 0 for trial in trials]) if given.get("timestamp") else 0
+    if not seconds > 0:
+        return False
+    others = [(trial.case, trial.outcome) for trial in trials if trial.outcome != "pass"]
+    facts = [given.get(key) for key in ("name", "timestamp", "hostname", "file")]
+    return suite.source.repeats(hash((*facts, seconds, len(trials), trials[0].case, *others)))
 
 
 def _check_totals(suite: Suite, trials: list[Trial]) -> None:
