@@ -17,6 +17,7 @@ from flaketui.gate.exits import UNUSABLE
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.text import one_line
 from flaketui.reports.github_log import guard_the_log
+from flaketui.runner.spare import spare_process
 
 COMMANDS = (
     "console",
@@ -63,6 +64,8 @@ class _Commands(click.Group):
             return super().parse_args(ctx, args)  # a shell is completing the first word
         if not args or args[0] not in (*COMMANDS, "--help", "-h", "--version"):
             args = ["console", *args]
+        if args[0] == "run" and "--" not in args and not ctx.resilient_parsing:
+            ctx.with_resource(spare_process())
         return super().parse_args(ctx, args)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:

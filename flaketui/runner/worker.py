@@ -7,8 +7,6 @@ import asyncio
 import contextlib
 import io
 import pickle
-import subprocess
-import sys
 import threading
 from collections.abc import AsyncGenerator, Iterable, Sequence
 from itertools import islice
@@ -17,9 +15,9 @@ from typing import Any, Generic, TypeVar
 import msgspec
 
 from flaketui.model.errors import FlaketuiError
-from flaketui.runner import worker_main
 from flaketui.runner.executor import Listener
 from flaketui.runner.process import kill_group
+from flaketui.runner.spare import worker_process
 from flaketui.runner.worker_main import Message
 
 _SECONDS_PAST_THE_TIMEOUT = 10.0  # of silence, after which the child counts as frozen
@@ -52,7 +50,6 @@ class Worker(Generic[_Description, _Reply]):
         """
         self.summary: list[str] = []  # from every process that has closed
         self._opening = service, arguments, folders
-        self._folder = folders[0]
         self._description_type: type[_Description] = types[0]
         self._decode_reply = msgspec.json.Decoder(types[1]).decode
         self._listener = listener
@@ -60,7 +57,7 @@ class Worker(Generic[_Description, _Reply]):
 
     async def start(self) -> _Description:
         """Start a process, open the service in it, and return the service's description."""
-        self._child = _Child(self._folder, self._listener)
+        self._child = _Child(self._listener)
         self._child.send(self._opening)
         message = await self._receive()
         return msgspec.json.decode(message.payload, type=self._description_type)
@@ -155,19 +152,11 @@ class Worker(Generic[_Description, _Reply]):
 class _Child:
     """One process. Its messages, and last its exit status, arrive in `messages`."""
 
-    def __init__(self, folder: str, listener: Listener) -> None:
+    def __init__(self, listener: Listener) -> None:
         self.messages: asyncio.Queue[Message | int] = asyncio.Queue()
         self._loop = asyncio.get_running_loop()
         try:
-            self._process: Any = subprocess.Popen(
-                # -P: a module in the user's folder must not stand in for one of ours.
-                [sys.executable, "-P", "-m", worker_main.__name__],
-                cwd=folder,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
-                start_new_session=True,
-            )
+            self._process: Any = worker_process()
         except OSError as error:
             raise FlaketuiError(f"The run could not start ({error})") from error
         threading.Thread(target=self._read_messages, daemon=True).start()

@@ -6,6 +6,8 @@ never import the user's code into the parent.
 
 import asyncio
 import contextlib
+import gc
+import importlib
 import os
 import pickle
 import pkgutil
@@ -70,12 +72,15 @@ class _Server:
         self._secrets = Secrets()
 
     async def serve(self) -> None:
-        name, arguments, folders = pickle.load(self._input)
-        inbox: asyncio.Queue[tuple[int, object] | None] = asyncio.Queue()
+        inbox: asyncio.Queue[Any] = asyncio.Queue()
         loop = asyncio.get_running_loop()
         threading.Thread(target=self._read, args=(loop, inbox), daemon=True).start()
+        name, arguments, folders = await inbox.get()
         service_class = pkgutil.resolve_name(name)
+        os.chdir(folders[0])
         sys.path[:0] = folders
+        gc.freeze()  # what we have imported need not be scanned again, nor at exit
+        gc.enable()
         async with contextlib.AsyncExitStack() as stack:
             try:
                 service: Service = service_class(*arguments)
@@ -149,4 +154,8 @@ class _Server:
 
 
 if __name__ == "__main__":
+    gc.disable()
+    # httpx would spend as long on importing its command line as on all the rest.
+    sys.modules["httpx._main"] = None  # type: ignore[assignment]
+    importlib.import_module("flaketui.runner.session")  # while the parent is still starting
     asyncio.run(_Server().serve())

@@ -50,7 +50,7 @@ async def test_a_provider_that_ends_its_process_quietly_leaves_the_run_unfinishe
     write("flaketui.toml", SETTINGS)
     async with console_on(open_workspace([], GateOptions())) as console:
         await console.press("r", "enter")
-        await console.until("ended with 10 trials to go")
+        await console.until("exited 0 before it was done")
         assert "UNDECIDED" in console.top_line()
 
 
@@ -86,9 +86,7 @@ async def test_a_loaded_file_never_says_how_to_run():
         assert "No known suite or pytest module has a" in console.text()
 
 
-@pytest.mark.parametrize(
-    ("body", "said"), [("os._exit(7)", "died with status 7"), ("oops(", "SyntaxError")]
-)
+@pytest.mark.parametrize(("body", "said"), [("os._exit(7)", "exited 7"), ("oops(", "SyntaxError")])
 async def test_a_provider_that_breaks_is_reported(body, said):
     suite(body)
     write("flaketui.toml", SETTINGS)
