@@ -1,1 +1,1 @@
-"""A suite and a provider to trials."""
+"""Making trials: the executors, the child process that runs the user's code, and the records."""

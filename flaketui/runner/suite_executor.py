@@ -63,7 +63,9 @@ class SuiteExecutor:
         try:
             async with contextlib.aclosing(replies):
                 async for case, reply in replies:
-                    trial = msgspec.structs.replace(reply or self._froze(case), origin=batch.origin)
+                    # The id is set again, since the child hides whatever in it looks like a secret.
+                    trial = reply or self._froze(case)
+                    trial = msgspec.structs.replace(trial, case=case, origin=batch.origin)
                     yield trial
                     self._listener.trial_ended(trial)
         finally:

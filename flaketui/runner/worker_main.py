@@ -1,7 +1,8 @@
 """The child's side of a `Worker`: it opens a service, and answers the parent's requests.
 
 Requests arrive pickled on standard input. Replies leave as JSON lines, so that reading one can
-never import the user's code into the parent.
+never import the user's code into the parent. Secrets are hidden here, since the parent does not
+know those that the user's code loads.
 """
 
 import asyncio
@@ -18,9 +19,11 @@ from typing import Any, Literal, Protocol
 
 import msgspec
 
-from flaketui.fileio.redaction import Secrets
+from flaketui.fileio.redaction import hide, hide_in_trials
+from flaketui.fileio.streams import guard_standard_streams
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.text import encodable
+from flaketui.model.trial import Trial
 from flaketui.runner.process import kill_group
 from flaketui.runner.providers.user_threads import Interrupted
 
@@ -31,8 +34,6 @@ Kind = Literal["opened", "reply", "retrying", "heartbeat", "failed", "interrupte
 
 class Service(Protocol):
     """What runs the user's code in the child. A `FlaketuiError` from it stops the run."""
-
-    secrets: Secrets  # to hide in that error
 
     async def open(self, stack: contextlib.AsyncExitStack) -> object:
         """Load what is needed, put its clean-up on the stack, and return a description."""
@@ -64,12 +65,11 @@ class _Server:
         self._output = os.fdopen(os.dup(1), "wb")
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
-        sys.stdout = sys.stderr
+        guard_standard_streams()
         if sys.platform != "win32":
             # A fork that kept this pipe open would hide our death from the parent.
             os.register_at_fork(after_in_child=lambda: os.dup2(2, self._output.fileno()))
         self._has_failed = False
-        self._secrets = Secrets()
 
     async def serve(self) -> None:
         inbox: asyncio.Queue[Any] = asyncio.Queue()
@@ -84,7 +84,6 @@ class _Server:
         async with contextlib.AsyncExitStack() as stack:
             try:
                 service: Service = service_class(*arguments)
-                self._secrets = service.secrets
                 self._send("opened", await service.open(stack))
             except FlaketuiError as error:
                 self._fail(error)
@@ -111,14 +110,16 @@ class _Server:
             self._has_failed = True
             self._send("interrupted")
         else:
+            if isinstance(reply, Trial):
+                (reply,) = hide_in_trials([reply])
             self._send("reply", reply, number, service.has_abandoned_calls)
 
     def _fail(self, error: FlaketuiError) -> None:
         self._has_failed = True
-        self._send("failed", encodable(self._secrets.hide(str(error))))
+        self._send("failed", encodable(hide(str(error))))
 
     def _on_retry(self, reason: str) -> None:
-        self._send("retrying", encodable(reason))
+        self._send("retrying", encodable(hide(reason)))
 
     async def _beat(self) -> None:
         """Show that timeouts still work here. They do not while a call holds the interpreter."""

@@ -21,6 +21,7 @@ def server(monkeypatch):
 @pytest.fixture(autouse=True)
 def fresh_user_modules(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")  # a test may edit a module within a second
     yield
     for name, module in list(sys.modules.items()):
         if Path(vars(module).get("__file__") or "").is_relative_to(tmp_path):

@@ -40,7 +40,7 @@ async def test_a_fixed_case_is_not_put_down_to_chance_and_its_reruns_can_be_open
         await console.press("r")
         await console.until("The reruns passed 10/10")
         await console.until("Cause: unknown. It passed 0/10 in the build and 10/10 in reruns")
-        paths = shlex.split(console.app.parting_words()[1])[1:]
+        paths = shlex.split(console.app.exit_messages()[1])[1:]
     (again,) = open_workspace(paths, GateOptions(pooled=False)).ruling.verdicts
     assert (again.build.fraction, again.reruns.fraction) == ("0/10", "10/10")
 

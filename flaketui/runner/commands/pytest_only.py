@@ -18,7 +18,7 @@ WANTED, FOUND, RECORDS = "wanted.json", "found.json", "records.jsonl"
 
 
 def case_id(config: pytest.Config, node_id: str) -> str:
-    """The one that pytest's JUnit report gives, by pytest's own functions."""
+    """Return the id that pytest's JUnit report gives, by pytest's own functions."""
     *classnames, name = mangle_test_address(node_id)
     prefix = config.getoption("junitprefix", None)
     classname = ".".join([prefix, *classnames] if prefix else classnames)
