@@ -33,21 +33,28 @@ class Address:
     slug: str  # OWNER/NAME
     run: int | None = None
     branch: str = ""  # without a run: whose latest failed run is meant
+    forks: tuple[str, ...] = ()  # the user's own, as OWNER/NAME, which that branch may be in
 
     @property
     def api(self) -> str:
         """The base URL of the host's REST API."""
         if self._workflow_api:
             return self._workflow_api
-        return f"https://api.{self.host}" if self._is_cloud else f"https://{self.host}/api/v3"
+        return f"https://api.{self.host}" if self.is_cloud else f"https://{self.host}/api/v3"
 
     @property
     def token_variable(self) -> str:
         """The variable to suggest to a user who has no token."""
-        return (_TOKENS if self._is_cloud else _ENTERPRISE_TOKENS)[0]
+        return (_TOKENS if self.is_cloud else _ENTERPRISE_TOKENS)[0]
 
     @property
-    def _is_cloud(self) -> bool:
+    def upload_action(self) -> str:
+        """The action that uploads artifacts here. From v4 on, it refuses an Enterprise Server."""
+        return "actions/upload-artifact@" + ("v6" if self.is_cloud else "v3.2.2")
+
+    @property
+    def is_cloud(self) -> bool:
+        """Whether GitHub hosts it, and not an Enterprise Server."""
         return self.host == _PUBLIC or self.host.endswith(".ghe.com")
 
     @property
@@ -67,7 +74,7 @@ class Address:
         if self._workflow_api:
             return (*_ENTERPRISE_TOKENS, *_TOKENS)
         if self.host == os.environ.get("GH_HOST", "").lower():
-            return _TOKENS if self._is_cloud else _ENTERPRISE_TOKENS
+            return _TOKENS if self.is_cloud else _ENTERPRISE_TOKENS
         return ()
 
     def token(self) -> str | None:
@@ -83,7 +90,10 @@ class Address:
 def locate(repo: Repo, run: str | None, named: str | None, branch: str | None = None) -> Address:
     """Work out the address from a run's id or URL, a repository's name, and else the clone."""
     if run is None:
-        return Address(*_repository(repo, named), branch=branch or _current_branch(repo))
+        host, slug = _repository(repo, named)
+        branch = branch or _current_branch(repo)
+        remotes = (_remote(repo, name) for name in _remotes_of(repo, branch))
+        return Address(host, slug, None, branch, tuple(each.slug for each in remotes if each))
     if re.fullmatch(r"[0-9]{1,19}", run):
         return Address(*_repository(repo, named), int(run))
     if match := _RUN_URL.fullmatch(run.strip()):
@@ -101,18 +111,36 @@ def _repository(repo: Repo, named: str | None) -> tuple[str, str]:
             raise FlaketuiError(f'"{clip(named, 100)}" is not a repository', "Write OWNER/NAME.")
         host = match[1] or os.environ.get("GH_HOST") or _workflow_host() or _PUBLIC
         return _normal_host(host), match[2]
+    address = address_of_clone(repo)
+    if address is None:
+        fix = "Run this in a clone, or give --repo OWNER/NAME or the run's URL."
+        raise FlaketuiError("cannot tell which GitHub repository is meant", fix)
+    return address.host, address.slug
+
+
+def address_of_clone(repo: Repo) -> Address | None:
+    """Return the repository of the current branch's remote, else of origin or any other."""
     tracked = repo.git("config", f"branch.{repo.git('branch', '--show-current')}.remote")
-    for remote in filter(None, (tracked, "origin", *(repo.git("remote") or "").split())):
-        url = repo.git("remote", "get-url", "--", remote) or ""
-        if match := _WEB_REMOTE.fullmatch(url):
-            return _normal_host(match[1]), match[2]
-        if match := _SSH_REMOTE.fullmatch(url):
-            # SSH hosts are often aliases, such as github-work.
-            is_alias = "." not in match[1] or match[1].startswith(("github.com-", "ssh.github.com"))
-            host = (os.environ.get("GH_HOST") or _PUBLIC) if is_alias else match[1]
-            return _normal_host(host), match[2]
-    fix = "Run this in a clone, or give --repo OWNER/NAME or the run's URL."
-    raise FlaketuiError("cannot tell which GitHub repository is meant", fix)
+    names = filter(None, (tracked, "origin", *(repo.git("remote") or "").split()))
+    return next(filter(None, (_remote(repo, name) for name in names)), None)
+
+
+def _remotes_of(repo: Repo, branch: str) -> set[str]:
+    """Return the remotes that the user may have pushed the branch to."""
+    keys = (f"branch.{branch}.pushRemote", "remote.pushDefault", f"branch.{branch}.remote")
+    return {repo.git("config", key) or "origin" for key in keys}
+
+
+def _remote(repo: Repo, name: str) -> Address | None:
+    url = repo.git("remote", "get-url", "--", name) or name  # a branch's remote can be a URL
+    if match := _WEB_REMOTE.fullmatch(url):
+        return Address(_normal_host(match[1]), match[2])
+    if match := _SSH_REMOTE.fullmatch(url):
+        # SSH hosts are often aliases, such as github-work.
+        is_alias = "." not in match[1] or match[1].startswith(("github.com-", "ssh.github.com"))
+        host = (os.environ.get("GH_HOST") or _PUBLIC) if is_alias else match[1]
+        return Address(_normal_host(host), match[2])
+    return None
 
 
 def _current_branch(repo: Repo) -> str:

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import time
+import zipfile
 from pathlib import Path
 
 import msgspec
@@ -13,6 +14,7 @@ import platformdirs
 from flaketui.fileio.files import make_private_folder, write_atomically
 from flaketui.model.errors import FlaketuiError, file_error
 from flaketui.remote.address import Address
+from flaketui.remote.github import Artifact
 from flaketui.store import pulled
 from flaketui.store.pulled import PulledRun
 
@@ -20,10 +22,17 @@ _KEPT_SECONDS = 30 * 24 * 3600
 _SUFFIXES = (".zip", ".xml", ".json", ".jsonl", ".csv", ".tsv", ".eval")
 
 
-def file_name(artifact_id: int, name: str) -> str:
-    """Name an artifact's file. It is taken for a zip unless its name says otherwise."""
-    safe = _safe(name)[-80:]
-    return f"{artifact_id}-{safe}" if safe.endswith(_SUFFIXES) else f"{artifact_id}-{safe}.zip"
+def saved_path(folder: Path, artifact: Artifact) -> Path:
+    """Return where the artifact is, or is to be, saved.
+
+    An artifact is a zip, or a bare file that was uploaded with `archive: false`. Only its content
+    tells which, so a zip gets its suffix here once it has been downloaded.
+    """
+    bare = folder / f"{artifact.id}-{_safe(artifact.name)[-80:]}"
+    archive = bare.with_name(f"{bare.name}.zip")
+    if not bare.name.endswith(_SUFFIXES) and zipfile.is_zipfile(bare):
+        os.replace(bare, archive)
+    return archive if archive.is_file() else bare
 
 
 def _safe(name: str) -> str:

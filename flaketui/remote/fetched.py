@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from flaketui.model.words import some_of
-from flaketui.remote.cache import file_name
+from flaketui.remote.cache import saved_path
 from flaketui.remote.contents import Contents, only_repeats
 from flaketui.remote.github import Artifact, WorkflowRun
 from flaketui.remote.matrix_jobs import missing_shards, same_matrix
@@ -20,11 +20,13 @@ class FetchedRun:
     run: WorkflowRun
     folder: Path
     reports: dict[str, PulledArtifact] = field(default_factory=dict)  # by file name
+    listed: list[Artifact] = field(default_factory=list)  # all, whether or not they were chosen
     cases: dict[str, set[object]] = field(default_factory=dict)  # by artifact name
     expired: list[str] = field(default_factory=list)
     too_large: list[str] = field(default_factory=list)
     without_reports: list[str] = field(default_factory=list)
     merged: list[str] = field(default_factory=list)  # left out, as copies of the others
+    unlisted: dict[str, str] = field(default_factory=dict)  # by job, the artifact that it lacks
     has_failure: bool = False
 
     def add_reports(self, found: dict[Artifact, Contents]) -> None:
@@ -37,7 +39,7 @@ class FetchedRun:
                 continue
             is_retry = self.run.run_attempt > 1 and name in self.cases
             report = PulledArtifact(artifact.id, name, retry=is_retry)
-            self.reports[file_name(artifact.id, name)] = report
+            self.reports[saved_path(self.folder, artifact).name] = report
             self.cases.setdefault(name, set()).update(contents.cases)
             self.has_failure |= contents.has_failure
 
@@ -49,7 +51,7 @@ class FetchedRun:
     def cases_by_job(self) -> dict[str, set[object]]:
         """Includes the jobs that left no report, since they show that there is a matrix."""
         absent = self._named_like_reports([*self.without_reports, *self.expired, *self.too_large])
-        return {name: set() for name in absent} | self.cases
+        return {name: set() for name in (*absent, *self.unlisted.values())} | self.cases
 
     @property
     def unrelated(self) -> list[str]:
@@ -65,6 +67,9 @@ class FetchedRun:
             gaps.append(f"{some_of(empty)} holds no report, unlike other jobs' {_IF_NOT_REPORTS}")
         if self.expired:
             gaps.append(f"{some_of(self.expired)} expired, so start a new run {_IF_NOT_REPORTS}")
+        if self.unlisted:
+            jobs = some_of(list(self.unlisted))
+            gaps.append(f"the report of job {jobs} has expired or was never uploaded")
         if self.too_large:
             gaps.append(f"{some_of(self.too_large)} is too large unless --artifact names it")
         if self.run.conclusion in ("cancelled", "timed_out"):

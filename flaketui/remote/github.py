@@ -2,11 +2,12 @@
 
 import contextlib
 import hashlib
+import heapq
 import os
 import time
 import uuid
-from collections.abc import Callable, Iterator
-from datetime import datetime
+from collections.abc import Callable, Iterable, Iterator
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -25,7 +26,17 @@ _ATTEMPTS = 4
 _MAX_WAIT = 120.0
 _DEFAULT_WAIT = 60.0  # what GitHub asks for after a secondary rate limit
 _MAX_PAGES = 100
+_MAX_SEARCH_RESULTS = 1000  # where GitHub ends a filtered list of runs
 BACKOFF_SECONDS = 0.5
+
+
+_Time = Annotated[datetime, msgspec.Meta(tz=True)]
+
+
+class Repository(msgspec.Struct, frozen=True):
+    """A repository, as a run refers to it."""
+
+    full_name: str = ""
 
 
 class WorkflowRun(msgspec.Struct, frozen=True):
@@ -33,17 +44,27 @@ class WorkflowRun(msgspec.Struct, frozen=True):
 
     id: int
     head_sha: str
-    created_at: Annotated[datetime, msgspec.Meta(tz=True)]
+    created_at: _Time
     name: str | None = None
     workflow_id: int | None = None
     event: str | None = None
     status: str | None = None
     conclusion: str | None = None
     run_attempt: int = 1
+    head_branch: str | None = None
+    repository: Repository = Repository()
+    head_repository: Repository | None = Repository()  # None for a fork that has been deleted
 
     @property
     def title(self) -> str:
         return f"{self.name or 'Run'} {self.id}"
+
+    def is_from(self, slugs: Iterable[str]) -> bool:
+        """Whether its branch is in the repository that ran it, or in one of these."""
+        if self.head_repository is None:
+            return not (self.event or "").startswith("pull_request")
+        own = {each.lower() for each in (*slugs, self.repository.full_name)}
+        return self.head_repository.full_name.lower() in own
 
 
 class Artifact(msgspec.Struct, frozen=True):
@@ -54,10 +75,33 @@ class Artifact(msgspec.Struct, frozen=True):
     size_in_bytes: int = 0
     expired: bool = False
     digest: str | None = None
+    created_at: _Time | None = None
+    expires_at: _Time | None = None
+
+
+class Step(msgspec.Struct, frozen=True):
+    """One step of a job."""
+
+    name: str = ""
+    conclusion: str | None = None
+
+
+class Job(msgspec.Struct, frozen=True):
+    """One job of a run. A job of a matrix is named like "test (linux, 3.12)" by default."""
+
+    name: str
+    conclusion: str | None = None
+    started_at: _Time | None = None
+    completed_at: _Time | None = None
+    steps: tuple[Step, ...] = ()
 
 
 class Expired(Exception):
     """The artifact is gone, though it was listed."""
+
+
+class _NotFound(FlaketuiError):
+    """GitHub answered 404."""
 
 
 class _Transient(Exception):
@@ -99,10 +143,28 @@ class GitHub:
     def run(self, number: int) -> WorkflowRun:
         return self._convert(self._get(f"{self._base}/actions/runs/{number}")[0], WorkflowRun)
 
-    def runs(self, branch: str, status: str) -> Iterator[WorkflowRun]:
-        """Yield the branch's runs with this status or conclusion, newest first."""
-        listed = self._paged("actions/runs", "workflow_runs", branch=branch, status=status)
-        return (self._convert(each, WorkflowRun) for each in listed)
+    def failed_runs(self, branch: str) -> Iterator[WorkflowRun]:
+        """Yield the failed runs of branches with this name, also in forks, newest first."""
+        return self._search("actions/runs", self._newest("actions/runs"), branch, "failure")
+
+    def runs_before(self, build: WorkflowRun, branch: str) -> Iterator[WorkflowRun]:
+        """Yield the completed runs of the build's workflow up to its time, newest first."""
+        path, newest = self._workflow_runs(build)
+        for run in self._search(path, newest, branch, "completed", build.created_at):
+            if run.workflow_id == build.workflow_id and run.created_at <= build.created_at:
+                yield run
+
+    def newest_runs(self, like: WorkflowRun) -> list[WorkflowRun]:
+        """Return the latest runs of the same workflow, on any branch."""
+        return [run for run in self._workflow_runs(like)[1] if run.workflow_id == like.workflow_id]
+
+    def jobs(self, run: WorkflowRun) -> list[Job]:
+        """Return the jobs of the run's latest attempt, if GitHub still has them."""
+        try:
+            listed = list(self._paged(f"actions/runs/{run.id}/jobs", "jobs"))
+        except _NotFound:
+            return []
+        return self._convert(listed, list[Job])
 
     def artifacts(self, run: WorkflowRun) -> list[Artifact]:
         listed = self._paged(f"actions/runs/{run.id}/artifacts", "artifacts")
@@ -134,6 +196,53 @@ class GitHub:
         finally:
             with contextlib.suppress(OSError):
                 scratch.unlink()
+
+    def _workflow_runs(self, run: WorkflowRun) -> tuple[str, list[WorkflowRun]]:
+        """Return the path that lists the runs of this run's workflow, and its first page."""
+        path = f"actions/workflows/{run.workflow_id}/runs"
+        try:
+            return path, self._newest(path)
+        except _NotFound:  # a workflow that an organisation requires has no list here
+            return "actions/runs", self._newest("actions/runs")
+
+    def _newest(self, path: str) -> list[WorkflowRun]:
+        page, _ = self._get(f"{self._base}/{path}?per_page=100")
+        return self._convert(page.get("workflow_runs"), list[WorkflowRun])
+
+    def _search(
+        self,
+        path: str,
+        newest: list[WorkflowRun],
+        branch: str,
+        status: str,
+        until: datetime | None = None,
+    ) -> Iterator[WorkflowRun]:
+        """Filtered lists come from an index that can lag, so the `newest` runs overrule them."""
+        matching = [
+            run
+            for run in newest
+            if run.head_branch == branch and status in (run.status, run.conclusion)
+        ]
+        older = self._filtered(path, {run.id for run in newest}, until, branch, status)
+        return heapq.merge(matching, older, key=lambda run: run.created_at, reverse=True)
+
+    def _filtered(
+        self, path: str, seen: set[int], until: datetime | None, branch: str, status: str
+    ) -> Iterator[WorkflowRun]:
+        """Yield each run that was not seen, and search on from where a full list ends."""
+        while True:
+            filters = {"branch": branch, "status": status}
+            if until:
+                filters["created"] = f"<={until.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
+            listed, known = 0, len(seen)
+            for each in self._paged(path, "workflow_runs", **filters):
+                run = self._convert(each, WorkflowRun)
+                listed, until = listed + 1, run.created_at
+                if run.id not in seen:  # a new run shifts the pages
+                    seen.add(run.id)
+                    yield run
+            if listed < _MAX_SEARCH_RESULTS or len(seen) == known:
+                return
 
     def _paged(self, path: str, key: str, **filters: str) -> Iterator[Any]:
         url = f"{self._base}/{path}?{httpx.QueryParams(per_page=100, **filters)}"
@@ -203,6 +312,7 @@ class GitHub:
             fix = "The token needs to read Actions there (in a workflow: `actions: read`)."
         if status == 404:
             fix = f"Check the repository and the run. {fix}"
+            return _NotFound(problem, fix, file=self._address.slug)
         return FlaketuiError(problem, fix, file=self._address.slug)
 
     @property

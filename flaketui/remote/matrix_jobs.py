@@ -56,7 +56,7 @@ def variants(runs: list[CasesByName]) -> dict[str, str]:
         labels = {words: _label(words, dropped) for words in variant_names}
         if all(labels[first] != labels[second] for first, second in same):
             break
-    return {name: labels.get(_key_words(name), "") for run in runs for name in run}
+    return {name: labels.get(key_words(name), "") for run in runs for name in run}
 
 
 def same_matrix(name: str, other: str) -> bool:
@@ -77,7 +77,7 @@ def missing_shards(names: Iterable[str]) -> Iterator[str]:
     present: dict[tuple[Words, int], set[int]] = defaultdict(set)
     for name in names:
         if match := _N_OF_M.search(name.replace("_", " ")):
-            present[_key_words(name), int(match[2])].add(int(match[1]))
+            present[key_words(name), int(match[2])].add(int(match[1]))
     for (words, total), indexes in present.items():
         if len(indexes) < total:
             variant = f" of {'-'.join(words)}" if words else ""
@@ -88,8 +88,8 @@ def _compare_tests(runs: list[CasesByName]) -> tuple[set[Pair], set[Pair], set[P
     """Sort each run's pairs of artifacts: the same tests, different tests, and none to compare."""
     same, different, unknown = set(), set(), set()
     for run in runs:
-        for one, other in combinations(sorted(run, key=_key_words), 2):
-            pair = _key_words(one), _key_words(other)
+        for one, other in combinations(sorted(run, key=key_words), 2):
+            pair = key_words(one), key_words(other)
             if pair[0] == pair[1]:
                 continue
             fewest = min(len(run[one]), len(run[other]))
@@ -114,7 +114,7 @@ def _all_words(name: str) -> Words:
     return tuple(re.findall(r"[^-_\s,()\[\]]+", re.sub(r"\.(zip|xml|jsonl?)$", "", name)))
 
 
-def _key_words(name: str) -> Words:
+def key_words(name: str) -> Words:
     """Return the words that could name a variant: no counters, ids or words like "results"."""
     text = " ".join(_N_OF_M.sub(" ", " ".join(_all_words(name))).split())
     return tuple(w for w in _NEVER_A_VARIANT.sub("", text).split() if w.lower() not in _FILLER)

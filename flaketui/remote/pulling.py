@@ -12,18 +12,19 @@ from msgspec.structs import replace
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.words import count, some_of
 from flaketui.remote.address import Address
-from flaketui.remote.cache import Cache, file_name, read_manifest, write_manifest
+from flaketui.remote.cache import Cache, read_manifest, saved_path, write_manifest
 from flaketui.remote.contents import Contents, contents_of
 from flaketui.remote.fetched import FetchedRun
 from flaketui.remote.github import Artifact, Expired, GitHub, WorkflowRun
 from flaketui.remote.matrix_jobs import variants
+from flaketui.remote.missing import expired_unlisted, jobs_without_artifact, may_have_expired
 from flaketui.store.pulled import PulledRun
 
 _MAX_BYTES_UNLESS_NAMED = 500 << 20
 _MAX_BYTES = 4096 << 20
 _HOW_TO_UPLOAD = (
     "Have the tests write a report, and add this step after them: "
-    '- { uses: actions/upload-artifact@v4, if: "${{ !cancelled() }}", '
+    '- { uses: %s, if: "${{ !cancelled() }}", '
     'with: { name: "test-results-${{ matrix.os }}", path: test-results/ } }'
 )
 _FINISHED = ("success", "failure", "timed_out")
@@ -38,8 +39,8 @@ def pull(
     """
     cache = Cache(address)
     with contextlib.closing(GitHub(address, say)) as github:
-        puller = _Puller(github, cache, patterns, say)
-        runs = [github.run(address.run)] if address.run else _latest_failed(github, address.branch)
+        puller = _Puller(address, github, cache, patterns, say)
+        runs = [github.run(address.run)] if address.run else _latest_failed(github, address)
         build = puller.first_with_reports(runs)
         history = puller.history(build, history_runs) if history_runs else []
     variant_of = variants([each.cases_by_job for each in (build, *history)])
@@ -52,18 +53,20 @@ def pull(
     return build, history
 
 
-def _latest_failed(github: GitHub, branch: str) -> list[WorkflowRun]:
+def _latest_failed(github: GitHub, address: Address) -> list[WorkflowRun]:
     """Return the branch's latest failed run, and the others that failed on its commit."""
-    failed = github.runs(branch, "failure")
+    own = address.slug, *address.forks
+    failed = (run for run in github.failed_runs(address.branch) if run.is_from(own))
     latest = next(failed, None)
     if latest is None:
         fix = "Give a run's id or URL, or --branch. From a fork, give --repo too."
-        raise FlaketuiError(f'branch "{branch}" has no failed run', fix)
+        raise FlaketuiError(f'branch "{address.branch}" has no failed run', fix)
     return [latest, *takewhile(lambda run: run.head_sha == latest.head_sha, failed)]
 
 
 @dataclass(frozen=True)
 class _Puller:
+    address: Address
     github: GitHub
     cache: Cache
     patterns: Sequence[str]
@@ -74,6 +77,7 @@ class _Puller:
         empty = []
         for index, run in enumerate(runs):
             fetched = self._fetch(run)
+            self._note_unlisted(fetched)
             if fetched.reports:
                 rest = [each.title for each in runs[index:] if each.workflow_id != run.workflow_id]
                 if rest:
@@ -97,23 +101,31 @@ class _Puller:
         return found
 
     def _earlier(self, build: WorkflowRun, branch: str) -> Iterator[WorkflowRun]:
-        seen = {build.id}  # a new run shifts the pages
-        for run in self.github.runs(branch, "completed"):
-            if (
-                run.id not in seen
-                and run.workflow_id == build.workflow_id
-                and run.conclusion in _FINISHED
-                and run.created_at <= build.created_at
-                and not (run.event or "").startswith("pull_request")  # it may be a fork's branch
-            ):
-                seen.add(run.id)
+        for run in self.github.runs_before(build, branch):
+            # A pull request may come from a fork's branch of the same name.
+            is_own = run.is_from([self.address.slug]) and "pull_request" not in (run.event or "")
+            if is_own and run.id != build.id and run.conclusion in _FINISHED:
                 yield run
+
+    def _note_unlisted(self, fetched: FetchedRun) -> None:
+        """Add the artifacts that the run should have, and that GitHub does not list."""
+        expired = expired_unlisted(self.github, fetched.run, fetched.listed)
+        fetched.expired += filter(self._is_chosen, expired)
+        if fetched.cases:
+            reports = [each for each in fetched.listed if each.name in fetched.cases]
+            lacking = jobs_without_artifact(self.github.jobs(fetched.run), reports, fetched.listed)
+            fetched.unlisted = {job: name for job, name in lacking if self._is_chosen(name)}
+
+    def _is_chosen(self, name: str) -> bool:
+        return any(fnmatchcase(name, each) for each in self.patterns or ["*"])
 
     def _no_report(self, fetched: FetchedRun) -> FlaketuiError:
         title = fetched.run.title
+        fix = "Start a new run. To keep reports longer, raise the upload step's retention-days."
         if fetched.expired:
-            fix = "Start a new run. To keep reports longer, raise the upload step's retention-days."
             return FlaketuiError(f"the artifacts of {title} have expired", fix)
+        if not fetched.listed and may_have_expired(fetched.run):
+            return FlaketuiError(f"{title} has no artifacts; they may have expired", fix)
         if fetched.too_large:
             problem = f"{some_of(fetched.too_large)} of {title} is too large to fetch by default"
             return FlaketuiError(problem, "Name it with --artifact, or upload the reports alone.")
@@ -121,19 +133,20 @@ class _Puller:
             problem = f"no artifact of {title} that matches --artifact holds a report"
             return FlaketuiError(problem, "Check the pattern, or leave it out.")
         where = f" in {some_of(fetched.without_reports)}" if fetched.without_reports else ""
-        return FlaketuiError(f"{title} uploaded no test report{where}", _HOW_TO_UPLOAD)
+        fix = _HOW_TO_UPLOAD % self.address.upload_action
+        return FlaketuiError(f"{title} uploaded no test report{where}", fix)
 
     def _fetch(self, run: WorkflowRun, skip: Sequence[str] = ()) -> FetchedRun:
         fetched = FetchedRun(run, self.cache.folder(run.id))
         found: dict[Artifact, Contents] = {}
-        for artifact in self._artifacts(fetched):
-            is_chosen = any(fnmatchcase(artifact.name, each) for each in self.patterns or ["*"])
-            if not is_chosen or artifact.name in skip:
+        fetched.listed = self._artifacts(fetched)
+        for artifact in fetched.listed:
+            if not self._is_chosen(artifact.name) or artifact.name in skip:
                 continue
-            path = fetched.folder / file_name(artifact.id, artifact.name)
+            path = saved_path(fetched.folder, artifact)
             if not path.is_file() and not self._download(artifact, path, fetched):
                 continue
-            if contents := contents_of(path):
+            if contents := contents_of(saved_path(fetched.folder, artifact)):
                 found[artifact] = contents
             else:
                 fetched.without_reports.append(artifact.name)

@@ -4,6 +4,7 @@ import shlex
 import shutil
 import sys
 import time
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -21,6 +22,11 @@ LOG = zipped({"build.log": "no compiler"})
 
 def reports(**cases):
     return zipped({"junit.xml": junit('timestamp="2020-01-01T00:00:00.5"', **cases)})
+
+
+def days_ago(days):
+    """GitHub's artifacts expire by the real clock."""
+    return f"{datetime.now(UTC) - timedelta(days):%Y-%m-%dT%H:%M:%SZ}"
 
 
 @pytest.fixture(autouse=True)
@@ -87,6 +93,81 @@ def test_history_is_the_earlier_runs_of_that_workflow_on_the_default_branch(gith
     assert (outcomes(history), outcomes(load(["out/build"]))) == ({"s::a": "PP"}, {"s::a": "F"})
 
 
+def test_a_run_that_the_search_index_lacks_is_still_the_latest(github, pull):
+    github.add_run(1, {"junit": reports(old="F")})
+    github.add_run(2, {"junit": reports(a="P")}, **TRUNK, **GREEN)
+    github.add_run(3, {"junit": reports(new="F")})
+    github.unindexed = {2, 3}
+    pull("--branch", "feature", "--history", "1")
+    assert outcomes(load(["out"])) == {"s::new": "F", "s::a": "P"}
+
+
+def test_history_is_found_beyond_the_end_of_a_filtered_list(github, pull, monkeypatch):
+    github.search_limit = 3
+    monkeypatch.setattr("flaketui.remote.github._MAX_SEARCH_RESULTS", 3)
+    for number in range(1, 20):
+        workflow = 1 if number < 7 or number > 10 else 2
+        github.add_run(number, {"junit": reports(a="P")}, **TRUNK, **GREEN, workflow_id=workflow)
+    pull("11", "--history", "5")
+    assert sorted(os.listdir("out/history")) == ["2", "3", "4", "5", "6"]
+
+
+@needs_git
+@pytest.mark.parametrize(("origin", "pulled"), [("acme/shop", "s::ours"), ("Me/shop", "s::mine")])
+def test_a_stranger_s_branch_of_the_same_name_is_not_pulled(github, pull, origin, pulled):
+    git("init", "--initial-branch", "feature")
+    git("remote", "add", "origin", f"git@github.com:{origin}.git")
+    github.add_run(1, {"junit": reports(ours="F")})
+    forks = {"mine": {"full_name": "me/shop"}, "theirs": {"full_name": "x/shop"}, "deleted": None}
+    for number, (name, fork) in enumerate(forks.items(), 2):
+        artifacts = {"junit": reports(**{name: "F"})}
+        github.add_run(number, artifacts, event="pull_request", head_repository=fork)
+    pull()
+    assert outcomes(load(["out"])) == {pulled: "F"}
+
+
+def job(name, upload="success", **facts):
+    steps = [{"name": "Test", "conclusion": "success"}, {"name": "Keep", "conclusion": upload}]
+    return {"name": name, "conclusion": "success", "steps": steps} | facts
+
+
+@pytest.mark.parametrize(
+    ("other_job", "exit_code"),
+    [
+        (job("test (pc, 3.12)"), 3),
+        (job("test (pc, 3.12)", "skipped", conclusion="failure"), 3),
+        (job("test (pc, 3.12)", "skipped"), 0),
+        (job("test (pc, 3.12)", conclusion="skipped"), 0),
+        (job("lint (pc, 3.12)"), 0),
+    ],
+)
+def test_a_matrix_job_whose_report_is_not_listed_is_a_gap(
+    github, pull, flaketui, other_job, exit_code
+):
+    github.add_run(1, {"junit-mac-3.12": reports(a="P")}, **GREEN)
+    github.jobs[1] = [job("test (mac, 3.12)"), other_job]
+    assert ("job test (pc, 3.12)" in pull("1")) == (exit_code == 3)
+    assert flaketui("gate", "out").exit_code == exit_code
+
+
+@pytest.mark.parametrize(("days_kept", "exit_code"), [(3, 3), (30, 0)])
+def test_a_newer_run_shows_which_artifacts_have_expired(
+    github, pull, flaketui, days_kept, exit_code
+):
+    github.add_run(1, {"unit": reports(a="P")}, **GREEN, created_at=days_ago(10))
+    github.add_run(2, {"unit": LOG, "e2e": LOG}, **GREEN, created_at=days_ago(0))
+    for artifact, days in zip(github.artifacts[2], (90, days_kept), strict=True):
+        artifact |= {"created_at": days_ago(0), "expires_at": days_ago(-days)}
+    assert ("e2e expired" in pull("1")) == (exit_code == 3)
+    assert flaketui("gate", "out").exit_code == exit_code
+
+
+def test_an_old_run_without_artifacts_is_not_told_to_add_an_upload_step(github, pull):
+    github.add_run(1, {}, created_at=days_ago(100))
+    said = pull("1", exit_code=2)
+    assert ("retention-days" in said, "upload-artifact" in said) == (True, False)
+
+
 def test_downloads_are_cached_and_never_carry_the_token(github, pull):
     github.add_run(1, {"junit": reports(a="F")})
     pull("1")
@@ -120,10 +201,11 @@ def test_a_pull_replaces_the_last_one_and_nothing_else(github, pull):
 
 def test_an_artifact_may_be_a_bare_file_and_its_name_leads_nowhere(github, pull):
     github.add_run(
-        1, {"../../j.xml": junit(a="F").encode(), "notes.txt": b"hello", "x.xml": b"<a/>"}
+        1, {"../../j.xml": junit(a="F").encode(), "build.log": b"hello", "x.xml": b"<a/>"}
     )
     pull("1")
-    assert outcomes(load(["out"])) == {"s::a": "F"}
+    loaded = load(["out"])
+    assert (outcomes(loaded), loaded.unreadable) == ({"s::a": "F"}, [])
     assert (os.listdir(), os.listdir("out")) == (["out"], ["build"])
 
 
@@ -226,7 +308,7 @@ def test_a_damaged_report_is_pulled_so_that_the_gate_names_it(github, pull, flak
     ids=range(8),
 )
 def test_when_there_is_nothing_to_pull_it_says_what_to_do(github, pull, artifacts, arguments, said):
-    github.add_run(1, artifacts)
+    github.add_run(1, artifacts, created_at=days_ago(0))
     assert said in pull(*arguments, exit_code=2)
     assert os.listdir() == []
 
@@ -273,9 +355,8 @@ def test_a_lasting_refusal_is_explained(github, pull, answer, said):
 
 
 def test_paging_never_takes_the_token_to_another_host(github, pull):
-    github.scripted = [
-        (200, {"Link": f'<{github.blob_host}/1>; rel="next"'}, {"workflow_runs": []})
-    ]
+    elsewhere = {"Link": f'<{github.blob_host}/1>; rel="next"'}
+    github.scripted = [(200, elsewhere, {"workflow_runs": []})] * 2
     assert "another host" in pull("--branch", "feature", exit_code=2)
     assert github.blob_headers == []
 

@@ -14,13 +14,15 @@ PAGE = 2  # GitHub gives up to 100, and may give fewer
 
 class FakeGitHub:
     def __init__(self):
-        self.runs, self.artifacts, self.blobs = [], {}, {}
+        self.runs, self.artifacts, self.blobs, self.jobs = [], {}, {}, {}
+        self.unindexed = set()  # the ids of runs that filtered lists do not show yet
+        self.search_limit = 1000
         self.asked, self.blob_headers = [], []
         self.scripted = []  # answers that come before the true ones
         self.api = self.blob_host = None
 
     def add_run(self, number, artifacts, **facts):
-        """A later number is a later run. An artifact of None has expired."""
+        """A later number is a later run. An artifact of None is listed as expired."""
         self.runs.append(
             {
                 "id": number,
@@ -33,6 +35,8 @@ class FakeGitHub:
                 "status": "completed",
                 "conclusion": "failure",
                 "run_attempt": 1,
+                "repository": {"full_name": "acme/shop"},
+                "head_repository": {"full_name": "acme/shop"},
             }
             | facts
         )
@@ -69,14 +73,10 @@ class FakeGitHub:
         runs = {f"/actions/runs/{run['id']}": run for run in self.runs}
         if path == "":
             return 200, {}, {"default_branch": "trunk"}
-        if path == "/actions/runs":
-            found = [
-                run
-                for run in sorted(self.runs, key=lambda run: -run["id"])
-                if run["head_branch"] == query["branch"]
-                and query["status"] in (run["status"], run["conclusion"])
-            ]
-            return self._page("workflow_runs", found, path, query)
+        if match := re.fullmatch(r"/actions(?:/workflows/(\d+))?/runs", path):
+            return self._page("workflow_runs", self._runs(match[1], query), path, query)
+        if path.endswith("/jobs") and (run := runs.get(path.removesuffix("/jobs"))):
+            return self._page("jobs", self.jobs.get(run["id"], []), path, query)
         if path in runs:
             return 200, {}, runs[path]
         if run := runs.get(path.removesuffix("/artifacts")):
@@ -90,6 +90,21 @@ class FakeGitHub:
     def answer_blob(self, url, headers):
         self.blob_headers.append(headers)
         return 200, {}, self.blobs[int(url[1:])]
+
+    def _runs(self, workflow, query):
+        runs = sorted(self.runs, key=lambda run: -run["id"])
+        runs = [run for run in runs if workflow in (None, str(run["workflow_id"]))]
+        if "branch" not in query:
+            return runs
+        found = [
+            run
+            for run in runs
+            if run["head_branch"] == query["branch"]
+            and query["status"] in (run["status"], run["conclusion"])
+            and run["created_at"] <= query.get("created", "9").removeprefix("<=")
+            and run["id"] not in self.unindexed
+        ]
+        return found[: self.search_limit]
 
     def _page(self, key, items, path, query):
         page, headers = int(query.get("page", 1)), {}
