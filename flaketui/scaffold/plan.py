@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 from flaketui.fileio.files import read_if_there
 from flaketui.model.errors import FlaketuiError, file_error
+from flaketui.remote.address import Address, address_of_clone
 from flaketui.scaffold import runners
 from flaketui.scaffold.rendering import SUITE, WORKFLOW, files_for_evals, files_for_tests
 from flaketui.store import baseline_file, policy_file
@@ -24,7 +25,7 @@ _EVAL_STEPS = (
     "--results first.jsonl && flaketui baseline accept first.jsonl",
 )
 _SOURCE_STEP = (
-    "Set the repository variable FLAKETUI_SOURCE to where flaketui is installed from: "
+    f"In {WORKFLOW}, set FLAKETUI_SOURCE to where flaketui is installed from: "
     "git+https://HOST/OWNER/flaketui@COMMIT, or a wheel's URL."
 )
 
@@ -40,18 +41,21 @@ class Scaffold(NamedTuple):
 def scaffold_for(repo: Repo, command: Sequence[str], evals: bool) -> Scaffold:
     """Plan for the command, else for the tests that the project has, else for evals."""
     source, runner = _install_url(), None
+    host = address_of_clone(repo) or Address("github.com", "")
     if command:
         runner = runners.from_command(command, repo.root)
     elif not evals:
         runner = runners.detect(repo.root)
     if runner:
-        files = files_for_tests(runner, _default_branch(repo), source)
+        files = files_for_tests(runner, _default_branch(repo), source, host)
         steps = [f"Check how the workflow installs and runs {runner.name}, from the repo's root."]
     else:
-        files = files_for_evals(source)
+        files = files_for_evals(source, host)
         steps = [*_profiles_to_add(repo.root / policy_file.FILE_NAME), *_EVAL_STEPS]
     if source is None:
         steps.append(_SOURCE_STEP)
+    if not host.is_cloud:
+        steps.append("Set runs-on to a Linux runner of your GitHub Enterprise Server.")
     return Scaffold({repo.root / name: text for name, text in files.items()}, steps, not runner)
 
 

@@ -7,6 +7,7 @@ import textwrap
 from collections.abc import Mapping
 from pathlib import Path
 
+from flaketui.remote.address import Address
 from flaketui.scaffold.runners import REPORTS, Runner
 from flaketui.store import policy_file
 from flaketui.store.settings import REPO_SETTINGS
@@ -16,12 +17,17 @@ WORKFLOW = ".github/workflows/flaketui.yml"
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _PLACEHOLDER = re.compile(r"^( *)%%([\w-]+)%%\n|%%([\w-]+)%%", re.MULTILINE)
-_SETUP_NODE = "- uses: actions/setup-node@v6\n  with:\n    node-version: lts/*\n"
+_SETUP_NODE = """\
+- uses: actions/setup-node@v6
+  with:
+    node-version: lts/*
+    package-manager-cache: false # it fails without a lock file
+"""
 
 
-def files_for_evals(source: str | None) -> dict[str, str]:
+def files_for_evals(source: str | None, host: Address) -> dict[str, str]:
     """Return the text of each file, by its path. `source` is the URL to install flaketui from."""
-    values = _common_values(source) | {
+    values = _common_values(source, host) | {
         # The folder also holds the earlier trials that --reuse draws on.
         "reports": REPORTS + "/${{ github.run_id }}-${{ github.run_attempt }}.jsonl",
         "profile": " --profile pr",
@@ -34,13 +40,15 @@ def files_for_evals(source: str | None) -> dict[str, str]:
     }
 
 
-def files_for_tests(runner: Runner, branch: str, source: str | None) -> dict[str, str]:
+def files_for_tests(
+    runner: Runner, branch: str, source: str | None, host: Address
+) -> dict[str, str]:
     """Return the text of each file, by its path. `branch` is the default branch."""
     setup = _SETUP_NODE if runner.needs_node else ""
     if runner.install:
         setup += "- name: Install the project\n  run: |\n"
         setup += "".join(f"    {line}\n" for line in runner.install)
-    values = _common_values(source) | {
+    values = _common_values(source, host) | {
         "reports": REPORTS,
         "profile": "",
         "branch": json.dumps(branch, ensure_ascii=False),
@@ -53,10 +61,13 @@ def files_for_tests(runner: Runner, branch: str, source: str | None) -> dict[str
     }
 
 
-def _common_values(source: str | None) -> dict[str, str]:
+def _common_values(source: str | None, host: Address) -> dict[str, str]:
     return {
-        "source": json.dumps(source) if source else "${{ vars.FLAKETUI_SOURCE }}",
+        "source": json.dumps(source or ""),
         "python": f"{sys.version_info.major}.{sys.version_info.minor}",
+        "upload": host.upload_action,
+        "fetch": _render("pull" if host.is_cloud else "download", {}),
+        "fetched": "~/.cache/flaketui/pulls" if host.is_cloud else "flaketui-pulled/build",
     }
 
 

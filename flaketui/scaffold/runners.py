@@ -1,6 +1,5 @@
 """Recognising a project's test runner, and how a workflow installs and runs it."""
 
-import json
 import re
 import shlex
 import tomllib
@@ -10,31 +9,22 @@ from pathlib import Path
 
 from flaketui.fileio.decoding import decode
 from flaketui.model.errors import FlaketuiError
+from flaketui.scaffold import node
 
 REPORTS = "flaketui-results"
-_REPORT = f"{REPORTS}/junit.xml"
-# The plugin reruns quarantined tests to test their floors. The gate's step writes the summary.
+_RESULTS = f"{REPORTS}/trials.jsonl"
+# The summary is left to the gate's own step.
 _PYTEST = (
-    f"GITHUB_STEP_SUMMARY='' python -m pytest --flaketui --flaketui-results {REPORTS}/trials.jsonl"
+    "GITHUB_STEP_SUMMARY='' python -m pytest --flaketui \\\n"
+    f"  --flaketui-results {_RESULTS} || status=$?\n"
 )
+# Outside the project, so that it works with any package manager and changes no file there.
+_JEST_REPORTER = '"$RUNNER_TEMP"/reporter'
 _PYTEST_FILES = (
     *("pytest.ini", "pytest.toml", "conftest.py", "test_*.py"),
     *(f"{folder}/**/{file}" for folder in ("tests", "test") for file in ("test_*.py", "*_test.py")),
     *("*/tests/test_*.py", "src/*/tests/test_*.py"),
 )
-# Each command, by the word in package.json's test script that shows the runner.
-_NODE_RUNNERS = {
-    "vitest": f"npx vitest run --reporter=default --reporter=junit --outputFile={_REPORT}",
-    "jest": (
-        f"JEST_JUNIT_OUTPUT_FILE={_REPORT} JEST_JUNIT_CLASSNAME='{{filepath}}' "
-        "JEST_JUNIT_REPORT_TEST_SUITE_ERRORS=true "
-        "npm test -- --reporters=default --reporters=jest-junit"
-    ),
-    "--test": (
-        "NODE_OPTIONS='--test-reporter=spec --test-reporter-destination=stdout "
-        f"--test-reporter=junit --test-reporter-destination={_REPORT}' npm test"
-    ),
-}
 # Commands to suggest, by the file that shows the kind of project.
 _EXAMPLES = {
     "go.mod": "gotestsum --junitfile {report} -- -count=1 ./...",
@@ -48,7 +38,7 @@ _EXAMPLES = {
 
 @dataclass(frozen=True)
 class Runner:
-    """How a workflow runs a project's tests. The commands are lines of bash."""
+    """How a workflow runs a project's tests. The commands are bash, and `command` sets $status."""
 
     name: str
     command: str
@@ -68,31 +58,59 @@ def from_command(command: Sequence[str], root: Path) -> Runner:
     if not "".join(command).isprintable():
         fix = "Put the command in a script, and name that."
         raise FlaketuiError("the command holds a line break or a control character", fix)
-    line = shlex.join(word.replace("{report}", _REPORT) for word in command)
     has_node = (root / "package.json").is_file()
     install = _python_install(root)
     if has_node:
-        install.append(_node_install(root))
+        install += node.package_manager(root).install
     # GitHub would evaluate ${{ even inside quotes, so the shell gets it in two pieces.
-    return Runner("your command", line.replace("${{", "$''{{"), tuple(install), has_node)
+    line = shlex.join(command).replace("${{", "$''{{")
+    return Runner("your command", _through_run(line), tuple(install), has_node)
 
 
 def detect(root: Path) -> Runner | None:
     """Return the project's test runner, or None if it seems to have no tests."""
     if _uses_pytest(root):
         return Runner("pytest", _PYTEST, (*_python_install(root), "python -m pip install pytest"))
-    script = _test_script(root)
-    for word, command in _NODE_RUNNERS.items():
-        if word in script.split():
-            reporter = ["npm install --no-save jest-junit"] if word == "jest" else []
-            name = "Node's test runner" if word == "--test" else word
-            return Runner(name, command, (_node_install(root), *reporter), needs_node=True)
-    if script and "no test specified" not in script:
-        raise _unknown_runner("package.json", "npm test -- --REPORTER-OPTION {report}")
+    if script := node.test_script(root):
+        return _node_runner(script.split(), node.package_manager(root))
     for pattern, example in _EXAMPLES.items():
         if found := next(root.glob(pattern), None):
             raise _unknown_runner(found.name, example)
     return None
+
+
+def _node_runner(script: list[str], manager: node.PackageManager) -> Runner:
+    install = manager.install
+    if "vitest" in script:
+        name = "Vitest"
+        options = "--reporter=default --reporter=junit --outputFile={report}"
+        command = f"{manager.execute} vitest run {options}"
+    elif "jest" in script:
+        name = "Jest"
+        install += (f"npm install --prefix {_JEST_REPORTER} jest-junit",)
+        command = (
+            "JEST_JUNIT_OUTPUT_FILE={report} JEST_JUNIT_CLASSNAME={filepath} "
+            f"JEST_JUNIT_REPORT_TEST_SUITE_ERRORS=true \\\n  {manager.test} "
+            f"--reporters=default --reporters={_JEST_REPORTER}/node_modules/jest-junit"
+        )
+    elif "--test" in script:
+        name = "Node's test runner"
+        command = (
+            "NODE_OPTIONS='--test-reporter=spec --test-reporter-destination=stdout "
+            f"--test-reporter=junit --test-reporter-destination={{report}}' {manager.test}"
+        )
+    else:
+        raise _unknown_runner("package.json", f"{manager.test} --REPORTER-OPTION {{report}}")
+    return Runner(name, _through_run(command.removesuffix(" --")), install, needs_node=True)
+
+
+def _through_run(command: str) -> str:
+    """`run` records the command's crashes as trials, so its exits 1 and 3 need not be passed on."""
+    return (
+        f"GITHUB_STEP_SUMMARY='' flaketui run --gate --runs 1 --results {_RESULTS} -- \\\n"
+        f"  {command} || status=$?\n"
+        "if [[ $status == [13] ]]; then status=0; fi\n"
+    )
 
 
 def _unknown_runner(file: str, example: str) -> FlaketuiError:
@@ -115,24 +133,6 @@ def _uses_pytest(root: Path) -> bool:
     settings = "\n".join(_text(root / name) for name in ("pyproject.toml", "setup.cfg", "tox.ini"))
     has_section = re.search(r"^\[(tool[.:])?pytest", settings, re.MULTILINE)
     return bool(has_section) or any(any(root.glob(pattern)) for pattern in _PYTEST_FILES)
-
-
-def _test_script(root: Path) -> str:
-    try:
-        return str(json.loads(_text(root / "package.json"))["scripts"]["test"])
-    except (ValueError, KeyError, TypeError, RecursionError):
-        return ""
-
-
-def _node_install(root: Path) -> str:
-    for lock, install in (
-        ("package-lock.json", "npm ci"),
-        ("pnpm-lock.yaml", "npx --yes pnpm install --frozen-lockfile"),
-        ("yarn.lock", "yarn install --frozen-lockfile"),
-    ):
-        if (root / lock).is_file():
-            return install
-    return "npm install"
 
 
 def _python_install(root: Path) -> list[str]:

@@ -1,4 +1,5 @@
 import json
+import re
 import shlex
 import shutil
 import subprocess
@@ -11,8 +12,8 @@ from tests.scaffold.actions import WORKFLOW
 from tests.support import git, needs_git, records, trials, write
 
 
-def scripted(test):
-    return {"package.json": json.dumps({"scripts": {"test": test}})}
+def scripted(test, **more):
+    return {"package.json": json.dumps({"scripts": {"test": test}} | more)}
 
 
 PROJECTS = {
@@ -25,7 +26,13 @@ PROJECTS = {
     ),
     "group": ({"pyproject.toml": "dependency-groups.test = []", "conftest.py": ""}, "--group test"),
     "node": (scripted("node --test") | {"package-lock.json": ""}, "npm ci"),
-    "jest": (scripted("jest --ci"), "--reporters=jest-junit"),
+    "jest": (scripted("jest --ci"), "node_modules/jest-junit"),
+    "pnpm": (scripted("jest") | {"pnpm-lock.yaml": ""}, "pnpm test --reporters"),
+    "yarn 1": (scripted("jest") | {"yarn.lock": ""}, "yarn install --frozen-lockfile"),
+    "yarn 4": (
+        scripted("vitest", packageManager="yarn@4.9.0") | {"yarn.lock": ""},
+        "corepack enable\n          yarn install --immutable",
+    ),
     "vitest": (scripted("vitest"), "vitest run"),
 }
 
@@ -82,12 +89,21 @@ def test_it_writes_at_the_root_for_the_repo_s_own_branch(flaketui, monkeypatch):
     assert 'branches: ["trunk"]' in (".." / WORKFLOW).read_text("utf-8")
 
 
+@needs_git
+@pytest.mark.parametrize(("host", "version"), [("github.com", "v6"), ("git.example.com", "v3.2.2")])
+def test_artifacts_are_uploaded_as_the_remote_s_host_allows(flaketui, host, version):
+    git("init", "-q")
+    git("remote", "add", "origin", f"https://{host}/acme/shop")
+    flaketui("init")
+    assert set(re.findall(r"upload-artifact@(.*)", WORKFLOW.read_text("utf-8"))) == {version}
+
+
 def test_a_command_s_words_stay_words(flaketui):
     words = ["run tests", "${{ secrets.KEY }}", "$(id) %%gate%% # '"]
     flaketui("init", "--", *words, "--out={report}")
     [line] = [line for line in WORKFLOW.read_text("utf-8").splitlines() if "run tests" in line]
     assert "${{" not in line
-    assert shlex.split(line)[:4] == [*words, "--out=flaketui-results/junit.xml"]
+    assert shlex.split(line)[:4] == [*words, "--out={report}"]
 
 
 @pytest.mark.parametrize(
@@ -98,9 +114,9 @@ def test_a_command_s_words_stay_words(flaketui):
             '"git+https://example.com/f@abc"',
         ),
         ({"url": "https://example.com/f.whl"}, '"https://example.com/f.whl"'),
-        ({"url": "https://me:secret@example.com/f.whl"}, "${{ vars.FLAKETUI_SOURCE }}"),
-        ({"url": "file:///src/flaketui"}, "${{ vars.FLAKETUI_SOURCE }}"),
-        (None, "${{ vars.FLAKETUI_SOURCE }}"),
+        ({"url": "https://me:secret@example.com/f.whl"}, '""'),
+        ({"url": "file:///src/flaketui"}, '""'),
+        (None, '""'),
     ],
 )
 def test_flaketui_is_installed_from_a_url_and_never_by_name(flaketui, monkeypatch, origin, source):
@@ -110,7 +126,7 @@ def test_flaketui_is_installed_from_a_url_and_never_by_name(flaketui, monkeypatc
     workflow = WORKFLOW.read_text("utf-8")
     assert f"FLAKETUI_SOURCE: {source}\n" in workflow
     assert workflow.count("pip install") == workflow.count('pip install "flaketui @ ${') > 0
-    assert ("Set the repository variable" in said) == ("vars" in source)
+    assert ("set FLAKETUI_SOURCE" in said) == (source == '""')
 
 
 @pytest.mark.parametrize(

@@ -98,6 +98,7 @@ class Actions:
             "PATH": f"{programs}{os.pathsep}{os.environ['PATH']}",
             "XDG_CACHE_HOME": str(job.home / ".cache"),
             "XDG_DATA_HOME": str(job.home / ".local/share"),
+            "RUNNER_TEMP": str(job.home),
             "GITHUB_ACTIONS": "true",
             "GITHUB_API_URL": self.github.api,
             "GITHUB_REPOSITORY": "acme/shop",
@@ -135,6 +136,10 @@ class Actions:
                 job.work = self._at_the_usual_place(job.work)
             case "upload-artifact":
                 return self._upload(given, *places)
+            case "download-artifact":
+                for each in self.github.artifacts[self.run["id"]]:
+                    with zipfile.ZipFile(io.BytesIO(self.github.blobs[each["id"]])) as archive:
+                        archive.extractall(places[0] / each["name"])
             case "cache/save":
                 self.caches[given["key"]] = [self._kept(place) for place in places]
             case "cache/restore":

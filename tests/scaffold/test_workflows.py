@@ -43,7 +43,37 @@ def commit():
     git("commit", "-q", "--allow-empty", "-m", "Change")
 
 
-def test_a_re_run_does_not_forget_a_red_test(flaketui, github, tmp_path):
+TESTS = """
+import os, pathlib, sys
+seen = pathlib.Path(os.environ["RUNNER_TEMP"], "seen")
+fails = os.environ["TROUBLE"] == "collapse" or not seen.exists()
+seen.touch()
+cases = f'<testcase name="a"/><testcase name="q">{"<failure/>" * fails}</testcase>'
+pathlib.Path(sys.argv[1]).write_text(f'<testsuite name="s">{cases}</testsuite>')
+sys.exit(fails or os.environ["TROUBLE"] == "low coverage")
+"""
+
+
+@pytest.mark.parametrize(
+    ("trouble", "failed"), [("noise", []), ("collapse", ["Gate"]), ("low coverage", ["Gate"])]
+)
+def test_any_command_s_quarantined_tests_are_retried(
+    flaketui, github, tmp_path, monkeypatch, trouble, failed
+):
+    monkeypatch.setenv("TROUBLE", trouble)
+    write("tests.py", TESTS)
+    write("quarantine.toml", entry("s::q", floor=0.8))
+    flaketui("init", "--", "python", "tests.py", "{report}")
+    commit()
+    actions = Actions(github, tmp_path)
+    actions.start(1, "push")
+    job = actions.play("tests")
+    assert job.failed == failed, job.log
+
+
+@pytest.mark.parametrize("host", ["github.com", "git.example.com"])
+def test_a_re_run_does_not_forget_a_red_test(flaketui, github, tmp_path, host):
+    git("remote", "add", "origin", f"https://{host}/acme/shop")  # init reads it; nothing calls it
     write(
         "tests/test_cart.py",
         "import os\ndef test_sum():\n    assert os.environ['GITHUB_RUN_ATTEMPT'] != '1'\n",

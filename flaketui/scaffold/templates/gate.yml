@@ -1,6 +1,6 @@
 - name: Upload the reports
   if: ${{ !cancelled() }}
-  uses: actions/upload-artifact@v6
+  uses: %%upload%%
   with:
     name: results-attempt-${{ github.run_attempt }}
     path: %%reports%%
@@ -10,7 +10,7 @@
   if: ${{ !cancelled() }}
   # A first attempt can do without history. A re-run must not forget a red.
   continue-on-error: ${{ github.run_attempt == 1 }}
-  %%pull%%
+  %%fetch%%
 - name: Gate
   if: ${{ !cancelled() }}
   env:
@@ -19,8 +19,8 @@
   run: |
     arguments=("$REPORTS" --runner-exit "${RUNNER_EXIT:-2}"%%profile%%)
     shopt -s nullglob
-    for attempt in flaketui-pulled/build/*.zip; do
-      [[ $attempt == *-attempt-$GITHUB_RUN_ATTEMPT.zip ]] || arguments+=("$attempt")
+    for attempt in flaketui-pulled/build/*results-*; do
+      [[ ${attempt%.zip} == *-attempt-$GITHUB_RUN_ATTEMPT ]] || arguments+=("$attempt")
     done
     if [[ -d flaketui-pulled/history ]]; then arguments+=(--history flaketui-pulled/history); fi
     # A pull request is checked out as a merge, whose first parent is its base.

@@ -2,4 +2,4 @@
   with:
     python-version: "%%python%%"
 - name: Install flaketui
-  run: python -m pip install "flaketui @ ${FLAKETUI_SOURCE:?Set this repository variable to a URL}"
+  run: python -m pip install "flaketui @ ${FLAKETUI_SOURCE:?Set it at the top of this workflow}"

@@ -3,6 +3,6 @@
   if: ${{ !cancelled() && github.run_attempt > 1 }}
   uses: actions/cache/restore@v5
   with:
-    path: ~/.cache/flaketui/pulls
+    path: %%fetched%%
     key: flaketui-attempts-${{ github.run_id }}-${{ github.run_attempt }}
     restore-keys: flaketui-attempts-${{ github.run_id }}-

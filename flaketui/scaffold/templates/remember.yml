@@ -2,5 +2,5 @@
   if: ${{ failure() }}
   uses: actions/cache/save@v5
   with:
-    path: ~/.cache/flaketui/pulls
+    path: %%fetched%%
     key: flaketui-attempts-${{ github.run_id }}-${{ github.run_attempt }}

@@ -4,7 +4,7 @@
 %%install%%
 - name: Fetch this build and those before it
   id: pull
-  %%pull%%
+  %%fetch%%
 - name: Audit the quarantine
   if: ${{ !cancelled() }}
   run: |

@@ -1,6 +1,6 @@
 - name: Upload what is to be reviewed
   if: ${{ !cancelled() }}
-  uses: actions/upload-artifact@v6
+  uses: %%upload%%
   with:
     name: review-attempt-${{ github.run_attempt }}
     path: flaketui-review/

@@ -63,7 +63,7 @@ jobs:
             --results flaketui-results/trials.jsonl || [[ $? == [13] ]]
       - name: Upload the reports
         if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v6
+        uses: %%upload%%
         with:
           name: results-${{ matrix.shard }}-of-${{ strategy.job-total }}-attempt-${{ github.run_attempt }}
           path: flaketui-results/
@@ -78,7 +78,7 @@ jobs:
       %%install%%
       %%recall%%
       - name: Fetch every shard and attempt, and earlier builds
-        %%pull%%
+        %%fetch%%
       - name: Gate
         run: |
           mkdir -p flaketui-pulled/history
