@@ -69,7 +69,7 @@ def test_trial_records_version_1():
     workspace = open_workspace([str(SAMPLES / "trials-1.jsonl")], GateOptions())
     [case], [run] = workspace.ruling.verdicts, workspace.loaded.results.runs
     assert (case.key, case.outcomes, case.trials.origins) == (
-        ("cite_source", "linux"),
+        ("cite_source", "linux", "support_bot"),
         b"PFEP",
         b"pppm",
     )
@@ -94,10 +94,10 @@ def test_trial_records_version_1():
 def test_baseline_version_1():
     baseline = open_workspace([], GateOptions(baseline=SAMPLES / "baseline-1.json")).ruling.baseline
     assert baseline.cases == {
-        ("cite_source", ""): Accepted(
+        ("cite_source", "", ""): Accepted(
             27, 30, "5b1f0c7a9d3e2f48", "0123abcd", "model-1", "judge-1", "30 days [doc-7]."
         ),
-        ("tone", "linux"): Accepted(0, 10, None, None, "model-2", "judge-1"),
+        ("tone", "linux", ""): Accepted(0, 10, None, None, "model-2", "judge-1"),
     }
     assert baseline.digest == "9d23b7f79b76ab14"  # adaptive runs have stored it
 

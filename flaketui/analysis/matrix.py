@@ -2,6 +2,7 @@
 
 import math
 import operator
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean, variance
@@ -77,6 +78,7 @@ def matrix_of(
     columns = columns or _against_baseline(verdicts, baseline)
     if not columns:
         return None
+    columns = _across_suites(columns)
     first, *others = columns.values()
     level = false_alarm_rate / 2 / len(others)
     flips = [{}, *(_flips(first, other, level) for other in others)]
@@ -86,6 +88,21 @@ def matrix_of(
         rows.append(MatrixRow(key, cells, [each.get(key) for each in flips]))
     rows.sort(key=_row_order)
     return Matrix(list(columns), rows, [_difference(first, other) for other in others])
+
+
+def _across_suites(columns: Columns) -> Columns:
+    """Put an id's cases in one row whatever their suites, unless one version has it in several.
+
+    The versions that are compared are often suites with different names.
+    """
+    shared: set[str] = set()
+    for column in columns.values():
+        cases = Counter(key[:2] for key in column)
+        shared.update(case for (case, _), suites in cases.items() if suites > 1)
+    return {
+        name: {key if key.id in shared else CaseKey(*key[:2]): cell for key, cell in column.items()}
+        for name, column in columns.items()
+    }
 
 
 def _row_order(row: MatrixRow) -> tuple[object, ...]:
@@ -104,7 +121,7 @@ def _by_label(verdicts: Verdicts) -> Columns:
     for case in verdicts if len(columns) > 1 else ():
         if label := runs[case.trials.runs[0]].label:
             variant = case.key.variant.removeprefix(label).removeprefix("/")
-            columns[label][CaseKey(case.key.id, variant)] = _cell(case.observations())
+            columns[label][case.key._replace(variant=variant)] = _cell(case.observations())
     return columns
 
 
@@ -112,7 +129,7 @@ def _by_variant(verdicts: Verdicts) -> Columns:
     columns: Columns = {key.variant: {} for key in verdicts.results.cases if key.variant}
     for case in verdicts if len(columns) > 1 else ():
         if case.key.variant:
-            columns[case.key.variant][CaseKey(case.key.id)] = _cell(case.observations())
+            columns[case.key.variant][case.key._replace(variant="")] = _cell(case.observations())
     return columns
 
 

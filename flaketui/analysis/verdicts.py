@@ -201,8 +201,6 @@ class Verdicts:
         self.timeline = timeline or Timeline.pooled()
         self._patterns = InfrastructurePatterns(infrastructure)
         self._cache: dict[CaseKey, CaseVerdict] = {}
-        self._keys_by_id: dict[str, list[CaseKey]] = {}
-        self._cases_indexed = 0
         self._troubled: tuple[int, list[CaseVerdict]] | None = None
         self._last_placement: tuple[object, _Placement] | None = None
 
@@ -264,12 +262,8 @@ class Verdicts:
         ]
 
     def variants_of(self, case: str) -> list[CaseVerdict]:
-        if self._cases_indexed != len(self.results.cases):
-            self._cases_indexed = len(self.results.cases)
-            self._keys_by_id = {}
-            for key in self.results.cases:
-                self._keys_by_id.setdefault(key.id, []).append(key)
-        return [self[key] for key in self._keys_by_id.get(case, ())]
+        """Return the cases with this id or pytest node id, in every suite and variant."""
+        return [self[key] for key in self.results.keys_of(case)]
 
     def _verdict_of(self, trials: CaseTrials) -> CaseVerdict:
         outcomes = bytes(trials.outcomes)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from flaketui.experiments.strategies import adaptive_design, first_stage, floor_trials
 from flaketui.model.errors import FlaketuiError
+from flaketui.model.results import CaseKey
 from flaketui.model.trial import Design, Origin
 from flaketui.runner.records import read_header
 from flaketui.runner.suite.loading import Suite
@@ -83,14 +84,14 @@ def job_for(suite: Suite, options: RunOptions, workspace: Workspace) -> Job:
         resume=options.resume,
         reuse=options.reuse,
         record=options.record,
-        floors=floor_trials(policy, "", today) if options.gate else {},
+        floors=floor_trials(policy, "", today, suite.name) if options.gate else {},
     )
     if not options.adaptive:
         return job
     if ruling.baseline is None:
         fix = "--adaptive needs one: run without it, then `flaketui baseline accept` the results."
         raise FlaketuiError("no such file", fix, file=workspace.baseline_path)
-    hashes = {case.id: case.hash for case in selection.cases}
+    hashes = {CaseKey(case.id, suite=suite.name): case.hash for case in selection.cases}
     other_runs = first_stage(hashes, policy, ruling.baseline, today)
     return replace(job, other_runs=other_runs, design=adaptive_design(ruling.baseline))
 

@@ -92,7 +92,7 @@ class Reruns:
         template = read_rerun_command(repo)
         suites: dict[str, Suite] = {}
         of_suites: dict[tuple[Recipe, str], list[str]] = {}
-        of_pytest: dict[tuple[Path, str], list[str]] = {}
+        of_pytest: dict[tuple[Path, str, str], list[str]] = {}
         reruns = []
         for key in keys:
             case = self._workspace.loaded.results.cases[key]
@@ -104,7 +104,7 @@ class Reruns:
             elif template:
                 reruns.append(_through_command(key, runs, template))
             elif folder := pytest_folder(key.id, self._folders(case, remembered)):
-                of_pytest.setdefault((folder, key.variant), []).append(key.id)
+                of_pytest.setdefault((folder, key.variant, key.suite), []).append(key.id)
             else:
                 raise FlaketuiError(
                     f"No known suite or pytest module has {key.label}",
@@ -114,9 +114,10 @@ class Reruns:
                 )
         for (recipe, variant), cases in of_suites.items():
             reruns.append(self._through_suite(recipe, suites[recipe.suite], variant, cases, runs))
-        for (folder, variant), cases in of_pytest.items():
+        for (folder, variant, suite), cases in of_pytest.items():
             trials = _manual_trials(PytestExecutor(find_pytest(repo, folder), folder), cases, runs)
-            reruns.append(Rerun("pytest", trials, None if variant else Run(name=new_run_name())))
+            run = None if variant else Run(suite=suite, name=new_run_name())
+            reruns.append(Rerun("pytest", trials, run))
         return reruns
 
     def _through_suite(
@@ -127,7 +128,8 @@ class Reruns:
         described = "cases chosen in the console" if len(cases) < len(suite.cases) else None
         selection = Selection([suite.cases[case] for case in cases], described)
         trials = SuiteRun(Job(name, recipe, runs, path, "manual"), suite, None, selection).trials
-        return Rerun(recipe.provider_label, trials, Run(path, variant, name=name), may_cost=True)
+        run = Run(path, variant, suite.name, name)
+        return Rerun(recipe.provider_label, trials, run, may_cost=True)
 
     def _folders(self, case: CaseTrials, remembered: list[Recipe]) -> list[Path]:
         """Return where pytest may run: not in other runs' folders, as packages share ids."""
@@ -183,7 +185,7 @@ def _through_command(key: CaseKey, runs: int, template: RerunCommand) -> Rerun:
     is_told_variant = any(
         "{variant}" in word or "FLAKETUI_VARIANT" in word for word in template.words
     )
-    run = Run(label=key.variant, name=new_run_name())
+    run = Run(label=key.variant, suite=key.suite, name=new_run_name())
     source = f"the command in {REPO_SETTINGS}"
     return Rerun(source, trials, run if is_told_variant or not key.variant else None)
 

@@ -13,6 +13,7 @@ from flaketui.analysis.stats.intervals import failures_to_breach
 from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.gate.ruling import Ruling
 from flaketui.model.baseline import Baseline
+from flaketui.model.identity import canonical_id, portable_id
 from flaketui.model.policy import Policy
 from flaketui.model.results import CaseKey
 from flaketui.model.retries import needs_retry
@@ -79,25 +80,29 @@ def adaptive_design(baseline: Baseline) -> Design:
 
 
 def first_stage(
-    hashes: Mapping[str, str], policy: Policy, baseline: Baseline, today: date
+    hashes: Mapping[CaseKey, str], policy: Policy, baseline: Baseline, today: date
 ) -> dict[str, int]:
     """Return the cases of an adaptive run that start with few trials, and how many.
 
     Those are the cases on which the baseline alone rules. `hashes` has each case's current hash.
     """
 
-    def is_adaptive(case: str) -> bool:
-        accepted = baseline.cases.get(CaseKey(case))
-        has_other_rule = policy.rules_for(case) or policy.entry_in_force(CaseKey(case), today)
-        return bool(accepted and accepted.describes(hashes[case]) and not has_other_rule)
+    cases = baseline.matched_to(hashes).cases
 
-    return dict.fromkeys(filter(is_adaptive, hashes), MIN_TRIALS)
+    def is_adaptive(key: CaseKey) -> bool:
+        accepted = cases.get(key)
+        has_other_rule = policy.rules_for(key.id) or policy.entry_in_force(key, today)
+        return bool(accepted and accepted.describes(hashes[key]) and not has_other_rule)
+
+    return {key.id: MIN_TRIALS for key in hashes if is_adaptive(key)}
 
 
-def floor_trials(policy: Policy, variant: str, today: date) -> dict[str, int]:
+def floor_trials(policy: Policy, variant: str, today: date, suite: str = "") -> dict[str, int]:
     """Return, for each excused case, the straight failures that test its floor, or 0 for none."""
+    # A test runner knows a case by only one of the ways in which its entry may write its id.
+    ids = {spell(case) for case in policy.quarantine for spell in (str, portable_id, canonical_id)}
     needs = {
-        case: _failures_needed(CaseKey(case, variant), policy, today) for case in policy.quarantine
+        case: _failures_needed(CaseKey(case, variant, suite), policy, today) for case in sorted(ids)
     }
     return {case: needed for case, needed in needs.items() if needed is not None}
 

@@ -42,6 +42,8 @@ class Base:
         if isinstance(before, FlaketuiError):
             yield self._unusable(RuleId.LOOSER_BASELINE, before, file)
             before = None
+        if before and baseline:
+            before = before.matched_to(baseline.cases)
         for key, change in looser_baseline(before, baseline):
             yield self._note(RuleId.LOOSER_BASELINE, key, change, file)
 

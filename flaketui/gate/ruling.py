@@ -21,7 +21,7 @@ from flaketui.gate.findings import Circumstances, Finding
 from flaketui.gate.regressions import BaselineRule
 from flaketui.model.baseline import Accepted, Baseline
 from flaketui.model.policy import Policy
-from flaketui.model.results import CaseKey
+from flaketui.model.results import CaseKey, Results
 
 Colour = Literal["green", "red", "undecided"]
 
@@ -87,7 +87,8 @@ class Ruling:
 
     def standing(self, case: str) -> Standing:
         """Return where the quarantine entry for this case id stands."""
-        return standing_of(self.policy.quarantine[case], self.verdicts, self.circumstances.today)
+        entry = self.policy.quarantine[self.policy.entry_id(case)]
+        return standing_of(entry, self.verdicts, self.circumstances.today)
 
     def accepted(self, case: CaseVerdict) -> Accepted | None:
         """Return the case's counts in the baseline, unless it is new or was edited."""
@@ -158,6 +159,8 @@ def evaluate(
     cache = cache or Cache()
     if verdicts.infrastructure != policy.infrastructure:
         verdicts = Verdicts(verdicts.results, policy.infrastructure, verdicts.timeline)
+    if baseline:
+        baseline = cache.call(_matched, baseline, verdicts.results, verdicts.results.trials)
     without_entries = msgspec.structs.replace(policy, quarantine={})
     on_build, on_cases, against = cache.call(
         _rule_on_all, verdicts, without_entries, circumstances, baseline, verdicts.results.trials
@@ -176,6 +179,10 @@ def evaluate(
             del on_cases[case.key]
     comparison = against.comparison if against else None
     return Ruling(verdicts, policy, circumstances, on_build, on_cases, baseline, comparison, cache)
+
+
+def _matched(baseline: Baseline, results: Results, _trials: int) -> Baseline:
+    return baseline.matched_to(results.cases)
 
 
 def _rule_on_all(

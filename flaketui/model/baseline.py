@@ -1,11 +1,12 @@
 """What each case did when the team last accepted the suite's behaviour."""
 
 import hashlib
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 
+from flaketui.model.identity import canonical_id
 from flaketui.model.results import CaseKey, Run
 
 
@@ -40,9 +41,32 @@ class Baseline:
     """The accepted counts of every case, as flaketui-baseline.json holds them."""
 
     cases: Mapping[CaseKey, Accepted]
+    _stored: "Baseline | None" = field(default=None, compare=False)  # before `matched_to`
+
+    def matched_to(self, keys: Iterable[CaseKey]) -> "Baseline":
+        """Return the baseline with each case under whichever of these keys it stands for.
+
+        A case without a suite, on either side, matches its id in any suite. A key that could be
+        of several of the baseline's suites matches none. Unmatched cases keep their own keys.
+        """
+        by_id: dict[tuple[str, str], dict[str, CaseKey]] = {}
+        for own in self.cases:
+            by_id.setdefault((canonical_id(own.id), own.variant), {})[own.suite] = own
+        matches = {}
+        for key in keys:
+            by_suite = by_id.get((canonical_id(key.id), key.variant), {})
+            if match := by_suite.get(key.suite) or by_suite.get(""):
+                matches[key] = match
+            elif not key.suite and len(by_suite) == 1:
+                [matches[key]] = by_suite.values()
+        matched = set(matches.values())
+        cases = {own: each for own, each in self.cases.items() if own not in matched}
+        cases |= {key: self.cases[own] for key, own in matches.items()}
+        return Baseline(cases, self._stored or self)
 
     @cached_property
     def digest(self) -> str:
         """A hash of the counts alone, so that line ends and outputs do not change it."""
-        counts = sorted((*key, each.passes, each.trials) for key, each in self.cases.items())
+        cases = (self._stored or self).cases
+        counts = sorted((*key[:2], each.passes, each.trials) for key, each in cases.items())
         return hashlib.sha256(ascii(counts).encode()).hexdigest()[:16]

@@ -5,10 +5,12 @@ import re
 from collections.abc import Mapping
 from datetime import date
 from functools import cached_property
+from operator import attrgetter
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from flaketui.model.identity import canonical_id
 from flaketui.model.results import CaseKey
 from flaketui.model.schema import Coerce, Count, Positive, Share, Text, Texts, as_list
 
@@ -34,12 +36,14 @@ class Rule(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
     min_pass_rate: Share | None = None
 
     def matches(self, case: str) -> bool:
-        return self._pattern.match(case) is not None
+        return bool(self._pattern.match(case) or self._pattern.match(canonical_id(case)))
 
     @cached_property
     def _pattern(self) -> re.Pattern[str]:
+        spellings = {*self.cases, *map(canonical_id, self.cases)}
+        spellings |= {pattern.replace("\\", "/") for pattern in self.cases if "::" not in pattern}
         # Only * is special: brackets and question marks are common in test ids.
-        literal = (re.sub(r"[\[?]", r"[\g<0>]", pattern) for pattern in self.cases)
+        literal = (re.sub(r"[\[?]", r"[\g<0>]", pattern) for pattern in spellings)
         return re.compile("|".join(map(fnmatch.translate, literal)))
 
 
@@ -61,7 +65,9 @@ class Entry(Struct, frozen=True):
     issue: _Issue | None = None
 
     def covers(self, key: CaseKey) -> bool:
-        """Say whether the entry is for this variant of its case."""
+        """Say whether the entry is for this suite and variant of its case."""
+        if self.suite and key.suite and key.suite not in self.suite:
+            return False
         return not self.variants or key.variant in self.variants
 
     def days_left(self, today: date) -> int:
@@ -69,7 +75,7 @@ class Entry(Struct, frozen=True):
         return (self.expires - today).days
 
 
-class Policy(Struct, frozen=True, forbid_unknown_fields=True):
+class Policy(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
     """The keys of [policy], as a profile may have changed them, with the rules and the entries."""
 
     false_alarm_rate: _Chance = 0.05
@@ -85,8 +91,22 @@ class Policy(Struct, frozen=True, forbid_unknown_fields=True):
     quarantine: Mapping[str, Entry] = {}
 
     def entry_for(self, key: CaseKey) -> Entry | None:
-        entry = self.quarantine.get(key.id)
-        return entry if entry and entry.covers(key) else None
+        """Return the entry that covers the case, however its id is written there."""
+        entries = self._entries_by_id.get(canonical_id(key.id), ())
+        return next((entry for entry in entries if entry.covers(key)), None)
+
+    def entry_id(self, case: str) -> str:
+        """Return the id as its entry has it, or as given if it has no entry."""
+        entries = self._entries_by_id.get(canonical_id(case))
+        return entries[0].case if entries and case not in self.quarantine else case
+
+    @cached_property
+    def _entries_by_id(self) -> dict[str, list[Entry]]:
+        """One id may have an entry for each way to write it. The one that lasts longest leads."""
+        by_id: dict[str, list[Entry]] = {}
+        for entry in sorted(self.quarantine.values(), key=attrgetter("expires"), reverse=True):
+            by_id.setdefault(canonical_id(entry.case), []).append(entry)
+        return by_id
 
     def entry_in_force(self, key: CaseKey, today: date) -> Entry | None:
         entry = self.entry_for(key)

@@ -7,16 +7,17 @@ fields wait on disk. `CaseTrials.trial` puts a whole trial together again.
 import math
 from array import array
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import repeat
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from flaketui.model.failure import CheckResult, ErrorKind, Failure
+from flaketui.model.identity import canonical_id, portable_id
 from flaketui.model.spool import Spool
 from flaketui.model.text import one_line
 from flaketui.model.trial import Design, Origin, Outcome, Shard, Trial
@@ -41,12 +42,23 @@ class CaseKey(NamedTuple):
 
     id: str
     variant: str = ""
+    suite: str = ""  # empty where the trials name none
 
     @property
     def label(self) -> str:
         """The case's name for people: on one line, and safe to print."""
         name = one_line(self.id, 300)
         return f"{name} ({one_line(self.variant, 80)})" if self.variant else name
+
+
+class _SharedIdKey(CaseKey):
+    """The key of a case whose id another suite has too. Only its label differs from a plain key."""
+
+    __slots__ = ()
+
+    @property
+    def label(self) -> str:
+        return f"{one_line(self.suite, 80)}: {super().label}"
 
 
 class Evidence(NamedTuple):
@@ -98,6 +110,9 @@ class Run:
     replayed: str | None = None  # how it is known to come from another tool's cache
     incomplete: str | None = None  # how it is known to be cut short
     stopped_early: str | None = None  # how it is known that the runner stopped before its last test
+    runner: str | None = None  # the name of the test runner that flaketui recorded
+    ci_run: str | None = None  # what the jobs and attempts of one CI run share
+    ci_attempt: int = 0  # from 1, once it is known
 
 
 class Folder(NamedTuple):
@@ -123,6 +138,7 @@ class CaseTrials:
     __slots__ = (
         "_evidence",
         "_hash",
+        "_named_in",
         "_offsets",
         "_shared",
         "durations",
@@ -152,6 +168,7 @@ class CaseTrials:
         self.reused_from: dict[int, str] | None = None  # by position: the run that paid for it
         self.not_a_test = False  # whether any of its trials is none
         self._hash: str | None = None  # the latest
+        self._named_in = 0  # a bit for each run in which the trials themselves named the suite
         self._evidence = array("I")
         self._offsets: array[int] | None = None  # of the bulky fields in the spool
         self._shared = shared
@@ -196,7 +213,7 @@ class CaseTrials:
             self.key.variant,
             _ORIGIN_NAMES[self.origins[position]],
             duration=None if math.isnan(duration) else float(f"{duration:.7g}"),
-            suite=run.suite,
+            suite=self.key.suite or None,
             run=run.name,
             time=run.time.isoformat() if run.time else None,
             commit=run.commit,
@@ -228,6 +245,10 @@ class CaseTrials:
             return {}
         values = self._shared.spool.get(offsets[position])
         return dict(zip(Trial.__struct_fields__[_BULKY], values, strict=True))
+
+    def _own_suite(self, run: int) -> str | None:
+        """Return the suite that its trials in this run came with, if they came with one."""
+        return self.key.suite if self._named_in >> run & 1 else self._shared.runs[run].suite
 
     # The next three keep parts of a trial that is about to be appended.
 
@@ -271,6 +292,7 @@ class CaseTrials:
             self.reused_from = {at: run for at, run in self.reused_from.items() if at < kept}
         self.hashes = tuple(each for each in self.hashes if each[0] < kept)
         self._hash = self.hashes[-1][1] if self.hashes else None
+        self._named_in &= (1 << first) - 1
         self.not_a_test = any(each.not_a_test for each in self.distinct_evidence())
 
 
@@ -308,12 +330,19 @@ def _numbers_at(columns: _Columns, position: int) -> dict[str, float]:
 
 
 class Results:
-    """The trials of every case, and the runs that they came from. Only one thread may add."""
+    """The trials of every case, and the runs that they came from. Only one thread may add.
+
+    A trial without a suite joins the case of its id in whichever suite has one. If several suites
+    have that id, it could be of any, so such trials are a case of their own. The order in which
+    trials are added does not change the cases.
+    """
 
     def __init__(self) -> None:
         self._shared = _Shared()
         self.cases: dict[CaseKey, CaseTrials] = {}
         self.runs = self._shared.runs
+        self._by_id: dict[str, list[CaseTrials]] = {}  # by canonical id
+        self._by_spelling: dict[tuple[str, str, str], CaseTrials] = {}  # as trials name their cases
         self._evidence_index: dict[tuple[Any, ...], int] = {Evidence(): 0}
         self._values: dict[Any, Any] = {}  # each text, and each set of checks, once
 
@@ -330,23 +359,33 @@ class Results:
         self.runs.append(run)
         return len(self.runs) - 1
 
-    def add(self, trial: Trial, run: int) -> None:
+    def keys_of(self, case: str) -> list[CaseKey]:
+        """Return the cases with this id, however it is written, in every suite and variant."""
+        return [each.key for each in self._by_id.get(canonical_id(case), ())]
+
+    def add(self, trial: Trial, run: int) -> CaseKey:
+        """Add one trial, and return the case that it belongs to."""
         self.add_all((trial,), run)
+        label, suite = self.runs[run].label, trial.suite or self.runs[run].suite or ""
+        variant = "/".join(filter(None, (label, trial.variant)))
+        return self._by_spelling[trial.case, variant, suite].key
 
     def add_all(self, trials: Sequence[Trial], run: int) -> None:
         """Add trials of one run. Every trial passes through this loop, so it is kept lean."""
         self.runs[run].trials += len(trials)
         label, nan, bare = self.runs[run].label, math.nan, _BARE[_BEYOND_OUTCOME]
-        # Plain tuples are quicker to make than named ones, and equal to them.
-        find_case = cast("dict[tuple[str, str], CaseTrials]", self.cases).get
+        suite, find_case = self.runs[run].suite or "", self._by_spelling.get
         for trial in trials:
             variant = trial.variant
             if label:
                 variant = f"{label}/{variant}" if variant else label
-            case = find_case((trial.case, variant))
+            spelling = trial.case, variant, trial.suite or suite
+            case = find_case(spelling)
             if case is None:
-                key = CaseKey(trial.case, variant)
-                case = self.cases[key] = CaseTrials(key, self._shared)
+                case = self._case_for(*spelling, is_rerun=trial.origin == "manual")
+                self._by_spelling[spelling] = case
+            if trial.suite:
+                case._named_in |= 1 << run
             if trial.file != case.file or trial.hash != case._hash or trial.reused_from:
                 case._keep_facts(trial)
             fields = astuple(trial)
@@ -373,10 +412,73 @@ class Results:
     def drop_runs_from(self, first: int) -> None:
         """Forget the newest runs, so that a file that turns out unreadable leaves nothing."""
         del self.runs[first:]
-        for key, trials in list(self.cases.items()):
-            trials._drop_runs_from(first)
-            if not trials:
-                del self.cases[key]
+        for case in list(self.cases.values()):
+            case._drop_runs_from(first)
+            if not case:
+                self.remove(case)
+
+    def sort_into_suites(self, case: str, suite_of: Callable[[int], str | None]) -> None:
+        """Give each trial of this id that came without a suite the suite of its run's number."""
+        trials = []
+        for old in [each for each in self._by_id.get(canonical_id(case), ()) if each]:
+            self.remove(old)
+            for position, run in enumerate(old.runs):
+                variant = old.key.variant
+                if label := self.runs[run].label:
+                    variant = variant.removeprefix(label).removeprefix("/")
+                suite = old._own_suite(run) or suite_of(run)
+                trials.append((replace(old.trial(position), variant=variant, suite=suite), run))
+        # With several suites, those trials that have none come last, so that they join none.
+        suites = self._suites_of(case) | {trial.suite for trial, _ in trials if trial.suite}
+        trials.sort(key=lambda each: (len(suites) > 1 and not each[0].suite, each[1]))
+        for trial, run in trials:
+            self.runs[run].trials -= 1
+            self.add(trial, run)
+
+    def _suites_of(self, case: str) -> set[str]:
+        return {key.suite for key in self.keys_of(case) if key.suite}
+
+    def _case_for(self, case: str, variant: str, suite: str, is_rerun: bool) -> CaseTrials:
+        """Find or make the case of a trial that names it in a way not seen before."""
+        same_id = self._by_id.setdefault(canonical_id(case), [])
+        suites = self._suites_of(case) if same_id else set()
+        if not suite and len(suites) == 1:
+            [suite] = suites
+        elif suite and same_id and not suites:
+            if is_rerun:  # The console is showing these cases, so their keys must not change.
+                suite = ""
+            for other in same_id if suite else ():
+                self._rekey(other, other.key._replace(suite=suite))
+        for other in same_id:
+            if other.key[1:] == (variant, suite):
+                return other
+        is_shared = suite and suites - {suite}
+        spelling = same_id[0].key.id if same_id else portable_id(case)
+        key = (_SharedIdKey if is_shared else CaseKey)(spelling, variant, suite)
+        new = self.cases[key] = CaseTrials(key, self._shared)
+        same_id.append(new)
+        if is_shared and len(suites) == 1:
+            self._tell_apart(same_id[:-1])
+        return new
+
+    def _tell_apart(self, cases: list[CaseTrials]) -> None:
+        """A second suite has these cases' id: name their own, and take out what it never had."""
+        if all(case._own_suite(run) for case in cases for run in set(case.runs)):
+            for case in cases:
+                self._rekey(case, _SharedIdKey(*case.key))
+        else:
+            self.sort_into_suites(cases[0].key.id, lambda _: None)
+
+    def _rekey(self, case: CaseTrials, key: CaseKey) -> None:
+        del self.cases[case.key]
+        self.cases[key], case.key = case, key
+        self._by_spelling.clear()
+
+    def remove(self, case: CaseTrials) -> None:
+        """Take a case out. Its trials can still be read, and its runs still count them."""
+        del self.cases[case.key]
+        self._by_id[canonical_id(case.key.id)].remove(case)
+        self._by_spelling.clear()
 
     def _keep_evidence(self, case: CaseTrials, trial: Trial, fields: tuple[Any, ...]) -> int:
         """Keep all that a trial has besides its outcome, and return the index of its evidence."""

@@ -132,3 +132,10 @@ class Header(msgspec.Struct, frozen=True, omit_defaults=True):
     # Hashes, for --reuse and --resume: of all that shapes an answer, and of the chosen cases.
     setup: str | None = None
     content: str | None = None
+    ci_run: str | None = None  # the id of the CI run, which its jobs and attempts share
+    ci_attempt: Annotated[int, msgspec.Meta(ge=0)] = 0  # from 1
+
+    @property
+    def is_of_tests(self) -> bool:
+        """Whether flaketui recorded a test runner. Then `suite` is only that runner's name."""
+        return self.plan is not None and self.plan.runs == 0

@@ -91,7 +91,10 @@ def _regroup(logs: list[TaskLog], results: Results) -> None:
         for sample in reversed(log.samples):
             pending[id(log.run), sample.case].append((log, sample))
     ids = {case for _, case in pending}
-    for case in [results.cases.pop(key) for key in list(results.cases) if key.id in ids]:
+    cases = [case for key, case in results.cases.items() if key.id in ids]
+    for case in cases:
+        results.remove(case)
+    for case in cases:
         for position, index in enumerate(case.runs):
             run, trial = results.runs[index], case.trial(position)
             run.trials -= 1

@@ -75,6 +75,7 @@ def _case(case: CaseVerdict, report: Report) -> dict[str, Any]:
     return {
         "id": case.key.id,
         "variant": case.key.variant or None,
+        "suite": case.key.suite or None,
         "verdict": case.verdict,
         "status": _STATUSES.get(case.verdict),
         "passes": tally.passes,
@@ -131,6 +132,7 @@ def _finding(finding: Finding) -> dict[str, Any]:
     return {
         "case": key.id if key else None,
         "variant": (key.variant or None) if key else None,
+        "suite": (key.suite or None) if key else None,
         "level": finding.level,
         "rule": finding.rule,
         "message": finding.message,

@@ -105,6 +105,7 @@ def _counts(case: CaseVerdict, trials: list[Observation]) -> str:
         judge,
         case.trials.not_a_test,
         tolerated,
+        suite=case.key.suite or None,
     )
     return json.dumps(msgspec.to_builtins(own))
 
@@ -112,7 +113,9 @@ def _counts(case: CaseVerdict, trials: list[Observation]) -> str:
 def _testcase(report: Report, case: CaseVerdict, trials: list[Observation]) -> Element:
     classname, _, name = case.key.id.partition("::")
     if not (classname and name):
-        classname, name = report.title, case.key.id
+        classname, name = case.key.suite or report.title, case.key.id
+    elif len({key.suite for key in report.ruling.verdicts.results.keys_of(case.key.id)}) > 1:
+        classname = f"{case.key.suite}: {classname}"  # A dashboard would merge the two.
     seconds = sum(seen.duration for seen in trials if 0 <= seen.duration < math.inf)
     testcase = Element(
         "testcase",

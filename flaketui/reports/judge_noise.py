@@ -61,6 +61,7 @@ def as_json(cases: Cases, judge: str, warnings: list[str]) -> str:
         {
             "id": case.key.id,
             "variant": case.key.variant or None,
+            "suite": case.key.suite or None,
             "outputs": len(noise.outputs),
             "split_outputs": noise.split,
             "flakiness": noise.in_all and round(noise.in_all, 4),

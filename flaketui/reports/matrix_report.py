@@ -57,6 +57,7 @@ def matrix_as_json(matrix: Matrix, warnings: list[str]) -> str:
         {
             "id": row.key.id,
             "variant": row.key.variant or None,
+            "suite": row.key.suite or None,
             "cells": list(map(_cell, row.cells, row.flips)),
         }
         for row in matrix.rows

@@ -27,6 +27,7 @@ _FIX = "If this is meant to be the baseline, restore it from git, or move it awa
 class _Line(msgspec.Struct, kw_only=True, omit_defaults=True):
     id: str
     variant: str = ""
+    suite: str = ""
     passes: Count
     trials: Annotated[int, msgspec.Meta(ge=1, le=10_000_000, description="from 1 to 10 million")]
     hash: str | None = None
@@ -56,7 +57,7 @@ def parse_baseline(text: str, path: Path) -> Baseline:
         document = convert(fields, _Document)
     cases: dict[CaseKey, Accepted] = {}
     for number, line in enumerate(document.cases, 1):
-        key = CaseKey(line.id, line.variant)
+        key = CaseKey(line.id, line.variant, line.suite)
         if key in cases or line.passes > line.trials:
             problem = "it is there twice" if key in cases else "it has more passes than trials"
             raise FlaketuiError(problem, _FIX, file=path, place=f"case {number} ({key.label})")
@@ -96,6 +97,7 @@ def _line(key: CaseKey, accepted: Accepted, shared: dict[str, Any]) -> str:
     line = _Line(
         id=key.id,
         variant=key.variant,
+        suite=key.suite,
         passes=accepted.passes,
         trials=accepted.trials,
         hash=accepted.hash or None,

@@ -25,6 +25,7 @@ from flaketui.gate.rates import check_rates
 from flaketui.gate.ruling import Ruling
 from flaketui.model.baseline import Accepted, Baseline
 from flaketui.model.errors import FlaketuiError, did_you_mean
+from flaketui.model.identity import canonical_id
 from flaketui.model.policy import Rule
 from flaketui.model.results import PASS, PLANNED, CaseKey, Run
 from flaketui.model.text import clip
@@ -78,7 +79,8 @@ def cases_matching(patterns: Sequence[str], ruling: Ruling) -> Callable[[CaseKey
     ids, chosen = {key.id for key in ruling.verdicts.results.cases}, set()
     for pattern in patterns:
         # A case's own id stands for that case alone, even if it holds a star.
-        matches = {pattern} & ids or set(filter(Rule("--case", (pattern,)).matches, ids))
+        matches = {key.id for key in ruling.verdicts.results.keys_of(pattern)}
+        matches = matches or set(filter(Rule("--case", (pattern,)).matches, ids))
         if not matches:
             fix = did_you_mean(pattern, ids, "`flaketui report` lists the ids.")
             raise FlaketuiError(f"--case {CaseKey(pattern).label} matches no case", fix)
@@ -247,7 +249,7 @@ def forget(baseline: Baseline, cases: Sequence[str], variant: str | None) -> Ste
 def rename(baseline: Baseline, old: str, new: str) -> Step:
     """Return the step that moves a case's counts, in every variant, to a new id."""
     keys = _keys_of(old, baseline)
-    if any(key.id == new for key in baseline.cases):
+    if any(canonical_id(key.id) == canonical_id(new) for key in baseline.cases):
         problem = f"{CaseKey(new).label} is in the baseline already"
         raise FlaketuiError(problem, "Forget one of the two.")
     moved = {key._replace(id=new): baseline.cases[key] for key in keys}
@@ -255,7 +257,8 @@ def rename(baseline: Baseline, old: str, new: str) -> Step:
 
 
 def _keys_of(case: str, baseline: Baseline, variant: str | None = None) -> list[CaseKey]:
-    keys = [key for key in baseline.cases if key.id == case and variant in (None, key.variant)]
+    named = (key for key in baseline.cases if canonical_id(key.id) == canonical_id(case))
+    keys = [key for key in named if variant in (None, key.variant)]
     if not keys:
         fix = did_you_mean(case, {key.id for key in baseline.cases} - {case}, "Check the id.")
         raise FlaketuiError(f"{CaseKey(case, variant or '').label} is not in the baseline", fix)

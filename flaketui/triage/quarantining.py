@@ -78,7 +78,7 @@ class Quarantining:
 
     def current(self, case: str) -> Table:
         """Return the entry's table, with the staged edits, or raise if there is none."""
-        table = self._triage.table(("quarantine", case))
+        table = self._triage.table(("quarantine", self._triage.ruling.policy.entry_id(case)))
         if table is None:
             listing = "`flaketui quarantine list` shows what is."
             fix = did_you_mean(case, self._triage.ruling.policy.quarantine, listing)
@@ -149,7 +149,8 @@ class Quarantining:
             edits.append(Rewrite((), {"version": self._version}, {"version": FORMAT}))
             entries = self._triage.ruling.policy.quarantine
             tables = {**{case: self.current(case) for case in entries}, **tables}
-        for case, table in tables.items():
+        entry_id = self._triage.ruling.policy.entry_id
+        for case, table in {entry_id(case): table for case, table in tables.items()}.items():
             before = self._triage.table(("quarantine", case))
             if table != before:
                 edits.append(Rewrite(("quarantine", case), before, table))

@@ -164,6 +164,8 @@ class Triage:
             after = (on_disk.policy or TextFile(""))._replace(text=text)
             changes.append(FileChange(workspace.policy_path, on_disk.policy, after))
         on_disk_baseline = workspace.project.baseline_in(on_disk)
+        if on_disk_baseline:
+            on_disk_baseline = on_disk_baseline.matched_to(workspace.loaded.results.cases)
         baseline = _with_accepted(on_disk_baseline, self.steps)
         if baseline and baseline != on_disk_baseline:
             after = TextFile(render_baseline(baseline))

@@ -53,6 +53,7 @@ def named_target(ruling: Ruling, case: str, variants: Sequence[str] = ()) -> Tar
     failed = [each for each in known if each.tally.failures]
     failed = failed or [each for each in known if each.tally.errors]
     if variants or not failed:
+        case = ruling.policy.entry_id(known[0].key.id if known else case)
         return Target(case, tuple(variants), known)
     return _target_of(failed, ruling)
 
@@ -66,7 +67,7 @@ def chosen_targets(ruling: Ruling, keys: Iterable[CaseKey]) -> list[Target]:
 
 
 def _target_of(cases: list[CaseVerdict], ruling: Ruling) -> Target:
-    case = cases[0].key.id
+    case = ruling.policy.entry_id(cases[0].key.id)
     has_variants = any(each.key.variant for each in ruling.verdicts.variants_of(case))
     variants = sorted({each.key.variant for each in cases}) if has_variants else []
     return Target(case, tuple(variants), cases)

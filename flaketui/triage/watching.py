@@ -25,7 +25,11 @@ class Watched:
         self.provider = self._suite_run.provider
         self.advice = list(advice.before_run(self.provider, suite.settings))
         self.run = Run(
-            job.results, name=job.name, shard=selection.shard, selection=selection.described
+            job.results,
+            suite=suite.name,
+            name=job.name,
+            shard=selection.shard,
+            selection=selection.described,
         )
         self._suite_name = suite.name
         self._triage = triage

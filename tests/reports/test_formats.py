@@ -41,6 +41,7 @@ def test_the_json_report(report):
     assert flaky == {
         "id": "flaky",
         "variant": None,
+        "suite": None,
         "verdict": "flaky",
         "status": "FLAKY",
         "passes": 7,

@@ -19,8 +19,7 @@ _NO_RECORDING = re.compile(r"(?:^|; )no recording of ")
 
 def needs_migration(header: Header) -> bool:
     """Say whether flaketui itself wrote these trials, in version 1. Others' stay as they are."""
-    is_of_tests = header.plan is not None and header.plan.runs == 0
-    return header.flaketui == 1 and (header.setup is not None or is_of_tests)
+    return header.flaketui == 1 and (header.setup is not None or header.is_of_tests)
 
 
 def migrated(trial: Trial, header: Header) -> Trial:

@@ -66,8 +66,7 @@ class LiveRun:
         async with contextlib.aclosing(trials):
             async for trial in trials:
                 if run is not None:
-                    results.add(trial, run)
-                    self._changed_cases.add(CaseKey(trial.case, results.runs[run].label))
+                    self._changed_cases.add(results.add(trial, run))
                 self.outcomes[trial.outcome] += 1
                 if not self._is_redraw_due:
                     self._is_redraw_due = True

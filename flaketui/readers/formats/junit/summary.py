@@ -37,6 +37,7 @@ class Case(msgspec.Struct, frozen=True, omit_defaults=True):
     judge: str | None = None
     not_a_test: bool = False
     tolerated: bool = False  # true of each of its failures
+    suite: str | None = None
 
 
 class SummarySuite(Suite):
@@ -89,6 +90,7 @@ class SummarySuite(Suite):
                     origin,
                     message=said if went_wrong else None,
                     trace=details if went_wrong else None,
+                    suite=case.suite,
                     judge=case.judge,
                     hash=case.hash,
                     not_a_test=case.not_a_test,
