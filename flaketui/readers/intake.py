@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from msgspec.structs import replace
 
 from flaketui.fileio import limits
+from flaketui.fileio.redaction import hide_in_trials
 from flaketui.model.errors import FlaketuiError, file_error
 from flaketui.model.results import Results, Run
 from flaketui.readers import registry, unread
@@ -215,7 +216,7 @@ def _store(reader: Reader, source: Source, results: Results, is_retry: bool) -> 
                 indexes[id(run)] = results.start_run(run)
             if is_retry:
                 trials = [replace(trial, origin="retry") for trial in trials]
-            results.add_all(trials, indexes[id(run)])
+            results.add_all(hide_in_trials(trials), indexes[id(run)])
     except MemoryError:
         pass  # Its traceback holds all that was parsed, which leaves no room to report it.
     else:

@@ -1,10 +1,12 @@
 """A trial or a header from fields as people write them, in JSON or in a table."""
 
 import json
+import re
 from typing import Any, get_args
 
 import msgspec
 
+from flaketui.fileio.times import parse_duration
 from flaketui.model.errors import FlaketuiError, require_known_version
 from flaketui.model.text import clip
 from flaketui.model.trial import RECORD_FORMAT, Header, Origin, Outcome, Trial
@@ -32,6 +34,9 @@ _SINCE_VERSION_2 = (
     *("scores", "cost", "trace"),
 )
 _NAMES = ("case", "variant", "run", "commit", "hash", "model", "judge")
+# 46381 could be a spreadsheet's date, and 1,200 has two meanings. Those are refused.
+_SECONDS = re.compile(r"(?!4\d{4}\b)\d{1,7}(\.\d+|,\d\d?)?(e-\d+)?|0,\d+")
+_TIME_OF_DAY = re.compile(r"(0?[1-9]|1\d|2[0-3]):\d\d(:\d\d(\.\d+)?)?")
 
 
 def _looks_like_a_trial(fields: dict[str, Any]) -> bool:
@@ -73,11 +78,24 @@ def _trial(fields: dict[str, Any]) -> Trial:
                 problem = f"{key} cannot be {clip(json.dumps(fields[key], ensure_ascii=False), 60)}"
                 raise FlaketuiError(problem, f"Use one of: {', '.join(choices)}.")
             fields[key] = OUTCOME_WORDS.get(word, word)
-    if isinstance(fields.get("time"), int | float):
-        fields["time"] = str(fields["time"])  # so that its refusal can suggest "duration"
+    _read_times(fields)
     for key in ("output", "message"):
         fields[key] = as_text(fields.get(key))
     return msgspec.convert(fields, Trial, strict=False)
+
+
+def _read_times(fields: dict[str, Any]) -> None:
+    """A "time" that is how long the trial took is its duration, as in JUnit's reports."""
+    if isinstance(fields.get("time"), int | float):
+        fields["time"] = str(fields["time"])
+    time = fields.get("time")
+    if isinstance(time, str) and (_SECONDS.fullmatch(time) or parse_duration(time) is not None):
+        del fields["time"]
+        if not _TIME_OF_DAY.fullmatch(time):  # without its date, that orders nothing
+            fields.setdefault("duration", time.replace(",", "."))
+    if isinstance(duration := fields.get("duration"), str):
+        seconds = parse_duration(duration)
+        fields["duration"] = duration if seconds is None else seconds
 
 
 def _tidied(fields: dict[str, Any]) -> dict[str, Any]:

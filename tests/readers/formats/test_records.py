@@ -51,7 +51,7 @@ def test_records_mean_the_same_however_they_were_saved(report, saved):
         ('{"case": "a", "outcome": "pass", "checks": {"x": "perhaps"}}', "$.checks"),
         ('{"case": "a", "outcome": "pass", "origin": "luck"}', "planned, retry"),
         ('{"case": "a", "outcome": "pass", "time": "yesterday"}', "ISO 8601"),
-        ('{"case": "a", "outcome": "pass", "run": "1", "time": "12/25/26"}', "ISO 8601"),
+        ('{"case": "a", "outcome": "pass", "run": "1", "time": "01/02/2027"}', "ISO 8601"),
         ('{"flaketui": 99}', "Upgrade flaketui"),
         pytest.param('{"case": "a", "x": ' + "[" * 100_000, "too deep", id="deep"),
     ],
