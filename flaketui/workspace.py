@@ -128,6 +128,7 @@ class Workspace:
             raise self.loaded.unreadable[0]
         if has_no_results and purpose is not Purpose.GATE:
             raise FlaketuiError("no results are there", what_we_read(), file=some_of(self.paths))
+        self.loaded.check_scoring()
 
     def _timeline(self) -> Timeline:
         runs = self.loaded.results.runs

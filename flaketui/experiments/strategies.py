@@ -92,7 +92,9 @@ def first_stage(
     def is_adaptive(key: CaseKey) -> bool:
         accepted = cases.get(key)
         has_other_rule = policy.rules_for(key.id) or policy.entry_in_force(key, today)
-        return bool(accepted and accepted.describes(hashes[key]) and not has_other_rule)
+        if accepted is None or accepted.trials < MIN_TRIALS or has_other_rule:
+            return False
+        return accepted.describes(hashes[key])
 
     return {key.id: MIN_TRIALS for key in hashes if is_adaptive(key)}
 

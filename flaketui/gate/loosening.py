@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Mapping
 from datetime import date
 from typing import Literal, NamedTuple
 
+from flaketui.analysis.drops import MIN_TRIALS
 from flaketui.gate.entries import quoted
 from flaketui.gate.looser_rules import looser_rules
 from flaketui.model.baseline import Accepted, Baseline
@@ -141,14 +142,16 @@ def looser_baseline(
         if key not in after.cases:
             yield key, f"left the baseline (was {_counts(old)}), so it need not run."
     for key, new in after.cases.items():
-        if key not in before.cases:
+        if key not in before.cases and new.trials >= MIN_TRIALS:
             effect = "only a drop is red" if new.passes else "it never blocks"
             yield key, f"joined the baseline at {_counts(new)}, so {effect}."
 
 
 def _looser_case(old: Accepted, new: Accepted) -> Iterator[str]:
     change = f"from {_counts(old)} to {_counts(new)}"
-    if _rate(new) < _rate(old):
+    if old.trials < MIN_TRIALS <= new.trials:
+        yield f"its baseline went {change}, which is enough trials to excuse failures."
+    elif _rate(new) < _rate(old):
         yield f"its baseline fell {change}{'' if new.passes else ', so it never blocks'}."
     elif new.trials < old.trials and old.passes:
         yield f"its baseline went {change}, and fewer trials show fewer drops."

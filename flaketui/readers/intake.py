@@ -194,6 +194,7 @@ class Intake:
                     "Its model differs from that of another log of the same task, and their "
                     "trials are pooled. To keep them apart, give each as LABEL=PATH."
                 )
+        self._loaded.is_scored |= source.is_scored
         for note in dict.fromkeys(source.notes):
             loaded.notes[note].append(source.path)
 

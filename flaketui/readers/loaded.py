@@ -23,10 +23,21 @@ class Loaded:
     empty_paths: list[str] = field(default_factory=list)
     folders: list[Folder] = field(default_factory=list)
     scoring: Scoring = field(default_factory=Scoring)
+    is_scored: bool = False  # whether `scoring` applied to any file
     passed_over: list[Path] = field(default_factory=list)
     summaries: set[Path] = field(default_factory=set)  # the reports that --junit wrote
     without_trials: list[Path] = field(default_factory=list)
     notes: dict[str, list[Path]] = field(default_factory=lambda: defaultdict(list))
+
+    def check_scoring(self) -> None:
+        """Raise if the user chose a scorer or a threshold that decided nothing."""
+        if self.is_scored or not self.results.trials:
+            return
+        if self.scoring.scorer is not None:
+            raise FlaketuiError("--scorer applies to none of these results", "Leave it out.")
+        if self.scoring.threshold is not None:
+            fix = "Leave it out or, for an eval tool's results, name a scorer with --scorer."
+            raise FlaketuiError("--threshold applies to none of these results", fix)
 
     @property
     def warnings(self) -> list[str]:

@@ -88,6 +88,7 @@ class _Scorer:
         self._numeric = {name for trial in trials for name in _usable(trial)} - self.pass_fail
         if trials:
             self._check_choice(trials)
+            source.is_scored = True
         elif rows and self._threshold is not None and self._chosen is None:
             source.notes.append("The tool's own verdicts stand: --threshold needs --scorer here.")
 

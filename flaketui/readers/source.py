@@ -54,6 +54,7 @@ class Source:
     notes: list[str] = field(default_factory=list)
     identity: Hashable = None  # the same for two exports of one run
     subject: tuple[str, str] | None = None  # a task, and the model that the whole file tried on it
+    is_scored: bool = False  # its scores decided some outcomes, so `scoring` applied
     is_summary: bool = False  # flaketui wrote it from other results
     counted: int = 0
     blank_lines: int = 0

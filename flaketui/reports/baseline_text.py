@@ -1,5 +1,6 @@
 """What accepting a baseline would change, for the command and for the console."""
 
+from flaketui.analysis.drops import MIN_TRIALS
 from flaketui.model.words import count, some_of
 from flaketui.triage.accepting import Acceptance
 
@@ -21,7 +22,8 @@ def acceptance_lines(acceptance: Acceptance) -> list[str]:
         lines.append(f"  {sign} {key.label}: {then.fraction} → {now.fraction}")
     if len(moved) > _MAX_MOVED:
         lines.append(f"    and {len(moved) - _MAX_MOVED:,} more")
-    never = [key.label for key in acceptance.accepted if not acceptance.after.cases[key].passes]
+    fresh = {key: acceptance.after.cases[key] for key in acceptance.accepted}
+    never = [key.label for key, now in fresh.items() if not now.passes and now.trials >= MIN_TRIALS]
     if never:
         lines.append(f"Never passed, and so will not block a build: {some_of(never)}.")
     return lines

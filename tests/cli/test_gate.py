@@ -74,6 +74,12 @@ def test_an_empty_list_does_not_mean_everything(gate, policy):
     assert gate(records(trials(a="PF"))) == (2, [])
 
 
+@pytest.mark.parametrize("option", [("--scorer", "tone"), ("--threshold", "0.5")])
+def test_a_scoring_option_that_no_file_can_use_is_refused(flaketui, option):
+    result = flaketui("gate", records(case("a", "P", score=0.2)), *option)
+    assert (result.exit_code, option[0] in result.stderr) == (2, True)
+
+
 @needs_git
 def test_results_of_another_commit_are_noted(gate):
     git("init", "-q")
