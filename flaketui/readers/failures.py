@@ -6,6 +6,7 @@ frames or lines of source, since the policy's `infrastructure` patterns are matc
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 from flaketui.model.failure import Failure
@@ -14,6 +15,7 @@ from flaketui.readers.colours import without_colours
 _NAME = r"[A-Za-z_][\w.$\\<>]{0,200}+(?:::\w{1,100}){0,10}"
 _TYPE_PREFIX = re.compile(rf"({_NAME})(?: \[\w+\]| \(\w+\))?(?: ?:\s+|:?\Z)")
 _EXCEPTION_ENDINGS = ("Error", "Exception", "Failure", "Failed", "Timeout", "Exit", "Warning")
+_QUALIFIED_TYPE = re.compile(r"((?:[a-z_]\w{0,100}+\.){1,10}[A-Z][a-z]+[A-Z]\w{0,100}+): ")
 _NOT_TYPES = ("failure", "error", "FAILURE", "ERROR")
 _CAUSE = re.compile(r"^[ \t]*+(?:Caused by:|\[cause\]:|--->) (.+)", re.MULTILINE)
 
@@ -56,6 +58,17 @@ def parse_failure(text: str | None, summary: str | None = "", type: str | None =
             type, said = type or name, said[prefix.end() :]
     message = "\nCaused by: ".join([said, *causes]).strip()
     return Failure(type, message or None, text if text and text != message else None)
+
+
+@lru_cache(maxsize=1024)
+def type_named_in(message: str) -> str | None:
+    """Return the exception type that a message starts with, or that its traceback ends in."""
+    if message.startswith("assert "):
+        return "AssertionError"
+    qualified = _QUALIFIED_TYPE.match(message)
+    found = qualified[1] if qualified else parse_failure(message).type
+    # A bare "Error" or "Failed" before a message tells no failure from another.
+    return None if found in _EXCEPTION_ENDINGS else found
 
 
 def _python_exceptions(text: str) -> list[str]:

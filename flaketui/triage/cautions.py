@@ -17,10 +17,11 @@ def cautions(standing: Standing, before: Entry | None, ruling: Ruling) -> Iterat
         cause = ruling.cause(case)
         if cause and (cause.name in LOOKS_LIKE_A_REGRESSION or has_fallen(case)):
             yield f"This looks like a regression, not noise. {cause.evidence}"
-    if before and before.variants and before.variants != entry.variants:
-        others = some_of(before.variants)
+    wider = wider_terms(before, entry) if before else {}
+    if before and wider.keys() & {"variants", "suite"}:
+        others = some_of(before.variants if "variants" in wider else before.suite)
         yield f"It joins the entry for {others}: they share one owner, reason and floor."
-    if before and "fails_with" in wider_terms(before, entry):
+    if "fails_with" in wider:
         yield "It will excuse a failure that it did not. Make sure that this one is noise too."
     if before and before.floor != entry.floor:
         way = "drops" if entry.floor < before.floor else "rises"
@@ -32,4 +33,5 @@ def cautions(standing: Standing, before: Entry | None, ruling: Ruling) -> Iterat
 
 def what_it_excuses(entry: Entry) -> list[str]:
     """Say which failures the entry excuses, and what its floor still catches."""
-    return [f"It excuses {failures_of(entry)}.", what_the_floor_catches(entry)]
+    where = f", in {some_of(entry.suite)}" if entry.suite else ""
+    return [f"It excuses {failures_of(entry)}{where}.", what_the_floor_catches(entry)]

@@ -72,7 +72,7 @@ class Quarantining:
         return target
 
     def is_covered(self, target: Target) -> bool:
-        """Say whether an entry is already for these variants, and for the failures seen."""
+        """Say whether an entry already covers these suites, variants and failures."""
         has_entry = target.id in self._triage.ruling.policy.quarantine
         return has_entry and self.proposal(target) == self.current(target.id)
 
@@ -101,6 +101,8 @@ class Quarantining:
         table["floor"] = _floor_for(target.cases)
         if target.variants:
             table["variants"] = list(target.variants)
+        if target.suites:
+            table["suite"] = _one_or_list(target.suites)
         return table | _fails_with(target.cases)
 
     def renewal(self, case: str) -> Table:
@@ -138,6 +140,8 @@ class Quarantining:
             table.pop("variants", None)
         elif entry.variants and not variants.issubset(entry.variants):
             table["variants"] = sorted(variants.union(entry.variants))
+        if entry.suite and not set(target.suites).issubset(entry.suite):
+            table["suite"] = sorted({*entry.suite, *target.suites})
         if unlisted := _unlisted(target.cases, entry.fails_with):
             table["fails_with"] = [*(entry.fails_with or ()), *unlisted]
         return table
@@ -168,6 +172,10 @@ class Quarantining:
 def _floor_for(cases: Iterable[CaseVerdict]) -> float:
     tallies = [case.tally for case in cases if case.tally.attempted]
     return min((proposed_floor(each.passes, each.measured) for each in tallies), default=0.0)
+
+
+def _one_or_list(names: list[str]) -> str | list[str]:
+    return names[0] if len(names) == 1 else names
 
 
 def _unlisted(cases: Iterable[CaseVerdict], listed: tuple[str, ...] | None) -> list[str]:

@@ -31,6 +31,10 @@ class Target:
         return CaseKey(self.id, ", ".join(filter(None, self.variants))).label
 
     @property
+    def suites(self) -> list[str]:
+        return sorted({case.key.suite for case in self.cases} - {""})
+
+    @property
     def evidence(self) -> Tally:
         """The trials of the worst variant, since the floor has to hold for each."""
         return self.cases[0].tally if self.cases else Tally()
@@ -46,12 +50,15 @@ class Target:
 
 
 def named_target(ruling: Ruling, case: str, variants: Sequence[str] = ()) -> Target:
-    """Return the target for an id: the named variants of it, or else those that failed."""
+    """Return the target for an id: where it failed, or the named variants of those suites."""
     known = worst_first(ruling.verdicts.variants_of(case))
     if variants:
         known = [each for each in known if each.key.variant in variants]
     failed = [each for each in known if each.tally.failures]
     failed = failed or [each for each in known if each.tally.errors]
+    if failed:
+        suites = {each.key.suite for each in failed}
+        known = [each for each in known if each.key.suite in suites]
     if variants or not failed:
         case = ruling.policy.entry_id(known[0].key.id if known else case)
         return Target(case, tuple(variants), known)

@@ -70,6 +70,6 @@ def fit_key(key: CaseKey, width: int) -> str:
     """Fit a case's label to this width, so that a long variant does not push out its name."""
     if not key.variant or cell_len(key.label) <= width:
         return fit_tail(key.label, width)
-    case, variant = one_line(key.id, 300), one_line(key.variant, 300)
+    case, variant = key._replace(variant="").label, one_line(key.variant, 300)
     room = max(width // 3, width - cell_len(case) - 3)
     return fit_tail(f"{case} ({fit_tail(variant, room).rstrip()})", width)

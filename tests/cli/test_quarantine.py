@@ -164,6 +164,12 @@ def test_a_case_that_passed_at_all_gets_a_floor_above_0(add, entries):
         ([{"message": "No reply in 30s"}, {"message": "No reply in 9s"}], ["No reply in #"]),
         ([{"message": "\x1b\u202e '\" \\ 1-#… /tmp/1 x" * 40}], ...),
         ([{"failure_type": "OSError"}, {}], ["(no message)", "OSError"]),
+        (
+            [{"message": "OSError: no route"}, {"message": "Error: slow"}],
+            ["Error: slow", "OSError"],
+        ),
+        ([{"message": "subprocess.TimeoutExpired: 3s"}], ["subprocess.TimeoutExpired"]),
+        ([{"message": "assert 1 == 2"}], ["AssertionError"]),
         ([{}], None),
     ],
 )
@@ -225,6 +231,18 @@ def test_a_new_entry_covers_only_the_variants_that_failed(flaketui, add, entries
     assert entries()["a"]["variants"] == [failing]
     assert flaketui("gate", "results.jsonl").exit_code == 0
     assert flaketui("gate", records(rows + case("a", "F", variant="mac"))).exit_code == 1
+
+
+def test_a_new_entry_covers_only_the_suite_that_failed_until_another_joins(flaketui, add, entries):
+    rows = case("a", "PPF", suite="shop") + case("a", "PPP", suite="search")
+    records(rows)
+    add("a")
+    assert entries()["a"]["suite"] == "shop"
+    assert flaketui("gate", "results.jsonl").exit_code == 0
+    assert flaketui("gate", records(rows + case("a", "F", suite="search"))).exit_code == 1
+    add("a")
+    assert entries()["a"]["suite"] == ["search", "shop"]
+    assert flaketui("gate", "results.jsonl").exit_code == 0
 
 
 @pytest.mark.parametrize("evidence", ["baseline", "history"])

@@ -16,6 +16,7 @@ from flaketui.model.retries import needs_retry
 from flaketui.model.trial import RECORD_FORMAT, Header, Plan, Trial
 from flaketui.model.words import some_of
 from flaketui.readers import json_text
+from flaketui.readers.failures import type_named_in
 from flaketui.readers.formats.record_fields import EXAMPLE, OUTCOME_WORDS, record_from
 from flaketui.readers.formats.record_migration import migrated, needs_migration
 from flaketui.readers.reader import Batch
@@ -171,6 +172,8 @@ class Section:
         """Split trials by run. They are from consecutive lines, of which `line` is the first."""
         if needs_migration(self._header):
             trials = [migrated(trial, self._header) for trial in trials]
+        elif self._header.setup is None:  # `flaketui run` fills in every type that there is.
+            trials = [_with_type(trial) if trial.message else trial for trial in trials]
         for identity, group in groupby(trials, lambda each: (each.run or each.time, each.commit)):
             alike = list(group)
             if identity not in self._runs:
@@ -236,3 +239,11 @@ class Section:
             return parse_time(text) if text else None
         except FlaketuiError as error:
             raise self._source.error(error.problem, error.fix, f"{self._unit} {line}") from error
+
+
+def _with_type(trial: Trial) -> Trial:
+    """Fill in the failure's type where only the message has it, as in "KeyError: 'hat'"."""
+    if trial.failure_type or trial.checks or trial.outcome not in ("fail", "error"):
+        return trial
+    found = type_named_in(trial.message or "")
+    return msgspec.structs.replace(trial, failure_type=found) if found else trial

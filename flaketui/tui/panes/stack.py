@@ -41,9 +41,10 @@ class PaneStack(Vertical):
 
     def chosen_entries(self) -> list[str]:
         """Return the names of the quarantine entries that the chosen rows have."""
-        entry_for = self._session.ruling.policy.entry_for
-        keys = [key for key in self.active.chosen if self.on_entries or entry_for(key)]
-        return list(dict.fromkeys(key.id for key in keys))
+        if self.on_entries:
+            return [key.id for key in self.active.chosen]
+        entries = map(self._session.ruling.policy.entry_for, self.active.chosen)
+        return list(dict.fromkeys(entry.case for entry in entries if entry))
 
     def first_with_rows(self) -> str:
         """Name the first pane that starts with a red case, or else the first that has rows."""

@@ -93,6 +93,15 @@ async def test_a_new_failure_is_red_until_the_entry_is_widened_to_it(policy_path
     assert written(policy_path)["quarantine"]["a"]["fails_with"] == ["OSError", "KeyError"]
 
 
+async def test_quarantining_a_case_of_one_suite_leaves_its_namesake_red(policy_path):
+    rows = case("a", "PFF", suite="shop") + case("a", "PPF", suite="search")
+    async with opened(rows) as console:
+        assert console.order_of("search: a", "shop: a") == ["shop: a", "search: a"]
+        await console.press("x", *"slow", "enter", "w", "enter")
+        assert "RED" in console.top_line()
+    assert written(policy_path)["quarantine"]["a"]["suite"] == "shop"
+
+
 async def test_renewing_many_shows_each_floor_that_moves():
     async with opened(trials(a="P" * 19 + "F", b="PPFF"), entry("a") + entry("b")) as console:
         await console.press("a", "n")
