@@ -29,10 +29,10 @@ def package_manager(root: Path) -> PackageManager:
         return PackageManager(("npm ci" if is_locked else "npm install",), "npm test --", "npx")
     if name == "pnpm":
         install = "pnpm install " + ("--frozen-lockfile" if is_locked else "--no-frozen-lockfile")
-        return PackageManager((*_COREPACK, install), "pnpm test", "pnpm exec")
+        return PackageManager((*_COREPACK, install), "pnpm run test", "pnpm exec")
     is_classic = version.startswith("1.") or not (version or (root / ".yarnrc.yml").is_file())
     install = "yarn install " + ("--frozen-lockfile" if is_classic else "--immutable")
-    return PackageManager((*_COREPACK, install), "yarn test", "yarn run")
+    return PackageManager((*_COREPACK, install), "yarn run test", "yarn run")
 
 
 def test_script(root: Path) -> str:

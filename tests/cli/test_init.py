@@ -27,7 +27,7 @@ PROJECTS = {
     "group": ({"pyproject.toml": "dependency-groups.test = []", "conftest.py": ""}, "--group test"),
     "node": (scripted("node --test") | {"package-lock.json": ""}, "npm ci"),
     "jest": (scripted("jest --ci"), "node_modules/jest-junit"),
-    "pnpm": (scripted("jest") | {"pnpm-lock.yaml": ""}, "pnpm test --reporters"),
+    "pnpm": (scripted("jest") | {"pnpm-lock.yaml": ""}, "pnpm run test --reporters"),
     "yarn 1": (scripted("jest") | {"yarn.lock": ""}, "yarn install --frozen-lockfile"),
     "yarn 4": (
         scripted("vitest", packageManager="yarn@4.9.0") | {"yarn.lock": ""},

@@ -286,6 +286,12 @@ def test_artifacts_can_be_chosen_and_a_huge_one_must_be(github, pull, flaketui):
     assert flaketui("gate", "out").exit_code == 0
 
 
+def test_an_artifact_of_packages_leaves_the_build_green(github, pull, flaketui):
+    github.add_run(1, {"junit": reports(a="P"), "dist": zipped({"shop.tar.gz": "x"})}, **GREEN)
+    pull("1")
+    assert flaketui("gate", "out").exit_code == 0
+
+
 def test_a_damaged_report_is_pulled_so_that_the_gate_names_it(github, pull, flaketui):
     github.add_run(1, {"mac": reports(a="P"), "pc": zipped({"junit.xml": "<testsuite>"})})
     pull("1")

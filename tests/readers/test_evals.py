@@ -214,6 +214,197 @@ def test_pydantic_evals_groups_repeats_and_tells_errors_from_failures():
     assert outcomes(loaded) == {"a": "PFEE", "q=why": "P", "scored": "F", "unchecked": "E"}
 
 
+def trials_of(loaded):
+    return [case.trial(at) for case in loaded.results.cases.values() for at in range(len(case))]
+
+
+def graded_by(kind, reason):
+    return {"pass": False, "score": 0, "reason": reason, "assertion": {"type": kind}}
+
+
+@pytest.mark.parametrize(
+    ("check", "expected"),
+    [
+        (graded_by("similar", "socket hang up"), "E"),
+        (graded_by("similar:dot", "Similarity 0.00 is less than threshold 0.8"), "F"),
+        (graded_by("context-faithfulness", "API error: 503 Unavailable"), "E"),
+        (graded_by("context-faithfulness", "Faithfulness 0.00 is < 0.5"), "F"),
+        (graded_by("not-factuality", "API call error: fetch failed"), "E"),
+        (graded_by("llm-rubric", "It blames an API error."), "F"),
+        (graded_by("contains", "API error: 503"), "F"),
+    ],
+)
+def test_promptfoo_s_unflagged_grader_outages_are_errors(check, expected):
+    assert outcomes(read(promptfoo(promptfoo_row(checks=[check])))) == {"greet": expected}
+
+
+def test_a_judge_s_reasoning_is_no_part_of_the_message():
+    reason = "It says ECONNRESET"
+    row = promptfoo_row(checks=[graded_by("llm-rubric", reason)], error=reason)
+    for document in promptfoo(row), deepeval(deepeval_case(passed=False, reason=reason)):
+        [trial] = trials_of(read(document))
+        assert (trial.message, list(trial.reasons.values())) == (None, [reason])
+
+
+def python_error(last_line, file="bot.py"):
+    frame = f'  File "{file}", line 1, in f\n    f()'
+    return f"Traceback (most recent call last):\n{frame}\n{last_line}"
+
+
+@pytest.mark.parametrize(
+    ("raised", "outcome", "kind"),
+    [
+        ("KeyError: 'price'", "fail", None),
+        ("ValueError: 503 items", "fail", None),
+        ("AssertionError: HTTP 500", "fail", None),
+        ("httpx.ReadTimeout", "error", "provider"),
+        ("ConnectionResetError: by peer", "error", "provider"),
+        ("ModelHTTPError: status_code: 429, model_name: big", "error", "provider"),
+    ],
+)
+def test_a_task_that_raises_fails_unless_it_is_an_outage(raised, outcome, kind):
+    trace = python_error(raised)
+    crashed = {"scores": None, "error": {"message": "", "traceback": trace}}
+    unanswered = UNANSWERED | {"error": trace, "failureReason": 2, "provider": "file://bot.py"}
+    for document in (
+        {"name": "t", "cases": [], "failures": [{"name": "a", "error_stacktrace": trace}]},
+        inspect_log(inspect_sample() | crashed),
+        promptfoo(promptfoo_row(**unanswered)),
+    ):
+        [trial] = trials_of(read(document))
+        assert (trial.outcome, trial.error_kind, trial.trace) == (outcome, kind, trace)
+        assert trial.failure_type == raised.partition(":")[0]
+
+
+SCORING = [{"event": "span_begin", "type": "scorers"}, {"event": "error"}]
+FAILED_CALL = [{"event": "model", "model": "big", "error": "503"}]
+
+
+@pytest.mark.parametrize(
+    ("grade", "events", "file", "outcome", "kind"),
+    [
+        ("I", [], "bot.py", "fail", None),
+        ("C", SCORING[::-1], "bot.py", "pass", None),
+        ("I", FAILED_CALL, "bot.py", "error", "provider"),
+        ("C", SCORING, "bot.py", "error", "check"),
+        ("I", SCORING, "bot.py", "fail", None),
+        (None, [], "inspect_ai/sandbox.py", "error", "crash"),
+    ],
+)
+def test_an_inspect_sample_that_raised(grade, events, file, outcome, kind):
+    error = {"message": "", "traceback": python_error("RuntimeError: no", file)}
+    sample = inspect_sample(match=grade) | {"error": error, "events": events}
+    sample |= {} if grade else {"scores": None}
+    [trial] = trials_of(read(inspect_log(sample, config={"score_on_error": True})))
+    assert (trial.outcome, trial.error_kind) == (outcome, kind)
+
+
+ACCURACY = {"scorers": [{"name": "b", "metrics": [{"name": "inspect_ai/accuracy"}]}]}
+
+
+@pytest.mark.parametrize(
+    ("scores", "spec", "expected"),
+    [
+        ({"a": "C", "b": "I"}, {}, "F"),
+        ({"a": "C", "b": {"safe": False, "length": 9}}, {}, "F"),
+        ({"a": "C", "b": 0.2}, {}, "P"),
+        ({"a": "C", "b": 0}, {}, "P"),
+        ({"a": "C", "b": 0}, ACCURACY, "F"),
+        ({"a": "C", "b": "billing"}, {}, "P"),
+        ({"a": "C", "b": float("nan")}, {}, "E"),
+        ({"a": 1.0, "b": 0.2}, {}, "F"),
+    ],
+)
+def test_the_order_of_scorers_decides_nothing(scores, spec, expected):
+    for ordered in scores, dict(reversed(scores.items())):
+        assert outcomes(read(inspect_log(inspect_sample(**ordered), **spec))) == {"t::a": expected}
+
+
+def test_every_score_is_kept_and_cached_tokens_count():
+    usage = {"big": {"input_tokens": 5, "input_tokens_cache_read": 90, "total_cost": 0.5}}
+    sample = inspect_sample(match="C", safe=False, quality=0.25) | {"model_usage": usage}
+    [trial] = trials_of(read(inspect_log(sample)))
+    assert trial.scores == {"match": 1, "safe": 0, "quality": 0.25}
+    assert (trial.input_tokens, trial.cost) == (95, 0.5)
+
+
+def test_what_was_left_out_on_purpose_is_no_gap(flaketui):
+    excluded = {"scores": {"match": {"value": float("nan"), "reason": "excluded"}}}
+    log = inspect_log(inspect_sample(), inspect_sample("b") | excluded)
+    loaded = read(log | {"results": {"total_samples": 9, "early_stopping": {"manager": "m"}}})
+    assert outcomes(loaded) == {"t::a": "P", "t::b": "S"}
+    assert flaketui("gate", "report.json").exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("stop_reason", "config", "expected"),
+    [("content_filter", {}, "E"), ("max_tokens", {}, "E"), ("max_tokens", {"max_tokens": 9}, "P")],
+)
+def test_an_answer_that_is_not_whole_does_not_pass(stop_reason, config, expected):
+    sample = inspect_sample()
+    sample["output"]["choices"][0]["stop_reason"] = stop_reason
+    assert outcomes(read(inspect_log(sample, model_generate_config=config))) == {"t::a": expected}
+
+
+@pytest.mark.parametrize(
+    ("names", "is_numbered", "own_repeat", "is_whole"),
+    [
+        ("aaabbbc", True, None, False),
+        ("aaabbbc", False, None, False),
+        ("aaab", False, None, False),
+        ("aaabbbc", True, 1, True),
+        ("aabbccc", False, 4, False),
+        ("aaaabbcc", False, None, True),
+    ],
+)
+def test_promptfoo_rows_that_stop_within_a_test_are_incomplete(
+    names, is_numbered, own_repeat, is_whole
+):
+    rows = [promptfoo_row(name, testIdx=index) for index, name in enumerate(names)]
+    for index, row in enumerate(rows):
+        row["repeatIndex"] = names[:index].count(names[index]) if is_numbered else None
+        row["testCase"]["options"] = {"repeat": own_repeat if names[index] == "c" else None}
+    assert (load([records(rows)]).results.runs[0].incomplete is None) == is_whole
+
+
+def test_a_promptfoo_test_without_assertions_is_no_pass():
+    row = promptfoo_row(gradingResult={"pass": True, "reason": "No assertions"})
+    assert outcomes(read(promptfoo(row))) == {"greet": "S"}
+
+
+@pytest.mark.parametrize("has_groups", [True, False])
+def test_promptfoo_tests_whose_vars_were_stripped_stay_apart(has_groups):
+    rows = [promptfoo_row(checks=[index < 2], testIdx=index, testCase={}) for index in range(4)]
+    for index, row in enumerate(rows):
+        row["repeatGroupId"] = f"test-{index // 2}" if has_groups else None
+    loaded = read(promptfoo(*rows) | {"runtimeOptions": {"repeat": 2}})
+    assert list(outcomes(loaded).values()) == ["PP", "FF"]
+
+
+@pytest.mark.parametrize(
+    ("more", "expected"),
+    [
+        ({"success": False, "expectationsData": {"success": False, "error": "503"}}, "E"),
+        ({"success": False, "expectationsData": {"success": False}}, "F"),
+        ({"success": False, "classifications": [{"name": "tone", "error": "503"}]}, "E"),
+        ({"metricsData": [{"name": "Tone", "flaky": True, "error": "503"}]}, "P"),
+        (
+            {"success": None, "metricsData": [{"name": "Tone", "flaky": True, "score": 0}]},
+            "S",
+        ),
+    ],
+)
+def test_deepeval_s_other_graders(more, expected):
+    assert outcomes(read(deepeval(deepeval_case() | more))) == {"test_a": expected}
+
+
+@pytest.mark.parametrize(("threshold", "expected"), [(0.2, "PF"), (0.4, "PP"), (None, "FF")])
+def test_a_chosen_metric_keeps_the_direction_of_its_verdicts(threshold, expected):
+    cases = [deepeval_case(score=score, threshold=0.5) for score in (0.1, 0.3)]
+    loaded = read(deepeval(*cases), scorer="Tone", threshold=threshold)
+    assert outcomes(loaded) == {"test_a": expected}
+
+
 def test_deepeval_joins_repeats_but_not_parameters():
     loaded = read(
         deepeval(

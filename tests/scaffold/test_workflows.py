@@ -71,6 +71,20 @@ def test_any_command_s_quarantined_tests_are_retried(
     assert job.failed == failed, job.log
 
 
+def test_a_quarantined_pytest_failure_hides_no_other_reason_to_fail(flaketui, github, tmp_path):
+    write("test_it.py", "def test_a():\n    pass\ndef test_q():\n    assert False\n")
+    write("quarantine.toml", entry("test_it::test_q", floor=0))
+    flaketui("init")
+    actions = Actions(github, tmp_path)
+    fails_the_run = "def pytest_unconfigure():\n    raise SystemExit(1)\n"
+    for run, (conftest, failed) in enumerate([("", []), (fails_the_run, ["Gate"])], 1):
+        write("conftest.py", conftest)
+        commit()
+        actions.start(run, "push")
+        job = actions.play("tests")
+        assert job.failed == failed, job.log
+
+
 @pytest.mark.parametrize("host", ["github.com", "git.example.com"])
 def test_a_re_run_does_not_forget_a_red_test(flaketui, github, tmp_path, host):
     git("remote", "add", "origin", f"https://{host}/acme/shop")  # init reads it; nothing calls it

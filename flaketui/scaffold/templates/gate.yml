@@ -26,4 +26,6 @@
     # A pull request is checked out as a merge, whose first parent is its base.
     if [[ $GITHUB_EVENT_NAME == pull_request ]]; then arguments+=(--base HEAD^); fi
     flaketui gate "${arguments[@]}"
+    # The tests' step has excused the quarantine already, so any exit left has another cause.
+    [[ $RUNNER_EXIT == 0 ]] || { echo "::error::The tests exited $RUNNER_EXIT. See their step."; exit 1; }
 %%remember%%

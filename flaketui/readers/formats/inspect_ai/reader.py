@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from flaketui.model.results import Run
 from flaketui.model.trial import Trial
+from flaketui.model.words import some_of
 from flaketui.readers import json_text, related_logs
 from flaketui.readers.case_names import disambiguated, name_from
 from flaketui.readers.formats.inspect_ai.samples import ReadSample, Sample, read_sample
@@ -100,7 +101,7 @@ def read(source: Source) -> Iterator[Batch]:
     if not samples and header.status == "success":
         raise source.error("it has no samples", f"Leave out --no-log-samples. {RUN_AGAIN}")
     run = _run(source, header, samples)
-    scored = scored_batch(source, run, _rows(samples, spec)).trials
+    scored = scored_batch(source, run, _rows(source, samples, spec)).trials
     trials = [_if_whole(*each, header) for each in zip(scored, samples, strict=True)]
     references = [_reference(*each) for each in zip(trials, samples, strict=True)]
     if samples and all(each.uuid for each in samples):
@@ -155,7 +156,7 @@ def _shortfall(header: _Header, held: int) -> str | None:
     return holds if held < planned and not stopped_on_purpose else None
 
 
-def _rows(samples: list[ReadSample], spec: _Eval) -> list[Row]:
+def _rows(source: Source, samples: list[ReadSample], spec: _Eval) -> list[Row]:
     """Return the samples' rows, with what only the whole log shows: ids, and kinds of scorer."""
     scores = [each.row.trial.scores or {} for each in samples]
     # Ones and zeros could be counts, but not if the task reports their accuracy.
@@ -165,9 +166,16 @@ def _rows(samples: list[ReadSample], spec: _Eval) -> list[Row]:
         if re.search(r'[/"]accuracy"', as_text(scorer.metrics) or "")
         and all(each.get(scorer.name) in (None, 0, 1) for each in scores)
     }
+    graded = {name for each in scores for name, score in each.items() if score is not None}
+    labels = {name for each in samples for name in each.labels} - graded
+    if labels:
+        source.notes.append(f"Not used, being words and no grades: {some_of(sorted(labels))}.")
     rows = []
     for sample, name in zip(samples, _names(samples, spec.dataset), strict=True):
         trial = replace(sample.row.trial, case=f"{spec.task}::{name}", file=spec.task_file)
+        if trial.scores:
+            kept = {key: score for key, score in trial.scores.items() if key not in labels}
+            trial = replace(trial, scores=kept)
         rows.append(sample.row._replace(trial=trial, pass_fail=sample.row.pass_fail | accuracies))
     return rows
 

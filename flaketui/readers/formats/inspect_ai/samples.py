@@ -14,7 +14,11 @@ from flaketui.readers.json_text import Part, as_text
 from flaketui.readers.outages import is_outage
 from flaketui.readers.scoring import Row
 
-_GRADES = {"c": 1.0, "yes": 1.0, "true": 1.0, "p": 0.5, "i": 0.0, "n": 0.0, "no": 0.0, "false": 0.0}
+_GRADES = {
+    **dict.fromkeys(("c", "yes", "true", "pass", "correct"), 1.0),
+    **dict.fromkeys(("i", "n", "no", "false", "fail", "incorrect"), 0.0),
+    "p": 0.5,
+}
 _SCORER_FAILED = ("grader_failed", "scoring_failed")
 _UNGRADED = "Grade not found in model output"  # older versions score this as incorrect
 _CUT_SHORT = ("max_tokens", "model_length")
@@ -107,13 +111,14 @@ class ReadSample(NamedTuple):
     uuid: str | None
     is_cached: bool
     is_invalid: bool
+    labels: set[str]  # the scores that are words, and no grade
     stop_reason: str | None
 
 
 def read_sample(sample: Sample, model: str | None, scores_on_error: bool) -> ReadSample:
     """Read a sample of a run of this model. Its trial's id is still only the sample's."""
     choice = sample.output.choices[0] if sample.output and sample.output.choices else None
-    scores, pass_fail = _scores(sample)
+    scores, pass_fail, labels = _scores(sample)
     trial = replace(_trial(sample, model, choice), scores=scores or None)
     row = Row(trial, has_verdict=False, pass_fail=pass_fail)
     if sample.error is not None:
@@ -128,6 +133,7 @@ def read_sample(sample: Sample, model: str | None, scores_on_error: bool) -> Rea
         sample.uuid,
         any(call.cache == "read" and call.model == model for call in sample.model_calls),
         sample.invalidation is not None,
+        labels,
         choice.stop_reason if choice else None,
     )
 
@@ -172,10 +178,10 @@ def _trial(sample: Sample, model: str | None, choice: _Choice | None) -> Trial:
     )
 
 
-def _scores(sample: Sample) -> tuple[dict[str, float | None], set[str]]:
-    """Return every score by name, and the names of those that are a pass or a failure."""
+def _scores(sample: Sample) -> tuple[dict[str, float | None], set[str], set[str]]:
+    """Return every score by name, and the names of the pass/fail ones and of the labels."""
     scores: dict[str, float | None] = {}
-    pass_fail = set()
+    pass_fail, labels = set(), set()
     for scorer, score in (sample.scores or {}).items():
         if score.reason == "excluded":
             continue
@@ -188,7 +194,9 @@ def _scores(sample: Sample) -> tuple[dict[str, float | None], set[str]]:
                 pass_fail.add(name)
             else:
                 scores[name] = _number(value)
-    return scores, pass_fail
+                if isinstance(value, str) and scores[name] is None:
+                    labels.add(name)
+    return scores, pass_fail, labels
 
 
 def _parts(scorer: str, value: Any) -> dict[str, Any]:

@@ -21,8 +21,8 @@ _JUDGED = (
 )
 # Most graders do not flag an outage, but give the provider's error as their reason for failing.
 _PROVIDER_ERROR = re.compile(
-    r"(?:[\w ]{0,30}API (?:call |response )?error|Rate limit exceeded|Could not perform remote)\b"
-    r"|No output$"
+    r"(?:[A-Zx]\w+ ){0,3}API (?:call |response )?error[: ]"
+    r"|Rate limit exceeded|Could not perform remote grading|No output$"
 )
 # These graders state their measure in every real verdict, so any other reason is an outage.
 _MEASURES = {
