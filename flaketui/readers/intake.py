@@ -17,7 +17,7 @@ from flaketui.model.errors import FlaketuiError, file_error
 from flaketui.model.results import Results, Run
 from flaketui.readers import registry, unread
 from flaketui.readers.copies import MADE_FROM_OTHERS, Copies
-from flaketui.readers.id_collisions import EarlierReports
+from flaketui.readers.id_collisions import IdCollisions
 from flaketui.readers.loaded import Loaded
 from flaketui.readers.reader import Reader
 from flaketui.readers.source import COUNTED_ONCE, HEAD_BYTES, Scoring, Source
@@ -62,7 +62,7 @@ class Intake:
         self._pulled: dict[Path, PulledRun | None] = {}
         self._incomplete_ci_runs: set[str] = set()
         self._models: dict[tuple[str, str], str] = {}
-        self._earlier: dict[str, EarlierReports] = defaultdict(EarlierReports)
+        self._collisions = IdCollisions()
         self._reports = 0
 
     def take_file(self, path: Path, label: str, is_named: bool) -> bool:
@@ -75,6 +75,10 @@ class Intake:
         if self._reports > reports:
             self._loaded.files.append(path)
         return self._reports > reports or len(self._loaded.unreadable) > faults
+
+    def finish(self) -> None:
+        """Settle what only all the files together can show."""
+        self._collisions.settle(self._loaded)
 
     @contextlib.contextmanager
     def _errors_recorded(
@@ -169,7 +173,6 @@ class Intake:
             return
         copies = self._copies[source.label, download.run.name if download else None]
         source.earlier_parts = copies.identities
-        source.earlier_reports = self._earlier[source.label]
         is_retry = bool(download and download.artifact.retry) or _is_bazel_retry(source.path)
         _store(reader, source, results, is_retry)
         runs = results.runs[first_run:]
@@ -187,6 +190,8 @@ class Intake:
             loaded.summaries.add(source.path)
         if download:
             self._date_from_ci(runs, download.run)
+        if source.test_files is not None:
+            self._collisions.note(source, runs[0], first_run)
         if source.subject:
             task, model = source.subject
             if self._models.setdefault((source.label, task), model) != model:

@@ -88,6 +88,7 @@ def _load(
         else:
             loaded.empty_paths.append(argument)
     _expand_short_commits(runs)
+    intake.finish()
     loaded.results.count_expected_failures()
     return loaded
 
@@ -99,6 +100,7 @@ def load_files(files: Iterable[Path]) -> Loaded:
     intake = Intake(loaded, Scoring(), lambda _: None)
     for path in files:
         intake.take_file(path, label="", is_named=False)
+    intake.finish()
     return loaded
 
 

@@ -56,10 +56,10 @@ def as_attempts(trials: list[Trial]) -> list[Trial]:
 
 def with_retries_marked(trials: list[Trial]) -> list[Trial]:
     """Mark the repeats of a failed test as retries, unless passing tests ran as often."""
-    places: dict[str, list[int]] = defaultdict(list)
+    places: dict[tuple[str, str | None], list[int]] = defaultdict(list)
     for place, trial in enumerate(trials):
         if trial.origin == "planned":
-            places[trial.case].append(place)
+            places[trial.case, trial.file].append(place)
     repeat_counts = {
         len(own)
         for own in places.values()
@@ -101,13 +101,13 @@ def without_addresses(trials: list[Trial]) -> list[Trial]:
 
 def unexplained_repeats(trials: list[Trial]) -> list[str]:
     """Return ids with mixed outcomes that are neither retries nor repeats of the whole suite."""
-    outcomes: dict[str, list[str]] = defaultdict(list)
+    outcomes: dict[tuple[str, str | None], list[str]] = defaultdict(list)
     for trial in trials:
         if trial.origin == "planned" and not trial.not_a_test:
-            outcomes[trial.case].append(trial.outcome)
+            outcomes[trial.case, trial.file].append(trial.outcome)
     is_uneven = len({len(own) for own in outcomes.values()}) > 1
     return [
         case
-        for case, own in outcomes.items()
+        for (case, _), own in outcomes.items()
         if len(set(own)) > 1 and (is_uneven or own[0] == "skip")
     ]

@@ -15,7 +15,6 @@ from flaketui.fileio.times import parse_iso_time
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.results import Run
 from flaketui.model.text import short_path
-from flaketui.readers.id_collisions import EarlierReports
 
 if TYPE_CHECKING:
     from flaketui.readers.archives import Archive
@@ -45,7 +44,6 @@ class Source:
     reopen: Callable[[], BinaryIO]
     archived_crc: int | None = None
     is_named: bool = False  # by the user, rather than found in a folder or a zip
-    earlier_reports: EarlierReports = field(default_factory=EarlierReports)  # of the same label
     archive: "Archive | None" = None  # its members, if the file is a zip
     json_cache: tuple[Any, bool] | None = None  # kept by `json_text`, so that it parses once
     earlier_parts: Container[Hashable] = frozenset()  # of other files, for `repeats`
@@ -55,6 +53,8 @@ class Source:
     identity: Hashable = None  # the same for two exports of one run
     subject: tuple[str, str] | None = None  # a task, and the model that the whole file tried on it
     is_scored: bool = False  # its scores decided some outcomes, so `scoring` applied
+    test_files: dict[str, str] | None = None  # by id. Only a test runner's report has it.
+    unplaced_ids: set[str] = field(default_factory=set)  # those that are only a test's title
     is_summary: bool = False  # flaketui wrote it from other results
     counted: int = 0
     blank_lines: int = 0

@@ -10,10 +10,11 @@ from msgspec.structs import replace
 
 from flaketui.model.text import clip
 from flaketui.model.trial import Outcome, Trial
-from flaketui.readers import id_collisions, json_text
+from flaketui.readers import json_text
 from flaketui.readers.failures import as_fields, parse_failure
 from flaketui.readers.formats.junit.playwright import MEANT_SKIPS, NEVER_RAN
 from flaketui.readers.formats.junit.suite import SETUP_PHRASE, is_script, stopped_early
+from flaketui.readers.id_collisions import with_files_as_suites
 from flaketui.readers.json_text import CamelPart, as_text, shaped
 from flaketui.readers.reader import Batch
 from flaketui.readers.repeats import (
@@ -102,11 +103,7 @@ def read(source: Source) -> Iterator[Batch]:
         trials = with_repeats_joined(trials)
     elif tool in _NEVER_REPEAT and all(trial.file for trial in trials):
         trials = numbered_apart(trials)
-    shared = id_collisions.in_one_report(trials, may_repeat=tool not in _NEVER_REPEAT)
-    shared += source.earlier_reports.namesakes({t.case: t.file for t in trials if t.file}, run.time)
-    if shared:
-        source.notes.append(id_collisions.warning(shared))
-    yield Batch(run, trials)
+    yield Batch(run, with_files_as_suites(source, trials, tool in _NEVER_REPEAT))
 
 
 def _attempts(source: Source, test: _Test, tool: str, case: str, variant: str) -> list[Trial]:

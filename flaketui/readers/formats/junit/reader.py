@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element
 from flaketui.fileio import limits
 from flaketui.model.results import Run
 from flaketui.model.trial import Trial
-from flaketui.readers import id_collisions, xml_text
+from flaketui.readers import xml_text
 from flaketui.readers.formats.junit.ctest import CTestSuite
 from flaketui.readers.formats.junit.dotnet import DotNetSuite
 from flaketui.readers.formats.junit.go import GoSuite
@@ -23,6 +23,7 @@ from flaketui.readers.formats.junit.suite import FAILURES, Suite, shows_a_failur
 from flaketui.readers.formats.junit.summary import SummarySuite
 from flaketui.readers.formats.junit.vitest import VitestSuite
 from flaketui.readers.formats.junit.xmlrunner import XmlRunnerSuite
+from flaketui.readers.id_collisions import with_files_as_suites
 from flaketui.readers.reader import Batch
 from flaketui.readers.repeats import without_addresses
 from flaketui.readers.source import COUNTED_ONCE, RUN_AGAIN, Source, time_if_any
@@ -61,7 +62,7 @@ def read(source: Source) -> Iterator[Batch]:
         raise source.error("its root is not <testsuites> or <testsuite>", RUN_AGAIN)
     run = source.new_run()
     trials: list[Trial] = []
-    dialects = set()
+    writes_tests_once = False
     for suite in _suites(source, run, root):
         run.time = run.time or _time(suite.element.get("timestamp"))
         own = suite.trials() + suite.own_failure()
@@ -72,14 +73,13 @@ def read(source: Source) -> Iterator[Batch]:
         else:
             _check_totals(suite, own)
             trials += without_addresses(own)
-        dialects.add(type(suite))
-    _note_shared_ids(source, run, dialects, trials)
+        writes_tests_once |= suite.writes_tests_once
     if root.get("name", "").lower().startswith("promptfoo"):
         source.notes.append(
             "promptfoo's JUnit export does not say which rows repeat one test. "
             "Give flaketui its JSON: promptfoo eval -o results.json"
         )
-    yield Batch(run, trials)
+    yield Batch(run, with_files_as_suites(source, trials, writes_tests_once))
 
 
 def _time(text: str | None) -> datetime | None:
@@ -118,20 +118,6 @@ def _suites(source: Source, run: Run, root: Element) -> Iterator[Suite]:
         dialect = next(each for each in _DIALECTS if each.is_its_dialect(root, element))
         file = element.get("file") or spec_file
         yield dialect(source, run, root, element, name, titles, file, testcases)
-
-
-def _note_shared_ids(
-    source: Source, run: Run, dialects: set[type[Suite]], trials: list[Trial]
-) -> None:
-    runner = any(each.writes_tests_once for each in dialects)
-    if not (runner or [trial for trial in trials if trial.file]):
-        return  # other runners' ids say where a test is, and may be repeated
-    files = {trial.case: trial.file for trial in trials}
-    shared = id_collisions.in_one_report(trials, not runner) if len(files) < len(trials) else []
-    if earlier := source.earlier_reports.namesakes(files, run.time):
-        shared += set(earlier).difference(trial.case for trial in trials if trial.not_a_test)
-    if shared:
-        source.notes.append(id_collisions.warning(shared, is_jest=JestSuite in dialects))
 
 
 def _is_copy(suite: Suite, trials: list[Trial]) -> bool:
