@@ -1,4 +1,4 @@
-"""What the user should know before a run, and what it came to."""
+"""Warnings before a run, and its totals afterwards."""
 
 import re
 from collections import Counter
@@ -12,27 +12,31 @@ from flaketui.runner.suite.settings import Prices, Settings
 from flaketui.runner.suite.tool_checks import find_typo
 
 _MOVING_ALIAS = re.compile(r"(openai|anthropic)/.*[-:@/_]latest")
-_VENDOR = re.compile(r"(openai|anthropic)/")
-_PINNED = re.compile(r"\d{4}-?\d\d-?\d\d|-\d{3,4}(-|$)|@|\.gguf$")
+# Later generations of both vendors' models have no dates in their ids, and are pinned without.
+_UNDATED_ALIAS = re.compile(
+    r"openai/(gpt-([34]|5(\.[0-5])?(-|$))|o\d)|anthropic/claude-(3|[a-z]+-4(-[0-5])?$)"
+)
+_DATED = re.compile(r"\d{4}-?\d\d-?\d\d|-\d{4}(-|$)")
 
 
 def before_run(provider: str, settings: Settings) -> Iterator[str]:
+    """Yield warnings about settings that make a run's results less trustworthy."""
     if _MOVING_ALIAS.match(provider):
         yield (
             f"{provider} is an alias that moves, so results can change when nothing of yours "
-            "has. Name a dated version."
+            "has. Name a fixed version."
         )
-    if any(
-        table.get("seed") is not None for table in (settings.params, settings.http.request or {})
-    ):
+    sent = {**settings.params, **(settings.http.request or {})}
+    if sent.get("seed") is not None:
         yield "A fixed seed makes trials alike, which hides flakiness. Delete seed from the suite."
 
 
 def on_judge(judge: str, provider: str | None = None) -> Iterator[str]:
-    if _VENDOR.match(judge) and (_MOVING_ALIAS.match(judge) or not _PINNED.search(judge)):
+    """Yield warnings about the choice of judge."""
+    if _MOVING_ALIAS.match(judge) or (_UNDATED_ALIAS.match(judge) and not _DATED.search(judge)):
         yield (
             f"The judge {judge} is not pinned, so verdicts can change when the product has not. "
-            "Name a dated version."
+            "Name a fixed version."
         )
     if judge == provider:
         yield f"{judge} judges its own answers, and models favour their own. Name another judge."
@@ -40,7 +44,7 @@ def on_judge(judge: str, provider: str | None = None) -> Iterator[str]:
 
 @dataclass
 class Totals:
-    """Tokens are those paid for now. The rest covers the whole results file."""
+    """A run's totals. Tokens count only its new trials, and the rest counts all of them."""
 
     input_tokens: int = 0
     output_tokens: int = 0
@@ -65,24 +69,27 @@ class Totals:
             self.uncounted += lacks_tokens and trial.output is not None
 
     def spending(self, prices: Prices | None) -> str | None:
+        """Say how many tokens the run used and what they cost, if that is known."""
         if not self.input_tokens and not self.output_tokens:
             return None
-        said = f"Used {self.input_tokens:,} input and {self.output_tokens:,} output tokens"
+        summary = f"Used {self.input_tokens:,} input and {self.output_tokens:,} output tokens"
         if prices:
             cost = (self.input_tokens * prices.input + self.output_tokens * prices.output) / 1e6
-            amount = "under 0.0001" if 0 < cost < 0.0001 else f"{cost:,.{2 if cost >= 1 else 4}f}"
-            said += f", which cost {amount} at the suite's prices"
+            decimals = 2 if cost >= 1 else 4
+            amount = "under 0.0001" if 0 < cost < 0.0001 else f"{cost:,.{decimals}f}"
+            summary += f", which cost {amount} at the suite's prices"
         if self.uncounted:
-            said += f", not counting {count(self.uncounted, 'answer')} that gave no usage"
-        return f"{said}."
+            summary += f", not counting {count(self.uncounted, 'answer')} that gave no usage"
+        return f"{summary}."
 
     def warnings(self) -> Iterator[str]:
+        """Yield the warnings that only the finished run can show."""
         for role, seen in (("served model", self.models), ("judge", self.judges)):
             if len(seen) > 1:
                 served = [f"{name} ({count(trials, 'trial')})" for name, trials in seen.items()]
                 yield f"The {role} changed during the run: {some_of(served)}."
-        if slip := find_typo(self.checked_tools, self.called_tools):
-            name, meant = (one_line(each, 80) for each in slip)
+        if typo := find_typo(self.checked_tools, self.called_tools):
+            name, meant = (one_line(each, 80) for each in typo)
             yield f'A check names the tool {name}, which no trial called. Did you mean "{meant}"?'
         if self.truncated:
             yield (

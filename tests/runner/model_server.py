@@ -86,7 +86,8 @@ class _Handler(BaseHTTPRequestHandler):
         headers = {name.lower(): value for name, value in self.headers.items()}
         server = self.server
         with server.changed:
-            server.seen.append(Seen(self.path, headers, json.loads(data), time.monotonic()))
+            self.body = json.loads(data)
+            server.seen.append(Seen(self.path, headers, self.body, time.monotonic()))
             act = server.script.pop(0) if len(server.script) > 1 else server.script[0]
             server.changed.notify_all()
         act(self)

@@ -7,11 +7,7 @@ import pytest
 
 from flaketui.experiments.jobs import Job
 from flaketui.experiments.suite_run import SuiteRun
-from flaketui.fileio.redaction import Secrets
 from flaketui.model.errors import FlaketuiError
-from flaketui.runner.providers.base import ProviderContext
-from flaketui.runner.providers.http import vendor_access
-from flaketui.runner.providers.user_threads import UserThreads
 from flaketui.runner.suite.loading import load_suite
 from flaketui.runner.suite.selection import Choice
 from flaketui.store.runs import Recipe
@@ -95,12 +91,3 @@ async def test_a_child_runs_a_whole_plan_and_resumes_it(server):
     ) as trials:
         assert [trial.case async for trial in trials] == ["a/1", "a/1", "b", "b"]
     assert (header()["selection"], header()["plan"]["runs"], len(saved())) == ("--set smoke", 2, 4)
-
-
-def test_only_the_vendor_s_own_server_needs_a_key(flaketui, server, monkeypatch):
-    monkeypatch.delenv("OPENAI_API_KEY")
-    assert flaketui("run", suite()).exit_code == 0
-    assert "authorization" not in server.seen[0].headers
-    around = ProviderContext(load_suite(Path("suite.json")), [], UserThreads(), Secrets())
-    with pytest.raises(FlaketuiError, match="NO_VENDOR_API_KEY is not set"):
-        vendor_access("NO_VENDOR", server.url, "/chat", around)

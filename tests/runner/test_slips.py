@@ -61,7 +61,7 @@ def test_an_answer_that_a_filter_emptied_is_no_pass(flaketui, server):
 def test_a_path_to_the_answer_that_never_fits_stops_the_run(flaketui, server):
     suite(provider=server.url, runs=100, concurrency=1, http={"answer": "reply.text"})
     done = flaketui(*RUN)
-    assert (done.exit_code, len(server.seen), "http.answer" in done.stderr) == (2, 12, True)
+    assert (done.exit_code, len(server.seen), "http.answer" in done.stderr) == (2, 5, True)
 
 
 def test_an_outage_that_spares_a_trial_is_still_pointed_out(flaketui, server):

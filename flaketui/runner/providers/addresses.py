@@ -7,19 +7,21 @@ from collections.abc import Mapping
 
 import httpx
 
-from flaketui.fileio.redaction import Secrets, sounds_secret
+from flaketui.fileio.redaction import remember, sounds_secret
 from flaketui.model.errors import FlaketuiError
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _LAST_PORT = 65_535
 
 
-def expand(template: str, secrets: Secrets) -> str:
+def expand(template: str) -> str:
+    """Replace each ${NAME} by that environment variable, whose value is hidden from then on."""
+
     def value(found: re.Match[str]) -> str:
         text = os.environ.get(found[1], "").strip()
         if not text:
             raise FlaketuiError(f"{found[1]} is not set", "Set that environment variable.")
-        secrets.add(text)
+        remember(text)
         return text
 
     for name in re.findall(r"\$([A-Z][A-Z0-9_]+)", template):
@@ -29,7 +31,7 @@ def expand(template: str, secrets: Secrets) -> str:
 
 
 def refuse_written_keys(url: str) -> None:
-    """A provider's name is shown, and stored with the run."""
+    """Refuse a URL with a key in it, because a provider's name is shown and stored."""
     written = [
         value for name, value in re.findall(r"[?&]([^=&]*)=([^&]*)", url) if sounds_secret(name)
     ]
@@ -39,7 +41,8 @@ def refuse_written_keys(url: str) -> None:
         raise FlaketuiError("the URL seems to hold a key", fix)
 
 
-def parse_url(text: str, secrets: Secrets) -> httpx.URL:
+def parse_url(text: str) -> httpx.URL:
+    """Parse an HTTP address, and hide any key in it from then on."""
     fix = "Write it like https://example.com/v1."
     try:
         url = httpx.URL(text)
@@ -48,11 +51,11 @@ def parse_url(text: str, secrets: Secrets) -> httpx.URL:
     except (httpx.InvalidURL, ValueError):
         raise FlaketuiError("this is not an HTTP address", fix) from None
     if url.userinfo:
-        secrets.add(url.password or url.username)
-        secrets.add(base64.b64encode(f"{url.username}:{url.password}".encode()).decode())
+        remember(url.password or url.username)
+        remember(base64.b64encode(f"{url.username}:{url.password}".encode()).decode())
     for name, value in url.params.multi_items():
         if sounds_secret(name):
-            secrets.add(value)
+            remember(value)
     return url
 
 
@@ -61,10 +64,11 @@ def without_keys(url: httpx.URL) -> str:
     return str(url.copy_with(username="", password="", params=tuple(params)))
 
 
-def checked_headers(headers: Mapping[str, str], secrets: Secrets) -> dict[str, str]:
+def checked_headers(headers: Mapping[str, str]) -> dict[str, str]:
+    """Refuse headers that cannot be sent, and hide the keys in the others from then on."""
     for name, value in headers.items():
         if sounds_secret(name):
-            secrets.add(value.rpartition(" ")[2])  # without the "Bearer"
+            remember(value.rpartition(" ")[2])  # without the "Bearer"
         if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII):
             raise FlaketuiError(f'"{name}" cannot be the name of a header', "Correct it.")
         if not (value.isascii() and value.isprintable()):

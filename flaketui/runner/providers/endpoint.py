@@ -2,35 +2,41 @@
 
 import json
 import re
-from typing import Any
+from typing import Any, Self
 
+import httpx
 import msgspec
 
 from flaketui.model.errors import FlaketuiError, located
 from flaketui.runner.providers.addresses import expand, parse_url, refuse_written_keys
 from flaketui.runner.providers.base import ProviderContext
+from flaketui.runner.providers.endings import with_ending
 from flaketui.runner.providers.http import HttpProvider
-from flaketui.runner.providers.http_errors import dig
+from flaketui.runner.providers.json_paths import dig, text_at
 from flaketui.runner.providers.python import reported_call
 from flaketui.runner.suite.exchange import NoAnswer, Reply, Request, ToolCall
 from flaketui.runner.suite.templates import fill, names_in
 
 
 class Endpoint(HttpProvider):
-    def __init__(self, address: str, context: ProviderContext) -> None:
+    """Posts the suite's `http.request` to a URL, and reads the answer at `http.answer`."""
+
+    @classmethod
+    async def open(cls, name: str, context: ProviderContext) -> Self:
         try:
-            refuse_written_keys(address)
-            url = parse_url(expand(address, context.secrets), context.secrets)
+            refuse_written_keys(name)
+            url = parse_url(expand(name))
         except FlaketuiError as error:
             raise FlaketuiError(error.problem, error.fix, place="provider") from None
+        return cls(url, context)
+
+    def __init__(self, url: httpx.URL, context: ProviderContext) -> None:
         settings = context.suite.settings
+        self.answer_path = settings.http.answer or "output"
         self._template = settings.http.request or {"prompt": "{{prompt}}"}
-        self._path = settings.http.answer or "output"
-        self._steps = _steps(self._path)
-        self._steps_to_tools = _steps(settings.http.tools) if settings.http.tools else None
-        super().__init__(
-            url, {}, [self._template, self._path, *(self._steps_to_tools or ())], context
-        )
+        self._answer_at = _parse_path(self.answer_path)
+        self._tools_at = _parse_path(settings.http.tools or "")
+        super().__init__(url, {}, [self._template, self.answer_path, *self._tools_at], context)
         self._refuse_unsent_cases(context)
         self.takes_system = "system" in names_in(self._template)
         self.advice = []
@@ -38,10 +44,6 @@ class Endpoint(HttpProvider):
             self.advice.append("http.request has no {{system}}, so the system prompt is not sent.")
         if settings.tools:
             self.advice.append("An endpoint runs its own tools, so it does not get the suite's.")
-
-    @property
-    def answer_path(self) -> str:
-        return self._path
 
     def body(self, request: Request) -> object:
         ours = {
@@ -51,19 +53,21 @@ class Endpoint(HttpProvider):
         }
         return {**self._params, **fill(self._template, {**request.vars, **ours})}
 
-    def reply(self, document: Any) -> Reply | None:
-        found = dig(document, *self._steps)
+    def reply(self, document: Any, request: Request) -> Reply | None:
+        found = dig(document, *self._answer_at)
         if found is None:
             return None
         text = found if isinstance(found, str) else json.dumps(found, ensure_ascii=False)
-        listed = dig(document, *self._steps_to_tools) if self._steps_to_tools else None
+        listed = dig(document, *self._tools_at) if self._tools_at else None
         try:
             calls = msgspec.convert(listed, list[str | ToolCall] | None)
         except msgspec.ValidationError as error:
             raise NoAnswer(f"http.tools leads to no list of tool calls ({error})") from None
-        return Reply(text, None if calls is None else tuple(map(reported_call, calls)))
+        reply = Reply(text, None if calls is None else tuple(map(reported_call, calls)))
+        return with_ending(reply, _ending_in(document), {**self._params, **self._template})
 
     def _refuse_unsent_cases(self, context: ProviderContext) -> None:
+        """Refuse a case that the template would not send whole, or that could not be checked."""
         names = names_in(self._template)
         for case in context.cases:
             with located(context.suite.path, f'http.request, for case "{case.id}"'):
@@ -74,11 +78,18 @@ class Endpoint(HttpProvider):
                     raise FlaketuiError("the prompt would not be sent", "Add {{prompt}}.")
                 if "max_turns" in case.checks:
                     raise FlaketuiError("an endpoint's turns are unknown", "Delete max_turns.")
-                if case.checks_tools and not self._steps_to_tools:
+                if case.checks_tools and not self._tools_at:
                     fix = "Set http.tools to the path of their list in its reply."
                     raise FlaketuiError("the endpoint's tool calls would be unknown", fix)
 
 
-def _steps(path: str) -> list[str | int]:
+def _ending_in(document: Any) -> str | None:
+    """Return why the answer ended, if the endpoint passes that on as the vendors write it."""
+    paths = (("finish_reason",), ("stop_reason",), ("choices", 0, "finish_reason"))
+    return next(filter(None, (text_at(document, *path) for path in paths)), None)
+
+
+def _parse_path(path: str) -> list[str | int]:
+    """Parse a path such as replies.0.text or $.replies[0].text."""
     steps = re.findall(r"[^.\[\]]+", path.removeprefix("$"))
     return [int(step) if re.fullmatch("[0-9]{1,9}", step) else step for step in steps]

@@ -1,48 +1,66 @@
 """What the providers that post JSON have in common."""
 
 import json
-import os
 from abc import abstractmethod
+from collections import Counter
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any
 
 import httpx
-import msgspec
 
 from flaketui import __version__
 from flaketui.fileio.redaction import sounds_secret
 from flaketui.model.errors import FlaketuiError, located
-from flaketui.runner.providers.addresses import checked_headers, expand, parse_url, without_keys
+from flaketui.runner.providers.addresses import checked_headers, expand, without_keys
 from flaketui.runner.providers.base import Provider, ProviderContext
-from flaketui.runner.providers.http_errors import dig, excerpt, refusal
+from flaketui.runner.providers.http_errors import Refusal, excerpt
+from flaketui.runner.providers.json_paths import dig
 from flaketui.runner.suite.exchange import NoAnswer, Reply, Request, TryAgain
 from flaketui.runner.suite.user_code import describe_error
 
 _HEADERS = {"content-type": "application/json", "user-agent": f"flaketui/{__version__}"}
-_MISSHAPEN_TO_STOP = 12  # such replies are paid for
+# A run stops when its first calls all fail alike. They are one for each case, within these limits.
+_FEWEST_FIRST_CALLS = 5
+_MOST_FIRST_CALLS = 12
+
+
+class _MayBeTheSetup(NoAnswer):
+    """An error of one trial, unless the first calls all have the same `status`."""
+
+    def __init__(self, reason: str, status: int, fix: str) -> None:
+        super().__init__(reason)
+        self.status = status
+        self.fix = fix
 
 
 class HttpProvider(Provider):
+    """Posts one JSON document for each request. A subclass writes it, and reads the reply.
+
+    Attributes:
+        answer_path: Where in a reply the answer is expected, for the message when it is not.
+        key_fix: What to tell the user if the server refuses the key.
+    """
+
+    answer_path: str
+    key_fix = "Check the key in your environment, and what it may use."
+
     def __init__(
-        self, url: httpx.URL, headers: Mapping[str, str], shape: object, context: ProviderContext
+        self, url: httpx.URL, headers: Mapping[str, str], identity: object, context: ProviderContext
     ) -> None:
-        """`shape` is whatever else decides its answers."""
+        """`identity` is whatever decides its answers, besides the URL and the suite's headers."""
         settings = context.suite.settings
-        self._secrets = context.secrets
         self._params = settings.params
         self._url = url
-        written = {name.lower(): value for name, value in settings.http.headers.items()}
-        for name, value in headers.items():
-            if not (value.isascii() and value.isprintable()):
-                problem = f"the API key, sent as {name}, holds a character that no header can"
-                raise FlaketuiError(problem, "Copy it into its environment variable again.")
         with located(context.suite.path, "http.headers"):
-            own = {name: expand(value, self._secrets) for name, value in written.items()}
-            self._headers = checked_headers({**_HEADERS, **headers, **own}, self._secrets)
-        plain = {name: value for name, value in own.items() if not sounds_secret(name)}
-        self.identity = [without_keys(url), plain, shape]
-        self._has_answered = self._was_understood = False
-        self._misshapen = 0
+            own = {name.lower(): expand(value) for name, value in settings.http.headers.items()}
+            self._headers = checked_headers({**_HEADERS, **headers, **own})
+        public = {name: value for name, value in own.items() if not sounds_secret(name)}
+        self.identity = [without_keys(url), public, identity]
+        self._has_answered = False
+        cases = len(context.cases) or _MOST_FIRST_CALLS
+        self._first_calls = min(max(cases, _FEWEST_FIRST_CALLS), _MOST_FIRST_CALLS)
+        self._first_calls_started = 0
+        self._first_statuses: Counter[int] = Counter()
         try:
             self._tls = httpx.create_ssl_context()  # shared, since it is most of a client's cost
             self._clients = [self._new_client()]
@@ -50,136 +68,81 @@ class HttpProvider(Provider):
             fix = "Check the proxy variables, SSL_CERT_FILE and SSL_CERT_DIR."
             raise FlaketuiError(f"HTTP cannot be set up ({describe_error(error)})", fix) from None
 
-    @classmethod
-    async def open(cls, name: str, context: ProviderContext) -> Self:
-        return cls(name, context)  # type: ignore[call-arg, arg-type]
+    @abstractmethod
+    def body(self, request: Request) -> object:
+        """Return the JSON data to post."""
 
     @abstractmethod
-    def body(self, request: Request) -> object: ...
+    def reply(self, document: Any, request: Request) -> Reply | None:
+        """Read the server's JSON. Return None if it reports an error, or has another shape."""
 
-    @abstractmethod
-    def reply(self, document: Any) -> Reply | None:
-        """None if the document is not of the expected shape."""
+    def on_refusal(self, refusal: Refusal) -> Exception:
+        """Return what to raise when the server reports an error."""
+        error = refusal.as_error(self._params, self.key_fix, has_answered=self._has_answered)
+        if type(error) is NoAnswer and refusal.status < 500 and not refusal.is_about_the_prompt:
+            fix = "Check the suite's params, the model and the account."
+            return _MayBeTheSetup(refusal.summary, refusal.status, fix)
+        return error
 
     async def answer(self, request: Request) -> Reply:
-        response = await self._post(json.dumps(self.body(request)).encode())
-        if not response.is_success:
-            raise refusal(response, self._secrets, self._params, has_answered=self._has_answered)
-        self._has_answered = True
+        # By the order in which calls start, because refusals come back sooner than answers.
+        is_among_first = self._first_calls_started < self._first_calls
+        self._first_calls_started += is_among_first
         try:
-            document = json.loads(response.content)
-        except (ValueError, RecursionError):
-            raise self._unreadable("is not JSON", response) from None
-        if reply := self.reply(document):
-            self._was_understood = True
-            return reply
-        if dig(document, "error"):  # gateways report some failures with a 200
-            raise refusal(response, self._secrets, self._params, has_answered=True)
-        trouble = self._unreadable(f"has no {self.answer_path}", response)
-        self._misshapen += 1
-        if self._misshapen >= _MISSHAPEN_TO_STOP and not self._was_understood:
-            fix = "None of its replies had: check its address, and an endpoint's http.answer."
-            raise FlaketuiError(str(trouble), fix)
-        raise trouble
-
-    @property
-    @abstractmethod
-    def answer_path(self) -> str: ...
+            return self._read(await self._post(request), request)
+        except TryAgain:
+            self._first_calls_started -= is_among_first  # it shows nothing about the setup
+            raise
+        except _MayBeTheSetup as error:
+            self._first_statuses[error.status] += is_among_first
+            if self._first_statuses[error.status] < self._first_calls:
+                raise
+            problem = f"the first {self._first_calls} calls all failed alike ({error})"
+            raise FlaketuiError(problem, error.fix) from None
 
     async def close(self) -> None:
         while self._clients:
             await self._clients.pop().aclose()
 
-    async def _post(self, content: bytes) -> httpx.Response:
-        # A client to each call in flight: one shared pool collapses under load.
+    async def _post(self, request: Request) -> httpx.Response:
+        content = json.dumps(self.body(request)).encode()
+        # Each call in flight has a client to itself: one shared pool collapses under load.
         client = self._clients.pop() if self._clients else self._new_client()
         try:
             return await client.post(self._url, content=content)
         except (httpx.HTTPError, httpx.InvalidURL, OSError) as error:
             host = self._url.netloc.decode()
-            is_unmade = isinstance(error, httpx.ConnectError)
-            what = f"cannot connect to {host}" if is_unmade else f"the connection to {host} broke"
-            raise TryAgain(excerpt(f"{what} ({describe_error(error)})", self._secrets)) from None
+            problem = f"the connection to {host} broke"
+            if isinstance(error, httpx.ConnectError):
+                problem = f"cannot connect to {host}"
+            raise TryAgain(excerpt(f"{problem} ({describe_error(error)})")) from None
         finally:
             client.cookies.clear()  # trials must not share a session
             self._clients.append(client)
+
+    def _read(self, response: httpx.Response, request: Request) -> Reply:
+        try:
+            document, problem = json.loads(response.content), f"has no {self.answer_path}"
+        except (ValueError, RecursionError):
+            document, problem = None, "is not JSON"
+        if not response.is_success:
+            raise self.on_refusal(Refusal.parse(response, error_in(document) or document))
+        self._has_answered = True
+        if document is not None and (reply := self.reply(document, request)):
+            return reply
+        if error := error_in(document):  # gateways report errors in mid-generation with a 200
+            raise self.on_refusal(Refusal.parse(response, error))
+        reason = f"the provider's reply {problem}: {excerpt(response.text) or 'it is empty'}"
+        fix = "Check its address, and an endpoint's http.answer."
+        raise _MayBeTheSetup(reason, response.status_code, fix)
 
     def _new_client(self) -> httpx.AsyncClient:
         # The caller's deadline covers the whole exchange; httpx's would let a slow drip through.
         return httpx.AsyncClient(headers=self._headers, verify=self._tls, timeout=None)
 
-    def _unreadable(self, lack: str, response: httpx.Response) -> NoAnswer:
-        shown = excerpt(response.text, self._secrets) or "it is empty"
-        return NoAnswer(f"the provider's reply {lack}: {shown}")
 
-
-class VendorProvider(HttpProvider):
-    """A bare model, whose only tools are those that the suite sends it."""
-
-    is_only_a_model = True
-    takes_tools = True
-
-    def __init__(
-        self, url: httpx.URL, headers: Mapping[str, str], name: str, context: ProviderContext
-    ) -> None:
-        settings = context.suite.settings
-        unfit = next((case for case in context.cases if case.checks_tools), None)
-        if unfit and not settings.tools and "tools" not in settings.params:
-            raise FlaketuiError(
-                "it checks tool calls, and the model has no tools",
-                "Declare them, each as [tools.NAME].",
-                file=context.suite.path,
-                place=f'case "{unfit.id}"',
-            )
-        self._model = name.partition("/")[2]
-        super().__init__(url, headers, self._model, context)
-
-    async def answer(self, request: Request) -> Reply:
-        reply = await super().answer(request)
-        if "tools" not in self._params:
-            return reply
-        # Tools in params are never answered, so the first turn is the whole path.
-        return msgspec.structs.replace(reply, tool_calls=reply.tool_calls or (), turns=1)
-
-
-def vendor_access(
-    prefix: str, usual_base: str, path: str, context: ProviderContext
-) -> tuple[httpx.URL, str]:
-    """The URL, and the key: empty if the suite's headers carry one, or the server needs none."""
-    http, variable = context.suite.settings.http, f"{prefix}_BASE_URL"
-    try:
-        base = expand(http.base_url or "", context.secrets) or os.environ.get(variable, "").strip()
-        url = parse_url(base or usual_base, context.secrets)
-    except FlaketuiError as error:
-        file, place = (context.suite.path, "http.base_url") if http.base_url else ("", variable)
-        raise FlaketuiError(error.problem, error.fix, file=file, place=place) from None
-    url = url.copy_with(path=url.path.rstrip("/") + path)
-    if {"authorization", "x-api-key", "api-key"} & {name.lower() for name in http.headers}:
-        return url, ""
-    key = os.environ.get(f"{prefix}_API_KEY", "").strip()
-    if not key and not base:
-        fix = f"Set it, or set {variable} to a server that needs no key."
-        raise FlaketuiError(f"{prefix}_API_KEY is not set", fix)
-    return url, key
-
-
-def text_at(document: Any, *path: str | int) -> str | None:
-    found = dig(document, *path)
-    return found if isinstance(found, str) else None
-
-
-def count_at(document: Any, *path: str | int) -> int | None:
-    found = dig(document, *path)
-    return found if type(found) is int and 0 <= found < 2**53 else None
-
-
-def with_text(reply: Reply, *, has_text: bool, ending: str | None) -> Reply:
-    """Checks such as not_contains would pass on an answer that was never given."""
-    was_stopped = reply.truncated or ending == "content_filter"
-    if reply.tool_calls or (has_text and (reply.text or not was_stopped)):
-        return reply
-    if reply.truncated:
-        raise NoAnswer(
-            "the answer was cut short by a token limit, before any text", reply, "incomplete"
-        )
-    raise NoAnswer(f"the provider's reply has no text (it ended with {ending or 'null'})", reply)
+def error_in(document: Any) -> Any:
+    """Return the error that a server's JSON reports, if it reports one."""
+    return (
+        dig(document, "error") or dig(document, 0, "error") or dig(document, "choices", 0, "error")
+    )

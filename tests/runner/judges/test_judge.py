@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from flaketui.runner.advice import on_judge
 from flaketui.runner.suite.exchange import NoVerdict
 from flaketui.runner.suite.rubric import score_in
 from tests.runner.model_server import refuses, says
@@ -84,6 +85,24 @@ def test_a_score_is_read_but_never_guessed(reply, score):
 def test_a_risky_judge_draws_a_warning(flaketui, judge, warning):
     suite(POLITE, judge={"provider": judge})
     assert warning in flaketui(*RUN).stderr
+
+
+@pytest.mark.parametrize(
+    ("judge", "is_alias"),
+    [
+        ("openai/gpt-5.4-mini", True),
+        ("openai/gpt-5.3-chat-latest", True),
+        ("anthropic/claude-haiku-4-5", True),
+        ("openai/gpt-5.4-mini-2026-03-17", False),
+        ("openai/gpt-5.6-sol", False),
+        ("openai/gpt-6-luna", False),
+        ("anthropic/claude-haiku-4-5-20251001", False),
+        ("anthropic/claude-sonnet-4-6", False),
+        ("anthropic/claude-sonnet-5", False),
+    ],
+)
+def test_only_a_judge_that_can_move_is_told_to_be_pinned(judge, is_alias):
+    assert len(list(on_judge(judge))) == is_alias
 
 
 def test_a_new_judge_stops_reuse_and_leaves_the_gate_undecided(flaketui, server):

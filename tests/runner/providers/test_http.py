@@ -75,6 +75,13 @@ def test_eight_calls_are_in_flight_together(flaketui, server):
         refuses(500),
         refuses(529, "Overloaded", type="overloaded_error"),
         sends(400, {}, x_should_retry="true", retry_after_ms=1),
+        sends(200, {"error": {"code": 502, "message": "upstream died"}}, retry_after_ms=1),
+        sends(200, {"error": {"type": "overloaded_error"}}, retry_after_ms=1),
+        sends(
+            200,
+            {"choices": [{"message": {"content": "ye"}, "error": {"code": 502}}]},
+            retry_after_ms=1,
+        ),
         drops,
     ],
 )
@@ -197,6 +204,35 @@ def test_what_would_fail_every_call_stops_the_run_at_once(flaketui, server, vend
     assert len(server.seen) <= 2
     assert said in result.stderr
     assert KEY not in result.output
+
+
+@pytest.mark.parametrize("concurrency", [1, 8])
+def test_the_run_stops_when_its_first_calls_are_all_refused_alike(flaketui, server, concurrency):
+    suite(runs=1000, concurrency=concurrency)
+    server.plays(refuses(500), refuses(400, "This account is on hold."))
+    result = flaketui(*RUN)
+    assert (result.exit_code, "on hold" in result.stderr) == (2, True)
+    assert len(server.seen) < 1000
+
+
+def test_quick_refusals_do_not_stop_a_run_whose_answer_is_slow(flaketui, server):
+    def answers_only_a(handler):
+        if handler.body["messages"][0]["content"] != "a":
+            return refuses(400)(handler)
+        server.wait_for_requests(20)
+        return says()(handler)
+
+    suite("a", *map(str, range(19)), concurrency=2)
+    server.plays(answers_only_a)
+    flaketui(*RUN)
+    assert sorted(trial["outcome"] for trial in saved()) == ["error"] * 19 + ["pass"]
+
+
+def test_filtered_prompts_at_the_start_do_not_stop_the_run(flaketui, server):
+    suite(runs=7, concurrency=1)
+    server.plays(*[refuses(400, code="content_filter")] * 6, says())
+    flaketui(*RUN)
+    assert [trial["outcome"] for trial in saved()] == ["error"] * 6 + ["pass"]
 
 
 def test_a_refusal_of_one_prompt_does_not_stop_the_rest(flaketui, server):
