@@ -66,6 +66,7 @@ def rule_on(
     history: AnyPath | Iterable[AnyPath] = (),
     profile: str | None = None,
     partial: bool = False,
+    pooled: bool = False,
     runner_exit: int | Iterable[int] = 0,
 ) -> Ruling:
     """Rule on these paths and trial records as `flaketui gate` does.
@@ -78,6 +79,7 @@ def rule_on(
         history=tuple(_listed(history)),
         profile=profile,
         partial=partial,
+        pooled=pooled,
         runner_exits=(runner_exit,) if isinstance(runner_exit, int) else tuple(runner_exit),
     )
     with tempfile.TemporaryDirectory(prefix="flaketui-") as scratch:

@@ -33,7 +33,7 @@ class GateOptions:
     baseline: Path | None = None
     history: tuple[str, ...] = ()
     partial: bool = False
-    pooled: bool = True  # every PATH is the build; otherwise the latest build is found among them
+    pooled: bool = False  # all the PATHs' trials are the build, whatever their commits and times
     base: str | None = None  # a git ref, to note what is looser than there
 
 
@@ -82,6 +82,8 @@ class Workspace:
         self._check_results(purpose)
         names_commits = any(run.commit for run in self.loaded.results.runs)
         self._head = self.repo.git("rev-parse", "--verify", "-q", "HEAD") if names_commits else None
+        for run in self.loaded.results.runs:
+            run.ci_attempt = run.ci_attempt or ci_attempt
         self.title = self._title()
         self.cache = Cache()
         self._verdicts = Verdicts(self.loaded.results, timeline=self._timeline())
@@ -131,10 +133,14 @@ class Workspace:
         self.loaded.check_scoring()
 
     def _timeline(self) -> Timeline:
-        runs = self.loaded.results.runs
-        if self.options.history:
-            return Timeline.given(runs, self.loaded.first_runs[len(self.paths)])
-        return Timeline.pooled() if self.options.pooled else Timeline.latest(runs)
+        first_runs, given = self.loaded.first_runs, len(self.paths)
+        return Timeline.of(
+            self.loaded.results,
+            first_runs[:given],
+            first_runs[given] if self.options.history else None,
+            is_pooled=self.options.pooled,
+            is_partial=self.options.partial,
+        )
 
     def _circumstances(self) -> Circumstances:
         return Circumstances(
@@ -156,9 +162,8 @@ class Workspace:
         words = [*_option("--profile", options.profile), *_option("--history", *options.history)]
         if options.partial:
             words.append("--partial")
-        has_several_times = len({run.time for run in self.loaded.results.runs}) > 1
-        if options.pooled and not options.history and has_several_times:
-            words.append("--pooled")  # or the console would rule on the latest run alone
+        if options.pooled:
+            words.append("--pooled")
         scorer, threshold = self.loaded.scoring.scorer, self.loaded.scoring.threshold
         return Commands(
             paths=self.paths,
@@ -170,7 +175,7 @@ class Workspace:
         )
 
     def _title(self) -> str:
-        suites = dict.fromkeys(run.suite for run in self.loaded.results.runs)
+        suites = dict.fromkeys(run.suite or run.runner for run in self.loaded.results.runs)
         if suites and None not in suites:
             return some_of([suite for suite in suites if suite], 2)
         return some_of([Path(path).name or path for path in self.paths], 2) or "flaketui"

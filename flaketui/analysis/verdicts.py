@@ -1,6 +1,6 @@
 """Broken, flaky, stable or unmeasured: each case's verdict, and the trials that it rests on."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress, count, repeat
@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 from flaketui.analysis.infrastructure import InfrastructurePatterns
 from flaketui.analysis.stats.tally import Tally, Verdict
+from flaketui.analysis.trends.attempts import cleared_errors, has_several_attempts, redone_runs
 from flaketui.analysis.trends.changes import Period, failing_streak, periods_of, significant_changes
-from flaketui.analysis.trends.excluded_trials import LEFT_OUT, without_strays
-from flaketui.analysis.trends.timeline import Timeline
+from flaketui.analysis.trends.excluded_trials import LEFT_OUT, masked, without_stale_trials
+from flaketui.analysis.trends.timeline import Placement, Timeline
 from flaketui.model.failure import Failure
 from flaketui.model.results import (
     ERROR,
@@ -78,8 +79,9 @@ class CaseVerdict:
     since: ChangePoint | None
     # Without history, and without manual reruns, which inform the verdict but never the ruling.
     build: Tally
-    build_from: int
+    build_from: int  # the step at which its build starts, or 0 if it has no history
     hash: str | None  # of the case as it was in its latest trial
+    stand_in_runs: Collection[int] = ()  # the older runs that it is ruled on, if the build lacks it
 
     @property
     def key(self) -> CaseKey:
@@ -179,14 +181,6 @@ class CaseVerdict:
         return every
 
 
-class _Placement(NamedTuple):
-    """Where a case's trials lie on the timeline."""
-
-    steps: list[int]
-    build_from: int
-    built: list[int]  # the positions of the build's trials
-
-
 class Verdicts:
     """The verdicts on growing `Results`. Each is cached until its case has new trials."""
 
@@ -201,8 +195,9 @@ class Verdicts:
         self.timeline = timeline or Timeline.pooled()
         self._patterns = InfrastructurePatterns(infrastructure)
         self._cache: dict[CaseKey, CaseVerdict] = {}
+        self._has_attempts = has_several_attempts(results.runs)
         self._troubled: tuple[int, list[CaseVerdict]] | None = None
-        self._last_placement: tuple[object, _Placement] | None = None
+        self._last_placement: tuple[object, Placement] | None = None
 
     def __getitem__(self, key: CaseKey) -> CaseVerdict:
         known = self._cache.get(key)
@@ -227,39 +222,29 @@ class Verdicts:
     @cached_property
     def has_history(self) -> bool:
         """Whether any trial belongs to an earlier build."""
-        return not self.timeline.is_pooled and any(
-            sum(case.build) + sum(case.reruns) < len(case.outcomes) for case in self
-        )
+        return not self.timeline.is_pooled and any(case.build_from for case in self)
 
     def has_stopped_running(self, case: CaseVerdict) -> bool:
-        """Its latest run stands for the build, although cases that ran with it have run since."""
-        return case.build_from in self._superseded_steps
-
-    @cached_property
-    def _superseded_steps(self) -> set[int]:
-        if self.timeline.build_from is not None:
-            return set()
-        steps: set[int] = set()
-        previous = None
-        for case in self:
-            # Most cases are in the same runs as the one before.
-            if (case.trials.runs, case.build_from) != previous:
-                previous = case.trials.runs, case.build_from
-                steps.update(filter(case.build_from.__gt__, self.timeline.steps_of(case.trials)))
-        return steps
+        """Whether the build lacks the case, so that its last run stands in."""
+        return bool(case.stand_in_runs)
 
     def runs_in_build(self) -> list[Run]:
-        timeline, runs = self.timeline, self.results.runs
-        first = timeline.last_step - 1 if timeline.build_from is None else timeline.build_from
-        latest_of_some = (
-            {case.build_from for case in self} if timeline.build_from is None else set()
-        )
-        steps = map(timeline.step_of, range(len(runs)))
-        return [
-            run
-            for run, step in zip(runs, steps, strict=True)
-            if step >= first or step in latest_of_some
-        ]
+        """Return the runs that the ruling rests on, without those that a later attempt redid."""
+        numbers = self._build_numbers()
+        if self.timeline.builds:
+            numbers.update(*(case.stand_in_runs for case in self if case.stand_in_runs))
+        return [self.results.runs[number] for number in sorted(numbers - self._redone_runs)]
+
+    def _build_numbers(self) -> set[int]:
+        timeline, numbers = self.timeline, range(len(self.results.runs))
+        undated = {number for number in numbers if timeline.step_of(number) == timeline.last_step}
+        return undated | (timeline.builds.runs if timeline.builds else set())
+
+    @cached_property
+    def _redone_runs(self) -> set[int]:
+        if not self._has_attempts:
+            return set()
+        return redone_runs(self.results.cases.values(), self._build_numbers(), self.results.runs)
 
     def variants_of(self, case: str) -> list[CaseVerdict]:
         """Return the cases with this id or pytest node id, in every suite and variant."""
@@ -272,36 +257,42 @@ class Verdicts:
                 ERROR if outcome == FAIL and self._patterns.match(evidence) else outcome
                 for outcome, evidence in zip(outcomes, trials.evidence(), strict=True)
             )
-        outcomes, case_hash = without_strays(trials, outcomes, self.timeline, self.results.runs)
+        placement, runs = self._placement(trials), self.results.runs
+        steps, built = placement.steps, placement.built
+        outcomes, case_hash = without_stale_trials(trials, outcomes, placement, runs)
+        if self._has_attempts and ERROR in outcomes:
+            cleared = cleared_errors(trials, outcomes, built, runs, self._redone_runs)
+            outcomes = masked(outcomes, cleared)
         tally = build = Tally.of(outcomes)
-        since, build_from = None, 0
-        if MANUAL in trials.origins or not self.timeline.is_pooled:
-            steps, build_from, built = self._placement(trials)
+        if len(built) < len(outcomes):
             build = Tally.of(map(outcomes.__getitem__, built))
-            if tally.passes and tally.failures and (since := self._change(trials, outcomes, steps)):
-                tally = Tally.of(compress(outcomes, map(since.step.__le__, steps)))
+        since = None
+        if tally.passes and tally.failures and not self.timeline.is_pooled:
+            since = self._change(trials, outcomes, steps, build)
+        if since:
+            tally = Tally.of(compress(outcomes, map(since.step.__le__, steps)))
+        start, stand_in = placement.build_from, placement.stand_in_runs
         return CaseVerdict(
-            trials, self.timeline, outcomes, tally, since, build, build_from, case_hash
+            trials, self.timeline, outcomes, tally, since, build, start, case_hash, stand_in
         )
 
-    def _placement(self, trials: CaseTrials) -> _Placement:
+    def _placement(self, trials: CaseTrials) -> Placement:
         """Cached, because most cases are in the same runs as the case before."""
-        key, last = (trials.runs.tobytes(), bytes(trials.origins)), self._last_placement
-        if last is None or last[0] != key:
-            steps = self.timeline.steps_of(trials)
-            first = self.timeline.start_of_build(trials, steps)
-            late = [index for index, step in enumerate(steps) if step >= first]
-            built = [index for index in late if trials.origins[index] != MANUAL]
-            last = self._last_placement = key, _Placement(steps, first, built)
-        return last[1]
+        key = trials.key[1:], trials.runs.tobytes(), bytes(trials.origins)
+        if self._last_placement is None or self._last_placement[0] != key:
+            self._last_placement = key, self.timeline.place(trials)
+        return self._last_placement[1]
 
-    def _change(self, trials: CaseTrials, outcomes: bytes, steps: list[int]) -> ChangePoint | None:
+    def _change(
+        self, trials: CaseTrials, outcomes: bytes, steps: list[int], build: Tally
+    ) -> ChangePoint | None:
         stepped = list(zip(steps, outcomes, strict=True))
         planned = periods_of(compress(stepped, map(PLANNED.__eq__, trials.origins)))
         every = planned if trials.origins.count(PLANNED) == len(steps) else periods_of(stepped)
         starts = [0, *significant_changes(planned)]
         latest = [each for each in every if each.step >= starts[-1]]
-        new = self._new_failure(latest, trials, stepped)
+        # A case that both passed and failed in one build is flaky, whichever came last.
+        new = None if build.passes else self._new_failure(latest, trials, stepped)
         if new is not None:
             starts.append(new)
         if len(starts) == 1:

@@ -47,7 +47,7 @@ def accept(
     """Write the baseline from one complete run, or from several pooled."""
     workspace = open_workspace(
         paths,
-        GateOptions(quarantine, baseline=baseline, partial=partial),
+        GateOptions(quarantine, baseline=baseline, partial=partial, pooled=True),
         may_create=["baseline"],
         read=read_paths,
     )

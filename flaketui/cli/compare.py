@@ -32,7 +32,9 @@ def command(
     """
     has_several = len(paths) > 1
     versions = with_labels(paths) if has_several else paths
-    workspace = open_workspace(versions, GateOptions(quarantine), Purpose.EVIDENCE, read=read_paths)
+    workspace = open_workspace(
+        versions, GateOptions(quarantine, pooled=True), Purpose.EVIDENCE, read=read_paths
+    )
     Destinations(json_file, None).protect(workspace.inputs)
     ruling = workspace.ruling
     baseline = None if has_several else ruling.baseline

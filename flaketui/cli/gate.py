@@ -1,5 +1,6 @@
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NoReturn
 
 import click
@@ -19,15 +20,18 @@ from flaketui.workspace import GateOptions, Workspace
 @click.command("gate")
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...")
 @options.gate_options
+@options.pooled
 @report_files
 @reading_options
 @without_cycle_collection()
-def command(paths: tuple[str, ...], gating: GateOptions, destinations: Destinations) -> None:
-    """Rule on one build, by quarantine.toml and the baseline.
+def command(
+    paths: tuple[str, ...], gating: GateOptions, pooled: bool, destinations: Destinations
+) -> None:
+    """Rule on the latest build in the PATHs, by quarantine.toml and the baseline.
 
     Exits 0 for green, 1 for red, 2 for unusable input and 3 for undecided.
     """
-    workspace = open_workspace(paths, gating, read=read_paths)
+    workspace = open_workspace(paths, replace(gating, pooled=pooled), read=read_paths)
     destinations.protect(workspace.inputs)
     exit_with_ruling(workspace, destinations)
 

@@ -20,7 +20,7 @@ baseline_file = click.option(
     "--baseline", type=FILE, help="The baseline.  [default: the nearest flaketui-baseline.json]"
 )
 pooled = click.option(
-    "--pooled", is_flag=True, help="Treat all the trials as one run, whatever their times."
+    "--pooled", is_flag=True, help="Take all the trials as one build, whatever their times."
 )
 evidence = click.option(
     "--from",

@@ -152,7 +152,6 @@ class RuleId(StrEnum):
         "baseline first, so that only a drop is red. That takes {trials} trials of each in every "
         "build: {accept}")
     STOPPED_RUNNING = ("stopped_running", "note", "Only earlier runs have a case.")
-    SEVERAL_BUILDS = ("several_builds", "note", "Several commits or days are pooled as one build.")
     REUSED = ("reused", "note", "Some trials were reused from earlier runs.",
         "{reused:,} of {trials} were reused from earlier runs, so they miss any change outside "
         "the suite, the provider and the watched files.")

@@ -31,12 +31,6 @@ class Commands:
         options = *self.policy_options, *self.console_options, *self.baseline_options
         return _line(*self._results, *options, *chosen)
 
-    def gate(self, build: Path, history: Sequence[Path | str]) -> str:
-        if build.is_relative_to(self.folder):
-            build = build.relative_to(self.folder)
-        earlier = (word for path in history for word in ("--history", str(path)))
-        return _line("gate", str(build), *earlier)
-
     def accept(self, *options: str) -> str:
         files = *self.policy_options, *self.baseline_options
         return _line("baseline", "accept", *self._results, *files, *options)

@@ -68,23 +68,6 @@ class Ruling:
         ]
         return sorted(findings, key=lambda finding: get_args(Level).index(finding.level))
 
-    @cached_property
-    def is_red_if_pooled(self) -> bool:
-        """Whether `gate`, which takes all its paths as one build, would be red where this is not.
-
-        Without commits, nothing shows that the earlier runs were not of this very build.
-        """
-        verdicts = self.verdicts
-        if (
-            self.colour == "red"
-            or verdicts.timeline.build_from is not None
-            or not verdicts.has_history
-        ):
-            return False
-        pooled, cache = self._cache.call(_pooled, verdicts)
-        ruling = evaluate(pooled, self.policy, self.circumstances, self.baseline, cache)
-        return ruling.colour == "red"
-
     def standing(self, case: str) -> Standing:
         """Return where the quarantine entry for this case id stands."""
         entry = self.policy.quarantine[self.policy.entry_id(case)]
@@ -205,10 +188,6 @@ def _rule_on_all(
         if findings := rule_on_case(case, policy, circumstances, against):
             on_cases[case.key] = findings
     return on_build, on_cases, against
-
-
-def _pooled(verdicts: Verdicts) -> tuple[Verdicts, Cache]:
-    return Verdicts(verdicts.results, verdicts.infrastructure), Cache()
 
 
 def _cause_finder(

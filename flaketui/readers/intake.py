@@ -27,6 +27,7 @@ from flaketui.store.pulled import PulledArtifact, PulledRun
 if TYPE_CHECKING:
     from flaketui.readers.archives import Allowance, Archive
 
+_ATTEMPT = re.compile(r"(.*)attempt-(\d{1,4})(?!\d)")
 NEVER_SEARCHED = {".git", "node_modules", "__pycache__", "site-packages", "__MACOSX"}
 # Our own files, and Playwright's recording of a browser, which holds whatever the pages loaded.
 _NOT_RESULTS = (pulled.FILE_NAME, "flaketui-baseline.json", "trace.zip")
@@ -60,7 +61,7 @@ class Intake:
         self._left_out = left_out
         self._copies: dict[tuple[str, str | None], Copies] = defaultdict(Copies)
         self._pulled: dict[Path, PulledRun | None] = {}
-        self._incomplete_ci_runs: set[str] = set()
+        self._incomplete_ci_runs: set[tuple[str, int]] = set()
         self._models: dict[tuple[str, str], str] = {}
         self._collisions = IdCollisions()
         self._reports = 0
@@ -188,6 +189,7 @@ class Intake:
             loaded.without_trials.append(source.path)
         if source.is_summary:
             loaded.summaries.add(source.path)
+        _note_attempt(runs, source.path, download)
         if download:
             self._date_from_ci(runs, download.run)
         if source.test_files is not None:
@@ -208,9 +210,21 @@ class Intake:
         for run in runs:
             run.own_name = run.name
             run.name, run.time, run.commit = ci_run.name, ci_run.time, ci_run.commit
-        if runs and ci_run.incomplete and ci_run.name not in self._incomplete_ci_runs:
-            self._incomplete_ci_runs.add(ci_run.name)
+        # Once for each attempt, since a later attempt makes an earlier one's gaps irrelevant.
+        attempt = ci_run.name, runs[0].ci_attempt if runs else 0
+        if runs and ci_run.incomplete and attempt not in self._incomplete_ci_runs:
+            self._incomplete_ci_runs.add(attempt)
             runs[0].incomplete = f"{runs[0].incomplete or ''} {ci_run.incomplete}".lstrip()
+
+
+def _note_attempt(runs: list[Run], path: Path, download: _Download | None) -> None:
+    """Tell runs that do not know it their CI attempt, from a name such as results-attempt-2."""
+    named = _ATTEMPT.match(str(path))
+    for run in runs:
+        if named:
+            run.ci_run, run.ci_attempt = run.ci_run or named[1], run.ci_attempt or int(named[2])
+        elif download:
+            run.ci_attempt = run.ci_attempt or (2 if download.artifact.retry else 1)
 
 
 def _store(reader: Reader, source: Source, results: Results, is_retry: bool) -> None:

@@ -75,14 +75,13 @@ def details(case: CaseVerdict, ruling: Ruling) -> str:
 
 
 def build_name(ruling: Ruling) -> str:
-    timeline = ruling.verdicts.timeline
-    if timeline.commit and ruling.verdicts.has_history:
-        return f"commit {one_line(timeline.commit[:8])}"
-    return (
-        "the latest run"
-        if timeline.build_from is None and ruling.verdicts.has_history
-        else "this build"
-    )
+    """Say which of the results are the build, where some are not."""
+    verdicts = ruling.verdicts
+    if not (verdicts.timeline.builds and verdicts.has_history):
+        return "this build"
+    runs = map(verdicts.results.runs.__getitem__, verdicts.timeline.builds.runs)
+    commit, *others = {run.commit for run in runs} or [None]
+    return f"commit {one_line(commit[:8])}" if commit and not others else "the latest build"
 
 
 def scope(summary: Summary) -> str:

@@ -226,7 +226,7 @@ def _weaknesses(cases: Sequence[CaseVerdict], ruling: Ruling) -> Iterator[str]:
         )
     results = ruling.verdicts.results
     if ruling.verdicts.timeline.is_pooled:
-        dated = Verdicts(results, ruling.policy.infrastructure, Timeline.latest(results.runs))
+        dated = Verdicts(results, ruling.policy.infrastructure, Timeline.of(results))
         changes = ((case.key, dated[case.key].since) for case in cases)
         if changed := [key.label for key, change in changes if change and change.is_significant]:
             yield (

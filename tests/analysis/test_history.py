@@ -2,9 +2,7 @@ import random
 
 import pytest
 
-from flaketui.invocation import open_workspace
-from flaketui.workspace import GateOptions
-from tests.support import baseline, case, history, records, scored, trials, workspace, write
+from tests.support import baseline, case, history, records, scored
 
 
 @pytest.fixture
@@ -148,44 +146,3 @@ def test_a_short_hash_is_the_same_commit_as_the_long_one(only):
         only([row | {"commit": each} for row, each in zip(rows, commits, strict=True)])["verdict"]
         == "flaky"
     )
-
-
-class TestTheLatestBuild:
-    def colour(self, rows):
-        return workspace(rows, pooled=False).ruling.colour
-
-    def test_without_commits_it_is_each_case_s_latest_run(self):
-        assert self.colour(history("a", "FFP") + history("b", "FP")) == "green"
-        assert self.colour(history("a", "PPP") + history("b", "PF")) == "red"
-
-    def test_with_commits_it_is_all_of_the_newest_one(self):
-        assert self.colour(history("a", "FPP", commits="abb")) == "green"
-        assert self.colour(history("a", "PFP", commits="abb")) == "red"
-        assert (
-            self.colour(history("a", "PP", commits="ab") + history("deleted", "F", commits="a"))
-            == "green"
-        )
-
-    def test_a_trial_whose_place_in_time_is_unknown_counts(self):
-        assert self.colour(history("a", "PP") + trials(a="F")) == "red"
-        tied = history("a", "PP")
-        assert self.colour([*tied, tied[-1] | {"outcome": "fail", "run": "a"}]) == "red"
-
-    def test_an_older_run_never_hides_that_the_newest_lacks_tests(self):
-        empty = write("new.xml", '<testsuite timestamp="2026-07-01T00:00:00"/>')
-        paths = [records(history("a", "PP")), empty]
-        assert open_workspace(paths, GateOptions(pooled=False)).ruling.colour == "undecided"
-        baseline(a=(3, 3), b=(3, 3))
-        assert self.colour(history("a", "PPP") + history("b", "PP")) == "undecided"
-
-    def test_only_its_own_files_can_leave_it_undecided(self):
-        def run(day, planned):
-            header = {
-                "flaketui": 1,
-                "time": f"2026-06-0{day}T12:00:00Z",
-                "plan": {"cases": ["a"], "runs": planned},
-            }
-            return [header, *trials(a="P")]
-
-        assert self.colour(run(1, planned=2) + run(2, planned=1)) == "green"
-        assert self.colour(run(1, planned=1) + run(2, planned=2)) == "undecided"

@@ -267,15 +267,15 @@ def test_an_artifact_that_merges_the_others_is_no_variant(github, pull, name, ti
     assert outcomes(load(["out"])) == {"s::a (mac)": "P", "s::a (pc)": "F", "s::a (bsd)": "P"}
 
 
-def test_the_gate_is_pointed_to_the_build_and_says_when_it_pools_the_history(
+def test_the_gate_is_pointed_to_the_build_and_finds_it_in_the_whole_folder_too(
     github, pull, flaketui
 ):
     github.add_run(1, {"junit": reports(a="F")}, **TRUNK)
     github.add_run(2, {"junit": reports(a="P")}, **GREEN)
     hint = pull("2", "--history", "1").splitlines()[-1].removeprefix("To rule on it: ")
-    apart, pooled = flaketui(*shlex.split(hint)[1:]), flaketui("gate", "out")
-    assert (apart.exit_code, "pooled" in apart.stdout) == (0, False)
-    assert (pooled.exit_code, hint in pooled.stdout) == (1, True)
+    apart, whole = flaketui(*shlex.split(hint)[1:]), flaketui("gate", "out")
+    assert (apart.exit_code, whole.exit_code) == (0, 0)
+    assert flaketui("gate", "out", "--pooled").exit_code == 1
 
 
 def test_artifacts_can_be_chosen_and_a_huge_one_must_be(github, pull, flaketui):

@@ -231,9 +231,3 @@ def test_trouble_that_the_ruling_does_not_count_is_still_named():
 def test_a_later_ci_attempt_is_noted(monkeypatch):
     monkeypatch.setenv("GITHUB_RUN_ATTEMPT", "2")
     assert "attempt 2" in notes(trials(a="P"), "")["ci_attempt"]
-
-
-def test_results_of_several_commits_are_not_pooled_in_silence():
-    rows = case("a", "P", commit="1" * 8) + case("a", "P", commit="2" * 8)
-    assert "2 commits are pooled" in notes(rows, "")["several_builds"]
-    assert notes(rows[:1] + case("b", "P"), "") == {}

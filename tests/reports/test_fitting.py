@@ -1,4 +1,3 @@
-import re
 import sys
 
 import click
@@ -9,7 +8,7 @@ from flaketui.model.words import some_of
 from flaketui.reports.as_text import as_text
 from flaketui.reports.report import Report
 from flaketui.tui.content import fit_key
-from tests.support import case, history, records, workspace
+from tests.support import case, records, workspace
 
 LONG = "services.payments.tests.test_checkout.TestPaymentFlow::test_retries_the_card_"
 
@@ -33,13 +32,6 @@ def test_long_names_keep_what_tells_them_apart():
         fit_key(CaseKey("refund", "openai:chat:small / Be terse."), 24)
         == "refund (…ll / Be terse.)"
     )
-
-
-def test_a_gate_on_a_month_of_runs_says_how_to_give_them_as_history(flaketui):
-    for day, row in enumerate(history("a", "PFP")):
-        records([row], f"month/{day}.jsonl")
-    (hint,) = re.findall("are history: (.*)", flaketui("gate", "month").stdout)
-    assert flaketui(*hint.split()[1:]).exit_code == 0
 
 
 def test_a_failure_outside_any_test_is_not_offered_reruns_or_quarantine(flaketui, report):

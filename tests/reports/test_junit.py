@@ -76,7 +76,7 @@ def results_in(xml):
 
 def counts(path):
     return {
-        key: sorted(zip(each.outcomes, each.origins, strict=True))
+        key[:2]: sorted(zip(each.outcomes, each.origins, strict=True))
         for key, each in load([path]).results.cases.items()
     }
 

@@ -1,34 +1,38 @@
 """Trials that are loaded but say nothing about the case as it is now."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from flaketui.analysis.trends.timeline import AFTERWARDS, Timeline
+from flaketui.analysis.trends.timeline import Placement
 from flaketui.model.results import FAIL, PASS, PLANNED, CaseTrials, Run
 
 LEFT_OUT = ord("-")  # in place of such a trial's outcome
 
 
-def without_strays(
-    trials: CaseTrials, outcomes: bytes, timeline: Timeline, runs: Sequence[Run]
+def without_stale_trials(
+    trials: CaseTrials, outcomes: bytes, placement: Placement, runs: Sequence[Run]
 ) -> tuple[bytes, str | None]:
     """Return the outcomes with stale trials masked, and the case's current hash."""
     case_hash = trials.hashes[0][1] if trials.hashes else None
-    if not (trials.reused_from or len(trials.hashes) > 1 or timeline.leaves_runs_out):
-        return outcomes, case_hash
-    steps = timeline.steps_of(trials)
-    stale = [index for index, step in enumerate(steps) if step == AFTERWARDS]
-    stale += _reused_later(trials, steps, runs, trials.reused_from or {})
+    steps, stale = placement.steps, list(placement.left_out)
+    if trials.reused_from:
+        stale += _reused_later(trials, steps, runs, trials.reused_from)
     if len(trials.hashes) > 1:
         # An edited case is a new case, so its history from before the edit does not count.
         hashes = dict(_hashes_by_position(trials))
-        case_hash = hashes[max(hashes, key=lambda index: (steps[index], index))]
-        build_from = timeline.start_of_build(trials, steps)
-        stale += [i for i, each in hashes.items() if each != case_hash and steps[i] < build_from]
+        candidates = hashes.keys() - placement.left_out or hashes
+        case_hash = hashes[max(candidates, key=lambda index: (steps[index], index))]
+        edited = (index for index, each in hashes.items() if each != case_hash)
+        stale += [index for index in edited if steps[index] < placement.build_from]
+    return masked(outcomes, stale), case_hash
+
+
+def masked(outcomes: bytes, positions: Iterable[int]) -> bytes:
+    """Return the outcomes with `LEFT_OUT` at these positions."""
     kept = bytearray(outcomes)
-    for index in stale:
-        kept[index] = LEFT_OUT
-    return bytes(kept), case_hash
+    for position in positions:
+        kept[position] = LEFT_OUT
+    return bytes(kept)
 
 
 def _hashes_by_position(trials: CaseTrials) -> Iterator[tuple[int, str]]:
@@ -47,7 +51,7 @@ def _reused_later(
     """
     positions: Counter[object] = Counter()
     copies: dict[object, list[int]] = {}
-    for index, run in enumerate(trials.runs if reused_from else ()):
+    for index, run in enumerate(trials.runs):
         source = reused_from.get(index) or runs[run].own_name or runs[run].name
         if source and trials.origins[index] == PLANNED and trials.outcomes[index] in (PASS, FAIL):
             positions[run, source] += 1

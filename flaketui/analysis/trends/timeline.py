@@ -1,89 +1,105 @@
-"""The order of runs, and which of them are the build that is ruled on."""
+"""The order of runs, with the build's runs last."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from functools import cached_property
+from typing import NamedTuple
 
-from flaketui.model.results import MANUAL, CaseTrials, Run
+from flaketui.analysis.trends.builds import UNDATED, Builds, CaseBuild
+from flaketui.model.results import MANUAL, CaseTrials, Results
 
-AFTERWARDS = -1  # the step of a run that is left out
-_DAWN = datetime.min.replace(tzinfo=UTC)
+AFTERWARDS = -1  # the step of a history run that came after the build, and is left out
 
 
 @dataclass(frozen=True)
 class Timeline:
-    """Each run has a step. Runs whose order is unknown share one, and the build's come last."""
+    """Gives each run a step. Runs whose order is unknown share one."""
 
-    _steps: list[int]
-    last_step: int = 0  # of runs without a time, and of those that are yet to come
-    build_from: int | None = 0  # None: from each case's latest run
-    commit: str | None = None
+    steps: Sequence[int] = ()  # by the run's number
+    last_step: int = 0  # of the build's undated runs, and of runs that are yet to come
+    builds: Builds | None = None  # None if all the runs are one build
 
     @classmethod
     def pooled(cls) -> "Timeline":
-        return cls([])
+        """Return a timeline on which all the runs are one build, with no order."""
+        return cls()
 
     @classmethod
-    def given(cls, runs: Sequence[Run], first_of_history: int) -> "Timeline":
-        """What came after the build is no part of its history."""
-        built = max((run.time for run in runs[:first_of_history] if run.time), default=None)
-        times = [run.time or _DAWN for run in runs[first_of_history:]]
-        ranks = _ranked([(False, time) for time in times])
-        history = [
-            AFTERWARDS if built and time > built else rank
-            for time, rank in zip(times, ranks, strict=True)
-        ]
-        last = max(ranks, default=-1) + 1
-        return cls([last] * first_of_history + history, last, last)
+    def of(
+        cls,
+        results: Results,
+        paths: Sequence[int] = (),
+        first_of_history: int | None = None,
+        *,
+        is_pooled: bool = False,
+        is_partial: bool = False,
+    ) -> "Timeline":
+        """Order the runs and find the build. The arguments are those of `Builds`.
 
-    @classmethod
-    def latest(cls, runs: Sequence[Run]) -> "Timeline":
-        """The newest commit's runs; without commits, each case's latest; without times, all."""
-        timed = [(run.time, run.commit) for run in runs if run.time]
-        if len({time for time, _ in timed}) < 2:
+        With `is_pooled`, every run before `first_of_history` counts as undated, and so is in it.
+        """
+        runs = results.runs
+        given = runs[:first_of_history]
+        is_pooled = is_pooled or len({run.time for run in given} - {None}) < 2
+        if is_pooled and len(given) == len(runs):
             return cls.pooled()
-        commit = max(timed, key=lambda each: each[0])[1]
-        since = min(time for time, each in timed if each == commit)
+        builds = None if is_pooled else Builds(results, paths, len(given), is_partial)
+        in_build = builds.runs if builds else range(len(given))
+        times = [time for number in in_build if (time := runs[number].time)]
+        start, end = min(times, default=UNDATED), max(times, default=None)
 
-        def in_build(time: datetime, its_commit: str | None) -> bool:
-            return bool(commit) and time >= since and its_commit in (commit, None)
-
-        places = [(in_build(*each), each[0]) for each in timed]
-        ranks = _ranked(places)
-        last, remaining = max(ranks) + 1, iter(ranks)
-        steps = [next(remaining) if run.time else last for run in runs]
-        build = (rank for rank, (is_build, _) in zip(ranks, places, strict=True) if is_build)
-        return cls(steps, last, min(build, default=None), commit)
+        places = {}
+        for number, run in enumerate(runs):
+            time = run.time or UNDATED
+            if number >= len(given):
+                places[number] = False, time
+            elif builds and run.time:
+                # Manual reruns are in no build, but must follow the build that they repeat.
+                is_rerun = time >= start and not builds.could_include(number)
+                places[number] = number in in_build or is_rerun, time
+        ranks = {place: rank for rank, place in enumerate(sorted(set(places.values())))}
+        steps = [ranks[places[each]] if each in places else len(ranks) for each in range(len(runs))]
+        for number in range(len(given), len(runs)):
+            if end and places[number][1] > end:
+                steps[number] = AFTERWARDS
+        return cls(steps, len(ranks), builds)
 
     @property
     def is_pooled(self) -> bool:
         return self.last_step == 0
 
-    @cached_property
-    def leaves_runs_out(self) -> bool:
-        return AFTERWARDS in self._steps
-
     def step_of(self, run: int) -> int:
-        return self._steps[run] if run < len(self._steps) else self.last_step
+        return self.steps[run] if run < len(self.steps) else self.last_step
 
     def steps_of(self, trials: CaseTrials) -> list[int]:
-        if not self._steps:
+        if not self.steps:
             return [self.last_step] * len(trials)
-        known = not trials.runs or trials.runs[-1] < len(self._steps)
-        return list(map(self._steps.__getitem__ if known else self.step_of, trials.runs))
+        are_known = not trials.runs or trials.runs[-1] < len(self.steps)
+        return list(map(self.steps.__getitem__ if are_known else self.step_of, trials.runs))
 
-    def start_of_build(self, trials: CaseTrials, steps: list[int]) -> int:
-        if self.build_from is not None:
-            return self.build_from
-        if MANUAL in trials.origins:
-            steps = [
-                step for step, origin in zip(steps, trials.origins, strict=True) if origin != MANUAL
-            ]
-        timed = set(steps) - {self.last_step}
-        return max(timed, default=self.last_step)
+    def place(self, trials: CaseTrials) -> "Placement":
+        """Sort one case's trials into its history, its build, and those that are in neither."""
+        steps = self.steps_of(trials)
+        if self.is_pooled and MANUAL not in trials.origins:
+            return Placement(steps, 0, range(len(steps)), [], ())
+        build = self.builds.of_case(trials) if self.builds else CaseBuild(())
+        built: list[int] = []
+        others: list[int] = []
+        for position, (run, origin) in enumerate(zip(trials.runs, trials.origins, strict=True)):
+            if origin != MANUAL:
+                is_built = run in build.runs or steps[position] == self.last_step
+                (built if is_built else others).append(position)
+        first = min(map(steps.__getitem__, built), default=self.last_step)
+        left_out = [position for position in others if not AFTERWARDS < steps[position] < first]
+        has_history = len(left_out) < len(others)
+        stand_in_runs = build.runs if build.stands_in else ()
+        return Placement(steps, first if has_history else 0, built, left_out, stand_in_runs)
 
 
-def _ranked(places: Sequence[tuple[bool, datetime]]) -> list[int]:
-    ranks = {place: rank for rank, place in enumerate(sorted(set(places)))}
-    return [ranks[place] for place in places]
+class Placement(NamedTuple):
+    """Where one case's trials lie on the timeline. Trials are given by their positions."""
+
+    steps: list[int]
+    build_from: int  # the step at which its build starts, or 0 if it has no history
+    built: Sequence[int]
+    left_out: list[int]  # not in its build, and yet not before it
+    stand_in_runs: Collection[int]  # the older runs that it is ruled on, if the build lacks it

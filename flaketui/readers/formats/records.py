@@ -224,7 +224,10 @@ class Section:
         return Run(
             self._source.path,
             self._source.label,
-            suite=header.suite,
+            suite=None if header.is_of_tests else header.suite,
+            runner=header.suite if header.is_of_tests else None,
+            ci_run=header.ci_run,
+            ci_attempt=header.ci_attempt,
             name=name or header.run,
             time=time or self._time,
             commit=commit or header.commit,

@@ -9,8 +9,8 @@ from flaketui.tui.screens.matrix import MatrixScreen
 def pooled(screen: CasesScreen) -> None:
     """Switch between ruling on the latest build and on all runs as one."""
     workspace = screen.triage.workspace
-    if workspace.options.history or Timeline.latest(workspace.loaded.results.runs).is_pooled:
-        screen.refuse("The build is given, or there is only one, so there is no other way to rule.")
+    if Timeline.of(workspace.loaded.results).is_pooled:
+        screen.refuse("These results are all one build, so there is no other way to rule.")
         return
     workspace.pool(not workspace.options.pooled)
     screen.triage.rule_again()

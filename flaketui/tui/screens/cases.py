@@ -86,11 +86,6 @@ class CasesScreen(FullScreen, inherit_bindings=False):
         warnings = list(self.triage.workspace.warnings)
         if ruling.colour == "undecided" and self.triage.workspace.paths and not warnings:
             warnings.append(f"Undecided: {ruling.findings[0].summary}")
-        if ruling.is_red_if_pooled:
-            warnings.append(
-                "`flaketui gate` takes all these runs as one build, and would be red. "
-                f"{keys['pooled']} does the same here."
-            )
         warnings += [f"Pattern: {pattern.message}" for pattern in self.session.patterns]
         if len(warnings) > 1:
             warnings[0] += f" {keys['previous_tab']} opens the Gate tab, which has more."

@@ -54,8 +54,6 @@ class TopLine(_Bar):
         reason, build = phrases.ruling_reason(ruling), phrases.build_name(ruling)
         if build not in reason and build != "this build":
             reason = f"{build}: {reason}"
-        if ruling.is_red_if_pooled:
-            reason += "; all runs as one: RED"
         self._ruling = clickable(joined(badge, " ", reason), "screen.explain_ruling")
         self._subject = styled(subject, "bold")
         trials = ruling.verdicts, ruling.verdicts.results.trials

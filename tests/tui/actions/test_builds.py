@@ -38,12 +38,12 @@ async def test_quarantining_a_regression_draws_a_warning():
         assert "This looks like a regression" in console.text()
 
 
-async def test_a_green_latest_run_says_when_the_gate_would_be_red_on_them_all(flaketui):
+async def test_the_console_and_the_gate_agree_on_the_build_until_it_is_pooled(flaketui):
     async with latest(history("a", "PFPP")) as console:
-        assert "GREEN  nothing failed in the latest run; all runs as one: RED" in console.top_line()
+        assert "GREEN  nothing failed in the latest build" in console.top_line()
         await console.press("b")
         assert "RED  1 flaky" in console.top_line()
-    assert "flaketui results.jsonl --pooled" in flaketui("gate", "results.jsonl").stdout
+    assert flaketui("gate", "results.jsonl").exit_code == 0
 
 
 async def test_filtering_by_cause():
