@@ -20,6 +20,7 @@ from flaketui.readers.copies import MADE_FROM_OTHERS, Copies
 from flaketui.readers.id_collisions import IdCollisions
 from flaketui.readers.loaded import Loaded
 from flaketui.readers.reader import Reader
+from flaketui.readers.related_logs import TaskLog, relate
 from flaketui.readers.source import COUNTED_ONCE, HEAD_BYTES, Scoring, Source
 from flaketui.store import pulled
 from flaketui.store.pulled import PulledArtifact, PulledRun
@@ -62,7 +63,7 @@ class Intake:
         self._copies: dict[tuple[str, str | None], Copies] = defaultdict(Copies)
         self._pulled: dict[Path, PulledRun | None] = {}
         self._incomplete_ci_runs: set[tuple[str, int]] = set()
-        self._models: dict[tuple[str, str], str] = {}
+        self._task_logs: list[TaskLog] = []
         self._collisions = IdCollisions()
         self._reports = 0
 
@@ -79,6 +80,7 @@ class Intake:
 
     def finish(self) -> None:
         """Settle what only all the files together can show."""
+        relate(self._task_logs, self._loaded.results)
         self._collisions.settle(self._loaded)
 
     @contextlib.contextmanager
@@ -194,13 +196,8 @@ class Intake:
             self._date_from_ci(runs, download.run)
         if source.test_files is not None:
             self._collisions.note(source, runs[0], first_run)
-        if source.subject:
-            task, model = source.subject
-            if self._models.setdefault((source.label, task), model) != model:
-                source.notes.append(
-                    "Its model differs from that of another log of the same task, and their "
-                    "trials are pooled. To keep them apart, give each as LABEL=PATH."
-                )
+        if source.task_log:
+            self._task_logs.append(source.task_log)
         self._loaded.is_scored |= source.is_scored
         for note in dict.fromkeys(source.notes):
             loaded.notes[note].append(source.path)

@@ -15,6 +15,7 @@ from flaketui.fileio.times import parse_iso_time
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.results import Run
 from flaketui.model.text import short_path
+from flaketui.readers.related_logs import TaskLog
 
 if TYPE_CHECKING:
     from flaketui.readers.archives import Archive
@@ -51,7 +52,7 @@ class Source:
     parts: set[Hashable] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)
     identity: Hashable = None  # the same for two exports of one run
-    subject: tuple[str, str] | None = None  # a task, and the model that the whole file tried on it
+    task_log: TaskLog | None = None  # for relating the file to other logs of its task
     is_scored: bool = False  # its scores decided some outcomes, so `scoring` applied
     test_files: dict[str, str] | None = None  # by id. Only a test runner's report has it.
     unplaced_ids: set[str] = field(default_factory=set)  # those that are only a test's title

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec.structs import replace
 
+from flaketui.fileio.redaction import hide_in
 from flaketui.model.results import Run
 from flaketui.model.trial import Trial
 from flaketui.model.words import some_of
@@ -106,7 +107,9 @@ def read(source: Source) -> Iterator[Batch]:
     references = [_reference(*each) for each in zip(trials, samples, strict=True)]
     if samples and all(each.uuid for each in samples):
         source.identity = frozenset(each.copy for each in references), header.status
-    source.subject = spec.task, spec.model or ""
+    source.task_log = related_logs.TaskLog(
+        run, spec.task, spec.task_id, *_settings(header), references
+    )
     yield Batch(run, trials)
 
 
@@ -225,4 +228,4 @@ def _settings(header: _Header) -> tuple[dict[str, str], set[str]]:
 
 
 def _named(group: str, values: dict[str, Any]) -> dict[str, str]:
-    return {f"{group} {key}": name_from({key: value}) for key, value in values.items()}
+    return {f"{group} {key}": name_from({key: hide_in(value)}) for key, value in values.items()}
