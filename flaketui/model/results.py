@@ -7,7 +7,7 @@ fields wait on disk. `CaseTrials.trial` puts a whole trial together again.
 import math
 from array import array
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import repeat
@@ -35,6 +35,7 @@ ORIGINS: dict[Origin, int] = {
 OUTCOME_NAMES = {code: name for name, code in OUTCOMES.items()}
 _ORIGIN_NAMES = {code: name for name, code in ORIGINS.items()}
 _NOT_SPOOLED = -1
+_NO_REASONS = repeat(None)
 
 
 class CaseKey(NamedTuple):
@@ -89,6 +90,7 @@ _PLAIN_EVIDENCE = slice(_place_of("output"), _place_of("checks"))
 _NUMBERS = slice(_place_of("score"), _place_of("trace"))
 _BULKY = slice(_place_of("trace"), None)
 _BARE = astuple(Trial("bare", "pass"))
+_NO_NUMBERS, _NOTHING_BULKY = _BARE[_NUMBERS], _BARE[_BULKY]
 
 
 @dataclass(slots=True)
@@ -263,13 +265,14 @@ class CaseTrials:
 
     def _keep_numbers(self, trial: Trial) -> None:
         position = len(self.outcomes)
-        scores = {"score": trial.score, **(trial.scores or {})}
-        self.scores = _with_numbers(self.scores, scores, position)
-        usage = {
-            "input_tokens": trial.input_tokens,
-            "output_tokens": trial.output_tokens,
-            "cost": trial.cost,
-        }
+        if trial.score is not None or trial.scores:
+            scores = {"score": trial.score, **(trial.scores or {})}
+            self.scores = _with_numbers(self.scores, scores.items(), position)
+        usage = (
+            ("input_tokens", trial.input_tokens),
+            ("output_tokens", trial.output_tokens),
+            ("cost", trial.cost),
+        )
         self.usage = _with_numbers(self.usage, usage, position)
 
     def _keep_bulky(self, values: tuple[Any, ...]) -> None:
@@ -299,9 +302,11 @@ class CaseTrials:
 _Columns = dict[str, "array[float]"] | None
 
 
-def _with_numbers(columns: _Columns, values: Mapping[str, float | None], position: int) -> _Columns:
+def _with_numbers(
+    columns: _Columns, values: Iterable[tuple[str, float | None]], position: int
+) -> _Columns:
     """Append each value to the column of its name. Columns are made only when needed."""
-    for name, value in values.items():
+    for name, value in values:
         if value is None:
             continue
         columns = columns or {}
@@ -482,14 +487,20 @@ class Results:
 
     def _keep_evidence(self, case: CaseTrials, trial: Trial, fields: tuple[Any, ...]) -> int:
         """Keep all that a trial has besides its outcome, and return the index of its evidence."""
-        if fields[_NUMBERS] != _BARE[_NUMBERS]:
+        if fields[_NUMBERS] != _NO_NUMBERS:
             case._keep_numbers(trial)
-        if fields[_BULKY] != _BARE[_BULKY]:
+        if fields[_BULKY] != _NOTHING_BULKY:
             case._keep_bulky(fields[_BULKY])
         case.not_a_test |= trial.not_a_test
-        values = (*fields[_PLAIN_EVIDENCE], trial.check_results if trial.checks else ())
+        checks: tuple[Any, ...] = ()
+        if trial.reasons:
+            checks = trial.check_results
+        elif trial.checks:  # Plain tuples are quicker to make than named ones, and equal to them.
+            checks = tuple(zip(trial.checks, trial.checks.values(), _NO_REASONS))  # noqa: B905
+        values = (*fields[_PLAIN_EVIDENCE], checks)
         index = self._evidence_index.get(values)
         if index is None:
+            values = (*values[:-1], trial.check_results)
             evidence = Evidence._make(map(self._held_once, values))
             index = self._evidence_index[evidence] = len(self._shared.evidence)
             self._shared.evidence.append(evidence)

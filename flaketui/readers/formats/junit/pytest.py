@@ -44,9 +44,9 @@ class PytestSuite(Suite):
         return with_repeats_joined(trials)
 
     def attempts(self, testcase: Element, passed: Trial) -> list[Trial]:
-        if testcase.find("skipped[@type='pytest.xfail']") is not None and not self.failures(
-            testcase
-        ):
+        skipped = testcase.find("skipped")
+        is_xfail = skipped is not None and skipped.get("type") == "pytest.xfail"
+        if is_xfail and not self.failures(testcase):
             passed = replace(passed, tolerated=True)
         return super().attempts(testcase, passed)
 

@@ -50,7 +50,8 @@ _SETUP_PHRASES = (
 SETUP_PHRASE = re.compile("|".join(map(re.escape, _SETUP_PHRASES)))
 _SETUP_MESSAGES = ("collection failure", "internal error", "Unable to find executable")
 _WORKER_CRASH = re.compile(r"worker '\w+' crashed while running")  # pytest-xdist
-_GO_STOP = re.compile(r"\ngoroutine \d+ \[running\]:\ntesting\.|panic\(nil\) or runtime\.Goexit")
+_GO_PANIC = re.compile(r"\ngoroutine \d+ \[running\]:\ntesting\.")
+_GO_EXIT = "test executed panic(nil) or runtime.Goexit"
 # It starts with a literal, which is many times quicker to search for than a word boundary.
 _TRIALS = re.compile(r"trials=(?<!\wtrials=)(\d{1,18})[\s,;]+passes=(\d{1,18})\b")
 
@@ -132,13 +133,14 @@ class Suite:
         """Return the attempts that a testcase stands for. `passed` has its id and its file."""
         failures = self.failures(testcase)
         for failure in failures:
-            if _GO_STOP.search(failure.text or ""):
+            if failure.text and (_GO_EXIT in failure.text or _GO_PANIC.search(failure.text)):
                 self.mark_stopped("a panic, or a subtest that ended its parent, stopped a Go test")
         if failures and _WORKER_CRASH.search(failures[0].get("message", "")):
             passed = replace(passed, case=passed.case + CRASHED, not_a_test=True)
         elif failures and failures[0].get("type") == "cancelledByParent":  # Node: a hook failed.
             passed = replace(passed, case=f"{passed.case} (cancelled)", not_a_test=True)
-        own = self._attempt(passed, self.outcome(testcase), testcase, failures)
+        outcome = "fail" if failures else self.outcome(testcase)
+        own = self._attempt(passed, outcome, testcase, failures)
         if failures and self.is_outside_any_test(testcase, failures[0]):
             own = replace(own, not_a_test=True)
         earlier = [each for each in testcase if each.tag in _EARLIER_FAILURES]
@@ -161,9 +163,10 @@ class Suite:
     def failures(self, testcase: Element) -> list[Element]:
         """Return the children that say that the testcase's own attempt failed."""
         # nextest can be told to add a "flaky failure" to a test that passed in the end.
-        was_flaky = any(each.tag in _EARLIER_FAILURES for each in testcase)
-        failures = (each for each in testcase if each.tag in FAILURES)
-        return [e for e in failures if not (was_flaky and e.get("type") == "flaky failure")]
+        failures = [each for each in testcase if each.tag in FAILURES]
+        if len(failures) < len(testcase) and any(e.tag in _EARLIER_FAILURES for e in testcase):
+            return [each for each in failures if each.get("type") != "flaky failure"]
+        return failures
 
     def failure(self, element: Element) -> Failure:
         text = element.findtext("stackTrace") or element.text
