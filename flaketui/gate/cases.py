@@ -45,6 +45,7 @@ def rule_on_case(
     # A quarantine excuses errors too, but an invariant has to be seen to hold.
     if invariants or not entry:
         findings += _missing_evidence(case, invariants)
+        findings += _partial_answers(case, 0 if invariants else policy.max_error_rate)
     if case.build.errors and not findings:
         findings.append(_errored(case))
     if case.reruns.failures:
@@ -134,6 +135,19 @@ def _missing_evidence(case: CaseVerdict, invariants: list[Rule]) -> Iterator[Fin
         else:
             detail = f"only the history has it, so its invariant is unchecked ({name})."
             yield Finding(RuleId.STOPPED_RUNNING, detail, case.key)
+
+
+def _partial_answers(case: CaseVerdict, allowed_share: float) -> Iterator[Finding]:
+    """Yield a finding if too many of the case's answers were filtered, paused or cut short.
+
+    Unlike an outage, that depends on what the answer said, so the rest are no fair sample.
+    """
+    if not case.build.errors:
+        return
+    partial = [seen for seen in case.in_build() if seen.evidence.error_kind == "incomplete"]
+    if len(partial) / case.build.attempted > allowed_share:
+        answers, failure = count(len(partial), "answer"), one_line(str(partial[0].failure()))
+        yield Finding.of(RuleId.CHECK_ERROR, case.key, answers=answers, failure=failure)
 
 
 def _errored(case: CaseVerdict) -> Finding:

@@ -93,7 +93,8 @@ class RuleId(StrEnum):
         "More than half of a case's trials errored, outside quarantine or under an invariant.",
         "{errors} of {trials} errored, so little is known. Fix what the errors name, and run it "
         "again.", "{cases} mostly errored")
-    CHECK_ERROR = ("check_error", "undecided", "A check raised, or could not be made.",
+    CHECK_ERROR = ("check_error", "undecided",
+        "A check raised or could not be made, or too many answers were not whole.",
         "a check gave no verdict on {answers}, which may be wrong: {failure}",
         "{cases} could not be checked")
     INVARIANT_SKIPPED = ("invariant_skipped", "undecided",

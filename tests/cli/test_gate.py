@@ -55,6 +55,16 @@ def test_only_an_outage_is_within_the_allowance_for_errors(gate, kind, expected,
     assert (code, rules[0] if code else None) == expected
 
 
+@pytest.mark.parametrize(
+    ("partial", "policy", "code"),
+    [(1, "", 0), (2, "", 3), (1, '[policy.rules.safe]\ncases = ["a"]\ninvariant = true\n', 3)],
+)
+def test_answers_that_are_not_whole_are_limited_for_each_case(gate, partial, policy, code):
+    write("quarantine.toml", policy)
+    trials = case("a", "P" * 9) + case("a", "E" * partial, error_kind="incomplete")
+    assert gate(records(case("b", "P" * 40) + trials))[0] == code
+
+
 @pytest.mark.parametrize("name", ["quarantine.toml", "flaketui-baseline.json"])
 @pytest.mark.parametrize("folder", [".", "below"])
 def test_a_link_to_nothing_is_no_empty_policy(flaketui, monkeypatch, name, folder):
