@@ -17,8 +17,10 @@ from flaketui.readers.formats.junit.pytest import ATTEMPT_PROPERTY
 
 
 class Freshener:
+    """Resets what pytest keeps from one attempt at a test to the next."""
+
     def __init__(self, item: pytest.Item) -> None:
-        self.item: Any = item
+        self._item: Any = item
         self._properties = list(item.user_properties)
         self._failed: list[tuple[pytest.FixtureDef[Any], Any]] = []
         self._doctest_globals = (
@@ -28,14 +30,15 @@ class Freshener:
     def note_failed(self, fixture: pytest.FixtureDef[Any], request: Any) -> None:
         self._failed.append((fixture, request))
 
-    def freshen(self, attempt: str) -> None:
-        """`attempt` goes into the JUnit report, for its reader."""
-        item = self.item
-        item.user_properties[:] = [*self._properties, (ATTEMPT_PROPERTY, attempt)]
+    def freshen(self, attempt: int) -> None:
+        """Prepare the attempt of this number, which goes into the JUnit report."""
+        item = self._item
+        item.user_properties[:] = [*self._properties, (ATTEMPT_PROPERTY, str(attempt))]
         item._report_sections.clear()
         item.stash[RECORDED] = {}
-        if getattr(item, "_instance", None) is not None:  # a method's `self`
-            del item._instance
+        if isinstance(item, pytest.Function) and item.cls is not None:
+            # A method's `self` is in the bound method, and from pytest 8.2 also in `_instance`.
+            vars(item).pop("_instance", None)
             item._obj = None
         if self._doctest_globals is not None:
             item.dtest.globs = dict(self._doctest_globals)
@@ -52,9 +55,9 @@ class Freshener:
 def tearing_down_in_stages(
     item: pytest.Item, on_wider_failure: Callable[[], None], *, keep_wider: bool
 ) -> Iterator[None]:
-    """The last test of a module tears the module down too.
+    """Tear the test's own fixtures down apart from those of its class, module and session.
 
-    That must wait if another attempt follows, and its failure is not the test's.
+    The wider ones must stay if another attempt follows, and their failure is not the test's.
     """
     state: Any = item.session._setupstate
     tear_down_to = state.teardown_exact

@@ -13,7 +13,7 @@ _FIELDS = ("tools", "turns", "checks", "model", "judge", "score", "input_tokens"
 
 
 def checked(output: object, fields: dict[str, object]) -> dict[str, Any]:
-    """In plain types, which can pass from an xdist worker to its controller."""
+    """Return a trial's fields in plain types, which can pass from a worker to its controller."""
     __tracebackhide__ = True
     for name in fields:
         if name not in _FIELDS:

@@ -1,22 +1,99 @@
 """From pytest's reports, one for each phase, to trials, one for each attempt."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
+from typing import Any
 
 import msgspec
 import pytest
 
-from flaketui.fileio.redaction import Secrets
 from flaketui.model.text import encodable
 from flaketui.model.trial import Outcome, Trial
-from flaketui.pytest_plugin.failures import told_by
+from flaketui.pytest_plugin.notes import Note, note_on
+from flaketui.readers.failures import as_fields, joined, parse_failure
 from flaketui.readers.formats.junit.suite import CRASHED
 from flaketui.runner.commands.pytest_only import case_id
 from flaketui.store.git.repo import Repo
 
-_HIDDEN = "Failed and was retried; the retry plugin kept no message."
-
 AnyReport = pytest.TestReport | pytest.CollectReport
+
+_PHASES = ("setup", "call", "teardown")
+_NO_EVIDENCE = "Failed and was retried; the retry plugin kept no message."
+
+
+class Gatherer:
+    """Collects the reports of each attempt, and gives its trial when the attempt ends."""
+
+    def __init__(self, config: pytest.Config, repo: Repo) -> None:
+        self.failed_reports: dict[str, pytest.TestReport] = {}  # one for each case that failed
+        self._config = config
+        self._running: dict[object, list[pytest.TestReport]] = {}  # by xdist worker
+        self._being_retried: set[str] = set()  # by a plugin that does not number its attempts
+        self._file = cache(lambda path: repo.relative(config.rootpath / path))
+
+    def take(self, report: pytest.TestReport) -> Iterator[Trial]:
+        """Yield the trials that this report completes."""
+        worker = getattr(report, "node", None)
+        if report.when not in _PHASES:  # its process died
+            self._running.pop(worker, None)
+            yield self.outside_a_test(report, CRASHED)
+            return
+        # Some retry plugins report no teardown. Others report subtests before their test's setup.
+        if report.when == "setup" and _phases(self._running.get(worker, [])):
+            yield self._trial(self._running.pop(worker))
+        note, reports = note_on(report), self._running.setdefault(worker, [])
+        if report.failed and note.get("is_wider_teardown"):
+            yield self.outside_a_test(report, " (teardown of a wider fixture)")
+        else:
+            reports.append(report)
+        if hidden := note.get("hidden_failure"):
+            fields = as_fields(parse_failure(encodable(hidden)))
+            yield msgspec.structs.replace(self._trial(reports), outcome="fail", **fields)
+            self._being_retried.add(note["case"])
+        if report.when == "teardown":
+            yield self._trial(self._running.pop(worker))
+
+    def interrupted_failures(self) -> list[Trial]:
+        """Return the attempts that never ended, if they had failed by then."""
+        return [self._trial(each) for each in self._running.values() if any(map(_has_failed, each))]
+
+    def outside_a_test(self, report: AnyReport, suffix: str = "") -> Trial:
+        """Return a trial with an id of its own, which keeps it out of the test's history."""
+        return Trial(
+            encodable(case_id(self._config, report.nodeid) + suffix),
+            "fail" if report.failed else "skip",
+            file=self._file(report.fspath),
+            not_a_test=report.failed,
+            **_failure_fields([report] if report.failed else []),
+        )
+
+    def _trial(self, reports: list[pytest.TestReport]) -> Trial:
+        first, phases = reports[0], _phases(reports)
+        note = next(filter(None, map(note_on, reversed(reports))), Note())
+        case = note.get("case") or case_id(self._config, first.nodeid)
+        is_retry = any(getattr(each, "rerun", 0) for each in reports) or case in self._being_retried
+        self._being_retried.discard(case)
+        failures = [each for each in reports if _has_failed(each)]
+        fields = note.get("recorded", {}) | _failure_fields(failures)
+        outcome: Outcome = "pass"
+        if failures:
+            outcome = "fail"
+            self.failed_reports[encodable(case)] = first
+        elif skipped := [each for each in phases if each.skipped]:
+            outcome = "skip"
+            fields["tolerated"] = hasattr(skipped[0], "wasxfail")
+        elif not any(each.when == "call" for each in phases):
+            outcome = "fail"
+            fields["trace"] = _NO_EVIDENCE
+            self._being_retried.add(case)
+        fields |= {
+            "case": encodable(case),
+            "outcome": outcome,
+            "origin": "retry" if is_retry else "planned",
+            "duration": round(sum(each.duration for each in phases), 6),
+            "file": self._file(first.fspath),
+        }
+        return msgspec.convert(fields, Trial)
 
 
 def _has_failed(report: AnyReport) -> bool:
@@ -24,81 +101,16 @@ def _has_failed(report: AnyReport) -> bool:
     return report.outcome not in ("passed", "skipped")
 
 
-class Gatherer:
-    def __init__(self, config: pytest.Config, repo: Repo) -> None:
-        self._config = config
-        self._open: dict[object, list[pytest.TestReport]] = {}  # by xdist worker
-        self._hidden: set[str] = set()
-        self._secrets = Secrets()
-        self._file = cache(lambda path: repo.relative(config.rootpath / path))
+def _phases(reports: list[pytest.TestReport]) -> list[pytest.TestReport]:
+    """Return the reports that are not those of subtests."""
+    return [each for each in reports if not hasattr(each, "context")]
 
-    def take(self, report: pytest.TestReport) -> Iterator[Trial]:
-        worker = getattr(report, "node", None)
-        if report.when not in ("setup", "call", "teardown"):  # its process died
-            self._open.pop(worker, None)
-            yield self.outside_a_test(report, CRASHED)
-            return
-        if report.when == "setup" and worker in self._open:  # retried with no word of a teardown
-            yield self._trial(self._open.pop(worker))
-        told, phases = told_by(report), self._open.setdefault(worker, [])
-        if report.failed and told.get("is_wider"):
-            yield self.outside_a_test(report, " (teardown of a wider fixture)")
-        else:
-            phases.append(report)
-        if hidden := told.get("hidden"):
-            yield msgspec.structs.replace(
-                self._trial(phases), outcome="fail", message=encodable(self._secrets.hide(hidden))
-            )
-            self._hidden.add(told["case"])
-        if report.when == "teardown":
-            yield self._trial(self._open.pop(worker))
 
-    def cut_off(self) -> list[Trial]:
-        """Attempts that an interrupt ended count only if they had failed by then."""
-        return [self._trial(each) for each in self._open.values() if any(map(_has_failed, each))]
-
-    def outside_a_test(self, report: AnyReport, ending: str = "") -> Trial:
-        """Under an id of its own, or in a history it would keep the test from being excused."""
-        return Trial(
-            encodable(case_id(self._config, report.nodeid) + ending),
-            "fail" if report.failed else "skip",
-            message=self._message([report]) if report.failed else None,
-            file=self._file(report.fspath),
-            not_a_test=report.failed,
-        )
-
-    def _trial(self, reports: list[pytest.TestReport]) -> Trial:
-        first = reports[0]
-        told = next(filter(None, map(told_by, reversed(reports))), {})
-        case = told.get("case") or case_id(self._config, first.nodeid)
-        phases = [each for each in reports if not hasattr(each, "context")]  # not subtests
-        is_retry = told.get("is_retry") or getattr(first, "rerun", 0) or case in self._hidden
-        message = self._message(list(filter(_has_failed, reports)))
-        outcome: Outcome = "pass"
-        self._hidden.discard(case)
-        if any(map(_has_failed, reports)):
-            outcome = "fail"
-        elif any(each.skipped for each in phases):
-            outcome = "skip"
-        elif not any(each.when == "call" for each in phases):
-            outcome, message = "fail", _HIDDEN
-            self._hidden.add(case)
-        fields = told.get("recorded", {}) | {
-            "case": encodable(case),
-            "outcome": outcome,
-            "origin": "retry" if is_retry else "planned",
-            "message": message,
-            "duration": round(sum(each.duration for each in phases), 6),
-            "file": self._file(first.fspath),
-        }
-        if "output" in fields:
-            fields["output"] = self._secrets.hide(fields["output"])
-        return msgspec.convert(fields, Trial)
-
-    def _message(self, failures: list[AnyReport]) -> str | None:
-        """The summary first, since that is what a list shows."""
-        parts = []
-        for failure in failures:
-            crash = getattr(failure.longrepr, "reprcrash", None)
-            parts += [crash.message if crash else "", failure.longreprtext]
-        return encodable(self._secrets.hide("\n\n".join(filter(None, parts)))) or None
+def _failure_fields(reports: Sequence[AnyReport]) -> dict[str, Any]:
+    """Parse the same texts as pytest's JUnit report holds, so that both give one failure."""
+    failures = []
+    for report in reports:
+        crash = getattr(report.longrepr, "reprcrash", None)
+        summary = crash.message if crash else ""
+        failures.append(parse_failure(encodable(report.longreprtext), encodable(summary)))
+    return as_fields(joined(failures)) if failures else {}

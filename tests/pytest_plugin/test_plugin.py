@@ -8,6 +8,7 @@ import pytest
 
 from flaketui.cli.reading import default_paths
 from flaketui.invocation import open_workspace
+from flaketui.readers.paths import load
 from flaketui.workspace import GateOptions
 from tests.support import (
     SCRIPTED,
@@ -126,6 +127,80 @@ def test_last(once, basket, tmp_path):
         "test_it::test_last": "PPPPP",
     }, done.stdout
     assert "incomplete" not in done.stdout
+
+
+def test_retries_have_a_new_process_with_the_first_one_s_options_and_environment():
+    write("conftest.py", "def pytest_addoption(parser): parser.addoption('--region')\n")
+    suite("""
+CACHE = []
+def test_pollutes():
+    CACHE.append(1)
+    os.environ["POLLUTED"] = "1"
+def test_a(pytestconfig):
+    assert (CACHE, os.getenv("POLLUTED"), pytestconfig.getoption("region")) == ([], None, "eu")
+""")
+    quarantine("test_a")
+    assert run_pytest(RESULTS, "--region=eu").returncode == 0
+    assert saved_outcomes() == {"test_it::test_pollutes": "P", "test_it::test_a": "Fp"}
+
+
+def test_a_retry_that_dies_is_undecided():
+    suite("def test_a():\n    assert passes('a', 'FP')\n    os._exit(0)\n")
+    quarantine("test_a")
+    assert run_pytest(RESULTS).returncode == 3
+
+
+def test_a_failure_is_split_as_in_the_junit_report():
+    suite("""
+def test_a():
+    try:
+        raise OSError("no route")
+    except OSError as error:
+        raise TimeoutError("slow") from error
+def test_b(): assert 1 == 2
+""")
+    run_pytest(RESULTS, "--junitxml=junit.xml")
+    ours, theirs = (
+        [case.failure(0) for case in load([path]).results.cases.values()]
+        for path in ("results.jsonl", "junit.xml")
+    )
+    assert ours == theirs
+    assert ours[0][:2] == ("TimeoutError", "slow\nCaused by: OSError: no route")
+    assert (ours[1].type, "def test_b" in ours[1].trace) == ("AssertionError", True)
+
+
+def test_an_expected_failure_that_sometimes_passes_is_flaky_and_not_red(report):
+    suite("@pytest.mark.xfail\ndef test_a(): assert passes('a', 'FPF')\n")
+    assert run_pytest(RESULTS, "--flaketui-runs=3").returncode == 0
+    assert [case["verdict"] for case in report("results.jsonl")["cases"]] == ["flaky"]
+
+
+def test_subtests_under_pytest_rerunfailures_belong_to_their_attempt():
+    suite("""
+class TestUnit(unittest.TestCase):
+    def test_passes(self):
+        with self.subTest(number=1): pass
+@pytest.fixture
+def bad_teardown():
+    yield
+    raise OSError
+def test_teardown(bad_teardown): pass
+""")
+    run_pytest(RESULTS, "-p", "pytest_rerunfailures", "--reruns=1")
+    assert saved_outcomes() == {
+        "test_it.TestUnit::test_passes": "P",
+        "test_it::test_teardown": "Ff",
+    }
+
+
+def test_an_option_s_value_cannot_move_the_rootdir_and_change_the_ids(monkeypatch):
+    write("pkg/pytest.ini", "[pytest]\n")
+    write("pkg/test_a.py", "def test_a(): pass\n")
+    monkeypatch.chdir("pkg")
+    for path, status in (("../out/results.jsonl", 2), ("out/results.jsonl", 0)):
+        done = run_pytest("--flaketui-results", write(path, ""))
+        assert done.returncode == status
+        assert (f"--flaketui-results={path}" in done.stdout + done.stderr) == bool(status)
 
 
 def test_its_attempts_in_junit_are_not_taken_for_a_retry_plugin_s():

@@ -25,7 +25,7 @@ from flaketui.store.git.repo import Repo
 from flaketui.store.settings import REPO_SETTINGS, RerunCommand
 
 # As in pytest_only.py, which cannot be imported where there is no pytest.
-_WANTED, _FOUND, _RECORDS = "wanted.json", "found.json", "records.jsonl"
+_WANTED, _RECORDS = "wanted.json", "records.jsonl"
 _PLUGIN = "flaketui_only"
 _SPECIAL_IN_PATTERNS = re.compile(r"[\\.^$*+?()\[\]{}|]")
 _SPECIAL_TO_BATCH_FILES = re.compile(r'["%!^&|<>\r\n]')
@@ -65,14 +65,13 @@ class PytestExecutor:
                     yield trial
 
     async def _round(self, cases: list[str], scratch: Path, origin: Origin) -> list[Trial]:
-        found, records = scratch / _FOUND, scratch / _RECORDS
+        records = scratch / _RECORDS
         (scratch / _WANTED).write_bytes(json.dumps(cases).encode())
         records.unlink(missing_ok=True)
         words = (
             *self._pytest,
             *("-p", _PLUGIN, f"--flaketui-only={scratch}", "--junitxml={report}"),
             *("--continue-on-collection-errors", "--maxfail=0"),
-            *(json.loads(found.read_bytes()) if found.exists() else ()),
         )
         path = os.pathsep.join(filter(None, (str(scratch), os.environ.get("PYTHONPATH"))))
         done = await run_round(TestCommand(words, self._folder, variables={"PYTHONPATH": path}))

@@ -19,6 +19,9 @@ WANTED, FOUND, RECORDS = "wanted.json", "found.json", "records.jsonl"
 
 def case_id(config: pytest.Config, node_id: str) -> str:
     """Return the id that pytest's JUnit report gives, by pytest's own functions."""
+    is_grouped = config.getoption("loadgroup", False) or config.getoption("dist", "") == "loadgroup"
+    if is_grouped and node_id.rfind("@") > max(node_id.rfind("]"), node_id.rfind("::")):
+        node_id = node_id.rpartition("@")[0]  # pytest-xdist before 3.9 appends the group
     *classnames, name = mangle_test_address(node_id)
     prefix = config.getoption("junitprefix", None)
     classname = ".".join([prefix, *classnames] if prefix else classnames)
@@ -38,14 +41,18 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, object, None]:
     yield
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection(session: pytest.Session) -> None:
+    """After the first round, collect only the files in which the tests were found."""
+    found = Path(session.config.getoption("flaketui_only"), FOUND)
+    if found.exists():
+        session.config.args = json.loads(found.read_bytes()) or session.config.args
+
+
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     folder = Path(config.getoption("flaketui_only"))
     wanted = set(json.loads((folder / WANTED).read_bytes()))
     items[:] = [item for item in items if case_id(config, item.nodeid) in wanted]
-    # These arguments spare the next run from collecting every test.
     files = sorted({str(item.path) for item in items})
-    found = [f"--rootdir={config.rootpath}", *files] if files else []
-    if files and config.inipath:
-        found += ["-c", str(config.inipath)]
-    (folder / FOUND).write_bytes(json.dumps(found).encode())
+    (folder / FOUND).write_bytes(json.dumps(files).encode())
