@@ -14,6 +14,7 @@ from flaketui.cli.gate import exit_with_ruling
 from flaketui.cli.output import Destinations, console_command, report_files, tell
 from flaketui.cli.progress import Progress
 from flaketui.cli.reading import read_paths
+from flaketui.gate.catalogue import RuleId
 from flaketui.gate.exits import EXIT_CODES
 from flaketui.invocation import open_workspace
 from flaketui.model.errors import FlaketuiError
@@ -133,8 +134,8 @@ def command(
     In a COMMAND, {report} stands for the report that it is to
     write: flaketui run -- pytest --junitxml {report}
 
-    Without --gate it exits 1 for a broken case that is not quarantined, else 3 if a case only
-    errored or the run was interrupted.
+    Without --gate it exits 1 for a failed invariant or a broken case that is not quarantined,
+    else 3 if too many trials errored, a case only errored, or the run was interrupted.
     """
     # These are imported here, so that `flaketui --help` does not load the runner.
     from flaketui.experiments.command_run import CommandRun
@@ -205,8 +206,9 @@ def _refuse_clashes(
 
 
 def _print_report(workspace: Workspace, destinations: Destinations, warnings: list[str]) -> None:
-    if any(finding.rule == "max_error_rate" for finding in workspace.ruling.findings):
-        tell("Warning: so many trials errored that `flaketui gate` would be undecided.")
+    for finding in workspace.ruling.findings:  # the report's verdicts do not explain these exits
+        if finding.rule in (RuleId.INVARIANT, RuleId.MAX_ERROR_RATE, RuleId.CHECK_ERROR):
+            tell(f"Warning: {finding.summary}")
     report = Report.of(workspace, warnings=warnings)
     destinations.deliver(report, as_text(report))
     tell(f"To open these trials: {console_command(workspace)}")

@@ -25,13 +25,14 @@ async def run_strategies(
         while batch := strategy(SoFar(tuple(batches), rule or _no_ruling)):
             on_batch(batch)
             batches.append(batch)
-            gave_a_trial = False
+            gave_a_trial = has_broken = False
             async with contextlib.aclosing(executor.run(batch)) as trials:
                 async for trial in trials:
                     gave_a_trial |= trial.case in batch.trials
+                    has_broken |= trial.not_a_test and trial.outcome == "error"
                     yield trial
-            if not gave_a_trial:
-                break  # the strategy has learnt nothing, and would ask for the same again
+            if has_broken or not gave_a_trial:
+                break  # the strategy would ask for the same again, and learn no more
 
 
 def _no_ruling() -> Ruling:

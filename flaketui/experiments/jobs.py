@@ -4,8 +4,14 @@ import os
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from flaketui.experiments.strategies import adaptive_design, first_stage, floor_trials
+from flaketui.experiments.strategies import (
+    adaptive_design,
+    first_stage,
+    floor_trials,
+    is_wholly_invariant,
+)
 from flaketui.model.errors import FlaketuiError
+from flaketui.model.policy import Policy
 from flaketui.model.results import CaseKey
 from flaketui.model.trial import Design, Origin
 from flaketui.runner.records import read_header
@@ -50,6 +56,7 @@ class Job:
     resume: bool = False
     reuse: bool = False
     record: bool = False
+    inputs: tuple[Path, ...] = ()  # the gate's files, which shape no answer
     design: Design | None = None
     # These two are as in `Plan`.
     other_runs: dict[str, int] = field(default_factory=dict)
@@ -63,8 +70,7 @@ def job_for(suite: Suite, options: RunOptions, workspace: Workspace) -> Job:
         raise FlaketuiError("--record and --reuse do not go together", fix)
     ruling, name, suite_path = workspace.ruling, new_run_name(), os.path.abspath(suite.path)
     policy, today = ruling.policy, ruling.circumstances.today
-    profile_sets = (policy.set,) if policy.set else ()
-    choice = Choice(options.sets or profile_sets, options.patterns, options.shard)
+    choice = _choice(suite, options, policy)
     selection = select(suite, choice)
 
     store, path = RunStore(workspace.repo), options.results
@@ -84,6 +90,7 @@ def job_for(suite: Suite, options: RunOptions, workspace: Workspace) -> Job:
         resume=options.resume,
         reuse=options.reuse,
         record=options.record,
+        inputs=tuple(workspace.inputs),
         floors=floor_trials(policy, "", today, suite.name) if options.gate else {},
     )
     if not options.adaptive:
@@ -94,6 +101,14 @@ def job_for(suite: Suite, options: RunOptions, workspace: Workspace) -> Job:
     hashes = {CaseKey(case.id, suite=suite.name): case.hash for case in selection.cases}
     other_runs = first_stage(hashes, policy, ruling.baseline, today)
     return replace(job, other_runs=other_runs, design=adaptive_design(ruling.baseline))
+
+
+def _choice(suite: Suite, options: RunOptions, policy: Policy) -> Choice:
+    """A profile's set always takes in the cases that are wholly under an invariant."""
+    sets = options.sets or ((policy.set,) if policy.set else ())
+    invariants = [case for case in suite.cases if is_wholly_invariant(case, policy)]
+    in_every_set = frozenset(invariants if policy.set in sets else ())
+    return Choice(sets, options.patterns, options.shard, in_every_set)
 
 
 def _latest_run_of(wanted: Selection, stored: list[Path]) -> Path | None:

@@ -8,11 +8,14 @@ from collections.abc import AsyncGenerator, Callable, Iterator
 from pathlib import Path
 from typing import Protocol
 
+from flaketui.gate.catalogue import RuleId
 from flaketui.gate.ruling import Colour, Ruling
 from flaketui.model.text import short_path
 from flaketui.model.trial import Trial
 from flaketui.runner.worker import StoppedByUserCode
 from flaketui.workspace import Workspace
+
+_LACK_OF_EVIDENCE = {RuleId.MAX_ERROR_RATE, RuleId.CHECK_ERROR, RuleId.INCOMPLETE}
 
 
 class Run(Protocol):
@@ -61,17 +64,16 @@ def run_to_end(
 
 
 def colour_without_gate(ruling: Ruling, *, fail_on_flaky: bool) -> Colour:
-    """Return how `run` exits without --gate: as flakelens does, but honouring the quarantine."""
-    verdicts = ruling.verdicts
-    for case in verdicts:
+    """Return how `run` exits without --gate, where a flaky case is usually no failure."""
+    rules = {finding.rule for finding in ruling.findings}
+    if RuleId.INVARIANT in rules:
+        return "red"
+    for case in ruling.verdicts:
         is_bad = case.verdict == "broken" or (fail_on_flaky and case.tally.failures)
         if is_bad and not ruling.excuses(case.key):
             return "red"
-    if any(run.incomplete for run in verdicts.results.runs):
-        return "undecided"
-    if any(case.verdict == "unmeasured" for case in verdicts):
-        return "undecided"
-    return "green"
+    is_unmeasured = any(case.verdict == "unmeasured" for case in ruling.verdicts)
+    return "undecided" if is_unmeasured or rules & _LACK_OF_EVIDENCE else "green"
 
 
 @contextlib.contextmanager

@@ -11,11 +11,13 @@ from datetime import date
 from flaketui.analysis.drops import MIN_TRIALS
 from flaketui.analysis.stats.intervals import failures_to_breach
 from flaketui.analysis.verdicts import CaseVerdict
+from flaketui.gate.catalogue import RuleId
+from flaketui.gate.rates import RERUNS_FOR_A_RATE
 from flaketui.gate.ruling import Ruling
 from flaketui.model.baseline import Baseline
 from flaketui.model.identity import canonical_id, portable_id
 from flaketui.model.policy import Policy
-from flaketui.model.results import CaseKey
+from flaketui.model.results import RETRY, CaseKey
 from flaketui.model.retries import needs_retry
 from flaketui.model.trial import MOST_TRIALS_FOR_A_FLOOR, Design
 from flaketui.model.words import count, some_of
@@ -56,8 +58,26 @@ def second_stage(so_far: SoFar) -> Batch | None:
     return Batch(trials, "adaptive", f"Looking closer at {count(len(trials), 'case')}")
 
 
+def rate_retries(so_far: SoFar) -> Batch | None:
+    """Give a fixed number of further trials to a case whose rate was judged by one failure."""
+    if so_far.batches:
+        return None
+    ruling = so_far.ruling()
+    trials: dict[str, int] = {}
+    for case in map(ruling.verdicts.__getitem__, ruling.reds):
+        missing = RERUNS_FOR_A_RATE - sum(seen.origin == RETRY for seen in case.in_build())
+        if missing > 0 and _rests_on_one_failure(case, ruling):
+            trials[case.key.id] = max(missing, trials.get(case.key.id, 0))
+    if not trials:
+        return None
+    return Batch(trials, "retry", f"Again, to measure the pass rate of {some_of(list(trials))}")
+
+
 def floor_retries(so_far: SoFar) -> Batch | None:
-    """Retry each quarantined case that has not passed, until its floor is tested."""
+    """Retry each quarantined case that has not passed, until its floor is tested.
+
+    Each retry gets a fresh process, or a failure that follows the hash seed would repeat.
+    """
     ruling = so_far.ruling()
     cases = [
         case.key.id
@@ -69,10 +89,11 @@ def floor_retries(so_far: SoFar) -> Batch | None:
     if not cases or len(so_far.batches) >= MOST_TRIALS_FOR_A_FLOOR:
         return None
     trials = dict.fromkeys(cases, 1)
-    return Batch(trials, "retry", f"Again, to test the floor of {some_of(list(trials))}")
+    purpose = f"Again, to test the floor of {some_of(list(trials))}"
+    return Batch(trials, "retry", purpose, fresh_process=True)
 
 
-GATE_STRATEGIES: tuple[Strategy, ...] = (second_stage, floor_retries)
+GATE_STRATEGIES: tuple[Strategy, ...] = (second_stage, rate_retries, floor_retries)
 
 
 def adaptive_design(baseline: Baseline) -> Design:
@@ -122,8 +143,17 @@ def _floor_is_untested(case: CaseVerdict, ruling: Ruling) -> bool:
 def _failures_needed(key: CaseKey, policy: Policy, today: date) -> int | None:
     """Return None for a case that no quarantine entry excuses."""
     entry = policy.entry_in_force(key, today)
-    is_invariant = any(rule.invariant and not rule.checks for rule in policy.rules_for(key.id))
-    if entry is None or is_invariant:
+    if entry is None or is_wholly_invariant(key.id, policy):
         return None
-    needed = failures_to_breach(entry.floor) or 0
-    return needed if needed <= MOST_TRIALS_FOR_A_FLOOR else 0
+    return min(failures_to_breach(entry.floor) or 0, MOST_TRIALS_FOR_A_FLOOR)
+
+
+def is_wholly_invariant(case: str, policy: Policy) -> bool:
+    """Say whether an invariant covers the case itself, and not only some of its checks."""
+    return any(rule.invariant and not rule.checks for rule in policy.rules_for(case))
+
+
+def _rests_on_one_failure(case: CaseVerdict, ruling: Ruling) -> bool:
+    """Say whether only a `min_pass_rate` rule stands against a case that failed its only run."""
+    rules = {finding.rule for finding in ruling.on_cases[case.key] if finding.level == "red"}
+    return rules == {RuleId.MIN_PASS_RATE} and case.planned.measured == case.planned.failures == 1

@@ -18,15 +18,19 @@ from flaketui.runner import advice
 from flaketui.runner.executor import Batch, Listener
 from flaketui.runner.records import RecordWriter, new_header, read_trials
 from flaketui.runner.resume import open_suite_records
-from flaketui.runner.reuse import reusable, setup_hash
+from flaketui.runner.reuse import project_fingerprints, reusable, setup_hash
 from flaketui.runner.suite.documents import digest
 from flaketui.runner.suite.loading import Suite
 from flaketui.runner.suite.selection import Selection, content_hash, select
-from flaketui.runner.suite_executor import Setup, SuiteExecutor
+from flaketui.runner.suite_executor import SuiteExecutor
 from flaketui.store.git.repo import Repo
 from flaketui.store.runs import RunStore
 
 _HOW_TO_RESUME = "To run the rest, repeat the command with --resume."
+_TOO_MANY_FILES = (
+    "Warning: nothing is reused, since this folder is outside git and has too many files to check "
+    "for changes. List those that matter under watch in the suite."
+)
 _NEEDS_THE_GATE = "This run was started with --gate. Add that to finish it."
 _WAS_COMPLETE = (
     "Warning: this run was complete, so it is only reported again. A new one with --reuse would "
@@ -75,9 +79,11 @@ class SuiteRun:
         """Yield the resumed and reused trials first, and then each new one once it is saved."""
         job = self.job
         async with contextlib.AsyncExitStack() as stack:
+            header = self._header()  # before the user's code can write a file
             executor = await stack.enter_async_context(self._executor)
             self._totals.checked_tools.update(executor.setup.checked_tools)
-            header = self._header(executor.setup)
+            setup = setup_hash(self.suite, executor.setup, job.results, is_recording=job.record)
+            header = replace(header, setup=setup)
             writer = stack.enter_context(open_suite_records(job.results, header, resume=job.resume))
             self.path = writer.path
             for trial in self._kept_trials(writer):
@@ -113,15 +119,20 @@ class SuiteRun:
             say(" ".join(filter(None, spending)))
         return list(self._totals.warnings())
 
-    def _header(self, setup: Setup) -> Header:
+    def _header(self) -> Header:
         job, selection = self.job, self.selection
+        left_out = [*self.suite.files, job.results, *job.inputs]
+        fingerprints = project_fingerprints(self.suite, self._repo, left_out)
+        if job.reuse and fingerprints.files is None:
+            self.listener.say(_TOO_MANY_FILES)
         return replace(
-            new_header(self._repo, self.suite.name, selection.described),
+            new_header(self._repo, self.suite.name, selection.described, left_out),
             run=job.name,
             plan=self._plan if job.origin == "planned" else None,
             design=job.design,
             shard=selection.shard and self._with_siblings(selection.shard),
-            setup=setup_hash(self.suite, setup, job.results, is_recording=job.record),
+            files=fingerprints.files,
+            sources=fingerprints.sources,
             content=content_hash(selection.cases),
         )
 
@@ -183,12 +194,6 @@ class SuiteRun:
             )
         for note in setup.advice:
             self.listener.say(f"Warning: {note}")
-        is_unwatched = not self.suite.settings.watch and not setup.is_only_a_model
-        if (self._reused or self._resumed) and is_unwatched:
-            self.listener.say(
-                "Warning: Kept trials miss any change to the code or data behind the provider. "
-                "List those files under watch in the suite."
-            )
 
     def _adaptive_saving(self, ruling: Ruling) -> str:
         planned = len(self._cases) * self.job.runs

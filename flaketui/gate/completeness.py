@@ -134,3 +134,5 @@ def account_for_case(case: CaseVerdict) -> Iterator[Finding]:
     if crashes := sum(seen.evidence.error_kind == "crash" for seen in errors):
         detail = f"its process crashed or left no report in {count(crashes, 'trial')}."
         yield Finding(RuleId.INCOMPLETE, detail, case.key)
+    if stops := [seen for seen in errors if seen.evidence.error_kind == "stopped_early"]:
+        yield Finding(RuleId.STOPPED_EARLY, one_line(str(stops[0].failure()), 1000), case.key)

@@ -11,6 +11,7 @@ ErrorKind = Literal[
     "check",  # an answer came, but a check raised or could not be made
     "unrecorded",  # the agent made a tool call that has no recording
     "crash",  # the process that ran it died, or left no report
+    "stopped_early",  # the test command stopped before its last test
 ]
 
 

@@ -132,6 +132,10 @@ class Header(msgspec.Struct, frozen=True, omit_defaults=True):
     # Hashes, for --reuse and --resume: of all that shapes an answer, and of the chosen cases.
     setup: str | None = None
     content: str | None = None
+    # Hashes of the project's files: of all, of the sources, and of any uncommitted changes.
+    files: str | None = None
+    sources: str | None = None
+    changes: str | None = None
     ci_run: str | None = None  # the id of the CI run, which its jobs and attempts share
     ci_attempt: Annotated[int, msgspec.Meta(ge=0)] = 0  # from 1
 

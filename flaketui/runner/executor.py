@@ -14,6 +14,7 @@ class Batch:
     trials: Mapping[str, int]  # how many of each case
     origin: Origin = "planned"
     purpose: str = ""  # for the user: why trials are added to the planned ones
+    fresh_process: bool = False  # not the one that ran earlier batches
 
     @property
     def size(self) -> int:

@@ -19,14 +19,14 @@ from flaketui.model.errors import FlaketuiError
 _ASSIGNMENT = re.compile(r"([A-Za-z_][A-Za-z0-9_]*)=(.*)", re.DOTALL)
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
 _SECONDS_TO_END = 3
-_BYTES_KEPT = 2000
+_BYTES_KEPT = 32_000
 
 
 class Exit(NamedTuple):
     """How a command ended."""
 
     code: int | None  # None if it timed out
-    last_output: str
+    output: str  # its end, without colours
 
 
 def split_variables(words: Sequence[str]) -> tuple[dict[str, str], list[str]]:

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from flaketui.fileio.redaction import hide_in, hide_in_name, hide_in_trials
 from flaketui.model.errors import FlaketuiError, file_error
 from flaketui.model.text import encodable
 from flaketui.model.trial import RECORD_FORMAT, Header, Plan, Trial
+from flaketui.runner.project_files import ProjectFiles
 from flaketui.store.git.repo import Repo
 from flaketui.store.runs import Recipe, RunStore, new_run_name
 
@@ -67,14 +68,18 @@ class RecordWriter:
             raise file_error(error, self.path, "write") from error
 
 
-def new_header(repo: Repo, suite: str, selection: str | None = None) -> Header:
-    """Return the header of a run that starts now, in this repository."""
+def new_header(
+    repo: Repo, suite: str, selection: str | None = None, left_out: Collection[Path] = ()
+) -> Header:
+    """Return the header of a run that starts now. `left_out` is as for `ProjectFiles`."""
     return Header(
         RECORD_FORMAT,
         suite=encodable(suite),
         run=new_run_name(),
         time=datetime.now(UTC).isoformat(timespec="milliseconds"),
         commit=repo.commit(),
+        branch=repo.git("symbolic-ref", "--quiet", "--short", "HEAD"),
+        changes=ProjectFiles(repo, left_out).uncommitted_changes(),
         selection=selection,
     )
 

@@ -67,6 +67,8 @@ def _difference(found: Header, wanted: Header) -> tuple[str, str] | None:
         return "the provider, the suite's settings or a watched file has changed", _START_ANEW
     if found.commit and found.commit != wanted.commit:
         return f"its trials are of commit {found.commit[:12]}, and this tree is not", _START_ANEW
+    if found.sources and found.sources != wanted.sources:
+        return "the project's files have changed", "Start a new run."
     return None
 
 

@@ -5,18 +5,23 @@ import glob
 import hashlib
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
 import msgspec
 
 from flaketui.model.errors import FlaketuiError, file_error
-from flaketui.model.trial import Trial
+from flaketui.model.trial import Header, Trial
+from flaketui.readers.formats.record_migration import migrated
+from flaketui.runner.project_files import Fingerprints, ProjectFiles
 from flaketui.runner.records import RecordWriter, read_header, read_trials
 from flaketui.runner.suite.cases import Case
 from flaketui.runner.suite.documents import digest
 from flaketui.runner.suite.loading import Suite
 from flaketui.runner.suite_executor import Setup
+from flaketui.store.git.repo import Repo
+
+_WATCHED = Fingerprints("watch", None)  # the setup has the hashes of those files
 
 
 def setup_hash(suite: Suite, setup: Setup, results: Path, *, is_recording: bool) -> str:
@@ -44,6 +49,19 @@ def setup_hash(suite: Suite, setup: Setup, results: Path, *, is_recording: bool)
             **{key: value for key, value in optional.items() if value},
         }
     )
+
+
+def project_fingerprints(suite: Suite, repo: Repo, left_out: Collection[Path]) -> Fingerprints:
+    """Return the fingerprints of the files that may shape an answer, beyond the setup's."""
+    if suite.settings.watch:
+        return _WATCHED
+    found = [ProjectFiles(repo, left_out).fingerprints()]
+    folder = suite.path.absolute().parent
+    if repo.relative(folder) is None:  # the user's code may be beside the suite
+        found.append(ProjectFiles(Repo.around(folder), left_out).fingerprints())
+    if not all(each.files for each in found):
+        return Fingerprints(None, None)
+    return Fingerprints(*map(digest, zip(*found, strict=True)))
 
 
 def _watched(suite: Suite, results: Path) -> Iterator[tuple[str, Path]]:
@@ -87,9 +105,7 @@ def reusable(
     taken = Counter(source for source, _ in _answers(records.path, records.header.run, cases))
     for path in stored:
         header = read_header(path)
-        if header is None or header.setup != records.header.setup or not any(left.values()):
-            continue
-        if header.run == records.header.run:
+        if header is None or not _applies(header, records.header) or not any(left.values()):
             continue
         seen: Counter[tuple[str | None, str]] = Counter()
         with contextlib.suppress(FlaketuiError):  # a damaged file only means more calls
@@ -98,7 +114,14 @@ def reusable(
                 if seen[source] > taken[source] and left.get(trial.case):
                     taken[source] += 1
                     left[trial.case] -= 1
-                    yield msgspec.structs.replace(trial, reused=True, reused_from=source[0])
+                    current = migrated(trial, header)
+                    yield msgspec.structs.replace(current, reused=True, reused_from=source[0])
+
+
+def _applies(stored: Header, own: Header) -> bool:
+    """Say whether another run tested the same thing as this one."""
+    has_same_files = own.files is not None and own.files in (_WATCHED.files, stored.files)
+    return stored.run != own.run and stored.setup == own.setup and has_same_files
 
 
 def _answers(

@@ -61,7 +61,6 @@ class Session:
             concurrency=self._concurrency,
             timeout=self._timeout,
             advice=self._advice(),
-            is_only_a_model=provider.is_only_a_model,
             provider=provider.identity,
             judge=judge and judge.provider.identity,
             checked_tools=self._checked_tools(),

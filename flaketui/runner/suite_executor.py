@@ -19,7 +19,6 @@ class Setup(msgspec.Struct, frozen=True):
     concurrency: int
     timeout: float
     advice: list[str]
-    is_only_a_model: bool  # none of the user's code or data is behind the provider
     provider: object  # these two are identities: when one changes, old trials no longer apply
     judge: object
     checked_tools: set[str]  # those that checks name, where the suite declares none
@@ -57,6 +56,8 @@ class SuiteExecutor:
         await self._worker.stop()
 
     async def run(self, batch: Batch) -> AsyncGenerator[Trial, None]:
+        if batch.fresh_process:
+            await self._worker.stop()
         setup = self.setup
         replies = self._worker.map(in_turns(batch.trials), setup.concurrency, setup.timeout)
         self._listener.calls_started(batch.size)

@@ -12,10 +12,12 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from flaketui.fileio.redaction import hide
+from flaketui.model.failure import ErrorKind
 from flaketui.model.results import Results
 from flaketui.model.text import encodable
 from flaketui.model.trial import Trial
 from flaketui.readers.default_locations import usual_places
+from flaketui.readers.early_stops import stopped_at_a_failure
 from flaketui.readers.paths import Loaded, load_files
 from flaketui.runner.executor import Batch, Listener
 from flaketui.runner.process import Exit, run_process
@@ -24,6 +26,7 @@ from flaketui.store.settings import PLACEHOLDER
 # The case that stands for the command as a whole.
 THE_COMMAND = "(the test command)"
 _EMPTY_ROUNDS_TO_GIVE_UP = 3
+_CHARACTERS_KEPT = 2000  # of the output
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,7 @@ class Round:
 
     trials: list[Trial]
     trouble: str | None  # why these trials may not be the whole story
+    stopped_early: bool  # whether that is because the runner stopped before its last test
     last_output: str
     warnings: list[str]
     seconds: float
@@ -74,14 +78,15 @@ class CommandExecutor:
             self._on_round(done)
             for trial in done.trials:
                 yield trial if batch.origin == "planned" else replace(trial, origin=batch.origin)
-            if done.trouble:
-                yield command_error(done.trouble, done.last_output)
+            if done.trouble and done.stopped_early:
+                yield command_error(done.trouble, "stopped_early")
+            elif done.trouble:
+                yield command_error(f"{done.trouble}\n\n{done.last_output}".rstrip())
 
 
-def command_error(trouble: str, last_output: str = "") -> Trial:
+def command_error(message: str, kind: ErrorKind = "crash") -> Trial:
     """Return the trial that records a round which went wrong outside its tests."""
-    message = "\n\n".join(filter(None, (trouble, last_output)))
-    return Trial(THE_COMMAND, "error", message=message, error_kind="crash", not_a_test=True)
+    return Trial(THE_COMMAND, "error", message=message, error_kind=kind, not_a_test=True)
 
 
 async def run_round(command: TestCommand) -> Round:
@@ -100,10 +105,11 @@ async def run_round(command: TestCommand) -> Round:
         fresh = [path for path, stamp in after.items() if before.get(path) != stamp]
         loaded = await asyncio.to_thread(load_files, fresh)
     trials = list(_trials_in(loaded.results))
-    trouble = _trouble(command, ended, loaded, trials)
+    stop = _early_stop(command, ended, loaded, trials)
+    trouble = stop or _trouble(command, ended, loaded, trials)
     trouble = trouble and encodable(trouble.replace(scratch + os.sep, ""))
-    last_output, seconds = hide(ended.last_output), time.monotonic() - started
-    return Round(trials, trouble, last_output, list(loaded.notes), seconds)
+    last_output, seconds = hide(ended.output)[-_CHARACTERS_KEPT:], time.monotonic() - started
+    return Round(trials, trouble, bool(stop), last_output, list(loaded.notes), seconds)
 
 
 def _stamps(command: TestCommand, scratch: str) -> dict[Path, tuple[int, int, int]]:
@@ -135,12 +141,27 @@ def _trials_in(results: Results) -> Iterator[Trial]:
                 trial,
                 origin="planned" if trial.origin == "planned" else "retry",
                 # They become trials of our own run.
-                suite=None,
                 run=None,
                 time=None,
                 commit=None,
                 branch=None,
             )
+
+
+def _early_stop(
+    command: TestCommand, ended: Exit, loaded: Loaded, trials: Sequence[Trial]
+) -> str | None:
+    """Return how the runner is known to have stopped before its last test, if it did."""
+    for run in loaded.results.runs:
+        if run.stopped_early:
+            return run.stopped_early
+    failures = sum(trial.outcome in ("fail", "error") for trial in trials)
+    if ended.code and stopped_at_a_failure(command.words, ended.output, failures):
+        return (
+            "It stopped at a failure, so later tests never ran. Remove what stops it, such as -x "
+            "or --bail."
+        )
+    return None
 
 
 def _trouble(
@@ -149,8 +170,8 @@ def _trouble(
     """Return why a round cannot be trusted, if it cannot."""
     if ended.code is None:
         return f"It timed out after {command.timeout:g} s, and was ended."
-    if loaded.unreadable:
-        return f"Its report cannot be read: {loaded.unreadable[0]}"
+    if unread := [*loaded.unreadable, *loaded.unread]:
+        return f"Its report cannot be read: {unread[0]}"
     if not loaded.files:
         return f"It exited {ended.code} and left no fresh report {_report_place(command)}"
     for run in loaded.results.runs:

@@ -20,6 +20,7 @@ class Choice(msgspec.Struct, frozen=True):
     sets: tuple[str, ...] = ()
     patterns: tuple[str, ...] = ()
     shard: tuple[int, int] | None = None  # index from 1, and count
+    in_every_set: frozenset[str] = frozenset()  # the ids of cases that --set does not leave out
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,11 @@ def select(suite: Suite, choice: Choice) -> Selection:
             problem = f'no case is in set "{name}"'
             raise FlaketuiError(problem, did_you_mean(name, known, fix), file=suite.path)
     if choice.sets:
-        cases = [case for case in cases if set(case.sets) & set(choice.sets)]
+        cases = [
+            case
+            for case in cases
+            if set(case.sets) & set(choice.sets) or case.id in choice.in_every_set
+        ]
     if choice.patterns:
         wanted = set().union(*(_matching(each, cases, suite) for each in choice.patterns))
         cases = [case for case in cases if case.id in wanted]
