@@ -51,6 +51,7 @@ WHOLE = Trial(
     judge="large-1",
     truncated=True,
     not_a_test=True,
+    tolerated=True,
     checks={"judge": False, "contains": True},
     reasons={"judge": "It is rude."},
     score=0.1,
