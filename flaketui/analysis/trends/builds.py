@@ -8,6 +8,7 @@ A case that the build lacks is ruled by its last run, until it is shown to be go
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from itertools import compress
 from typing import NamedTuple
@@ -26,6 +27,17 @@ class CaseBuild(NamedTuple):
     stands_in: bool = False  # they are older than its suite's build, which lacks the case
 
 
+@dataclass
+class _Variant:
+    """The runs that one variant of one suite was in."""
+
+    run_sets: set[frozenset[int]] = field(default_factory=set)  # each that some case was in
+    runs: set[int] = field(default_factory=set)
+    by_commit: dict[str, set[int]] = field(default_factory=dict)
+    last_ran: datetime = UNDATED
+    whole: list[tuple[datetime, set[int]]] = field(default_factory=list)  # commits that ran it all
+
+
 class Builds:
     """The build of each suite, among the runs that had been loaded when this was made.
 
@@ -37,16 +49,15 @@ class Builds:
         self, results: Results, paths: Sequence[int], first_of_history: int, is_partial: bool
     ) -> None:
         self._runs, self._paths = results.runs[:first_of_history], paths
-        self._is_partial = is_partial
-        # By suite and variant: each distinct set of runs that some case was in.
-        self._variants: dict[tuple[str, str], set[frozenset[int]]] = defaultdict(set)
+        self._times = [run.time or UNDATED for run in self._runs]
+        self._variants: dict[tuple[str, str], _Variant] = defaultdict(_Variant)  # by suite and name
         self._crashed: set[int] = set()
-        self._gone: dict[tuple[str, str, int], bool] = {}
         self._index(results.cases.values())
 
         self._suites: dict[tuple[str, str], set[int]] = defaultdict(set)  # by suite and label
-        for suite, variant in self._variants:
-            for number in self._runs_of_variant(suite, variant):
+        for (suite, _), variant in self._variants.items():
+            variant.runs.update(*variant.run_sets)
+            for number in variant.runs:
                 self._suites[suite, self._runs[number].label].add(number)
         for number, run in enumerate(self._runs):
             if not run.trials:
@@ -56,6 +67,9 @@ class Builds:
             build = self._latest(numbers, paths)
             self._by_suite[suite] |= build | self._earlier_attempts(build, numbers)
         self.runs: set[int] = set().union(*self._by_suite.values())
+        self._last_ran = {suite: self._end(numbers) for suite, numbers in self._suites.items()}
+        for variant in self._variants.values():
+            self._find_whole_commits(variant, self.runs if is_partial else set())
 
     def of_case(self, trials: CaseTrials) -> CaseBuild:
         """Return the runs that the case is ruled on, which are none if it is gone."""
@@ -64,16 +78,13 @@ class Builds:
         dated = [number for number in own if self._runs[number].time]
         if not dated or not current.isdisjoint(dated):
             return CaseBuild(current)
-        last = max(dated, key=self._time)
-        question = trials.key.suite, trials.key.variant, last
-        if question not in self._gone:
-            self._gone[question] = self._is_gone(trials.key, last)
-        if self._gone[question]:
-            return CaseBuild(current)
+        last = max(dated, key=self._times.__getitem__)
+        variant = self._variants[trials.key.suite, trials.key.variant]
         # The other runs of that commit, such as its shards, show whether it was complete.
-        commit, variant = self._runs[last].commit, self._runs_of_variant(*question[:2])
-        siblings = {each for each in variant if commit and self._runs[each].commit == commit}
-        return CaseBuild(self._latest(own) | siblings, stands_in=not current)
+        same_commit = variant.by_commit.get(self._runs[last].commit or "", set())
+        if self._has_lapsed(trials.key, last) or self._was_removed(trials.key, same_commit):
+            return CaseBuild(current)
+        return CaseBuild(self._latest(own) | same_commit, stands_in=not current)
 
     def could_include(self, number: int) -> bool:
         """Whether this run is of some build, which a run of manual reruns alone is not."""
@@ -85,7 +96,7 @@ class Builds:
         for numbers in self._suites.values():
             has_trials = {number for number in numbers if self._runs[number].trials}
             if has_trials and has_trials.isdisjoint(self._latest(numbers)):
-                empty.append(self._runs[max(numbers, key=self._time)])
+                empty.append(self._runs[max(numbers, key=self._times.__getitem__)])
         return empty
 
     def _index(self, cases: Iterable[CaseTrials]) -> None:
@@ -94,7 +105,8 @@ class Builds:
             # Most cases are in the same runs as the case before.
             if (case.key[1:], case.runs, case.origins) != previous:
                 previous = case.key[1:], case.runs, case.origins
-                self._variants[case.key.suite, case.key.variant].add(self._runs_of_case(case))
+                variant = self._variants[case.key.suite, case.key.variant]
+                variant.run_sets.add(self._runs_of_case(case))
             if case.not_a_test:
                 pairs = zip(case.runs, case.outcomes, strict=True)
                 self._crashed.update(run for run, outcome in pairs if outcome in (FAIL, ERROR))
@@ -104,23 +116,22 @@ class Builds:
         numbers = compress(trials.runs, map(MANUAL.__ne__, trials.origins))
         return frozenset(filter(len(self._runs).__gt__, numbers))
 
-    def _runs_of_variant(self, suite: str, variant: str) -> frozenset[int]:
-        return frozenset().union(*self._variants.get((suite, variant), ()))
-
-    def _time(self, number: int) -> datetime:
-        return self._runs[number].time or UNDATED
+    def _end(self, numbers: Iterable[int]) -> datetime:
+        return max(map(self._times.__getitem__, numbers), default=UNDATED)
 
     def _latest(self, numbers: Collection[int], paths: Sequence[int] = ()) -> set[int]:
         """Return the latest build among these runs. Without `paths`, they are of one PATH."""
-        runs = {number: self._runs[number] for number in sorted(numbers, key=self._time)}
-        newest = {bisect_right(paths, number): self._time(number) for number in runs}
+        runs = {
+            number: self._runs[number] for number in sorted(numbers, key=self._times.__getitem__)
+        }
+        newest = {bisect_right(paths, number): self._times[number] for number in runs}
         recent = {
             number
             for number, run in runs.items()
             if run.time and newest[bisect_right(paths, number)] - run.time <= _BUILD_LASTS
         }
         committed = [number for number in recent if runs[number].commit]
-        last = max(map(self._time, committed), default=None)
+        last = self._end(committed)
         # Commits that ran at the same moment have no order, so none of them is history.
         commits = {runs[number].commit for number in committed if runs[number].time == last}
         build = {number for number in recent if not runs[number].commit}
@@ -154,38 +165,34 @@ class Builds:
         latest = (number for each in by_path.values() for number in self._latest(each))
         return {number for number in latest if self._runs[number].ci_attempt < attempt}
 
-    def _is_gone(self, key: CaseKey, last: int) -> bool:
-        """Whether a case that was last in this run has been removed, or its variant has."""
-        variant = self._runs_of_variant(key.suite, key.variant)
-        suite = self._suites.get((key.suite, self._runs[last].label), variant | {last})
-        newest = max(map(self._time, variant), default=self._time(last))
-        if max(map(self._time, suite)) - newest > _VARIANT_LASTS:
-            return True
-        commit = self._runs[last].commit
-        by_commit: dict[str | None, set[int]] = defaultdict(set)
-        for number in variant:
-            by_commit[self._runs[number].commit].add(number)
-        then = by_commit.pop(commit, {last})
-        return commit is not None and any(
-            self._shows_removal(key, then, runs) for other, runs in by_commit.items() if other
-        )
+    def _find_whole_commits(self, variant: _Variant, partial: set[int]) -> None:
+        """Find the commits on which the variant is known to have run all of its cases."""
+        variant.last_ran = self._end(variant.runs)
+        for number in variant.runs:
+            if commit := self._runs[number].commit:
+                variant.by_commit.setdefault(commit, set()).add(number)
+        for numbers in variant.by_commit.values():
+            may_lack_cases = numbers & self._crashed or numbers & partial
+            if not may_lack_cases and _are_whole([self._runs[number] for number in numbers]):
+                variant.whole.append((self._end(numbers), numbers))
 
-    def _shows_removal(self, key: CaseKey, then: set[int], later: set[int]) -> bool:
-        """Whether one commit's runs came after another's, and ran all the cases that there are."""
-        if max(map(self._time, later)) <= max(map(self._time, then)):
-            return False
-        if not later.isdisjoint(self._crashed) or (self._is_partial and later & self.runs):
-            return False
-        return _are_whole([self._runs[number] for number in later]) and (
-            bool(key.suite) or self._are_of_one_suite(key, then, later)
-        )
+    def _has_lapsed(self, key: CaseKey, last: int) -> bool:
+        """Whether the case's variant has not run for a long time, although its suite has."""
+        suite_ran = self._last_ran.get((key.suite, self._runs[last].label), UNDATED)
+        return suite_ran - self._variants[key.suite, key.variant].last_ran > _VARIANT_LASTS
 
-    def _are_of_one_suite(self, key: CaseKey, then: set[int], later: set[int]) -> bool:
+    def _was_removed(self, key: CaseKey, then: set[int]) -> bool:
+        """Whether a whole run followed `then`, the runs of the last commit that had the case."""
+        variant, end = self._variants[key.suite, key.variant], self._end(then)
+        later = (numbers for time, numbers in variant.whole if then and time > end)
+        return any(key.suite or self._are_of_one_suite(variant, then, each) for each in later)
+
+    def _are_of_one_suite(self, variant: _Variant, then: set[int], later: set[int]) -> bool:
         """Runs that name no suite are of the same one if they share a PATH or a case."""
         paths = {bisect_right(self._paths, number) for number in then}
         if any(bisect_right(self._paths, number) in paths for number in later):
             return True
-        return any(runs & then and runs & later for runs in self._variants[key.suite, key.variant])
+        return any(runs & then and runs & later for runs in variant.run_sets)
 
 
 def _are_whole(runs: Sequence[Run]) -> bool:
