@@ -126,3 +126,19 @@ def deepeval(*cases):
 
 def flakelens(**case):
     return {"runs_per_case": 2, "cases": [{"id": "a", "passes": 2, "runs": 2} | case]}
+
+
+def trials_of(loaded):
+    return [case.trial(at) for case in loaded.results.cases.values() for at in range(len(case))]
+
+
+def graded_by(kind, reason):
+    return {"pass": False, "score": 0, "reason": reason, "assertion": {"type": kind}}
+
+
+def python_error(last_line, file="bot.py"):
+    frame = f'  File "{file}", line 1, in f\n    f()'
+    return f"Traceback (most recent call last):\n{frame}\n{last_line}"
+
+
+UNANSWERED = {"success": False, "error": "503", "gradingResult": None}

@@ -85,6 +85,18 @@ def test_a_quarantined_pytest_failure_hides_no_other_reason_to_fail(flaketui, gi
         assert job.failed == failed, job.log
 
 
+def test_a_re_run_clears_an_attempt_that_crashed(flaketui, github, tmp_path):
+    report = """<testsuite name='s'><testcase name='a'/></testsuite>"""
+    script = f'[ "$GITHUB_RUN_ATTEMPT" = 1 ] && exit 137; echo "{report}" > "$0"'
+    flaketui("init", "--", "sh", "-c", script, "{report}")
+    commit()
+    actions = Actions(github, tmp_path)
+    for failed in ["Gate"], []:
+        actions.start(1, "push")
+        job = actions.play("tests")
+        assert job.failed == failed, job.log
+
+
 @pytest.mark.parametrize("host", ["github.com", "git.example.com"])
 def test_a_re_run_does_not_forget_a_red_test(flaketui, github, tmp_path, host):
     git("remote", "add", "origin", f"https://{host}/acme/shop")  # init reads it; nothing calls it
