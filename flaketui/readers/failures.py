@@ -34,6 +34,7 @@ _HEADING = re.compile(r"\A(?:(?=.* › ).*+\n\n|.*───\n|Failure/Error:(?:.
 _PYTEST_EXCEPTION = re.compile(r"(?:^E(?: {3}.*)?(?:\n|\Z))+", re.MULTILINE)
 _PYTEST_MARGIN = re.compile(r"^E *", re.MULTILINE)
 _PYTEST_PHASE = re.compile(r'failed on (?:setup|teardown) with "(.*)"', re.DOTALL)
+_GROUP_MEMBER = re.compile(rf"^ *+\| ({_NAME}(?:: .*)?)$", re.MULTILINE)
 _PYTHON_EXCEPTION = re.compile(r'^  File ".*\n(?:[ \t].*\n)*+((?:.+(?:\n|\Z))*)', re.MULTILINE)
 
 
@@ -77,6 +78,8 @@ def _python_exceptions(text: str) -> list[str]:
         blocks = (_PYTEST_MARGIN.sub("", each) for each in _PYTEST_EXCEPTION.findall(text))
         # A SyntaxError, or a traceback from another process, has frames among these lines.
         return [_without_frames(block).strip() for block in blocks if block.strip()]
+    if group := _GROUP_MEMBER.findall(text.partition("+ Exception Group Traceback")[2]):
+        return group[::-1]
     if "Traceback (most recent call last):" in text:
         return [each.strip() for each in _PYTHON_EXCEPTION.findall(text) if each]
     return []

@@ -32,6 +32,14 @@ Traceback (most recent call last):
 AssertionError: 1 != 2
 - 1
 """
+GROUP = """\
+  + Exception Group Traceback (most recent call last):
+  |   File "a.py", line 7, in test
+  |     connect()  # ECONNRESET
+  | ExceptionGroup: many
+  +-+---------------- 1 ----------------
+    | OSError: full
+    +------------------------------------"""
 JAVA = """\
 shop.PayException: no answer
 \tat shop.Pay.retryOnECONNRESET(Pay.java:3)
@@ -59,6 +67,7 @@ PLAYWRIGHT = """\
         (("", 'failed on setup with "OSError: full"'), "OSError", "full"),
         (('E     File "a.py", line 1\nE       (\nE   SyntaxError: open',), "SyntaxError", "open"),
         ((PYTHON,), "AssertionError", "1 != 2\n- 1\nCaused by: KeyError: 'db'"),
+        ((GROUP,), "ExceptionGroup", "many\nCaused by: OSError: full"),
         ((JAVA,), "shop.PayException", "no answer\nCaused by: java.net.SocketException: reset"),
         ((PLAYWRIGHT, "click took too long"), "TimeoutError", "click took too long"),
         (("TypeError: no\n    at f (/r/a.js:1:2)",), "TypeError", "no"),

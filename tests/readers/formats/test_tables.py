@@ -38,7 +38,7 @@ def test_other_columns_are_kept_and_text_stays_text():
     table = 'case;outcome;duration;variant;time;output\n007;ok;1,5;mac;2026-12-01;"x;\n""y"""\n'
     loaded = read(table, "t.csv")
     [trials] = loaded.results.cases.values()
-    assert (trials.key, trials.durations[0]) == (("007", "mac"), 1.5)
+    assert (trials.key, trials.durations[0]) == (("007", "mac", ""), 1.5)
     assert (evidence(loaded)[0].output, loaded.results.runs[0].time.day) == ('x;\n"y"', 1)
 
 
