@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import baseline, entry, in_subprocess, rule, write
+from tests.support import SCRIPTED, baseline, entry, in_subprocess, rule, saved_outcomes, write
 
 BOT = """
 import itertools, os
@@ -42,10 +42,11 @@ def run(*options, provider="bot:answer", **scripts):
     [
         ({"a": "P", "b": "PF"}, [], 0),
         ({"a": "P", "b": "PF"}, ["--fail-on-flaky"], 1),
-        ({"a": "PE"}, ["--fail-on-flaky"], 0),
+        ({"a": "P" * 9 + "E"}, ["--fail-on-flaky"], 0),
+        ({"a": "PE"}, [], 3),
         ({"a": "P", "b": "E"}, [], 3),
         ({"a": "F", "b": "E"}, [], 1),
-        ({"a": "N"}, [], 3),
+        ({"a": "N"}, [], 1),
         ({"a": "U"}, [], 0),
     ],
 )
@@ -59,6 +60,13 @@ def test_the_quarantine_is_honoured_down_to_its_floor():
     write("quarantine.toml", entry("a", floor=0) + entry("b"))
     assert run("--fail-on-flaky", a="F", b="PF").returncode == 0
     assert run(a="F", b="F").returncode == 1
+
+
+def test_a_failed_invariant_is_exit_1_without_the_gate():
+    write("quarantine.toml", rule("safety", ["a"], "invariant"))
+    assert run(a="P", b="PPF").returncode == 0
+    result = run(a="PPF", b="P")
+    assert (result.returncode, "invariant" in result.stderr) == (1, True)
 
 
 def test_the_suite_defaults_to_the_repo_s(flaketui):
@@ -125,25 +133,32 @@ def trials_in(path):
     return Counter((row["case"], row.get("origin", "planned")) for row in rows)
 
 
-def test_with_the_gate_a_quarantined_case_is_retried_until_its_floor_is_settled():
-    write(
-        "quarantine.toml",
-        entry("dead") + entry("shy") + entry("low", 0.01),
-    )
-    result = run("--gate", "--runs", "1", "--results", "r.jsonl", dead="F", shy="FFP", low="FF")
-    assert (result.returncode, "dead: quarantined, but 0/10" in result.stdout) == (1, True)
-    retries = {
-        case: number for (case, origin), number in trials_in("r.jsonl").items() if origin == "retry"
-    }
-    assert retries == {"dead": 9, "shy": 2}
+def test_with_the_gate_a_quarantined_case_is_retried_in_fresh_processes():
+    """The answer is settled at import, as one that follows the hash seed is."""
+    write("quarantine.toml", entry("dead", 0.6) + entry("shy", 0.6))
+    write("scripted.py", SCRIPTED)
+    source = "from scripted import passes\nlucky = passes('process', 'FFP')\n"
+    write("moody.py", source + "def answer(p): return 'yes' if lucky and p == 'P' else 'no'")
+    options = "--gate", "--runs", "2", "--results", "r.jsonl"
+    result = run(*options, provider="moody:answer", dead="F", shy="P")
+    assert (result.returncode, saved_outcomes("r.jsonl")) == (1, {"dead": "FFffff", "shy": "FFfp"})
 
 
-def test_a_profile_picks_the_set_and_the_runs():
-    write("quarantine.toml", '[policy.profiles.pr]\nset = "smoke"\nruns = 4')
+@pytest.mark.parametrize(("script", "code"), [("FPPP", 0), ("FFFP", 1)])
+def test_a_rate_is_not_judged_by_one_trial(script, code):
+    write("quarantine.toml", rule("r", ["*"], 0.5))
+    result = run("--gate", "--runs", "1", "--results", "r.jsonl", a=script, b="P")
+    assert result.returncode == code
+    assert trials_in("r.jsonl") == {("a", "planned"): 1, ("a", "retry"): 10, ("b", "planned"): 1}
+
+
+def test_a_profile_picks_the_runs_and_the_set_with_every_invariant():
+    rules = rule("whole", ["safe"], "invariant") + rule("part", ["slow"], "invariant", ["contains"])
+    write("quarantine.toml", rules + '[policy.profiles.pr]\nset = "smoke"\nruns = 4')
     write("bot.py", BOT)
     cases = [
         {"id": name, "prompt": "P", "checks": {"contains": "yes"}, "sets": [name]}
-        for name in ("smoke", "slow")
+        for name in ("smoke", "slow", "safe")
     ]
     baseline(smoke=(9, 10), slow=(9, 10))
     arguments = (
@@ -154,7 +169,7 @@ def test_a_profile_picks_the_set_and_the_runs():
         "r.jsonl",
     )
     assert in_subprocess("run", *arguments, "--gate", "--profile", "pr").returncode == 0
-    assert trials_in("r.jsonl") == {("smoke", "planned"): 4}
+    assert trials_in("r.jsonl") == {("smoke", "planned"): 4, ("safe", "planned"): 4}
 
 
 class TestAdaptive:

@@ -1,5 +1,6 @@
 """`flaketui run -- COMMAND`, with a small runner whose every run is scripted."""
 
+import json
 import os
 import signal
 import subprocess
@@ -9,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import entry, saved_outcomes, write
+from tests.support import entry, records, rule, saved_outcomes, write
 
 # Its nth run is the nth word of the script: a letter for each test, or a way to go wrong.
 RUNNER = """
@@ -111,6 +112,37 @@ def test_the_gate_runs_it_again_to_settle_a_floor_and_sees_what_else_fails(run):
     write("quarantine.toml", entry("t::a", floor=0.5))
     done = run("FP FF PP PP", "--gate", "--runs=1")
     assert (done.exit_code, saved_outcomes()) == (1, {"t::a": "Ffp", "t::b": "Pfp"})
+
+
+def test_a_rate_rule_gets_ten_more_runs_after_one_failure(run):
+    write("quarantine.toml", rule("r", ["t::a"], 0.5))
+    done = run("F P", "--gate", "--runs=1")
+    assert (done.exit_code, saved_outcomes()) == (0, {"t::a": "F" + "p" * 10})
+
+
+def test_retries_end_when_the_command_breaks(run):
+    write("quarantine.toml", entry("t::a", floor=0.1))
+    assert (run("F F:2", "--gate", "--runs=1").exit_code, Path("turns").read_text()) == (3, "xx")
+
+
+def test_stopping_at_an_excused_failure_is_undecided(flaketui, monkeypatch):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    write("pytest.ini", "[pytest]\naddopts = -xq\n")
+    write("test_it.py", "def test_a(): assert 0\ndef test_b(): assert 0, 'a real bug'\n")
+    write("quarantine.toml", entry("test_it::test_a", floor=0))
+    command = sys.executable, "-m", "pytest", "--junitxml={report}"
+    done = flaketui("run", "--runs=1", "--gate", "--json=-", "--", *command)
+    rules = [finding["rule"] for finding in json.loads(done.stdout)["gate"]["findings"]]
+    assert (done.exit_code, "stopped_early" in rules) == (3, True)
+
+
+def test_every_field_of_a_trial_survives(flaketui):
+    trial = {"case": "a", "outcome": "pass", "suite": "s", "output_tokens": 5, "cost": 0.5}
+    trial |= {"scores": {"tone": 0.25}, "input": {"q": 1}, "context": ["doc"], "output": "yes"}
+    copy = "import shutil, sys; shutil.copy(*sys.argv[1:])"
+    command = sys.executable, "-c", copy, records([trial], "one.jsonl"), "{report}"
+    flaketui("run", "--runs=1", "--results=r.jsonl", "--", *command)
+    assert json.loads(Path("r.jsonl").read_text().splitlines()[1]) == trial
 
 
 def has_ended(pid):

@@ -130,3 +130,13 @@ def test_resume_does_not_credit_a_commit_with_another_s_trials(flaketui):
     flaketui(*RUN)
     git("commit", "--allow-empty", "-m", "two")
     assert "its trials are of commit" in flaketui(*RUN, "--resume").stderr
+
+
+def test_resume_refuses_changed_code_but_not_a_log_that_the_run_wrote(flaketui):
+    write("bot.py", "from logic import answer")
+    write("logic.py", "def answer(prompt):\n open('calls.log', 'a').write('x')\n return 'yes'")
+    suite(provider="bot:answer")
+    flaketui(*RUN)
+    assert flaketui(*RUN, "--resume").exit_code == 0
+    write("logic.py", "def answer(prompt): return 'no'")
+    assert flaketui(*RUN, "--resume").exit_code == 2

@@ -5,7 +5,7 @@ import pytest
 
 from tests.runner.model_server import refuses, says
 from tests.runner.suites import a_case, saved, suite
-from tests.support import in_subprocess, write
+from tests.support import write
 
 
 @pytest.fixture
@@ -89,10 +89,34 @@ def test_failures_are_kept_and_errors_are_not(reuse, server, flaketui):
     assert "Used 10 input" in result.stderr
 
 
-def test_a_function_s_own_file_is_watched():
+@pytest.mark.parametrize("changed", ["logic.py", "prompt.txt"])
+def test_a_change_behind_the_provider_ends_reuse_and_watch_narrows_that(reuse, changed):
+    write("bot.py", "import logic\ndef answer(prompt): return logic.Y + open('prompt.txt').read()")
+    write("logic.py", "Y = 'y'")
+    write("prompt.txt", "es")
     suite(provider="bot:answer")
+    assert (reused(reuse()), reused(reuse())) == (0, 1)
+    write(changed, "Y = 'broken'")
+    assert [trial["outcome"] for trial in reuse()] == ["fail"]
+
+    suite(provider="bot:answer", watch=[changed])
+    reuse()
+    write("notes.txt", "")
+    assert reused(reuse()) == 1
     write("bot.py", "def answer(prompt): return 'yes'")
-    in_subprocess("run", "suite.json")
-    assert "List those files under watch" in in_subprocess("run", "suite.json", "--reuse").stderr
-    write("bot.py", "def answer(prompt): return 'no'")
-    assert in_subprocess("run", "suite.json", "--reuse").returncode == 1
+    assert reused(reuse()) == 0
+
+
+def test_code_beside_a_suite_outside_the_project_counts(flaketui):
+    write("../evals/bot.py", "from logic import answer")
+    Path(suite(provider="bot:answer")).rename("../evals/suite.json")
+    for word, code in (("yes", 0), ("no", 1)):
+        write("../evals/logic.py", f"def answer(prompt): return '{word}'")
+        assert flaketui("run", "../evals/suite.json", "--reuse").exit_code == code
+
+
+def test_nothing_is_reused_where_changes_cannot_be_seen(reuse, monkeypatch):
+    monkeypatch.setattr("flaketui.runner.project_files._MOST_FILES_TO_WALK", 0)
+    write("data/one", "")
+    suite()
+    assert (reused(reuse()), reused(reuse())) == (0, 0)
