@@ -37,7 +37,8 @@ def account_for(
             limit=policy.max_error_rate,
         )
     for variant in policy.expect:
-        if not any(case.key.variant == variant and case.build.measured for case in verdicts):
+        ran = (case for case in verdicts if case.build.measured and not case.stand_in_runs)
+        if not any(case.key.variant == variant for case in ran):
             yield Finding.of(RuleId.EXPECT, variant=one_line(variant))
     # A failure that the policy calls infrastructure still made the runner exit with a failure.
     has_failures = total.failures or verdicts.infrastructure_failures

@@ -72,6 +72,7 @@ def new_header(
     repo: Repo, suite: str, selection: str | None = None, left_out: Collection[Path] = ()
 ) -> Header:
     """Return the header of a run that starts now. `left_out` is as for `ProjectFiles`."""
+    attempt = os.environ.get("GITHUB_RUN_ATTEMPT", "")
     return Header(
         RECORD_FORMAT,
         suite=encodable(suite),
@@ -81,6 +82,8 @@ def new_header(
         branch=repo.git("symbolic-ref", "--quiet", "--short", "HEAD"),
         changes=ProjectFiles(repo, left_out).uncommitted_changes(),
         selection=selection,
+        ci_run=os.environ.get("GITHUB_RUN_ID"),
+        ci_attempt=int(attempt) if attempt.isdecimal() else 0,
     )
 
 

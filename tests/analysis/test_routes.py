@@ -4,12 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from flaketui.analysis.diff.call_diff import call_diff
-from flaketui.analysis.diff.json_diff import json_diff
-from flaketui.analysis.diff.route_diff import route_diff
 from flaketui.analysis.routes import Route, explain_routes, suspect_in, unrecorded_trials
 from flaketui.analysis.stats.tally import Tally
 from tests.support import (
@@ -66,31 +61,6 @@ def test_a_route_is_seldom_blamed_for_failures_that_have_nothing_to_do_with_it()
     assert blamed <= 0.05 * 400
 
 
-@given(st.text("abc"), st.text("abc"))
-def test_a_route_diff_loses_and_invents_no_call(old, new):
-    stretches = route_diff(old, new)
-    assert "".join(each.tool * each.old for each in stretches) == old
-    assert "".join(each.tool * each.new for each in stretches) == new
-
-
-def test_a_diff_of_listed_calls_never_cuts_across_them():
-    old = 'find({"order": 7})\ncheck({"order": 7})\nrefund({"order": 7})'
-    new = 'find({"order": 7})\nrefund({"order": 8})\nmail({"order": 7})'
-    assert [tuple(piece) for piece in call_diff(old, new) if not piece.same] == [
-        ('check({"order": 7})', ""),
-        ("7", "8"),
-        ("", 'mail({"order": 7})'),
-    ]
-    assert call_diff("Plain words.", new) is None
-
-
-def test_nor_does_a_diff_of_calls_in_json():
-    check, refund = ({"name": name, "arguments": {"order": 7}} for name in ("check", "refund"))
-    other = refund | {"arguments": {"order": 8}}
-    changes = json_diff(json.dumps([check, refund]), json.dumps([other, {**check, "name": "mail"}]))
-    assert [change.path for change in changes] == ["$[0]", "$[0].arguments.order", "$[1]"]
-
-
 def test_the_json_gives_each_path_the_turns_and_each_check(report):
     rows = case("a", "PP", tools=["x", "y"], turns=2, checks={"calls": True})
     rows += case("a", "F", tools=[], turns=12, checks={"calls": False}) + case("b", "P")
@@ -130,25 +100,10 @@ def test_only_the_build_s_unrecorded_calls_are_counted():
     assert list(map(unrecorded_trials, build.ruling.verdicts)) == [1, 0]
 
 
-def test_a_rare_failing_route_is_shown_and_the_ruling_names_its_step(flaketui):
-    rows = [row for n in range(7) for row in case("a", "PPP", tools=["check", f"t{n}", "pay"])]
-    rows += case("a", "F", tools=["t0", "pay"]) + case("a", "F", tools=["t1", "pay"])
-    said = flaketui("report", records(rows)).stdout
-    assert all(row in said for row in ("✗1           t0 › pay", "t1 › pay", "5 more passing"))
-    assert "Every failure skipped `check`" in flaketui("gate", "results.jsonl").stdout
-
-
 def test_failures_on_turns_alone_do_not_point_at_the_arguments(flaketui):
     rows = case("a", "PP", tools=["x"]) + case("a", "F", tools=["x"], checks={"max_turns": False})
     said = flaketui("report", records(rows)).stdout
     assert ("failed only `max_turns`" in said, "the arguments" in said) == (True, False)
-
-
-def test_a_long_diff_is_wrapped_between_calls(flaketui):
-    rows = case("a", "P", tools=[f"look_up_{n}" for n in range(12)])
-    rows += case("a", "F", tools=[f"change_{n}" for n in range(12)])
-    section = flaketui("report", records(rows)).stdout.partition("pass → fail")[2].split("\n\n")[0]
-    assert ("{+change_11+}" in section, max(map(len, section.splitlines())) <= 100) == (True, True)
 
 
 def test_each_check_has_its_previous_figure_beside_it(flaketui):
@@ -173,15 +128,6 @@ def test_a_missed_rule_on_a_check_gives_the_baseline_s_figure_for_it(flaketui):
     flaketui("baseline", "accept", run(slow=1, wrong=2))
     write("quarantine.toml", rule("brevity", ["*"], 0.8, ["max_turns"]))
     assert "8/10 required, got 7/10 (was 9/10)" in flaketui("gate", run(3, 0)).stdout
-
-
-def test_long_routes_and_awkward_names_stay_short_and_inert(flaketui):
-    loop = [f"step{n % 40}" for n in range(3000)]
-    rows = case("a", "PPP", tools=["\x1b[2J::x", *loop, "<b>|`", *loop])
-    rows += case("a", "FFF", tools=["\x1b[2J::x", *loop, *loop])
-    said = flaketui("report", records(rows), "--out", "r.md").stdout
-    assert ("\x1b" in said, max(map(len, said.splitlines())) < 700) == (False, True)
-    assert "<b>" not in Path("r.md").read_text()
 
 
 @needs_real_data

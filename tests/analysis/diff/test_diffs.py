@@ -4,7 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from flaketui.analysis.diff.call_diff import call_diff
 from flaketui.analysis.diff.json_diff import json_diff
+from flaketui.analysis.diff.route_diff import route_diff
 from flaketui.analysis.diff.word_diff import word_diff
 
 texts = st.lists(st.sampled_from(["the", "cat", "cart", " ", "  ", "\n", ".", "é", "漢"])).map(
@@ -61,3 +63,28 @@ def test_spacing_and_key_order_are_no_change():
 )
 def test_anything_else_is_left_to_the_word_diff(other):
     assert json_diff('{"a": 1}', other) is None
+
+
+@given(st.text("abc"), st.text("abc"))
+def test_a_route_diff_loses_and_invents_no_call(old, new):
+    stretches = route_diff(old, new)
+    assert "".join(each.tool * each.old for each in stretches) == old
+    assert "".join(each.tool * each.new for each in stretches) == new
+
+
+def test_a_diff_of_listed_calls_never_cuts_across_them():
+    old = 'find({"order": 7})\ncheck({"order": 7})\nrefund({"order": 7})'
+    new = 'find({"order": 7})\nrefund({"order": 8})\nmail({"order": 7})'
+    assert [tuple(piece) for piece in call_diff(old, new) if not piece.same] == [
+        ('check({"order": 7})', ""),
+        ("7", "8"),
+        ("", 'mail({"order": 7})'),
+    ]
+    assert call_diff("Plain words.", new) is None
+
+
+def test_nor_does_a_diff_of_calls_in_json():
+    check, refund = ({"name": name, "arguments": {"order": 7}} for name in ("check", "refund"))
+    other = refund | {"arguments": {"order": 8}}
+    changes = json_diff(json.dumps([check, refund]), json.dumps([other, {**check, "name": "mail"}]))
+    assert [change.path for change in changes] == ["$[0]", "$[0].arguments.order", "$[1]"]
