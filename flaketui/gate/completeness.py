@@ -81,7 +81,9 @@ def _idle_jobs(
         active.update(compress(trials.runs, map(SKIP.__ne__, trials.outcomes)))
         if len(active) == len(verdicts.results.runs):
             return
-    active_labels = {run.label for run in map(verdicts.results.runs.__getitem__, active)}
+    in_build = set(map(id, runs))
+    active_runs = map(verdicts.results.runs.__getitem__, active)
+    active_labels = {run.label for run in active_runs if id(run) in in_build}
     for label in labels:
         if label not in active_labels:
             yield Finding.of(RuleId.NO_TRIALS, where=f'of "{one_line(label)}"')

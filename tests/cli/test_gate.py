@@ -5,7 +5,21 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import case, entry, git, needs_git, records, rule, trials, write
+from flaketui.model.errors import FlaketuiError
+from flaketui.triage.accepting import accept
+from flaketui.triage.staging import Triage
+from tests.support import (
+    baseline,
+    case,
+    entry,
+    git,
+    needs_git,
+    records,
+    rule,
+    trials,
+    workspace,
+    write,
+)
 
 STEADY = case("steady", "P" * 100)  # keeps a few errors under max_error_rate
 
@@ -25,6 +39,7 @@ def gate(flaketui):
     [
         (["linux=r/ok/a.jsonl", "win=r/skipped/a.jsonl"], (3, ["no_trials"])),
         (["linux=r/ok/a.jsonl", "win=r/empty/a.xml"], (3, ["no_trials"])),
+        (["r/ok", "win=r/skipped/a.jsonl", "--history", "win=old.jsonl"], (3, ["no_trials"])),
         (["r/ok", "r/skipped"], (3, ["no_trials"])),
         (["r/*"], (3, ["no_report", "no_trials", "no_trials"])),
         # One job may well write some reports that are empty, or hold only skips.
@@ -40,6 +55,7 @@ def test_a_job_in_which_nothing_ran(gate, paths, expected):
     records(trials(a="P"), "r/ok/a.jsonl")
     records(trials(b="S"), "r/skipped/a.jsonl")
     write("r/empty/a.xml", '<testsuite tests="0"/>')
+    records(trials(b="P"), "old.jsonl")
     Path("r/bare").mkdir()
     assert gate(*paths) == expected
 
@@ -88,6 +104,22 @@ def test_an_empty_list_does_not_mean_everything(gate, policy):
 def test_a_scoring_option_that_no_file_can_use_is_refused(flaketui, option):
     result = flaketui("gate", records(case("a", "P", score=0.2)), *option)
     assert (result.exit_code, option[0] in result.stderr) == (2, True)
+
+
+def test_a_file_that_only_looks_like_results_is_not_passed_over(gate):
+    records(trials(a="P"), "r/a.jsonl")
+    write("r/b.csv", "case,outcom\nb,fail\n")
+    assert gate("r") == (3, ["unread_results"])
+
+
+def test_a_runner_that_stopped_early_explains_the_absent_cases_and_makes_no_baseline():
+    baseline(a=(3, 3), b=(3, 3))
+    opened = workspace(trials(a="PPP"))
+    opened.loaded.results.runs[0].stopped_early = "It stopped."
+    Triage(opened).rule_again()
+    assert [finding.rule for finding in opened.ruling.findings] == ["stopped_early"]
+    with pytest.raises(FlaketuiError, match="It stopped"):
+        accept(opened.ruling)
 
 
 @needs_git
