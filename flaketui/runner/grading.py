@@ -10,7 +10,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from flaketui.fileio.redaction import Secrets
+from flaketui.fileio.redaction import hide
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.failure import CheckResult
 from flaketui.model.text import clip, encodable
@@ -38,13 +38,10 @@ class Grader:
     goes in `reasons`.
     """
 
-    def __init__(
-        self, threads: UserThreads, secrets: Secrets, timeout: float, judge: Judge | None
-    ) -> None:
+    def __init__(self, threads: UserThreads, timeout: float, judge: Judge | None) -> None:
         self.functions: dict[FunctionName, Callable[..., Any]] = {}
         self._takes_vars: set[FunctionName] = set()
         self._threads = threads
-        self._secrets = secrets
         self._timeout = timeout
         self._judge = judge
         self._one_at_a_time = asyncio.Lock()  # the user's checks need not be thread-safe
@@ -73,7 +70,7 @@ class Grader:
         elif reply.is_finished:
             results.append(CheckResult(_FINISHED, True))
         reply = _with_called_tools_known(case, reply)
-        output, judgement = self._redacted(reply.text), None
+        output, judgement = _redacted(reply.text), None
         for name, check in case.checks.items():
             try:
                 if isinstance(check, JudgeCheck):
@@ -106,8 +103,8 @@ class Grader:
             outcome="fail",
             error_kind=None,
             failure_type=failure.type,
-            message=failure.message and self._message([failure.message]),
-            trace=failure.trace and self._redacted(failure.trace)[-_LONGEST_TRACE:],
+            message=failure.message and _message([failure.message]),
+            trace=failure.trace and _redacted(failure.trace)[-_LONGEST_TRACE:],
         )
 
     def _trial(
@@ -123,9 +120,9 @@ class Grader:
             case.id,
             "pass",
             checks={result.name: result.passed for result in results} or None,
-            tools=None if calls is None else tuple(self._redacted(call.label) for call in calls),
+            tools=None if calls is None else tuple(_redacted(call.label) for call in calls),
             turns=reply.turns,
-            model=reply.model and self._redacted(reply.model),
+            model=reply.model and _redacted(reply.model),
             duration=reply.seconds,
             input_tokens=reply.input_tokens,
             output_tokens=reply.output_tokens,
@@ -136,21 +133,15 @@ class Grader:
         if failures:
             if reply.truncated:
                 failures.append("the answer was cut short by a token limit")
-            reasons = {name: self._message([error]) for name, error in errors.items()}
-            message = self._message(failures)
+            reasons = {name: _message([error]) for name, error in errors.items()}
+            message = _message(failures)
             return replace(trial, outcome="fail", message=message, reasons=reasons or None)
         if errors:
             kinds = [error.kind for error in errors.values()]
             kind = "check" if "check" in kinds else kinds[0]
-            message = self._message(errors.values())
+            message = _message(errors.values())
             return replace(trial, outcome="error", message=message, error_kind=kind)
         return trial
-
-    def _message(self, parts: Iterable[object]) -> str:
-        return clip(self._redacted("; ".join(map(str, parts))), _LONGEST_MESSAGE)
-
-    def _redacted(self, text: str) -> str:
-        return encodable(self._secrets.hide(text))
 
     async def _why_it_fails(
         self, check: ReplyCheck | PythonCheck, case: Case, reply: Reply
@@ -185,6 +176,15 @@ class Grader:
         if type(value).__name__ in ("bool", "bool_"):  # NumPy has its own
             return None if value else f"{name} returned False"
         raise NoVerdict(f"{name} returned {type(value).__name__}, not True, False or a reason")
+
+
+def _message(parts: Iterable[object]) -> str:
+    return clip(_redacted("; ".join(map(str, parts))), _LONGEST_MESSAGE)
+
+
+def _redacted(text: str) -> str:
+    """Hide secrets before a text is clipped, or sent to a judge."""
+    return encodable(hide(text))
 
 
 def _takes_vars(name: FunctionName, function: Callable[..., Any]) -> bool:

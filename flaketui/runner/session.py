@@ -4,7 +4,6 @@ import contextlib
 from collections.abc import Callable
 from pathlib import Path
 
-from flaketui.fileio.redaction import Secrets
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.trial import Trial
 from flaketui.runner import advice
@@ -29,7 +28,6 @@ class Session:
     """The `Service` behind a `SuiteExecutor`. A request is a case's id, and its reply a trial."""
 
     def __init__(self, recipe: Recipe, cases: list[str], is_recording: bool) -> None:
-        self.secrets = Secrets()
         self._recipe = recipe
         self._suite = suite = load_suite(Path(recipe.suite))
         if gone := [case for case in cases if case not in suite.cases]:
@@ -43,15 +41,14 @@ class Session:
     async def open(self, stack: contextlib.AsyncExitStack) -> Setup:
         settings = self._suite.settings
         stack.enter_context(scope.running())
-        stack.callback(self._threads.close)
-        context = ProviderContext(self._suite, self._cases, self._threads, self.secrets)
+        context = ProviderContext(self._suite, self._cases, self._threads)
         provider = self._provider = await open_provider(self._provider_name, context)
         stack.push_async_callback(provider.close)
         chosen = self._recipe.concurrency or settings.concurrency
         self._concurrency = chosen or provider.default_concurrency
         await self._open_agent()
         judge = self._judge = await self._open_judge(stack, context)
-        self._grader = Grader(self._threads, self.secrets, self._timeout, judge)
+        self._grader = Grader(self._threads, self._timeout, judge)
         # Every case's, so that the setup is the same whichever cases are chosen.
         await self._grader.load_functions(self._suite.cases.values())
         code = [provider.source, *(name.source() for name in self._grader.functions)]
@@ -91,9 +88,7 @@ class Session:
 
     async def _open_agent(self) -> None:
         settings = self._suite.settings
-        self._recordings = Recordings(
-            self._suite.recordings, self.secrets, is_recording=self._is_recording
-        )
+        self._recordings = Recordings(self._suite.recordings, is_recording=self._is_recording)
         caller = Caller(self._provider, self._concurrency, self._timeout, settings.retries)
         self._agent = Agent(caller, settings, self._threads, self._timeout)
         if self._is_recording:

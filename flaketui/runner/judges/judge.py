@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 import msgspec
 
 from flaketui.fileio.hashing import digest
-from flaketui.fileio.redaction import Secrets
+from flaketui.fileio.redaction import hide
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.text import clip, encodable
 from flaketui.runner.judges.code_hash import code_hash
@@ -25,15 +25,12 @@ _LONGEST_REASONING = 1500
 class Judge:
     """Scores outputs against rubrics, and counts the tokens that it uses."""
 
-    def __init__(
-        self, name: str, provider: Provider, settings: Settings, secrets: Secrets, timeout: float
-    ) -> None:
+    def __init__(self, name: str, provider: Provider, settings: Settings, timeout: float) -> None:
         self.name = name
         self.provider = provider
         self.concurrency = settings.concurrency or provider.default_concurrency
         self.input_tokens = self.output_tokens = 0
         self._version_suffix = _version_suffix(name, provider, settings)
-        self._secrets = secrets
         self._caller = Caller(provider, self.concurrency, timeout, settings.retries)
 
     @classmethod
@@ -50,7 +47,7 @@ class Judge:
             await provider.close()
             fix = "Give a function a parameter named system, or put {{system}} in http.request."
             raise FlaketuiError("it would not get the rubric", fix, place=f"judge {name}")
-        return cls(name, provider, settings, context.secrets, timeout)
+        return cls(name, provider, settings, timeout)
 
     async def judge(
         self,
@@ -63,17 +60,17 @@ class Judge:
         try:
             reply = await self._caller.ask(check.request(conversation, output), on_retry)
         except ProviderFailed as error:  # a bug in a Python judge, which is no outage
-            raise NoVerdict(self._redacted(str(error))) from None
+            raise NoVerdict(_redacted(str(error))) from None
         except NoAnswer as error:
             self._count_tokens(error.so_far or Reply(""))
-            raise NoVerdict(self._redacted(str(error)), "judge") from None
+            raise NoVerdict(_redacted(str(error)), "judge") from None
         except FlaketuiError as error:
             raise FlaketuiError(f"for the judge, {self.name}: {error}") from error
         self._count_tokens(reply)
         if reply.why_incomplete:  # a score in it may be only a draft
             raise NoVerdict(reply.why_incomplete, "judge")
-        score, reasoning = score_in(self._redacted(reply.text), output)
-        served = self._redacted(reply.model or self.name) + self._version_suffix
+        score, reasoning = score_in(_redacted(reply.text), output)
+        served = _redacted(reply.model or self.name) + self._version_suffix
         reasoning = clip(encodable(reasoning), _LONGEST_REASONING)
         return Judgement(served, score, check.threshold, reasoning)
 
@@ -86,8 +83,9 @@ class Judge:
         self.input_tokens += reply.input_tokens or 0
         self.output_tokens += reply.output_tokens or 0
 
-    def _redacted(self, text: str) -> str:
-        return encodable(self._secrets.hide(text))
+
+def _redacted(text: str) -> str:
+    return encodable(hide(text))
 
 
 def _settings_for(name: str, suite: Settings) -> Settings:

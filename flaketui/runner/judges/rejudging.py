@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from flaketui.fileio.redaction import Secrets
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.trial import Trial
 from flaketui.runner.executor import Listener
 from flaketui.runner.judges.judge import Judge
 from flaketui.runner.providers.base import ProviderContext
+from flaketui.runner.providers.registry import kind_of
 from flaketui.runner.providers.user_threads import UserThreads
 from flaketui.runner.suite.exchange import Message, NoVerdict
 from flaketui.runner.suite.loading import Suite
@@ -33,13 +33,12 @@ class JudgeService:
     """The `Service` of one judge. Its reply is a judgement, or the reason why there is none."""
 
     def __init__(self, suite: Suite, name: str) -> None:
-        self.secrets, self._threads = Secrets(), UserThreads()
+        self._threads = UserThreads()
         self._suite, self._name = suite, name
 
     async def open(self, stack: contextlib.AsyncExitStack) -> int:
         """Return how many questions it takes at a time."""
-        stack.callback(self._threads.close)
-        context = ProviderContext(self._suite, (), self._threads, self.secrets)
+        context = ProviderContext(self._suite, (), self._threads)
         self._judge = await Judge.open(self._name, context, self._suite.settings.timeout)
         stack.push_async_callback(self._judge.provider.close)
         return self._judge.concurrency
@@ -49,8 +48,8 @@ class JudgeService:
     ) -> Judgement | str:
         try:
             return await self._judge.judge(*request[1], on_retry)
-        except NoVerdict as trouble:
-            return str(trouble)
+        except NoVerdict as error:
+            return str(error)
 
     @property
     def has_abandoned_calls(self) -> bool:
@@ -125,16 +124,14 @@ def bench(suite: Suite, name: str | None, listener: Listener) -> Iterator[Bench]
 
 
 def _refuse_recorded_name(name: str) -> None:
-    """The gate names a judge as its trials do, which does not say how to call it."""
+    """Refuse a judge's name as results give it, which does not say how to call that judge."""
     plain = re.sub(r"#[0-9a-f]{6}$", "", name)
-    is_callable = re.search(r":|^(openai|anthropic)/|^\$\{", plain)
+    is_callable = kind_of(plain) is not None
     if is_callable and plain == name:
         return
-    call = (
-        f"write {plain}, which is today's version of it"
-        if is_callable
-        else f"write openai/{plain}, anthropic/{plain}, module:function or a URL"
-    )
+    call = f"write openai/{plain}, anthropic/{plain}, module:function or a URL"
+    if is_callable:
+        call = f"write {plain}, which is today's version of it"
     raise FlaketuiError(
         "this is how results name a judge, not how to call one",
         "To hold its stored verdicts against today's judge, run `flaketui judge compare PATH` on "

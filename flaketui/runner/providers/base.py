@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from flaketui.fileio.redaction import Secrets
 from flaketui.runner.providers.user_threads import UserThreads
 from flaketui.runner.suite.cases import Case
 from flaketui.runner.suite.exchange import Reply, Request
@@ -20,7 +19,6 @@ class ProviderContext:
     suite: Suite
     cases: Sequence[Case]  # those that it will be asked, or none if it is a judge
     threads: UserThreads  # where the user's code is called
-    secrets: Secrets  # add each key that the provider sends, so that it is never shown
     is_for_judge: bool = False
 
 
@@ -29,14 +27,14 @@ class Provider(ABC):
 
     To add one, subclass this in a new module and list it in `registry.PROVIDERS`. For an API that
     takes and returns JSON, start from `http.HttpProvider`. A provider makes one attempt at one
-    request: timeouts, retries, rate limits, the tool loop and grading are the runner's.
+    request: timeouts, retries, rate limits, the tool loop and grading are the runner's. Give each
+    key that it sends to `redaction.remember`, so that the key is never shown.
 
     Attributes:
         identity: Everything that decides its answers, as JSON data without keys. When this
             changes, stored trials no longer apply.
         default_concurrency: How many calls are made at once, unless the user says.
         is_safe_to_retry: Whether a call that timed out may be made again.
-        is_only_a_model: Whether its answers depend on none of the user's code or data.
         is_python: Whether it runs the user's Python, which may call recorded tools.
         takes_system: Whether the system prompt reaches it. A judge needs that for its rubric.
         takes_tools: Whether it is sent the suite's tools, and asks for their results in turns.
@@ -47,7 +45,6 @@ class Provider(ABC):
     identity: object
     default_concurrency = 8
     is_safe_to_retry = True
-    is_only_a_model = False
     is_python = False
     takes_system = True
     takes_tools = False

@@ -6,7 +6,6 @@ Coroutines share one event loop of their own, since an async client is tied to i
 """
 
 import asyncio
-import contextlib
 import contextvars
 import inspect
 import queue
@@ -30,7 +29,7 @@ class Interrupted(Exception):
     """The user's code raised KeyboardInterrupt, which must not be raised inside a task."""
 
 
-_Inbox = queue.SimpleQueue[tuple[Callable[[], Any], Future[CallResult]] | None]
+_Inbox = queue.SimpleQueue[tuple[Callable[[], Any], Future[CallResult]]]
 
 
 class UserThreads:
@@ -69,13 +68,6 @@ class UserThreads:
         if isinstance(result.error, KeyboardInterrupt):
             raise Interrupted
         return result
-
-    def close(self) -> None:
-        """End the threads that are not in a call."""
-        while self._idle:
-            self._idle.pop().put(None)
-        if self._loop:
-            self._loop.call_soon_threadsafe(self._loop.stop)
 
     async def _run_on_thread(self, function: Callable[[], Any]) -> CallResult:
         if self._idle:
@@ -119,15 +111,13 @@ def _call_inheriting(context: contextvars.Context, function: Callable[[], Any]) 
 
 
 def _serve(inbox: _Inbox, is_first: bool) -> None:
-    """Make each call that comes to the inbox, until None comes."""
-    with contextlib.ExitStack() as stack:
-        if is_first:  # code that expects the main thread counts on asyncio.get_event_loop()
-            loop = stack.enter_context(contextlib.closing(asyncio.new_event_loop()))
-            asyncio.set_event_loop(loop)
-        while work := inbox.get():
-            function, future = work
-            try:
-                result = CallResult(function())
-            except BaseException as error:  # noqa: BLE001 - it may raise anything, or exit
-                result = CallResult(error=error)
-            future.set_result(result)
+    """Make each call that comes to the inbox, for as long as the process lasts."""
+    if is_first:  # code that expects the main thread counts on asyncio.get_event_loop()
+        asyncio.set_event_loop(asyncio.new_event_loop())
+    while True:
+        function, future = inbox.get()
+        try:
+            result = CallResult(function())
+        except BaseException as error:  # noqa: BLE001 - it may raise anything, or exit
+            result = CallResult(error=error)
+        future.set_result(result)

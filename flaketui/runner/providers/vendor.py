@@ -87,7 +87,6 @@ class VendorProvider(HttpProvider):
         path: What is added to the base URL.
     """
 
-    is_only_a_model = True
     takes_tools = True
     variable_prefix: str
     default_url: str

@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 
 from flaketui.fileio.files import editing
-from flaketui.fileio.redaction import Secrets
+from flaketui.fileio.redaction import hide
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.text import clip, encodable, short_path
 from flaketui.model.words import count, some_of
@@ -33,11 +33,10 @@ from flaketui.runner.suite.user_code import describe_error
 class Recordings:
     """A suite's recorded tool responses. Any thread may use them."""
 
-    def __init__(self, path: Path, secrets: Secrets, *, is_recording: bool) -> None:
+    def __init__(self, path: Path, *, is_recording: bool) -> None:
         self.path = path
         self.is_recording = is_recording
         self.failure: FlaketuiError | None = None  # to save; the user's code could catch a raise
-        self._secrets = secrets
         self._known = read_recordings(path)
         self._new: list[Recording] = []
         self._being_made: dict[Key, Future[None]] = {}
@@ -79,7 +78,7 @@ class Recordings:
             return {self.redacted(key): self.redacted(each) for key, each in value.items()}
         if isinstance(value, list):
             return list(map(self.redacted, value))
-        return encodable(self._secrets.hide(value)) if isinstance(value, str) else value
+        return encodable(hide(value)) if isinstance(value, str) else value
 
     def summary(self) -> str | None:
         """Say what the run has recorded, if it records."""
@@ -172,11 +171,12 @@ class Call:
         return self._recordings.is_recording and not self._recordings.find(self._wanted)
 
     def _save(self, **response: Any) -> None:
-        hide, inner = self._recordings.redacted, self._inner
+        redacted, inner = self._recordings.redacted, self._inner
         if inner and inner[0].name == self._wanted.tool:  # a declared tool's function, marked too
             inner = inner[1:]
-        calls = tuple(InnerCall(each.name, hide(each.arguments)) for each in inner)
-        self._recordings.save(msgspec.structs.replace(self._wanted, calls=calls, **hide(response)))
+        calls = tuple(InnerCall(each.name, redacted(each.arguments)) for each in inner)
+        recording = msgspec.structs.replace(self._wanted, calls=calls, **redacted(response))
+        self._recordings.save(recording)
 
     def _describe_missing(self, can_be_recorded: bool) -> str:
         wanted, recordings = self._wanted, self._recordings
