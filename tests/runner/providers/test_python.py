@@ -78,7 +78,7 @@ def test_a_hang_stops_neither_the_suite_nor_the_exit(function):
     suite(provider=f"bot:{function}", runs=2, timeout=3)
     result = in_subprocess(*RUN, "--json", "-")
     [case] = json.loads(result.stdout)["cases"]
-    assert (result.returncode, case["passes"], case["errored"]) == (0, 1, 1)
+    assert (result.returncode, case["passes"], case["errored"]) == (3, 1, 1)
     assert case["errors"][0].startswith("provider timed out after")
 
 
