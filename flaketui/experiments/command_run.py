@@ -37,11 +37,16 @@ class CommandRun:
         ruling, repo = workspace.ruling, workspace.repo
         policy, today = ruling.policy, ruling.circumstances.today
         find_program(words, repo.here)
-        self._command = TestCommand(
-            words, repo.here, options.report, options.timeout, policy.failure_exit_codes
-        )
         self._listener = listener
         self._runs = options.runs or policy.runs or USUAL_RUNS
+        self._command = TestCommand(
+            words,
+            repo.here,
+            options.report,
+            options.timeout,
+            policy.failure_exit_codes,
+            is_repeated=self._runs > 1,
+        )
         self._floors = floor_trials(policy, "", today) if options.gate else {}
         _, shown = split_variables(words)  # a variable may hold a key
         self._shown = shlex.join(shown)

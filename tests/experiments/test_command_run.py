@@ -19,7 +19,7 @@ report, *script = sys.argv[1:]
 with open("turns", "a") as turns:
     turns.write("x")
 word = script[min(os.path.getsize("turns"), len(script)) - 1]
-print("::last words")
+print(os.environ.get("SAYS", "::last words"))
 if word in ("hang", "leak"):
     child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"])
     pathlib.Path("pid.tmp").write_text(str(child.pid))
@@ -80,6 +80,11 @@ def test_a_run_that_goes_wrong_is_never_a_pass(run, flaketui, trouble, said):
     assert said in done.stderr
     assert "  | ::last words" in done.stderr
     assert saved_outcomes()["(the test command)"] == "E"
+
+
+@pytest.mark.parametrize(("script", "code"), [("P", 0), ("P P", 3)])
+def test_a_cached_result_is_not_taken_for_several_trials(run, script, code):
+    assert run(script, variables=["SAYS=ok  \texample.com/shop\t(cached)"]).exit_code == code
 
 
 def test_a_run_that_lacks_a_test_is_undecided(run):

@@ -17,8 +17,8 @@ from flaketui.model.results import Results
 from flaketui.model.text import encodable
 from flaketui.model.trial import Trial
 from flaketui.readers.default_locations import usual_places
-from flaketui.readers.early_stops import stopped_at_a_failure
 from flaketui.readers.paths import Loaded, load_files
+from flaketui.readers.runner_output import stopped_at_a_failure, used_cached_results
 from flaketui.runner.executor import Batch, Listener
 from flaketui.runner.process import Exit, run_process
 from flaketui.store.settings import PLACEHOLDER
@@ -40,6 +40,7 @@ class TestCommand:
     report: str | None = None  # where it writes, if it cannot be told with {report}
     timeout: float | None = None
     failure_exit_codes: tuple[int, ...] = (1,)
+    is_repeated: bool = False  # then a cached result would count as several trials
     values: Mapping[str, str] = field(default_factory=dict)  # for further placeholders
     variables: Mapping[str, str] = field(default_factory=dict)
 
@@ -177,6 +178,8 @@ def _trouble(
     for run in loaded.results.runs:
         if doubt := run.incomplete or run.replayed:
             return doubt
+    if command.is_repeated and used_cached_results(ended.output):
+        return "It repeated cached results. Turn its cache off, as -count=1 does for Go."
     if not trials:
         return f"It exited {ended.code}, and its report holds no test."
     if ended.code and ended.code not in command.failure_exit_codes:

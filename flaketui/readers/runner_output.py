@@ -1,6 +1,6 @@
-"""Telling from a test command and its output that it stopped at a failure.
+"""What a test command and its output show, and its report does not.
 
-Most runners' reports simply lack the tests that they never came to.
+Most reports simply lack the tests that the runner never came to, and do not mark cached results.
 """
 
 import re
@@ -17,6 +17,16 @@ _NOTICES = re.compile(
 )
 # The options of runners that print no notice, such as Jest, Mocha, Go, Gradle and CTest.
 _OPTION = re.compile(r"--?(bail|fail-?fast|stop-on-failure)(=(?P<value>.*))?")
+# Go and gotestsum, Bazel, and Gradle.
+_CACHED = re.compile(
+    r"^(ok|✓)\s+\S+\s+\(cached\)|^//\S+\s+\(cached\) PASSED|^> Task \S*[tT]est FROM-CACHE",
+    re.MULTILINE,
+)
+
+
+def used_cached_results(output: str) -> bool:
+    """Say whether the runner repeated earlier results, in place of running some tests."""
+    return _CACHED.search(output) is not None
 
 
 def stopped_at_a_failure(words: Sequence[str], output: str, failures: int) -> bool:

@@ -1,6 +1,6 @@
 import pytest
 
-from flaketui.readers.early_stops import stopped_at_a_failure
+from flaketui.readers.runner_output import stopped_at_a_failure
 
 
 @pytest.mark.parametrize(
