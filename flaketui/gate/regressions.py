@@ -177,7 +177,9 @@ class BaselineRule:
 
     def on_build(self) -> Iterator[Finding]:
         """Yield the findings that do not depend on which cases are compared."""
-        if not is_partial(self._runs, self._circumstances):
+        # A run that lists what it left out still shows which cases no longer exist.
+        unlisted = [run for run in self._runs if run.deselected is None]
+        if not is_partial(unlisted, self._circumstances):
             yield from self._absent()
         if self._designs and not self._usable_design():
             yield Finding.of(RuleId.ADAPTIVE_IGNORED)
@@ -223,7 +225,12 @@ class BaselineRule:
         }
         new = [key for key in ran if key not in self.baseline.cases]
         new_by_hash = {ran[key].hash: key for key in new if ran[key].hash}
-        absent = {key: each for key, each in self.baseline.cases.items() if key not in ran}
+        deselected = {case for run in self._runs for case in run.deselected or ()}
+        absent = {
+            key: accepted
+            for key, accepted in self.baseline.cases.items()
+            if key not in ran and key.id not in deselected
+        }
         ids_that_ran = {key.id for key in ran}
         for key, accepted in absent.items():
             advice = f"If it was deleted: {commands.baseline('forget', key.id)}"

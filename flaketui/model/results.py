@@ -107,6 +107,7 @@ class Run:
     branch: str | None = None
     shard: Shard | None = None
     selection: str | None = None
+    deselected: list[str] | None = None  # the ids that the selection left out, if known
     design: Design | None = None
     trials: int = 0
     replayed: str | None = None  # how it is known to come from another tool's cache

@@ -93,6 +93,8 @@ class Plan(msgspec.Struct, frozen=True, omit_defaults=True):
     other_runs: dict[str, int] = {}
     # Quarantined cases that are retried until they pass, or have failed so many times.
     floors: dict[str, int] = {}
+    # Every case that exists and that the selection left out, if the runner can list them.
+    deselected: list[str] | None = None
 
     def runs_of(self, case: str) -> int:
         """Return how many planned trials this case is to have."""

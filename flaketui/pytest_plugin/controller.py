@@ -51,6 +51,7 @@ class Controller(Recorder):
         header = new_header(repo, SUITE, options.selection(config))
         records = open_test_records(repo, header, _results_path(config), SUITE)
         super().__init__(config, repo, records)
+        self._lists_deselected = bool(header.selection) and options.collects_every_test(config)
         self._variant = config.option.flaketui_variant or ""
         self._floors = floor_trials(ruling.policy, self._variant, ruling.circumstances.today)
         runs = config.option.flaketui_runs or ruling.policy.runs or 1

@@ -4,11 +4,13 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import pytest
 
 from flaketui.model.errors import FlaketuiError
-from flaketui.model.trial import Trial
-from flaketui.pytest_plugin.notes import Orders, note_on
+from flaketui.model.text import encodable
+from flaketui.model.trial import Plan, Trial
+from flaketui.pytest_plugin.notes import Note, Orders, note_on
 from flaketui.pytest_plugin.trials import Gatherer
 from flaketui.runner.commands.pytest_only import RECORDS
 from flaketui.runner.records import (
@@ -30,6 +32,7 @@ class Recorder:
         self._records = records
         self._gatherer = Gatherer(config, repo)
         self._floors: dict[str, int] = {}
+        self._lists_deselected = False
         self._write_error: FlaketuiError | None = None
         config.add_cleanup(records.close)
 
@@ -51,10 +54,16 @@ class Recorder:
         note = note_on(report)
         try:
             if "plan" in note:
-                self._records.start(plan_for_tests(note["plan"], self._floors))
+                self._records.start(self._plan(note))
         except FlaketuiError as error:
             self._write_error = error
         self._save(self._gatherer.take(report))
+
+    def _plan(self, note: Note) -> Plan:
+        plan = plan_for_tests(note["plan"], self._floors)
+        if not self._lists_deselected:
+            return plan
+        return msgspec.structs.replace(plan, deselected=list(map(encodable, note["deselected"])))
 
     def _save(self, trials: Iterable[Trial]) -> None:
         """Keep an error for the end, since pytest would show one in a hook as its own crash."""

@@ -72,13 +72,13 @@ def test_a_quarantined_test_is_retried_until_it_passes_and_its_failures_stay_in_
     assert counts[0] == counts[1]
 
 
-def test_only_a_floor_that_can_be_tested_is_worth_retries_and_a_collapse_is_red():
+def test_each_floor_gets_the_retries_that_test_it_and_a_collapse_is_red():
     suite("".join(f"def test_{name}(): assert False\n" for name in "abcde"))
-    floors = {"a": 0.5, "b": 0, "c": 0.01, "d": 0.5}
+    floors = {"a": 0.5, "b": 0, "c": 0.9, "d": 0.5}
     entries = (entry(f"test_it::test_{name}", floor) for name, floor in floors.items())
     write("quarantine.toml", rule("safe", ["*test_d"], "invariant") + "".join(entries))
     done = run_pytest(RESULTS)
-    assert list(saved_outcomes().values()) == ["Fffffff", "F", "F", "F", "F"]
+    assert list(saved_outcomes().values()) == ["Fffffff", "F", "Fff", "F", "F"]
     assert done.returncode == 1
     assert "0/7 is under its floor of 0.5" in done.stdout
 
@@ -380,6 +380,16 @@ def test_the_baseline_rules_and_chosen_tests_leave_the_others_out():
     whole = run_pytest("--flaketui-profile=pr", ".")
     assert (whole.returncode, "test_gone" in whole.stdout) == (3, True)
     assert run_pytest("--flaketui-profile=pr", "test_it.py::test_a").returncode == 0
+
+
+@either_way
+def test_a_deselected_baseline_test_is_left_out_but_a_deleted_one_is_absent(how, flaketui):
+    suite("def test_a(): pass\ndef test_slow(): pass\n")
+    write("pytest.ini", "[pytest]\naddopts = -k 'not slow'\n")
+    baseline(**{f"test_it::test_{name}": (10, 10) for name in ("a", "slow", "gone")})
+    assert run_pytest(RESULTS, *how).returncode == 3
+    findings = json.loads(flaketui("gate", "results.jsonl", "--json=-").stdout)["gate"]["findings"]
+    assert [(each["rule"], each["case"]) for each in findings] == [("absent", "test_it::test_gone")]
 
 
 def test_an_entry_for_one_variant_excuses_only_that_one():

@@ -235,6 +235,7 @@ class Section:
             design=header.design,
             shard=header.shard,
             selection=header.selection,
+            deselected=header.plan.deselected if header.plan else None,
         )
 
     def _parse_time(self, text: str | None, line: int) -> datetime | None:
