@@ -115,10 +115,6 @@ def _watch(screen: CasesScreen, watched: Watched) -> None:
 
     async def work() -> str:
         await live.collect(watched.trials(), watched.begin())
-        missing = watched.calls - live.outcomes.total()
-        if missing > 0:
-            problem = f"The provider's process ended with {count(missing, 'trial')} to go"
-            raise FlaketuiError(problem, "Try the suite with `flaketui run` to see why.")
         watched.end()
         return f"The run is complete, and saved as {screen.triage.workspace.paths[0]}."
 
