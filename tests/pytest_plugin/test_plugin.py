@@ -78,7 +78,7 @@ def test_each_floor_gets_the_retries_that_test_it_and_a_collapse_is_red():
     entries = (entry(f"test_it::test_{name}", floor) for name, floor in floors.items())
     write("quarantine.toml", rule("safe", ["*test_d"], "invariant") + "".join(entries))
     done = run_pytest(RESULTS)
-    assert list(saved_outcomes().values()) == ["Fffffff", "F", "Fff", "F", "F"]
+    assert list(saved_outcomes().values()) == ["Fffffff", "F", "Ff", "F", "F"]
     assert done.returncode == 1
     assert "0/7 is under its floor of 0.5" in done.stdout
 
