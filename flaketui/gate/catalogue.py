@@ -155,7 +155,7 @@ class RuleId(StrEnum):
     STOPPED_RUNNING = ("stopped_running", "note", "Only earlier runs have a case.")
     REUSED = ("reused", "note", "Some trials were reused from earlier runs.",
         "{reused:,} of {trials} were reused from earlier runs, so they miss any change outside "
-        "the suite, the provider and the watched files.")
+        "the project's watched files, such as in the model.")
     OTHER_COMMIT = ("other_commit", "note", "The results name another commit than HEAD.",
         "These results are of commit {commits}, and HEAD is {head}.")
     CI_ATTEMPT = ("ci_attempt", "note", "This is not the first attempt of a GitHub Actions run.",
