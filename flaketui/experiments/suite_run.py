@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from flaketui.experiments.engine import run_strategies
 from flaketui.experiments.jobs import Job
 from flaketui.experiments.strategies import GATE_STRATEGIES, fixed
+from flaketui.fileio.hashing import digest
 from flaketui.gate.ruling import Ruling
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.trial import Header, Plan, Shard, Trial
@@ -19,7 +20,6 @@ from flaketui.runner.executor import Batch, Listener
 from flaketui.runner.records import RecordWriter, new_header, read_trials
 from flaketui.runner.resume import open_suite_records
 from flaketui.runner.reuse import project_fingerprints, reusable, setup_hash
-from flaketui.runner.suite.documents import digest
 from flaketui.runner.suite.loading import Suite
 from flaketui.runner.suite.selection import Selection, content_hash, select
 from flaketui.runner.suite_executor import SuiteExecutor

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import BinaryIO
 
 from flaketui.fileio.decoding import TextFile, decode
-from flaketui.fileio.locks import editing as editing
 from flaketui.model.errors import FlaketuiError, file_error
 
 _CANNOT_REPLACE = (errno.EPERM, errno.EACCES, errno.EINVAL, errno.EROFS, errno.EBUSY)

@@ -10,6 +10,7 @@ import os
 import re
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from operator import attrgetter
 from typing import Any, TypeVar
 from urllib.parse import quote, unquote
 
@@ -52,6 +53,11 @@ _SHAPES = {
     "AIza": r"(?P<secret>\bAIza[\w-]{35})",  # Google
     "PRIVATE KEY-": r"BEGIN [A-Z ]*PRIVATE KEY-{5}(?P<secret>[\w\s+/=\\]{32,})",
 }
+_SHAPE_SIGNS = [sign.encode() for sign in _SHAPES]
+_free_texts = attrgetter(
+    "output", "message", "tools", "reasons", "trace", "input", "expected", "context", "transcript"
+)
+_NO_FREE_TEXTS = _free_texts(Trial("any", "pass"))
 _NAMES_OF_A_CASE = ("case", "variant", "suite", "file")
 
 
@@ -151,16 +157,22 @@ def hide_in_name(name: str) -> str:
 
 
 def hide_in_trials(trials: Sequence[Trial]) -> Sequence[Trial]:
-    """Return the trials without their secrets. Trials that have none cost one quick search."""
+    """Return the trials without their secrets. Trials that have none cost only a quick search."""
     secrets = [each for each in _known.marks() if len(each) >= _SHORTEST]
-    ends = {end for each in secrets for end in (each[:_SHORTEST_END], each[-_SHORTEST_END:])}
-    signs = _signs_in(trials, [each.encode() for each in (*ends, *_SHAPES)])
+    starts = [each[:_SHORTEST_END].encode() for each in secrets]
+    ends = [each[-_SHORTEST_END:].encode() for each in secrets]
+    # A known secret may be in any field. Only free text has other secrets, or parts of one.
+    free_texts = [each for each in map(_free_texts, trials) if each != _NO_FREE_TEXTS]
+    signs = _signs_in(trials, starts) + _signs_in(free_texts, ends + _SHAPE_SIGNS)
     if not signs:
         return trials
     return [_hide_in_trial(each) if _signs_in(each, signs) else each for each in trials]
 
 
 def _signs_in(value: object, signs: list[bytes]) -> list[bytes]:
+    """Return those of the signs that occur anywhere in the value."""
+    if not signs:
+        return []
     try:
         data = msgspec.msgpack.encode(value)  # unlike JSON, it escapes nothing
     except (UnicodeError, OverflowError):
@@ -218,9 +230,3 @@ def _hide_shapes(text: str) -> str:
 def _without_secret(found: re.Match[str]) -> str:
     start, end = found.span("secret")
     return found.string[found.start() : start] + HIDDEN + found.string[end : found.end()]
-
-
-class Secrets:
-    add = staticmethod(remember)
-    hide = staticmethod(hide)
-    hide_in_error = staticmethod(hide_in_error)

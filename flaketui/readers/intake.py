@@ -196,8 +196,7 @@ class Intake:
             self._date_from_ci(runs, download.run)
         if source.test_files is not None:
             self._collisions.note(source, runs[0], first_run)
-        if source.task_log:
-            self._task_logs.append(source.task_log)
+        self._task_logs += source.task_logs
         self._loaded.is_scored |= source.is_scored
         for note in dict.fromkeys(source.notes):
             loaded.notes[note].append(source.path)

@@ -52,7 +52,7 @@ class Source:
     parts: set[Hashable] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)
     identity: Hashable = None  # the same for two exports of one run
-    task_log: TaskLog | None = None  # for relating the file to other logs of its task
+    task_logs: list[TaskLog] = field(default_factory=list)  # to relate its runs to other files'
     is_scored: bool = False  # its scores decided some outcomes, so `scoring` applied
     test_files: dict[str, str] | None = None  # by id. Only a test runner's report has it.
     unplaced_ids: set[str] = field(default_factory=set)  # those that are only a test's title

@@ -10,13 +10,13 @@ from pathlib import Path
 
 import msgspec
 
+from flaketui.fileio.hashing import digest
 from flaketui.model.errors import FlaketuiError, file_error
 from flaketui.model.trial import Header, Trial
 from flaketui.readers.formats.record_migration import migrated
 from flaketui.runner.project_files import Fingerprints, ProjectFiles
 from flaketui.runner.records import RecordWriter, read_header, read_trials
 from flaketui.runner.suite.cases import Case
-from flaketui.runner.suite.documents import digest
 from flaketui.runner.suite.loading import Suite
 from flaketui.runner.suite_executor import Setup
 from flaketui.store.git.repo import Repo

@@ -11,8 +11,8 @@ from typing import Any
 
 import msgspec
 
-from flaketui.fileio.files import editing
-from flaketui.fileio.redaction import hide
+from flaketui.fileio.locks import editing
+from flaketui.fileio.redaction import hide, hide_in
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.text import clip, encodable, short_path
 from flaketui.model.words import count, some_of
@@ -74,11 +74,7 @@ class Recordings:
 
     def redacted(self, value: Any) -> Any:
         """Return a copy of JSON data in which secrets are hidden."""
-        if isinstance(value, dict):
-            return {self.redacted(key): self.redacted(each) for key, each in value.items()}
-        if isinstance(value, list):
-            return list(map(self.redacted, value))
-        return encodable(hide(value)) if isinstance(value, str) else value
+        return hide_in(value, lambda text: encodable(hide(text)))
 
     def summary(self) -> str | None:
         """Say what the run has recorded, if it records."""

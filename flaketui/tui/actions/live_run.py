@@ -8,6 +8,7 @@ from collections.abc import AsyncGenerator, Awaitable, Callable
 
 from textual.worker import Worker
 
+from flaketui.fileio.redaction import hide_in_trials
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.results import CaseKey
 from flaketui.model.trial import Trial
@@ -66,7 +67,7 @@ class LiveRun:
         async with contextlib.aclosing(trials):
             async for trial in trials:
                 if run is not None:
-                    self._changed_cases.add(results.add(trial, run))
+                    self._changed_cases.add(results.add(hide_in_trials([trial])[0], run))
                 self.outcomes[trial.outcome] += 1
                 if not self._is_redraw_due:
                     self._is_redraw_due = True

@@ -122,9 +122,49 @@ def test_such_a_table_is_read_when_it_is_named():
     assert (outcomes(loaded), loaded.warnings) == ({"1": "P"}, [])
 
 
-def test_a_column_of_legs_gets_a_hint_only_where_it_would_part_a_case():
-    table = "case,outcome,OS\na,pass,mac\nb,fail,pc\n"
-    assert read(table, "t.csv").warnings == []
-    [warning] = read(table + "a,fail,pc\n", "t.csv").warnings
-    assert 'different "os" are pooled' in warning
-    assert '"variant"' in warning
+def by_variant(loaded):
+    return {key[:2]: len(trials) for key, trials in loaded.results.cases.items()}
+
+
+@pytest.mark.parametrize("column", ["Browser", "OS", "system", "model"])
+def test_a_setting_is_a_variant_only_where_its_values_differ(column):
+    header = f"case,outcome,{column},env\n"
+    write("out/1.csv", header + "a,pass,x,ci\n" * 2)
+    assert by_variant(load(["out"])) == {("a", ""): 2}
+    write("out/2.csv", header + "a,fail,y,ci\na,pass,x,ci\n")
+    assert by_variant(load(["out/2.csv"])) == {("a", "x"): 1, ("a", "y"): 1}
+    assert by_variant(load(["out"])) == {("a", "x"): 3, ("a", "y"): 1}
+
+
+@pytest.mark.parametrize(
+    ("column", "cell", "seconds"),
+    [("Time", "1.25", 1.25), ("time", "120ms", 0.12), ("duration", "00:01:01.5", 61.5)],
+)
+def test_a_duration_is_read_as_people_write_it(column, cell, seconds):
+    [trials] = read(f"test,status,{column}\na,Passed,{cell}\n", "t.csv").results.cases.values()
+    assert trials.durations[0] == pytest.approx(seconds)
+
+
+def test_one_date_that_shows_the_order_settles_the_others():
+    loaded = read("case,outcome,time\na,pass,01/12/2026\na,fail,20/12/2026\n", "t.csv")
+    assert [(run.time.month, run.time.day) for run in loaded.results.runs] == [(12, 1), (12, 20)]
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        ("a,success,1,\na,success,0,wrong\na,error,,\na,success,,", "PFEE"),
+        ("a,COMPLETED,true,\na,COMPLETED,false,\na,FAILED,,", "PFE"),
+        ("a,passed,0.4,\na,failed,0.2,", "PF"),
+        ("a,success,0.8,\na,failure,0.2,", "PF"),
+    ],
+)
+def test_a_status_that_only_says_that_the_call_ended_is_no_verdict(rows, expected):
+    write("out/t.csv", f"name,status,Correctness,score_comment\n{rows}\n")
+    assert outcomes(load(["out"])) == {"a": expected}
+
+
+def test_partial_scores_beside_such_a_status_need_a_threshold(flaketui):
+    write("t.csv", "id,status,score\na,success,0.9\nb,success,0.6\n")
+    thresholds = ([], ["--threshold=0.5"], ["--threshold=0.7"])
+    assert [flaketui("gate", "t.csv", *each).exit_code for each in thresholds] == [2, 0, 1]

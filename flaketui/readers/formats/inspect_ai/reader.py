@@ -107,9 +107,8 @@ def read(source: Source) -> Iterator[Batch]:
     references = [_reference(*each) for each in zip(trials, samples, strict=True)]
     if samples and all(each.uuid for each in samples):
         source.identity = frozenset(each.copy for each in references), header.status
-    source.task_log = related_logs.TaskLog(
-        run, spec.task, spec.task_id, *_settings(header), references
-    )
+    log = related_logs.TaskLog(run, spec.task, spec.task_id, *_settings(header), references)
+    source.task_logs.append(log)
     yield Batch(run, trials)
 
 

@@ -8,6 +8,7 @@ from xml.etree.ElementTree import Element
 
 import msgspec
 
+from flaketui.model.errors import located, require_known_version
 from flaketui.model.trial import Origin, Outcome, Trial
 from flaketui.readers.formats.junit.suite import Suite, properties
 
@@ -51,8 +52,8 @@ class SummarySuite(Suite):
 
     def trials(self) -> list[Trial]:
         source, facts = self.source, properties(self.element)
-        if facts[VERSION] != str(FORMAT):
-            raise source.error("a newer flaketui wrote it", "Upgrade flaketui.")
+        with located(source.path):
+            require_known_version(int(facts[VERSION]) if facts[VERSION].isdecimal() else 0, FORMAT)
         if len(self.testcases) != sum(name.startswith(CASE) for name in facts):
             raise source.error("its testcases and its properties do not pair up", _FIX)
         source.is_summary = True

@@ -1,2 +1,0 @@
-from flaketui.fileio.hashing import digest as digest
-from flaketui.model.errors import located as located
