@@ -11,6 +11,7 @@ from click.shell_completion import CompletionItem
 
 from flaketui import __version__
 from flaketui.cli import completion
+from flaketui.cli.memory import memory_reserve
 from flaketui.fileio.redaction import hide
 from flaketui.fileio.streams import guard_standard_streams
 from flaketui.gate.exits import UNUSABLE
@@ -73,7 +74,8 @@ class _Commands(click.Group):
         streams = guard_standard_streams()
         code: str | int | None = 0
         try:
-            self.main(*args, **kwargs)
+            with memory_reserve():
+                self.main(*args, **kwargs)
         except SystemExit as ending:
             code = ending.code
         except Exception as error:  # noqa: BLE001
