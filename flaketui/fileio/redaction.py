@@ -5,6 +5,7 @@ A secret is known by its value, from the environment or through `remember`, or b
 escape or shorten a secret beyond recognition. `hide_known` cleans every other byte on its way out.
 """
 
+import functools
 import json
 import os
 import re
@@ -38,22 +39,20 @@ _ABOUT_A_SECRET = re.compile(
 )
 _SETTING = re.compile(r"(?<![^?&;\s])([\w-]+)=([^&;\s=]+)")  # of a URL or a database
 _URL_PASSWORD = r"://[^\s/:@]*:(?P<secret>[^\s/'\"]+)@"
-_TAIL = r"[\w-]{16,}"
-# By a text that each contains: looking for that is many times quicker than the pattern.
-_SHAPES = {
-    "://": _URL_PASSWORD,
-    "Bearer ": r"Bearer (?P<secret>(?=[^\s\d]*\d)[\w.~+/-]{20,}=*)",
-    "sk-": rf"(?P<secret>(?<![\w-])sk-(?=[\w-]*\d){_TAIL})",  # OpenAI, Anthropic and others
-    "k_live_": rf"(?P<secret>\b[sr]k_live_{_TAIL})",  # Stripe
-    "ghp_": rf"(?P<secret>\bghp_{_TAIL})",
-    "ghs_": rf"(?P<secret>\bghs_{_TAIL})",
-    "github_pat_": rf"(?P<secret>\bgithub_pat_{_TAIL})",
-    "glpat-": rf"(?P<secret>\bglpat-{_TAIL})",
-    "xox": rf"(?P<secret>\bxox[abps]-{_TAIL})",  # Slack
-    "AIza": r"(?P<secret>\bAIza[\w-]{35})",  # Google
-    "PRIVATE KEY-": r"BEGIN [A-Z ]*PRIVATE KEY-{5}(?P<secret>[\w\s+/=\\]{32,})",
-}
-_SHAPE_SIGNS = [sign.encode() for sign in _SHAPES]
+# Each pattern starts with plain text, which makes searching for it quick.
+_IN_CONTEXT = (
+    _URL_PASSWORD,
+    r"Bearer (?P<secret>(?=[^\s\d]{0,99}\d)[\w.~+/-]{20,}=*)",
+    r"BEGIN [A-Z ]*PRIVATE KEY-{5}(?P<secret>[\w\s+/=\\]{32,})",
+)
+_VENDORS_KEYS = (
+    r"sk(?:-|_live_)(?=[\w-]{0,99}\d)[\w-]{20,}",  # OpenAI, Anthropic, Stripe and others
+    r"gh[opsu]_\w{30,}",
+    r"github_pat_\w{20,}",
+    r"glpat-[\w-]{20,}",
+    r"xox[abps]-[\w-]{20,}",  # Slack
+    r"AIza[\w-]{35}",  # Google
+)
 _free_texts = attrgetter(
     "output", "message", "tools", "reasons", "trace", "input", "expected", "context", "transcript"
 )
@@ -159,17 +158,23 @@ def hide_in_name(name: str) -> str:
 def hide_in_trials(trials: Sequence[Trial]) -> Sequence[Trial]:
     """Return the trials without their secrets. Trials that have none cost only a quick search."""
     secrets = [each for each in _known.marks() if len(each) >= _SHORTEST]
-    starts = [each[:_SHORTEST_END].encode() for each in secrets]
-    ends = [each[-_SHORTEST_END:].encode() for each in secrets]
+    starts = [_compiled(re.escape(each[:_SHORTEST_END])) for each in secrets]
+    ends = [_compiled(re.escape(each[-_SHORTEST_END:])) for each in secrets]
+    shapes = [_compiled(each) for each in (*_IN_CONTEXT, *_VENDORS_KEYS)]
     # A known secret may be in any field. Only free text has other secrets, or parts of one.
     free_texts = [each for each in map(_free_texts, trials) if each != _NO_FREE_TEXTS]
-    signs = _signs_in(trials, starts) + _signs_in(free_texts, ends + _SHAPE_SIGNS)
+    signs = _signs_in(trials, starts) + _signs_in(free_texts, ends + shapes)
     if not signs:
         return trials
     return [_hide_in_trial(each) if _signs_in(each, signs) else each for each in trials]
 
 
-def _signs_in(value: object, signs: list[bytes]) -> list[bytes]:
+@functools.cache
+def _compiled(pattern: str) -> re.Pattern[bytes]:
+    return re.compile(pattern.encode())
+
+
+def _signs_in(value: object, signs: list[re.Pattern[bytes]]) -> list[re.Pattern[bytes]]:
     """Return those of the signs that occur anywhere in the value."""
     if not signs:
         return []
@@ -177,7 +182,7 @@ def _signs_in(value: object, signs: list[bytes]) -> list[bytes]:
         data = msgspec.msgpack.encode(value)  # unlike JSON, it escapes nothing
     except (UnicodeError, OverflowError):
         return signs
-    return [sign for sign in signs if sign in data]
+    return [sign for sign in signs if sign.search(data)]
 
 
 def _hide_in_trial(trial: Trial) -> Trial:
@@ -221,9 +226,11 @@ def _hide_start(text: str, secret: str, mark: str = HIDDEN) -> str:
 
 
 def _hide_shapes(text: str) -> str:
-    for sign, pattern in _SHAPES.items():
-        if sign in text:
-            text = re.sub(pattern, _without_secret, text)
+    for pattern in _IN_CONTEXT:
+        text = re.sub(pattern, _without_secret, text)
+    for pattern in _VENDORS_KEYS:
+        if re.search(pattern, text):  # far quicker than the pattern below
+            text = re.sub(rf"(?<![\w-]){pattern}", HIDDEN, text)
     return text
 
 
