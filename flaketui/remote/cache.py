@@ -4,7 +4,6 @@ import contextlib
 import os
 import re
 import shutil
-import time
 import zipfile
 from pathlib import Path
 
@@ -50,11 +49,12 @@ class Cache:
     def folder(self, run_id: int) -> Path:
         return self._folder / str(run_id)
 
-    def prune(self) -> None:
+    def prune(self, just_pulled: Path) -> None:
         """Delete the runs of any repository that have not been pulled for 30 days."""
+        now = just_pulled.stat().st_mtime  # by the file system's clock, which may not be ours
         for folder in self._root.glob("*/*"):
             with contextlib.suppress(OSError):
-                if time.time() - folder.stat().st_mtime > _KEPT_SECONDS:
+                if now - folder.stat().st_mtime > _KEPT_SECONDS:
                     shutil.rmtree(folder)
 
 

@@ -47,7 +47,7 @@ def pull(
     _record(build, variant_of, build.gaps)
     for each in history:  # a gap there means less evidence, but no doubt about this build
         _record(each, variant_of, gaps=[])
-    cache.prune()
+    cache.prune(build.folder)
     for line in _summary(build, variant_of):
         say(line)
     return build, history

@@ -7,6 +7,7 @@ import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import platformdirs
 import pytest
 
 from flaketui.readers.paths import load
@@ -175,6 +176,17 @@ def test_downloads_are_cached_and_never_carry_the_token(github, pull):
     pull("1")
     assert [headers["Authorization"] for headers in github.blob_headers] == [None]
     assert outcomes(load(["out"])) == {"s::a": "F"}
+
+
+def test_the_cache_drops_runs_that_have_not_been_pulled_for_a_month(github, pull):
+    for number in (1, 2, 3):
+        github.add_run(number, {"junit": reports(a="F")})
+    pull("1")
+    pull("2")
+    [old] = platformdirs.user_cache_path("flaketui").glob("pulls/*/1")
+    os.utime(old, (0, 0))
+    pull("3")
+    assert sorted(os.listdir(old.parent)) == ["2", "3"]
 
 
 def test_a_re_run_adds_retries_and_loses_no_failure_that_was_pulled(github, pull):

@@ -2,28 +2,24 @@
 
 `conftest.py` puts this folder on PYTHONPATH, so Python runs this file at start-up. It waits for
 flaketui's clock to be imported, because importing it here would change what the tests observe.
+An import hook would not do: pytest puts its own first, and loads its plugins' modules itself.
 """
 
+import builtins
 import os
 import sys
 from datetime import date
-from importlib.machinery import PathFinder, SourceFileLoader
+
+_import = builtins.__import__
 
 
-class _Loader(SourceFileLoader):
-    def exec_module(self, module):
-        super().exec_module(module)
-        module.today = lambda: date.fromisoformat(os.environ["TESTS_TODAY"])
+def _import_and_set_the_date(*arguments, **options):
+    module = _import(*arguments, **options)
+    clock = sys.modules.get("flaketui.invocation")
+    if hasattr(clock, "today"):
+        clock.today = lambda: date.fromisoformat(os.environ["TESTS_TODAY"])
+        builtins.__import__ = _import
+    return module
 
 
-class _Finder:
-    @staticmethod
-    def find_spec(name, path=None, target=None):
-        if name != "flaketui.invocation":
-            return None
-        spec = PathFinder.find_spec(name, path)
-        spec.loader = _Loader(name, spec.origin)
-        return spec
-
-
-sys.meta_path.insert(0, _Finder)
+builtins.__import__ = _import_and_set_the_date
