@@ -3,6 +3,7 @@
 from typing import get_args
 
 from textual.command import CommandPalette
+from textual.content import Content
 
 from flaketui.store.settings import user_settings_path
 from flaketui.tui.content import (
@@ -36,19 +37,24 @@ _SIGNS = [
 
 
 def help(screen: FullScreen) -> None:
-    """Show the keys in force, and what the signs mean."""
+    """Show the keys in force, those of the present place first, and what the signs mean."""
+    here = list(dict.fromkeys(name for name, _ in screen.hints()))
+    sections = {screen.place: here}
+    for scope in sorted(get_args(Scope), key=lambda scope: scope not in screen.SCOPES):
+        names = [name for name, action in ACTIONS.items() if action.scope == scope]
+        sections[scope] = [name for name in names if name not in here]
     rows = []
-    for scope in get_args(Scope):
-        rows.append(styled(scope, "bold"))
-        for name, action in ACTIONS.items():
-            if action.scope == scope:
-                keys = screen.session.keys.every(name)
-                rows.append(joined(styled(f"  {keys:<11} ", KEY), action.help))
-        rows.append(BLANK)
+    for heading, names in sections.items():
+        if names:
+            rows += [styled(heading, "bold"), *(_key_line(screen, name) for name in names), BLANK]
     rows.append(styled("Signs", "bold"))
     rows += [joined(styled(f"  {sign:<11} ", style), meaning) for sign, style, meaning in _SIGNS]
     rows += [BLANK, styled(f"The theme and keys are set in {user_settings_path()}", MUTED)]
     screen.app.push_screen(PageDialog("Keys and signs", lines(rows)))
+
+
+def _key_line(screen: FullScreen, name: str) -> Content:
+    return joined(styled(f"  {screen.session.keys.every(name):<11} ", KEY), ACTIONS[name].help)
 
 
 def palette(screen: FullScreen) -> None:

@@ -34,6 +34,15 @@ class Pane(LineList[CaseKey]):
         raise NotImplementedError
 
     @property
+    def title(self) -> str:
+        return "Quarantine" if self.id == "entries" else str(self.id).capitalize()
+
+    @property
+    def case(self) -> CaseKey | None:
+        """The case that the detail shows."""
+        return self.current
+
+    @property
     def chosen(self) -> list[CaseKey]:
         """What a key acts on: the marked cases, or else the one under the cursor."""
         return sorted(self.marks) or ([self.current] if self.current else [])

@@ -29,6 +29,7 @@ class FullScreen(Screen[None], inherit_bindings=False):
     """The frame around a screen's `body`, and the methods that actions use to answer the user."""
 
     SCOPES: ClassVar[tuple[Scope, ...]]
+    place = "On this screen"  # heads the first keys in the help
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-wide")]  # noqa: RUF012 - Textual's own
 
     def __init__(self, session: Session) -> None:

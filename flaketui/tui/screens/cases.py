@@ -134,7 +134,7 @@ class CasesScreen(FullScreen, inherit_bindings=False):
         self.redraw()
 
     def on_cursor_moved(self) -> None:
-        key, ruling = self.panes.active.current, self.triage.ruling
+        key, ruling = self.panes.active.case, self.triage.ruling
         if key and self.panes.on_entries:
             standing = ruling.standing(key.id)
             self.detail.show(standing.cases[0] if standing.cases else None, standing)
@@ -143,6 +143,10 @@ class CasesScreen(FullScreen, inherit_bindings=False):
         if self.in_detail and not (self.focused and self.focused.display):
             self.set_focus(self.detail.entrance)
         self.redraw_bars()
+
+    def redraw_bars(self) -> None:
+        self.place = "In the detail" if self.in_detail else f"In the {self.panes.active.title} pane"
+        super().redraw_bars()
 
     def status(self) -> list[str]:
         marked = len(self.panes.active.marks)
@@ -224,7 +228,7 @@ class CasesScreen(FullScreen, inherit_bindings=False):
     def action_policy(self) -> None:
         from flaketui.tui.screens.policy import PolicyScreen  # The first frame does not need it.
 
-        editor = PolicyScreen(self.session, self.panes.active.current)
+        editor = PolicyScreen(self.session, self.panes.active.case)
         self.app.push_screen(editor, lambda _: self.redraw())
 
     # The detail

@@ -82,6 +82,7 @@ class PolicyScreen(FullScreen, inherit_bindings=False):
     """The policy on the left, and on the right the effect of the line under the cursor."""
 
     SCOPES = POLICY_SCOPES
+    place = "In the policy editor"
     BINDINGS: ClassVar[list[BindingType]] = bindings_for(POLICY_SCOPES)
 
     def __init__(self, session: Session, case: CaseKey | None) -> None:

@@ -115,6 +115,41 @@ async def test_zoom_gives_the_screen_to_the_pane_and_then_to_the_detail():
         assert ("~ cite" in console.text(), "true rate" in console.text()) == (True, True)
 
 
+async def test_on_a_small_screen_enter_gives_the_detail_all_of_it():
+    async with opened(CITE, size=(80, 24)) as console:
+        await console.press("enter")
+        assert "~ cite" not in console.text()
+        assert (console.lines()[1][0], console.lines()[-2][0]) == ("┏", "┗")
+        await console.press("escape")
+        assert "~ cite" in console.text()
+
+
+@pytest.mark.parametrize("size", [(80, 24), (120, 36)])
+async def test_a_message_covers_nothing(size):
+    async with opened(trials(**{f"t{n:02}": "F" for n in range(60)}), size=size) as console:
+        await console.press("G", "u")
+        assert "nothing to undo" in console.lines()[-2]
+        assert console.lines()[-3].endswith("╯")
+        assert "▶ ✗ t59" in console.text()
+        assert "Quarantine (0)" in console.text()
+
+
+@pytest.mark.parametrize(
+    ("keys", "place", "first"),
+    [
+        (["2"], "In the Flaky pane", "x"),
+        (["enter"], "In the detail", "Esc"),
+        (["p"], "In the policy editor", "Esc"),
+    ],
+)
+async def test_help_begins_with_the_keys_of_where_you_are(keys, place, first):
+    async with opened(CITE) as console:
+        await console.press(*keys, "?")
+        top = console.lines().index(console.line_with("Keys and signs"))
+        assert place in console.lines()[top + 2]
+        assert f" {first}  " in console.lines()[top + 3]
+
+
 async def test_a_long_list_scrolls_to_the_cursor():
     async with opened(
         trials(**{f"t{number:04}": "F" for number in range(3000)}), size=(80, 24)
