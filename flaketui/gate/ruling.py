@@ -10,6 +10,7 @@ import msgspec
 
 from flaketui.analysis.causes import Cause, cause_of
 from flaketui.analysis.drops import MIN_TRIALS, WARNING_P_VALUE, Comparison, accepted_for
+from flaketui.analysis.grouping.problems import Problems, find_problems
 from flaketui.analysis.verdicts import CaseVerdict, Verdicts
 from flaketui.gate.build import rule_on_build
 from flaketui.gate.cache import Cache
@@ -80,6 +81,16 @@ class Ruling:
     def cause(self, case: CaseVerdict) -> Cause | None:
         find = self._cache.call(_cause_finder, self.verdicts, self.baseline, self.comparison)
         return find(case.key, len(case.trials))
+
+    @property
+    def problems(self) -> Problems:
+        """The problems among the trials that the verdicts rest on, which may include history."""
+        return self._cache.call(_problems, self.verdicts, self.verdicts.results.trials)
+
+    @property
+    def build_problems(self) -> Problems:
+        """The problems among the trials that the gate rules on."""
+        return self._cache.call(_build_problems, self.verdicts, self.verdicts.results.trials)
 
     @cached_property
     def reds(self) -> dict[CaseKey, RuleId]:
@@ -188,6 +199,14 @@ def _rule_on_all(
         if findings := rule_on_case(case, policy, circumstances, against):
             on_cases[case.key] = findings
     return on_build, on_cases, against
+
+
+def _problems(verdicts: Verdicts, _trials: int) -> Problems:
+    return find_problems(case for case in verdicts if case.tally.failures or case.tally.errors)
+
+
+def _build_problems(verdicts: Verdicts, _trials: int) -> Problems:
+    return find_problems(verdicts.troubled(), CaseVerdict.in_build)
 
 
 def _cause_finder(

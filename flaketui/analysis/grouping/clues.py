@@ -1,0 +1,135 @@
+"""What a failure has in common with others of the same cause.
+
+Two failures that share any clue are one problem. A wrong merge hides a problem, so a message that
+many unrelated bugs would give, such as "assert False", is a clue only together with its place.
+"""
+
+import re
+from collections.abc import Hashable, Iterator, Sequence
+
+from flaketui.analysis.grouping.frames import frames_of, own_frame
+from flaketui.analysis.grouping.outputs import without_noise
+from flaketui.analysis.grouping.signatures import mask
+from flaketui.model.failure import Failure
+
+_CHARACTERS_READ = 2_000
+_FEWEST_TELLING_WORDS = 3
+_SHORTEST_TELLING_WORD = 6
+
+# How test frameworks and runtimes phrase their failures.
+_ASSERTION_TYPE = re.compile(r"Assert|Comparison|Expectation|^Failed$|Xunit\.Sdk")
+_COMPARISON = re.compile(
+    r"\A(?:assert|expect\()|\b(?:expected|want(?:ed)?|not equal)\b|\bgot:? [\d\"'\[{]| [!=]= ",
+    re.IGNORECASE,
+)
+_EXPECTED = re.compile(r"\bexpected *:", re.IGNORECASE)
+_ACTUAL = re.compile(r"\b(?:but was|actual|received|result|got) *:", re.IGNORECASE)
+_NEXT_REMARK = re.compile(r"\n[A-Z]")
+_STOCK_WORDS = re.compile(
+    r"\b(?:assert\w*|expect\w*|actual|received|but|was|got|want|to\w*|be|is|not|in|equal\w*|should"
+    r"|true|false|none|null|nil|undefined|object|error|fail\w*|where|and|len|did|raise|class)\b"
+    r"|\w*\d\w*",
+    re.IGNORECASE,
+)
+_COMMON_MISTAKE = re.compile(
+    r"'NoneType' object|(?:of|is not a) (?:undefined|null|function)|nil (?:pointer|map)"
+    r"|out of (?:range|bounds)|by zero|^null$"
+)
+# Go's logs name the line that failed, and Testify names the test too.
+_PLACE = re.compile(r"^[ \t]*+(?:\S+\.go:\d+:|(?:Error Trace|Test):[ \t].*)", re.MULTILINE)
+# Numbers that name a kind of failure, and so are never masked.
+_CODE = re.compile(r"(?:\b(?:HTTP|status|code|errno|error)\W{1,3}|^)(\d{3})\b(?![.,]\d)", re.I)
+_CLASS = re.compile(r"(?:^|[.\\:])[A-Z][\w$]*$")
+
+
+def clues(case: str, failure: Failure, failed_checks: Sequence[str] = ()) -> list[Hashable]:
+    """Return the clues to a failure of the case with this id."""
+    said = _said(failure)
+    if failed_checks:
+        checks = tuple(sorted(failed_checks))
+        return [("checks", checks, case), ("checks and message", checks, without_noise(said))]
+    if not said and not failure.type:
+        return [("case", case)]
+    home, name = _home_and_name(case)
+    is_assertion = _is_assertion(failure.type, said)
+    found: list[Hashable] = []
+    if _CLASS.search(home) and (is_assertion or _is_vague(said)):
+        # The tests of one class are about one thing.
+        found.append(("class", home, is_assertion or _short(failure.type)))
+    if is_assertion:
+        # A test may have several parameters, or be inherited by several classes.
+        test = name if _CLASS.search(home) else (home, name)
+        return [*found, ("test", test, mask(said)), *_clues_to_assertion(home, failure, said)]
+    return [*found, *_clues_to_exception(failure, said)]
+
+
+def same_problem(one: Failure, other: Failure) -> bool:
+    """Say whether two failures of one case have the same cause, as far as they show."""
+    return not set(clues("", one)).isdisjoint(clues("", other))
+
+
+def _said(failure: Failure) -> str:
+    """Return the message without its type, and without the place that some runners add."""
+    message = (failure.message or "")[:_CHARACTERS_READ]
+    start, _, rest = message.partition(":")
+    if failure.type and _short(start) == _short(failure.type):
+        message = rest
+    return _PLACE.sub("", message).strip()
+
+
+def _short(exception_type: str | None) -> str:
+    return (exception_type or "").rpartition(".")[2]
+
+
+def _is_assertion(exception_type: str | None, said: str) -> bool:
+    if exception_type in (None, "Error"):  # as in Go, and in most of JavaScript
+        return bool(_COMPARISON.search(said))
+    return bool(_ASSERTION_TYPE.search(exception_type or ""))
+
+
+def _home_and_name(case: str) -> tuple[str, str]:
+    """Split an id into the test's class, file or package, and its name without parameters."""
+    test = case.partition("[")[0]
+    home, _, name = test.rpartition("::" if "::" in test else ".")
+    return home, name
+
+
+def _is_vague(said: str) -> bool:
+    """Say whether an exception has no message, or one that a runtime gives for any slip."""
+    return not said or bool(_COMMON_MISTAKE.search(said))
+
+
+def _clues_to_assertion(home: str, failure: Failure, said: str) -> Iterator[Hashable]:
+    """An assertion fails in the test, far from its cause, so its frames tell little."""
+    if frame := own_frame(failure.trace):
+        yield "line", home, frame
+    if difference := _difference(said):
+        yield "difference", difference
+    exact = without_noise(said) if _COMPARISON.search(said) else mask(said)
+    words = set(re.findall(r"[^\W_]{2,}", _STOCK_WORDS.sub("", said)))
+    yield "assertion", exact, None if len(words) >= _FEWEST_TELLING_WORDS else home
+
+
+def _difference(said: str) -> frozenset[str]:
+    """Return the words that are in only one of an expected and an actual value, if they tell."""
+    _, *after = _EXPECTED.split(said, 1)
+    sides = _ACTUAL.split(after[0], 1) if after else []
+    if len(sides) < 2:
+        return frozenset()
+    sides[1] = _NEXT_REMARK.split(sides[1], 1)[0]
+    expected, actual = (set(re.findall(r"\w+", side)) for side in sides)
+    words = frozenset(re.sub(r"\d+", "#", word) for word in expected ^ actual)
+    return words if any(len(word) >= _SHORTEST_TELLING_WORD for word in words) else frozenset()
+
+
+def _clues_to_exception(failure: Failure, said: str) -> Iterator[Hashable]:
+    kind = _short(failure.type), *_CODE.findall(said)[:1]
+    frame = own_frame(failure.trace)
+    place = None
+    if _is_vague(said):
+        place = frame if said else next(iter(frames_of(failure.trace)), None)
+    yield "message", kind, mask(said), place and (place.file.rpartition("/")[2], place.function)
+    if frame:
+        # One line may wrap exceptions of many causes.
+        root_cause = said.rpartition("Caused by: ")[2] if "Caused by: " in said else ""
+        yield "origin", kind, frame, mask(root_cause)

@@ -1,0 +1,166 @@
+"""Groups failures that have one cause into problems, across cases and variants."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from flaketui.analysis.grouping.clues import clues
+from flaketui.analysis.grouping.frames import Frame, own_frame
+from flaketui.analysis.grouping.signatures import mask
+from flaketui.analysis.verdicts import CaseVerdict, Observation
+from flaketui.model.failure import Failure
+from flaketui.model.results import ERROR, FAIL, CaseKey, Evidence
+from flaketui.model.text import one_line
+from flaketui.model.words import some_of
+
+_LONGEST_HEADLINE = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Failed trials that seem to have one cause. Errors are never grouped with failures."""
+
+    # For each case, the most affected first: how many of its trials, and the newest of them.
+    cases: dict[CaseKey, int]
+    examples: dict[CaseKey, Observation]
+    example: Observation  # the newest trial of those that said what most of them said
+
+    @cached_property
+    def failures(self) -> int:
+        return sum(self.cases.values())
+
+    @cached_property
+    def ids(self) -> list[str]:
+        """The ids of its cases, each once, whatever their variants."""
+        return list(dict.fromkeys(key.id for key in self.cases))
+
+    @property
+    def is_error(self) -> bool:
+        return self.example.outcome == ERROR
+
+    @cached_property
+    def title(self) -> str:
+        """What most of its trials said, on one line that is safe to print."""
+        return headline(self.example.evidence) or f"No message from {self.example.trials.key.label}"
+
+    @property
+    def signature(self) -> str:
+        """A short name that stays the same from build to build, as long as the title does."""
+        said = mask(headline(self.example.evidence)) or self.ids[0]
+        return hashlib.sha256(ascii(said).encode()).hexdigest()[:12]
+
+    @cached_property
+    def frame(self) -> Frame | None:
+        """The innermost line of the project's own code in the example's trace."""
+        failure = self.example.failure()
+        return own_frame(failure and failure.trace)
+
+
+class Problems:
+    """The problems among some trials, the one with most cases first."""
+
+    def __init__(self, problems: Iterable[Problem]) -> None:
+        self._problems = sorted(problems, key=lambda each: (-len(each.ids), -each.failures))
+        self._by_case: dict[CaseKey, list[Problem]] = {}
+        for problem in self._problems:
+            for key in problem.cases:
+                self._by_case.setdefault(key, []).append(problem)
+
+    def __iter__(self) -> Iterator[Problem]:
+        return iter(self._problems)
+
+    def __len__(self) -> int:
+        return len(self._problems)
+
+    def of(self, key: CaseKey) -> list[Problem]:
+        """Return a case's problems: failures before errors, and its most frequent first."""
+        found = self._by_case.get(key, ())
+        return sorted(found, key=lambda problem: (problem.is_error, -problem.cases[key]))
+
+
+def headline(evidence: Evidence) -> str:
+    """Return a failure in one line: its failed checks, or else its type and how it begins."""
+    if failed := evidence.failed_checks:
+        return f"Failed {'check' if len(failed) == 1 else 'checks'}: {some_of(failed, 5)}"
+    message = (evidence.message or "")[: 10 * _LONGEST_HEADLINE].strip()
+    lines = [line for line in map(str.split, message.splitlines()) if line]
+    # A line that ends in a colon only introduces the next.
+    end = next((at for at, line in enumerate(lines) if not line[-1].endswith(":")), len(lines))
+    start = " ".join(word for line in lines[: end + 1] for word in line)
+    return one_line(str(Failure(evidence.failure_type, start)), _LONGEST_HEADLINE)
+
+
+def find_problems(
+    cases: Iterable[CaseVerdict],
+    trials_of: Callable[[CaseVerdict], Iterable[Observation]] = CaseVerdict.observations,
+) -> Problems:
+    """Group the failures and errors among these cases' trials, in time linear in their number."""
+    links = _Links()
+    kinds: dict[Hashable, _Kind] = {}
+    for case in cases:
+        for trial in trials_of(case):
+            if trial.outcome not in (FAIL, ERROR):
+                continue
+            evidence = trial.evidence
+            failed_checks = tuple(evidence.failed_checks)
+            # Checks say all that is needed, which spares reading an eval's transcript from disk.
+            failure = None if failed_checks else trial.failure()
+            failure = failure or Failure(evidence.failure_type, evidence.message)
+            name = case.key, trial.outcome, failed_checks, hash(failure)
+            if name not in kinds:
+                found = clues(case.key.id, failure, failed_checks)
+                kinds[name] = _Kind(trial, links.join((trial.outcome, clue) for clue in found))
+            kinds[name].newest = trial
+            kinds[name].trials += 1
+    groups: dict[int, list[_Kind]] = {}
+    for kind in kinds.values():
+        groups.setdefault(links.root(kind.node), []).append(kind)
+    return Problems(map(_problem, groups.values()))
+
+
+@dataclass(slots=True)
+class _Kind:
+    """The trials of one case that failed in exactly the same way."""
+
+    newest: Observation
+    node: int
+    trials: int = 0
+
+
+def _problem(kinds: list[_Kind]) -> Problem:
+    cases: Counter[CaseKey] = Counter()
+    examples, said = {}, {}
+    times_said: Counter[str] = Counter()
+    for kind in sorted(kinds, key=lambda kind: kind.newest.step):
+        key, words = kind.newest.trials.key, mask(headline(kind.newest.evidence))
+        cases[key] += kind.trials
+        times_said[words] += kind.trials
+        examples[key] = said[words] = kind.newest
+    [(most_said, _)] = times_said.most_common(1)
+    return Problem(dict(cases.most_common()), examples, said[most_said])
+
+
+@dataclass
+class _Links:
+    """A union-find structure, in which failures that share a clue have the same root."""
+
+    _nodes: dict[Hashable, int] = field(default_factory=dict)
+    _parents: list[int] = field(default_factory=list)
+
+    def join(self, found: Iterable[Hashable]) -> int:
+        """Link these clues to each other, and return a node that stands for them."""
+        new = len(self._parents)
+        self._parents.append(new)
+        roots = {self.root(self._nodes.setdefault(clue, new)) for clue in found}
+        oldest = min(roots)
+        for root in roots:
+            self._parents[root] = oldest
+        return oldest
+
+    def root(self, node: int) -> int:
+        while self._parents[node] != node:
+            self._parents[node] = self._parents[self._parents[node]]
+            node = self._parents[node]
+        return node
