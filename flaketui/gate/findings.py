@@ -6,6 +6,7 @@ from pathlib import Path
 
 from flaketui.gate.catalogue import Level, RuleId
 from flaketui.gate.commands import Commands
+from flaketui.model.history import MainHistory
 from flaketui.model.results import CaseKey, Folder
 
 LOOSENED = (RuleId.LOOSER_POLICY, RuleId.LOOSER_QUARANTINE, RuleId.LOOSER_BASELINE)
@@ -65,6 +66,7 @@ class Circumstances:
     unread: tuple[str, ...] = ()
     folders: tuple[Folder, ...] = ()
     head: str | None = None  # the commit that is checked out
+    main: MainHistory = field(default_factory=MainHistory)
     runner_exits: tuple[int, ...] = ()
     ci_attempt: int = 1
     partial: bool = False

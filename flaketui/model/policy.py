@@ -85,6 +85,7 @@ class Policy(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
     failure_exit_codes: _ExitCodes = (1, 100)
     infrastructure: Texts = ()
     expect: Texts = ()
+    default_branch: Text | None = None
     set: Text | None = None  # only a profile has these two, which say what to run
     runs: Positive | None = None
     rules: tuple[Rule, ...] = ()

@@ -1,0 +1,34 @@
+"""What the history store keeps of a failure: enough to know it again, and none of its values."""
+
+import re
+from functools import lru_cache
+
+from flaketui.analysis.grouping.signatures import mask
+from flaketui.model.failure import Failure
+
+_MOST_READ, _MOST_KEPT = 2_000, 200
+_TYPE = re.compile(r"[\w.$:\\+-]{1,200}")
+# Only a plain quotation is known to end where it seems to. Any other quotation mark or bracket
+# may hold more of its kind, or close on a later line, so the rest of the line goes with it.
+_PLAIN_QUOTATION = re.compile(r"""(?<!\S)(['"`])[^'"`\\]*\1(?=[\s.,:;]|$)(?!.*['"`])""")
+_OPENING = r"""["`“”„‘«‹「<\[{(]|(?<![^\W\d_])'|\b[bfru]'"""  # noqa: RUF001
+_BEFORE_VALUES = r"[!=]?=|\b(?:assert|expected|expecting|actual|received|got|want|wanted)\b"
+_VALUES = re.compile(f"(?:{_OPENING}|(?P<kept>{_BEFORE_VALUES})).*", re.IGNORECASE)
+_ADDRESS = re.compile(r"\S*[@/\\]\S*")
+
+
+def shareable(failure: Failure) -> Failure:
+    """Return the type and the first line, without numbers, addresses, or values that it quotes.
+
+    A failure that is already so stays the same, so a new one can be compared with a stored one.
+    """
+    kind = failure.type if _TYPE.fullmatch(failure.type or "") else None
+    return Failure(kind, _masked_line((failure.message or "")[:_MOST_READ].strip()) or None)
+
+
+@lru_cache(maxsize=1024)
+def _masked_line(message: str) -> str:
+    line = _PLAIN_QUOTATION.sub("#", next(iter(message.splitlines()), ""))
+    line = _VALUES.sub(lambda values: f"{values['kept'] or ''} #", line)
+    words = ("#" if _ADDRESS.fullmatch(word) else word for word in line.split())
+    return mask(" ".join(words))[:_MOST_KEPT].rstrip()

@@ -1,0 +1,37 @@
+"""The stored builds that a ruling uses, and where the present build stands among them."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+
+class MainBuild(NamedTuple):
+    """One stored build of the default branch. Its trials are in `Results`, as history."""
+
+    id: str
+    commit: str | None
+    time: datetime
+    runs: range  # numbers in `Results.runs`: its shards, matrix jobs and attempts
+
+
+@dataclass(frozen=True)
+class MainHistory:
+    """What the history store knows of the default branch, before the present build."""
+
+    default_branch: str = "main"
+    branch: str | None = None  # of the present build, if it is known
+    base: str | None = None  # the commit at which that branch left the default branch
+    builds: tuple[MainBuild, ...] = ()  # oldest first, and never the present build
+    # The suites that have a stored build, with "" for trials that name none.
+    suites: frozenset[str] = frozenset()
+    lacks: tuple[str, ...] = ()  # sentences for people, on what could not be had
+
+    @property
+    def is_on_main(self) -> bool:
+        """Whether the present build is known to be of the default branch."""
+        return self.branch == self.default_branch
+
+    @property
+    def is_on_other_branch(self) -> bool:
+        """Whether the present build is known to be of another branch."""
+        return self.branch not in (None, self.default_branch)
