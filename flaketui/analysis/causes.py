@@ -1,7 +1,6 @@
 """Explains why a case is not stable: one cause, its evidence, and the next step."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import UTC
 from typing import Literal, NamedTuple
 
@@ -25,7 +24,8 @@ from flaketui.analysis.routes import (
 from flaketui.analysis.stats.exact import p_of_drop
 from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.trends.changes import periods_of, suspected_change
-from flaketui.analysis.verdicts import CaseVerdict, ChangePoint, Observation
+from flaketui.analysis.verdicts import CaseVerdict, ChangePoint
+from flaketui.analysis.what_changed import Conditions
 from flaketui.model.baseline import Accepted, Baseline
 from flaketui.model.results import ERROR, FAIL, MANUAL, PASS, PLANNED, Run
 from flaketui.model.text import one_line
@@ -58,14 +58,6 @@ class Cause(NamedTuple):
     @property
     def explanation(self) -> str:
         return f"{self.evidence} {self.next_step}"
-
-
-class _Conditions(NamedTuple):
-    """What the trials on one side of a drop ran with, as far as that is known."""
-
-    model: str | None
-    judge: str | None
-    commit: str | None
 
 
 def cause_of(
@@ -153,8 +145,8 @@ def trials_to_tell(then: Tally, rate: float) -> int | None:
 def _drop_in_history(case: CaseVerdict, change: ChangePoint, runs: Sequence[Run]) -> Cause:
     measured = [seen for seen in case.history() if seen.outcome in (PASS, FAIL)]
     last = max(seen.step for seen in measured if seen.step < change.step)
-    before = _conditions_of([seen for seen in measured if seen.step == last], runs)
-    after = _conditions_of([seen for seen in measured if seen.step == change.step], runs)
+    before = Conditions.of([seen for seen in measured if seen.step == last], runs)
+    after = Conditions.of([seen for seen in measured if seen.step == change.step], runs)
     fell = f"It fell from {change.before.fraction} to {case.tally.fraction}"
     return _drop(case, fell, before, after)
 
@@ -183,26 +175,13 @@ def _against_baseline(
 ) -> Cause | None:
     fell = f"It fell from the baseline's {pair.then.fraction} to {pair.now.fraction}"
     if comparison.has_dropped(pair) or _reruns_confirm(case, pair.then):
-        now = _conditions_of(case.in_build(), runs)._replace(judge=new_judge(case, accepted))
-        return _drop(case, fell, _Conditions(accepted.model, accepted.judge, accepted.commit), now)
+        now = Conditions.of(case.in_build(), runs)._replace(judge=new_judge(case, accepted))
+        return _drop(case, fell, Conditions.accepted(accepted), now)
     if pair.p_value <= WARNING_P_VALUE or (pair.then.passes and not case.tally.passes):
         needed = trials_to_tell(pair.then, pair.now.rate or 0)
         is_cleared = needed and case.reruns.measured >= needed and case.reruns.passes
         return None if is_cleared else _unknown(f"{fell}, which may be chance.", needed)
     return None
-
-
-def _conditions_of(trials: Sequence[Observation], runs: Sequence[Run]) -> _Conditions:
-    return _Conditions(
-        most_common(seen.evidence.model for seen in trials),
-        most_common(seen.evidence.judge for seen in trials),
-        most_common(runs[seen.run].commit for seen in trials),
-    )
-
-
-def most_common(values: Iterable[str | None]) -> str | None:
-    """Return the most common value that is not empty."""
-    return next((value for value, _ in Counter(filter(None, values)).most_common(1)), None)
 
 
 def _difference(old: str | None, new: str | None) -> str | None:
@@ -211,8 +190,13 @@ def _difference(old: str | None, new: str | None) -> str | None:
     return None
 
 
-def _drop(case: CaseVerdict, fell: str, before: _Conditions, after: _Conditions) -> Cause:
+def _drop(case: CaseVerdict, fell: str, before: Conditions, after: Conditions) -> Cause:
     """Attribute a drop to whatever changed with it."""
+    changes = [each for each in before.changes_to(after) if each.kind != "commit"]
+    if any(each.kind in ("prompt", "params") for each in changes):
+        changed = ", ".join(each.phrase for each in changes)
+        next_step = "Undo one at a time." if len(changes) > 1 else "Try it as it was before."
+        return Cause("regression", f"{fell} when this changed: {changed}.", next_step)
     if models := _difference(before.model, after.model):
         next_step = "Pin the old model, or adapt the prompt to the new one."
         return Cause("provider", f"{fell} when the model {models}.", next_step)

@@ -11,9 +11,10 @@ from flaketui.experiments.engine import run_strategies
 from flaketui.experiments.jobs import Job
 from flaketui.experiments.strategies import GATE_STRATEGIES, fixed
 from flaketui.fileio.hashing import digest
+from flaketui.fileio.redaction import hide_in_prompting
 from flaketui.gate.ruling import Ruling
 from flaketui.model.errors import FlaketuiError
-from flaketui.model.trial import Header, Plan, Shard, Trial
+from flaketui.model.trial import Header, Plan, Prompting, Shard, Trial
 from flaketui.model.words import count, percent
 from flaketui.runner import advice
 from flaketui.runner.executor import Batch, Listener
@@ -125,11 +126,14 @@ class SuiteRun:
         fingerprints = project_fingerprints(self.suite, self._repo, left_out)
         if job.reuse and fingerprints.files is None:
             self.listener.say(_TOO_MANY_FILES)
+        settings = self.suite.settings
+        prompting = Prompting(settings.system or "", settings.prompt or "", settings.params)
         return replace(
             new_header(self._repo, self.suite.name, selection.described, left_out),
             run=job.name,
             plan=self._plan if job.origin == "planned" else None,
             design=job.design,
+            prompting=hide_in_prompting(prompting),
             shard=selection.shard and self._with_siblings(selection.shard),
             files=fingerprints.files,
             sources=fingerprints.sources,

@@ -17,7 +17,7 @@ from urllib.parse import quote, unquote
 
 import msgspec
 
-from flaketui.model.trial import Trial
+from flaketui.model.trial import Prompting, Trial
 
 HIDDEN = "[hidden]"
 _T = TypeVar("_T")
@@ -153,6 +153,15 @@ def hide_in_name(name: str) -> str:
         if len(secret) >= _SHORTEST:
             name = name.replace(secret, mark)
     return name
+
+
+def hide_in_prompting(prompting: Prompting) -> Prompting:
+    """Also hide each parameter that is named like a secret, since a baseline is committed."""
+    params = {
+        name: HIDDEN if isinstance(value, str) and sounds_secret(name) else value
+        for name, value in prompting.params.items()
+    }
+    return hide_in(msgspec.structs.replace(prompting, params=params))
 
 
 def hide_in_trials(trials: Sequence[Trial]) -> Sequence[Trial]:

@@ -5,7 +5,6 @@ from copy import copy
 from dataclasses import replace
 from datetime import date
 
-from flaketui.analysis.causes import most_common
 from flaketui.analysis.drops import (
     MIN_TRIALS,
     WARNING_P_VALUE,
@@ -18,6 +17,7 @@ from flaketui.analysis.drops import (
 )
 from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.verdicts import CaseVerdict, Verdicts
+from flaketui.analysis.what_changed import most_common
 from flaketui.gate.catalogue import RuleId
 from flaketui.gate.completeness import is_partial
 from flaketui.gate.findings import Circumstances, Finding

@@ -12,6 +12,7 @@ from flaketui.analysis.causes import Cause, cause_of
 from flaketui.analysis.drops import MIN_TRIALS, WARNING_P_VALUE, Comparison, accepted_for
 from flaketui.analysis.grouping.problems import Problems, find_problems
 from flaketui.analysis.verdicts import CaseVerdict, Verdicts
+from flaketui.analysis.what_changed import Change, Improvement, find_changes, find_improvements
 from flaketui.gate.build import rule_on_build
 from flaketui.gate.cache import Cache
 from flaketui.gate.cases import rule_on_case, verdict_on_build
@@ -91,6 +92,18 @@ class Ruling:
     def build_problems(self) -> Problems:
         """The problems among the trials that the gate rules on."""
         return self._cache.call(_build_problems, self.verdicts, self.verdicts.results.trials)
+
+    @property
+    def changes(self) -> list[Change]:
+        """What differs from the baseline or, for cases that it lacks, from the previous build."""
+        trials = self.verdicts.results.trials
+        return self._cache.call(_changes, self.verdicts, self.baseline, trials)
+
+    @property
+    def improvements(self) -> list[Improvement]:
+        """The cases that got significantly better since then."""
+        trials = self.verdicts.results.trials
+        return self._cache.call(_improvements, self.verdicts, self.baseline, trials)
 
     @cached_property
     def reds(self) -> dict[CaseKey, RuleId]:
@@ -207,6 +220,14 @@ def _problems(verdicts: Verdicts, _trials: int) -> Problems:
 
 def _build_problems(verdicts: Verdicts, _trials: int) -> Problems:
     return find_problems(verdicts.troubled(), CaseVerdict.in_build)
+
+
+def _changes(verdicts: Verdicts, baseline: Baseline | None, _trials: int) -> list[Change]:
+    return find_changes(verdicts, baseline)
+
+
+def _improvements(verdicts: Verdicts, baseline: Baseline | None, _trials: int) -> list[Improvement]:
+    return find_improvements(verdicts, baseline)
 
 
 def _cause_finder(

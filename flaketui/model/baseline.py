@@ -8,6 +8,7 @@ from functools import cached_property
 
 from flaketui.model.identity import canonical_id
 from flaketui.model.results import CaseKey, Run
+from flaketui.model.trial import Prompting
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +25,7 @@ class Accepted:
     # Each check's name, passes and trials. Empty if the case never failed.
     checks: tuple[tuple[str, int, int], ...] = ()
     time: datetime | None = None  # of its newest run, if it never passed
+    prompting: Prompting | None = None
 
     def describes(self, case_hash: str | None) -> bool:
         """Say whether these counts are of the case as it is now. An edited case is a new one."""

@@ -20,7 +20,7 @@ from flaketui.model.failure import CheckResult, ErrorKind, Failure
 from flaketui.model.identity import canonical_id, portable_id
 from flaketui.model.spool import Spool
 from flaketui.model.text import one_line
-from flaketui.model.trial import Design, Origin, Outcome, Shard, Trial
+from flaketui.model.trial import Design, Origin, Outcome, Prompting, Shard, Trial
 
 # One byte a trial, so that counting outcomes is `bytes.count`.
 PASS, FAIL, ERROR, SKIP = b"PFES"
@@ -109,6 +109,7 @@ class Run:
     selection: str | None = None
     deselected: list[str] | None = None  # the ids that the selection left out, if known
     design: Design | None = None
+    prompting: Prompting | None = None
     trials: int = 0
     replayed: str | None = None  # how it is known to come from another tool's cache
     incomplete: str | None = None  # how it is known to be cut short

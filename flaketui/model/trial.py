@@ -118,6 +118,17 @@ class Shard(msgspec.Struct, frozen=True):
     of: str  # the same for every shard of one suite and selection
 
 
+class Prompting(msgspec.Struct, frozen=True, omit_defaults=True):
+    """The prompts and parameters that all of a run's cases share."""
+
+    system: str = ""
+    prompt: str = ""  # the template
+    params: dict[str, Any] = {}
+
+    def __hash__(self) -> int:
+        return hash((self.system, self.prompt))
+
+
 class Header(msgspec.Struct, frozen=True, omit_defaults=True):
     """The first line of a record file. The plan shows when the file was cut short."""
 
@@ -130,6 +141,7 @@ class Header(msgspec.Struct, frozen=True, omit_defaults=True):
     plan: Plan | None = None
     design: Design | None = None
     shard: Shard | None = None
+    prompting: Prompting | None = None
     selection: str | None = None  # such as "--set smoke", when only some cases were chosen
     # Hashes, for --reuse and --resume: of all that shapes an answer, and of the chosen cases.
     setup: str | None = None

@@ -9,10 +9,10 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import msgspec
 
-from flaketui.analysis.causes import most_common
 from flaketui.analysis.grouping.outputs import groups_of
 from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.verdicts import CaseVerdict, Observation
+from flaketui.analysis.what_changed import most_common
 from flaketui.gate.findings import GAPS, Finding
 from flaketui.gate.rates import rate
 from flaketui.gate.ruling import Ruling

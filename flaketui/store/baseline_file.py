@@ -16,6 +16,7 @@ from flaketui.model.baseline import Accepted, Baseline
 from flaketui.model.errors import FlaketuiError, located, require_known_version
 from flaketui.model.results import CaseKey
 from flaketui.model.schema import Count, Positive
+from flaketui.model.trial import Prompting
 
 FILE_NAME = "flaketui-baseline.json"
 FORMAT = 1
@@ -37,6 +38,7 @@ class _Line(msgspec.Struct, kw_only=True, omit_defaults=True):
     time: Annotated[datetime, msgspec.Meta(tz=True)] | None = None
     checks: dict[str, tuple[int, int]] = {}
     output: str | None = None
+    prompting: int | None = 0  # its place in the document's list
 
 
 class _Document(msgspec.Struct):
@@ -45,6 +47,7 @@ class _Document(msgspec.Struct):
     commit: str | None = None
     model: str | None = None
     judge: str | None = None
+    promptings: list[Prompting] = []
 
 
 def parse_baseline(text: str, path: Path) -> Baseline:
@@ -56,6 +59,7 @@ def parse_baseline(text: str, path: Path) -> Baseline:
         require_known_version(fields["version"], FORMAT)
         document = convert(fields, _Document)
     cases: dict[CaseKey, Accepted] = {}
+    promptings: dict[int | None, Prompting] = dict(enumerate(document.promptings))
     for number, line in enumerate(document.cases, 1):
         key = CaseKey(line.id, line.variant, line.suite)
         if key in cases or line.passes > line.trials:
@@ -74,6 +78,7 @@ def parse_baseline(text: str, path: Path) -> Baseline:
             output=line.output,
             checks=checks,
             time=line.time,
+            prompting=promptings.get(line.prompting),
             **shared,
         )
     return Baseline(cases)
@@ -85,14 +90,24 @@ def render_baseline(baseline: Baseline) -> str:
         values = Counter(getattr(each, name) for each in baseline.cases.values())
         shared[name] = max(values, key=values.__getitem__, default=None)
     top = {"version": FORMAT} | {name: value for name, value in shared.items() if value}
+    used = Counter(baseline.cases[key].prompting for key in sorted(baseline.cases))
+    promptings = [prompting for prompting, _ in used.most_common() if prompting]
+    if promptings:
+        top["promptings"] = msgspec.to_builtins(promptings)
     head = "".join(f"  {json.dumps(name)}: {json.dumps(value)},\n" for name, value in top.items())
     lines = ",\n".join(
-        f"    {_line(key, baseline.cases[key], shared)}" for key in sorted(baseline.cases)
+        f"    {_line(key, baseline.cases[key], shared, promptings)}"
+        for key in sorted(baseline.cases)
     )
     return f'{{\n{head}  "cases": [\n{lines}\n  ]\n}}\n'
 
 
-def _line(key: CaseKey, accepted: Accepted, shared: dict[str, Any]) -> str:
+def _line(
+    key: CaseKey, accepted: Accepted, shared: dict[str, Any], promptings: list[Prompting]
+) -> str:
+    place = None if promptings else 0  # Without a list, no line needs to mention one.
+    if accepted.prompting:
+        place = promptings.index(accepted.prompting)
     own = {name: getattr(accepted, name) for name in _SHARED}
     line = _Line(
         id=key.id,
@@ -104,6 +119,7 @@ def _line(key: CaseKey, accepted: Accepted, shared: dict[str, Any]) -> str:
         checks={name: (passes, trials) for name, passes, trials in accepted.checks},
         time=accepted.time,
         output=accepted.output,
+        prompting=place,
         **{name: value for name, value in own.items() if value != shared[name]},
     )
     return json.dumps(msgspec.to_builtins(line), ensure_ascii=False)

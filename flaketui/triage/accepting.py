@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import median_low
 
-from flaketui.analysis.causes import most_common
 from flaketui.analysis.drops import (
     MIN_TRIALS,
     WARNING_P_VALUE,
@@ -19,6 +18,7 @@ from flaketui.analysis.stats.overdispersion import proposed_slack
 from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.trends.timeline import Timeline
 from flaketui.analysis.verdicts import CaseVerdict, Verdicts
+from flaketui.analysis.what_changed import Conditions, most_common
 from flaketui.gate.catalogue import RuleId
 from flaketui.gate.findings import GAPS
 from flaketui.gate.rates import check_rates
@@ -165,6 +165,7 @@ def _accepted(case: CaseVerdict, runs: Sequence[Run], outputs: bool) -> Accepted
         output=clip(output, _LONGEST_OUTPUT) if outputs and output else None,
         checks=tuple((name, now.passes, now.measured) for name, (now, _) in sorted(rates.items())),
         time=None if case.planned.passes else max(times, default=None),
+        prompting=Conditions.of(planned, runs).prompting,
     )
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 
+from flaketui.fileio.redaction import hide_in_prompting
 from flaketui.fileio.times import parse_time
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.results import Run
@@ -233,6 +234,7 @@ class Section:
             commit=commit or header.commit,
             branch=header.branch,
             design=header.design,
+            prompting=header.prompting and hide_in_prompting(header.prompting),
             shard=header.shard,
             selection=header.selection,
             deselected=header.plan.deselected if header.plan else None,

@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from flaketui.fileio.redaction import hide_in
+from flaketui.fileio.redaction import hide_in, hide_in_prompting
 from flaketui.model.results import Run
-from flaketui.model.trial import Trial
+from flaketui.model.trial import Prompting, Trial
 from flaketui.model.words import some_of
 from flaketui.readers import json_text, related_logs
 from flaketui.readers.case_names import disambiguated, name_from
@@ -24,6 +24,8 @@ JSON_KEYS = ("eval_id", "task_id", "task_version")
 _T = TypeVar("_T")
 _HEADER, _START = "header.json", "_journal/start.json"
 _SAMPLE = re.compile(r"samples/.*_epoch_\d+\.json", re.DOTALL)
+# Settings that decide how calls are made, and not what they answer.
+_TRANSPORT = ("max_connections", "max_retries", "timeout", "attempt_timeout", "extra_headers")
 
 
 class _Dataset(Part):
@@ -131,6 +133,7 @@ def _run(source: Source, header: _Header, samples: list[ReadSample]) -> Run:
     run.name, run.time = spec.run_id, time_if_any(spec.created)
     if spec.revision and not spec.revision.get("dirty"):
         run.commit = as_text(spec.revision.get("commit"))
+    run.prompting = hide_in_prompting(_prompting(header))
     if spec.config.sample_id is not None:
         run.selection = "--sample-id"
     elif spec.config.limit is not None:
@@ -140,6 +143,18 @@ def _run(source: Source, header: _Header, samples: list[ReadSample]) -> Run:
     cached = sum(each.is_cached for each in samples)
     run.replayed = from_cache(source, cached, len(samples), "Turn off Inspect's cache.")
     return run
+
+
+def _prompting(header: _Header) -> Prompting:
+    def templates(solver: str) -> list[Any]:
+        steps = (step for step in header.plan.steps if step.solver.endswith(solver))
+        return [(step.params or {}).get("template") for step in steps]
+
+    params = {name: value for name, value in header.generation.items() if name not in _TRANSPORT}
+    system = [params.pop("system_message", None), *templates("system_message")]
+    texts = (filter(None, map(as_text, each)) for each in (system, templates("prompt_template")))
+    system_prompt, prompt = map("\n".join, texts)
+    return Prompting(system_prompt, prompt, params)
 
 
 def _shortfall(header: _Header, held: int) -> str | None:
