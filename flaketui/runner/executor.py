@@ -1,10 +1,11 @@
 """The interface between deciding which trials to run, and running them."""
 
 from collections.abc import AsyncGenerator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from flaketui.model.trial import Origin, Trial
+from flaketui.runner.conditions import Conditions
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,7 @@ class Batch:
     origin: Origin = "planned"
     purpose: str = ""  # for the user: why trials are added to the planned ones
     fresh_process: bool = False  # not the one that ran earlier batches
+    conditions: Conditions = field(default_factory=Conditions)
 
     @property
     def size(self) -> int:
@@ -22,7 +24,10 @@ class Batch:
 
 
 class Executor(Protocol):
-    """Runs the user's code in a child process, so that it can be ended and cannot change ours."""
+    """Runs the user's code in a child process, so that it can be ended and cannot change ours.
+
+    To run another commit's code, give the executor a `Checkout`.
+    """
 
     def run(self, batch: Batch) -> AsyncGenerator[Trial, None]:
         """Yield each trial as it ends, with the batch's origin.

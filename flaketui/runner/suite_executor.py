@@ -7,6 +7,8 @@ from pathlib import Path
 import msgspec
 
 from flaketui.model.trial import Trial
+from flaketui.runner.checkout import Checkout
+from flaketui.runner.conditions import cpu_load
 from flaketui.runner.executor import Batch, Listener
 from flaketui.runner.suite.cases import Case
 from flaketui.runner.worker import Worker
@@ -31,8 +33,19 @@ class SuiteExecutor:
     setup: Setup
 
     def __init__(
-        self, recipe: Recipe, cases: Sequence[Case], listener: Listener, *, record: bool
+        self,
+        recipe: Recipe,
+        cases: Sequence[Case],
+        listener: Listener,
+        *,
+        record: bool,
+        checkout: Checkout | None = None,
     ) -> None:
+        """With a `checkout`, the suite and the code are that commit's, and so must `cases` be."""
+        if checkout:
+            suite, folder = checkout.path(recipe.suite), checkout.path(recipe.folder)
+            recipe = msgspec.structs.replace(recipe, suite=str(suite), folder=str(folder))
+        self._variables = checkout.variables if checkout else {}
         self._hashes = {case.id: case.hash for case in cases}
         self._listener = listener
         self._worker: Worker[Setup, Trial] = Worker(
@@ -42,6 +55,7 @@ class SuiteExecutor:
             (Setup, Trial),
             listener,
         )
+        self._worker.variables = self._variables
         self.summary = self._worker.summary
 
     async def __aenter__(self) -> "SuiteExecutor":
@@ -56,13 +70,17 @@ class SuiteExecutor:
         await self._worker.stop()
 
     async def run(self, batch: Batch) -> AsyncGenerator[Trial, None]:
-        if batch.fresh_process:
+        variables = self._variables | batch.conditions.variables
+        if batch.fresh_process or variables != self._worker.variables:
             await self._worker.stop()
+        self._worker.variables = variables
         setup = self.setup
         replies = self._worker.map(in_turns(batch.trials), setup.concurrency, setup.timeout)
         self._listener.calls_started(batch.size)
         try:
-            async with contextlib.aclosing(replies):
+            async with contextlib.AsyncExitStack() as stack:
+                stack.enter_context(cpu_load(batch.conditions))
+                stack.push_async_callback(replies.aclose)
                 async for case, reply in replies:
                     # The id is set again, since the child hides whatever in it looks like a secret.
                     trial = reply or self._froze(case)

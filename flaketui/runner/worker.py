@@ -8,7 +8,7 @@ import contextlib
 import io
 import pickle
 import threading
-from collections.abc import AsyncGenerator, Iterable, Sequence
+from collections.abc import AsyncGenerator, Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Any, Generic, TypeVar
 
@@ -49,6 +49,7 @@ class Worker(Generic[_Description, _Reply]):
         The user's modules are imported from `folders`. The first is the working directory.
         """
         self.summary: list[str] = []  # from every process that has closed
+        self.variables: Mapping[str, str] = {}  # added to the next process's environment
         self._opening = service, arguments, folders
         self._description_type: type[_Description] = types[0]
         self._decode_reply = msgspec.json.Decoder(types[1]).decode
@@ -57,7 +58,7 @@ class Worker(Generic[_Description, _Reply]):
 
     async def start(self) -> _Description:
         """Start a process, open the service in it, and return the service's description."""
-        self._child = _Child(self._listener)
+        self._child = _Child(self._listener, self.variables)
         self._child.send(self._opening)
         message = await self._receive()
         return msgspec.json.decode(message.payload, type=self._description_type)
@@ -152,11 +153,11 @@ class Worker(Generic[_Description, _Reply]):
 class _Child:
     """One process. Its messages, and last its exit status, arrive in `messages`."""
 
-    def __init__(self, listener: Listener) -> None:
+    def __init__(self, listener: Listener, variables: Mapping[str, str]) -> None:
         self.messages: asyncio.Queue[Message | int] = asyncio.Queue()
         self._loop = asyncio.get_running_loop()
         try:
-            self._process: Any = worker_process()
+            self._process: Any = worker_process(variables)
         except OSError as error:
             raise FlaketuiError(f"The run could not start ({error})") from error
         threading.Thread(target=self._read_messages, daemon=True).start()

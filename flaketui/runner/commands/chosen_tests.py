@@ -1,14 +1,15 @@
 """Executors of chosen tests: through pytest, or through the [rerun] command of the repo."""
 
+import dataclasses
 import importlib.resources
 import importlib.util
-import json
 import os
 import re
 import sys
 import tempfile
 from collections.abc import AsyncGenerator, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
@@ -17,7 +18,9 @@ from flaketui.model.results import CaseKey
 from flaketui.model.text import one_line
 from flaketui.model.trial import Origin, Trial
 from flaketui.model.words import some_of
+from flaketui.runner.checkout import Checkout
 from flaketui.runner.commands.rounds import Round, TestCommand, run_round
+from flaketui.runner.conditions import Conditions, cpu_load
 from flaketui.runner.executor import Batch
 from flaketui.runner.process import find_program
 from flaketui.runner.records import read_trials
@@ -25,10 +28,13 @@ from flaketui.store.git.repo import Repo
 from flaketui.store.settings import REPO_SETTINGS, RerunCommand
 
 # As in pytest_only.py, which cannot be imported where there is no pytest.
-_WANTED, _RECORDS = "wanted.json", "records.jsonl"
-_PLUGIN = "flaketui_only"
+_WANTED, _FOUND, _RECORDS, _STATE = "wanted.json", "found.json", "records.jsonl", "state.json"
 _SPECIAL_IN_PATTERNS = re.compile(r"[\\.^$*+?()\[\]{}|]")
 _SPECIAL_TO_BATCH_FILES = re.compile(r'["%!^&|<>\r\n]')
+
+# The digest of each global, by its module. Under "" are the environment variables and "cwd".
+State = dict[str, dict[str, str]]
+_Read = TypeVar("_Read")
 
 
 def pytest_folder(case: str, folders: Sequence[Path]) -> Path | None:
@@ -43,56 +49,108 @@ def pytest_folder(case: str, folders: Sequence[Path]) -> Path | None:
     return None
 
 
+class Collection(msgspec.Struct):
+    """What pytest found when it collected the tests."""
+
+    tests: dict[str, tuple[str, str]] = {}  # by case id, as written: the file and the name in it
+    options: list[str] = []  # with which a command line runs each test once, in the given order
+    plugins: list[str] = []  # those of "randomly" and "xdist" that are installed
+
+
 class PytestExecutor:
     """The `Executor` of chosen pytest tests. Each round is a new pytest process.
 
     pytest collects the tests as it always does, so no part of an id becomes an argument.
     """
 
-    def __init__(self, pytest: Sequence[str], folder: Path) -> None:
+    def __init__(
+        self, pytest: Sequence[str], folder: Path, checkout: Checkout | None = None
+    ) -> None:
         """`pytest` is the command that starts it in `folder`, with any options."""
-        self._pytest = pytest
-        self._folder = folder
+        self.pytest = pytest
+        self.folder = checkout.path(folder) if checkout else folder
+        self.found = Collection()  # once it holds a round's tests, only their files are collected
+        self.watches_state = False
+        self.state: State = {}  # as the last round's last test met it, if that is watched
+        self._variables = checkout.variables if checkout else {}
 
     async def run(self, batch: Batch) -> AsyncGenerator[Trial, None]:
+        for number in range(max(batch.trials.values())):
+            cases = [case for case, trials in batch.trials.items() if trials > number]
+            files = self._files_of([*batch.conditions.before, *cases])
+            done = await self._round(cases, files, batch.conditions)
+            trials = done.trials
+            if not set(cases).isdisjoint(batch.conditions.before):
+                trials = list({trial.case: trial for trial in trials}.values())  # its second run
+            for trial in _trials_of(cases, trials, batch.origin, done, "pytest"):
+                yield trial
+
+    async def collect(self, files: Sequence[str] = ()) -> Round:
+        """Add the tests of these files, or else of the project, to `found`. None is run."""
+        return await self._round([], files, Conditions())
+
+    def _files_of(self, cases: Sequence[str]) -> list[str]:
+        """Return the files of these tests, or none at all if one has yet to be found."""
+        if any(case not in self.found.tests for case in cases):
+            return []
+        return list(dict.fromkeys(self.found.tests[case][0] for case in cases))
+
+    async def _round(self, cases: list[str], files: Sequence[str], conditions: Conditions) -> Round:
         with tempfile.TemporaryDirectory(prefix="flaketui-", ignore_cleanup_errors=True) as name:
             scratch = Path(name)
-            plugin = importlib.resources.files(__package__) / "pytest_only.py"
-            (scratch / f"{_PLUGIN}.py").write_bytes(plugin.read_bytes())
-            for number in range(max(batch.trials.values())):
-                cases = [case for case, trials in batch.trials.items() if trials > number]
-                for trial in await self._round(cases, scratch, batch.origin):
-                    yield trial
+            wanted = {"cases": cases, "files": files, "conditions": conditions}
+            (scratch / _WANTED).write_bytes(msgspec.json.encode(wanted))
+            with cpu_load(conditions):
+                done = await run_round(self._command(scratch, conditions))
+            found = _read(scratch / _FOUND, Collection) or self.found
+            self.found = msgspec.structs.replace(found, tests=self.found.tests | found.tests)
+            self.state = _read(scratch / _STATE, State) or {}
+            # Where flaketui is installed beside pytest, its records hold the outputs too.
+            if (scratch / _RECORDS).exists():
+                return dataclasses.replace(done, trials=list(read_trials(scratch / _RECORDS)))
+            return done
 
-    async def _round(self, cases: list[str], scratch: Path, origin: Origin) -> list[Trial]:
-        records = scratch / _RECORDS
-        (scratch / _WANTED).write_bytes(json.dumps(cases).encode())
-        records.unlink(missing_ok=True)
-        words = (
-            *self._pytest,
-            *("-p", _PLUGIN, f"--flaketui-only={scratch}", "--junitxml={report}"),
-            *("--continue-on-collection-errors", "--maxfail=0"),
-        )
-        path = os.pathsep.join(filter(None, (str(scratch), os.environ.get("PYTHONPATH"))))
-        done = await run_round(TestCommand(words, self._folder, variables={"PYTHONPATH": path}))
-        # Where flaketui is installed beside pytest, its records hold the outputs too.
-        trials = list(read_trials(records)) if records.exists() else done.trials
-        return _trials_of(cases, trials, origin, done, "pytest")
+    def _command(self, scratch: Path, conditions: Conditions) -> TestCommand:
+        """Copy our plugins to `scratch`, and return the command that loads them from there."""
+        words = [*self.pytest]
+        for plugin in ("only", "state") if self.watches_state else ("only",):
+            source = importlib.resources.files(__package__) / f"pytest_{plugin}.py"
+            (scratch / f"flaketui_{plugin}.py").write_bytes(source.read_bytes())
+            words += ["-p", f"flaketui_{plugin}"]
+        words += [f"--flaketui-only={scratch}", "--junitxml={report}"]
+        words += ["--continue-on-collection-errors", "--maxfail=0"]
+        variables = self._variables | conditions.variables
+        paths = (variables.get("PYTHONPATH", os.environ.get("PYTHONPATH")), str(scratch))
+        variables["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
+        return TestCommand(tuple(words), self.folder, variables=variables)
+
+
+def _read(path: Path, kind: type[_Read]) -> _Read | None:
+    """Return what a plugin wrote, unless pytest ended before that was done."""
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=kind)
+    except (OSError, msgspec.DecodeError):
+        return None
 
 
 class RerunExecutor:
     """The `Executor` of the [rerun] command, which runs one test of one variant at a time."""
 
-    def __init__(self, template: RerunCommand, variant: str) -> None:
-        self._template = template
+    def __init__(
+        self, template: RerunCommand, variant: str, checkout: Checkout | None = None
+    ) -> None:
+        self._template = _moved(template, checkout) if checkout else template
         self._variant = variant
+        self._variables = checkout.variables if checkout else {}
 
     async def run(self, batch: Batch) -> AsyncGenerator[Trial, None]:
         runner = f"The command in {REPO_SETTINGS}"
         for case, rounds in batch.trials.items():
             command = command_for(CaseKey(case, self._variant), self._template)
+            variables = {**command.variables, **self._variables, **batch.conditions.variables}
             for _ in range(rounds):
-                done = await run_round(command)
+                with cpu_load(batch.conditions):
+                    done = await run_round(dataclasses.replace(command, variables=variables))
                 trials = list(filter(self._is_of_variant, done.trials))
                 for trial in _trials_of([case], trials, batch.origin, done, runner):
                     yield trial
@@ -100,6 +158,22 @@ class RerunExecutor:
     def _is_of_variant(self, trial: Trial) -> bool:
         """A report may name a variant, such as a browser, or leave that to LABEL=PATH."""
         return not trial.variant or f"/{self._variant}".endswith(f"/{trial.variant}")
+
+
+def _moved(template: RerunCommand, checkout: Checkout) -> RerunCommand:
+    """Return the command for a checkout. What git lacks, such as .venv, is still the user's."""
+
+    def move(word: str) -> str:
+        original = template.folder / word
+        if not os.path.dirname(word) or not os.path.exists(original):
+            return word
+        moved = checkout.path(original)
+        if moved.is_relative_to(checkout.root) and moved.exists():
+            return str(moved) if os.path.isabs(word) else word
+        return str(original) if word == template.words[0] else word
+
+    words, folder = tuple(map(move, template.words)), checkout.path(template.folder)
+    return msgspec.structs.replace(template, words=words, folder=folder)
 
 
 def find_pytest(repo: Repo, folder: Path) -> tuple[str, ...]:

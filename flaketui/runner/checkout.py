@@ -1,0 +1,102 @@
+"""Running another commit's code, in a temporary checkout beside the user's own tree."""
+
+import importlib.resources
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from flaketui.store.git.checkout import check_out
+from flaketui.store.git.repo import Repo
+
+# What git ignores and a project cannot run without. None of it is the code under test.
+_BORROWED = ("node_modules", ".env", "_version.py")
+_BUILD_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
+
+
+class Checkout:
+    """A commit's files, for as long as the `with` block lasts. Any executor can run in one.
+
+    Read `doubt` after running something: the trials may not be of the commit's code alone.
+    """
+
+    def __init__(self, repo: Repo, commit: str) -> None:
+        self.commit = commit
+        self._repo = repo
+        self._tree = repo.root.resolve()
+
+    def __enter__(self) -> "Checkout":
+        self._temporary = tempfile.TemporaryDirectory(
+            prefix="flaketui-", ignore_cleanup_errors=True
+        )
+        scratch = Path(self._temporary.name).resolve()
+        self.root = scratch / "tree" / self._tree.name  # a suite may be named after its folder
+        self._site, self._doubts = scratch / "site", scratch / "site" / "doubts.txt"
+        try:
+            check_out(self._repo, self.commit, self.root)
+            self._write_site()
+            self._borrow_ignored_files()
+        except BaseException:
+            self._temporary.cleanup()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._temporary.cleanup()
+
+    def path(self, original: Path | str) -> Path:
+        """Return where a path of the user's tree is in the checkout. Others stay as they are."""
+        inside = self._repo.relative(Path(original))
+        return Path(original) if inside is None else self.root / inside
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """The environment in which every Python process imports the checkout's modules."""
+        paths = (str(self._site), os.environ.get("PYTHONPATH"))
+        return {"PYTHONPATH": os.pathsep.join(filter(None, paths))}
+
+    @property
+    def doubt(self) -> str | None:
+        """Why what ran here may not have been the commit's code, if there is a reason."""
+        return self._doubts.read_text("utf-8", "replace").partition("\n")[0] or None
+
+    def _write_site(self) -> None:
+        self._site.mkdir()
+        self._doubts.touch()
+        hook = importlib.resources.files(__package__) / "checkout_imports.py"
+        (self._site / "sitecustomize.py").write_bytes(hook.read_bytes())
+        places = {"tree": str(self._tree), "root": str(self.root), "own": [*self._own_modules()]}
+        (self._site / "checkout.json").write_text(json.dumps(places))
+
+    def _own_modules(self) -> Iterator[str]:
+        """Yield the top-level names that installing the project would provide."""
+        projects = {file.parent for name in _BUILD_FILES for file in self.root.rglob(name)}
+        for project in {self.root, *projects}:
+            for folder in (project, project / "src", project / "lib"):
+                yield from (file.stem for file in folder.glob("*.py"))
+                yield from (file.parent.name for file in folder.glob("*/__init__.py"))
+            yield from (package.name for package in project.glob("src/*/"))
+
+    def _borrow_ignored_files(self) -> None:
+        ignored = self._repo.git(
+            "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"
+        )
+        for name in map(Path, (ignored or "").split("\0")):
+            original, copy = self._tree / name, self.root / name
+            if name.name not in _BORROWED or not copy.parent.is_dir() or os.path.lexists(copy):
+                continue
+            if original.is_file():
+                shutil.copy(original, copy)
+            elif name.name == "node_modules":
+                copy.symlink_to(original, target_is_directory=True)
+                self._doubt_linked_packages(original)
+
+    def _doubt_linked_packages(self, modules: Path) -> None:
+        """A workspace's own packages are links, which lead back to the user's tree."""
+        for package in (*modules.glob("*"), *modules.glob("@*/*")):
+            target = package.resolve()
+            if target.is_relative_to(self._tree) and "node_modules" not in target.parts:
+                doubt = f"node_modules links {package.name} to the working tree\n"
+                self._doubts.write_text(doubt, "utf-8", "replace")
