@@ -51,17 +51,17 @@ def test_quarantine_version_1():
         Rule("style", ("style/*",), min_pass_rate=0.8),
     )
     assert policy == Policy(
-        0.01,
-        0.05,
-        0.3,
-        60,
-        (1,),
-        ("ECONNRESET",),
-        ("linux",),
-        "smoke",
-        8,
-        rules,
-        {"cite_source": entry},
+        false_alarm_rate=0.01,
+        slack=0.05,
+        max_error_rate=0.3,
+        max_quarantine_days=60,
+        failure_exit_codes=(1,),
+        infrastructure=("ECONNRESET",),
+        expect=("linux",),
+        set="smoke",
+        runs=8,
+        rules=rules,
+        quarantine={"cite_source": entry},
     )
 
 
@@ -78,10 +78,11 @@ def test_trial_records_version_1():
         "cases.json",
         30,
     )
-    assert list(case.trials.evidence())[1][:3] == (
+    failed = case.trials.trial(1)
+    assert (failed.output, failed.message, failed.checks) == (
         "A month.",
         'contains: lacks "[doc-7]"',
-        (("contains", False),),
+        {"contains": False},
     )
     assert (run.suite, run.commit[:4], run.time.hour, run.incomplete) == (
         "support_bot",

@@ -64,11 +64,12 @@ def test_a_path_to_the_answer_that_never_fits_stops_the_run(flaketui, server):
     assert (done.exit_code, len(server.seen), "http.answer" in done.stderr) == (2, 5, True)
 
 
-def test_an_outage_that_spares_a_trial_is_still_pointed_out(flaketui, server):
+def test_an_outage_that_spares_a_trial_leaves_the_run_undecided(flaketui, server):
     server.plays(*[refuses(503)] * 3, says())
     suite(runs=4, retries=0)
     done = flaketui(*RUN)
-    assert (done.exit_code, "`flaketui gate` would be undecided" in done.stderr) == (0, True)
+    assert done.exit_code == 3
+    assert [record["outcome"] for record in saved()] == ["error", "error", "error", "pass"]
 
 
 @pytest.mark.parametrize("other", [{"system": "Be rude."}, {"provider": "openai/big"}, {"runs": 2}])
