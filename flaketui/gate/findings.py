@@ -1,6 +1,6 @@
 """What the gate found, and what it needs to know besides the trials."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
 
@@ -33,6 +33,7 @@ class Finding:
     case: CaseKey | None = None  # None when it is about the whole build
     look: str | None = None  # the command that shows it in the console
     file: Path | None = None  # the policy or the baseline, when it is about one of them
+    lowered_to: Level | None = None  # for a rule whose findings are not always red
 
     @classmethod
     def of(
@@ -43,7 +44,11 @@ class Finding:
 
     @property
     def level(self) -> Level:
-        return self.rule.level
+        return self.lowered_to or self.rule.level
+
+    def at(self, level: Level) -> "Finding":
+        """Return the finding at a lower level than its rule's."""
+        return replace(self, lowered_to=level)
 
     @property
     def summary(self) -> str:

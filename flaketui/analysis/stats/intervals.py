@@ -124,8 +124,27 @@ def chi_squared_tail(statistic: float, degrees: int) -> float:
     return min(1.0, math.fsum(terms) + (math.erfc(math.sqrt(half)) if degrees % 2 else 0))
 
 
+def t_tail(t: float, degrees: int) -> float:
+    """Return the upper tail of Student's t. For whole degrees of freedom it is a finite sum."""
+    angle, is_odd = math.atan(t / math.sqrt(degrees)), degrees % 2
+    cosine = math.cos(angle)
+    term, total = cosine if is_odd else 1.0, 0.0
+    for power in range(is_odd, degrees - 1, 2):
+        total += term
+        term *= cosine * cosine * (power + 1) / (power + 2)
+    within = math.sin(angle) * total
+    if is_odd:
+        within = (angle + within) * 2 / math.pi
+    return min(1.0, max(0.0, (1 - within) / 2))
+
+
+@cache
 def t_quantile(degrees: float) -> float:
     """Return Student's t for a two-sided 95% interval."""
-    from scipy.special import stdtrit
-
-    return _Z if degrees == math.inf else float(stdtrit(degrees, 0.975))
+    if degrees > 1000:
+        return _Z + (_Z**3 + _Z) / 4 / degrees + (5 * _Z**5 + 16 * _Z**3 + 3 * _Z) / 96 / degrees**2
+    low, high = _Z, 13.0
+    while high - low > 1e-10:
+        middle = (low + high) / 2
+        low, high = (middle, high) if t_tail(middle, int(degrees)) > 0.025 else (low, middle)
+    return high
