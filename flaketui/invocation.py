@@ -5,6 +5,7 @@ Only the ways in use this module. Everything below it is handed these facts.
 
 import os
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from datetime import UTC, date, datetime
 from pathlib import Path
 
@@ -35,7 +36,18 @@ def open_workspace(
     project = Project(Path.cwd(), options.quarantine, options.baseline, may_create)
     attempt = os.environ.get("GITHUB_RUN_ATTEMPT", "")
     ci_attempt = int(attempt) if attempt.isdecimal() else 1
+    options = replace(options, is_latest_run=_is_latest_run(paths, options, project.repo))
     return Workspace(project, paths, options, purpose, today, ci_attempt, fixing, read)
+
+
+def _is_latest_run(paths: Sequence[str], options: GateOptions, repo: Repo) -> bool:
+    """A path that the user chose stays in hints, since it is short and works on other machines."""
+    store = RunStore(repo)
+    if len(paths) != 1 or not Path(paths[0]).resolve().is_relative_to(store.folder.resolve()):
+        return False
+    latest = store.latest_results()
+    is_latest = latest is not None and latest.resolve() == Path(paths[0]).resolve()
+    return is_latest and options.history in ((), earlier_runs(paths))
 
 
 def latest_run() -> str | None:

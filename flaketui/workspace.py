@@ -35,6 +35,7 @@ class GateOptions:
     partial: bool = False
     pooled: bool = False  # all the PATHs' trials are the build, whatever their commits and times
     base: str | None = None  # a git ref, to note what is looser than there
+    is_latest_run: bool = False  # the paths and history are those that are found without a PATH
 
 
 class Purpose(Enum):
@@ -159,7 +160,8 @@ class Workspace:
 
     def _commands(self) -> Commands:
         options = self.options
-        words = [*_option("--profile", options.profile), *_option("--history", *options.history)]
+        history = () if options.is_latest_run else options.history
+        words = [*_option("--profile", options.profile), *_option("--history", *history)]
         if options.partial:
             words.append("--partial")
         if options.pooled:
@@ -172,6 +174,7 @@ class Workspace:
             folder=self.repo.here,
             policy_options=_option("--quarantine", options.quarantine),
             reading_options=_option("--scorer", scorer) + _option("--threshold", threshold),
+            is_latest_run=options.is_latest_run,
         )
 
     def _title(self) -> str:

@@ -14,6 +14,7 @@ from flaketui.analysis.routes import suspect_of
 from flaketui.analysis.stats.exact import p_of_drop
 from flaketui.analysis.stats.intervals import chance_of_at_most, chi_squared_tail
 from flaketui.analysis.stats.tally import Tally
+from flaketui.analysis.trends.builds import UNDATED
 from flaketui.analysis.verdicts import CaseVerdict, Verdicts
 from flaketui.model.results import ERROR, FAIL, MANUAL, PASS, CaseKey, Run
 from flaketui.model.text import one_line
@@ -33,6 +34,7 @@ class Pattern(NamedTuple):
     name: str
     message: str
     cases: list[CaseKey]
+    is_past: bool = False  # it is about earlier builds, and says nothing about the latest
 
 
 def patterns_in(verdicts: Verdicts) -> list[Pattern]:
@@ -48,7 +50,7 @@ def patterns_in(verdicts: Verdicts) -> list[Pattern]:
         *_slow_answers(measured),
         *_long_inputs(measured),
         *_one_date(measured, verdicts.results.runs),
-        *_outages(cases, verdicts.results.runs),
+        *_outages(cases, verdicts.results.runs, verdicts.runs_in_build()),
     ]
 
 
@@ -196,10 +198,13 @@ def _one_date(cases: Sequence[CaseVerdict], runs: Sequence[Run]) -> Iterator[Pat
                 f"{count(len(fallen), 'case')} dropped on {day}. Unless a commit of that day "
                 f"affects them all, look for a change in {outside}."
             )
-            yield Pattern("one_date", message, _keys(fallen))
+            is_past = not any(case.build.failures and not case.stand_in_runs for case in fallen)
+            yield Pattern("one_date", message, _keys(fallen), is_past)
 
 
-def _outages(cases: Sequence[CaseVerdict], runs: Sequence[Run]) -> Iterator[Pattern]:
+def _outages(
+    cases: Sequence[CaseVerdict], runs: Sequence[Run], build: Sequence[Run]
+) -> Iterator[Pattern]:
     """Find a run with far more failures and errors than its cases' own rates predict."""
     if len(runs) < 2:
         return
@@ -224,7 +229,8 @@ def _outages(cases: Sequence[CaseVerdict], runs: Sequence[Run]) -> Iterator[Patt
             expected[run] = expected.get(run, 0) + rate
             if is_bad:
                 hit.setdefault(run, []).append(case.key)
-    for run, keys in hit.items():
+    for run in sorted(hit, key=lambda run: runs[run].time or UNDATED, reverse=True):
+        keys = hit[run]
         distinct = list(dict.fromkeys(keys))
         if len(distinct) < _MANY or len(keys) < _MUCH_MORE * expected[run]:
             continue
@@ -236,4 +242,4 @@ def _outages(cases: Sequence[CaseVerdict], runs: Sequence[Run]) -> Iterator[Patt
                 "bad build, not many flaky cases. An infrastructure pattern in the policy keeps "
                 "such failures out of the rates."
             )
-            yield Pattern("outage", message, distinct)
+            yield Pattern("outage", message, distinct, is_past=runs[run] not in build)

@@ -4,7 +4,7 @@ import click
 
 from flaketui.cli import options
 from flaketui.cli.output import tell
-from flaketui.cli.reading import read_paths, reading_options
+from flaketui.cli.reading import read_paths, reading_options, required_default_paths
 from flaketui.invocation import open_workspace
 from flaketui.model.baseline import Baseline
 from flaketui.model.errors import FlaketuiError
@@ -22,7 +22,7 @@ def command() -> None:
 
 
 @command.command()
-@click.argument("paths", nargs=-1, required=True, metavar="PATH...")
+@click.argument("paths", nargs=-1, metavar="[PATH...]")
 @click.option(
     "--case", "patterns", multiple=True, metavar="GLOB", help="Accept only these cases. Repeatable."
 )
@@ -44,9 +44,12 @@ def accept(
     baseline: Path | None,
     quarantine: Path | None,
 ) -> None:
-    """Write the baseline from one complete run, or from several pooled."""
+    """Write the baseline from one complete run, or from several pooled.
+
+    Without a PATH it finds results as the console does.
+    """
     workspace = open_workspace(
-        paths,
+        paths or required_default_paths(),
         GateOptions(quarantine, baseline=baseline, partial=partial, pooled=True),
         may_create=["baseline"],
         read=read_paths,

@@ -21,11 +21,16 @@ from flaketui.workspace import GateOptions, Workspace
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...")
 @options.gate_options
 @options.pooled
+@options.show_all
 @report_files
 @reading_options
 @without_cycle_collection()
 def command(
-    paths: tuple[str, ...], gating: GateOptions, pooled: bool, destinations: Destinations
+    paths: tuple[str, ...],
+    gating: GateOptions,
+    pooled: bool,
+    show_all: bool,
+    destinations: Destinations,
 ) -> None:
     """Rule on the latest build in the PATHs, by quarantine.toml and the baseline.
 
@@ -33,14 +38,18 @@ def command(
     """
     workspace = open_workspace(paths, replace(gating, pooled=pooled), read=read_paths)
     destinations.protect(workspace.inputs)
-    exit_with_ruling(workspace, destinations)
+    exit_with_ruling(workspace, destinations, show_all=show_all)
 
 
 def exit_with_ruling(
-    workspace: Workspace, destinations: Destinations, warnings: Sequence[str] = ()
+    workspace: Workspace,
+    destinations: Destinations,
+    warnings: Sequence[str] = (),
+    *,
+    show_all: bool = False,
 ) -> NoReturn:
     """Print and write the reports, then exit with the ruling's code."""
-    report = Report.of(workspace, gated=True, warnings=warnings)
+    report = Report.of(workspace, gated=True, warnings=warnings, show_all=show_all)
     destinations.deliver(report, gate_text(report, workspace.options.base))
     github.publish(report)
     sys.exit(EXIT_CODES[report.ruling.colour])

@@ -22,6 +22,9 @@ baseline_file = click.option(
 pooled = click.option(
     "--pooled", is_flag=True, help="Take all the trials as one build, whatever their times."
 )
+show_all = click.option(
+    "--all", "show_all", is_flag=True, help="List every problem and case, in text and Markdown."
+)
 evidence = click.option(
     "--from",
     "paths",

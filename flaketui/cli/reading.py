@@ -13,6 +13,7 @@ import click
 
 from flaketui.cli.output import tell
 from flaketui.invocation import latest_run, results_in_default_locations
+from flaketui.model.errors import FlaketuiError
 from flaketui.model.text import clip, one_line
 from flaketui.model.words import count, some_of
 from flaketui.readers.paths import Loaded, load
@@ -89,6 +90,14 @@ def default_paths() -> tuple[str, ...]:
         places = [f"{place} ({count(reports, 'report')})" for place, reports in found.items()]
         tell(f"Found {some_of(places, 10)}.")
     return tuple(found)
+
+
+def required_default_paths() -> tuple[str, ...]:
+    """Return the same, for a command that can do nothing without results."""
+    if paths := default_paths():
+        return paths
+    problem = "there is no stored run, and no report in the usual folders"
+    raise FlaketuiError(problem, "Give a PATH, or make results with `flaketui run`.")
 
 
 @contextlib.contextmanager

@@ -4,8 +4,8 @@ import click
 
 from flaketui.cli import options
 from flaketui.cli.output import Destinations, report_files
-from flaketui.cli.reading import read_paths, reading_options
-from flaketui.invocation import open_workspace
+from flaketui.cli.reading import read_paths, reading_options, required_default_paths
+from flaketui.invocation import earlier_runs, open_workspace
 from flaketui.readers.paths import without_cycle_collection
 from flaketui.reports.as_text import as_text
 from flaketui.reports.report import Report
@@ -13,8 +13,9 @@ from flaketui.workspace import GateOptions, Purpose
 
 
 @click.command("report")
-@click.argument("paths", nargs=-1, required=True, metavar="PATH...")
+@click.argument("paths", nargs=-1, metavar="[PATH...]")
 @options.pooled
+@options.show_all
 @report_files
 @options.quarantine_file
 @options.baseline_file
@@ -23,20 +24,25 @@ from flaketui.workspace import GateOptions, Purpose
 def command(
     paths: tuple[str, ...],
     pooled: bool,
+    show_all: bool,
     destinations: Destinations,
     quarantine: Path | None,
     baseline: Path | None,
 ) -> None:
     """Print what is broken, flaky and stable, why, and how sure that is.
 
-    Exits 0 whatever the verdicts.
+    Without a PATH it finds results as the console does. Exits 0 whatever the verdicts.
     """
+    history: tuple[str, ...] = ()
+    if not paths:
+        paths = required_default_paths()
+        history = earlier_runs(paths)
     workspace = open_workspace(
         paths,
-        GateOptions(quarantine, baseline=baseline, pooled=pooled),
+        GateOptions(quarantine, baseline=baseline, history=history, pooled=pooled),
         Purpose.BROWSE,
         read=read_paths,
     )
     destinations.protect(workspace.inputs)
-    report = Report.of(workspace)
+    report = Report.of(workspace, show_all=show_all)
     destinations.deliver(report, as_text(report))

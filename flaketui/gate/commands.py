@@ -19,6 +19,7 @@ class Commands:
     folder: Path = Path()  # where they will be typed
     policy_options: tuple[str, ...] = ()
     reading_options: tuple[str, ...] = ()
+    is_latest_run: bool = False  # then most commands find the results without their long path
 
     @property
     def _results(self) -> tuple[str, ...]:
@@ -26,14 +27,27 @@ class Commands:
         is_short = len(self.paths) <= 3 or sum(map(len, self.paths)) <= _MOST_CHARACTERS_OF_PATHS
         return *(self.paths if is_short else ["PATH..."]), *self.reading_options
 
+    @property
+    def _results_if_needed(self) -> tuple[str, ...]:
+        return self.reading_options if self.is_latest_run else self._results
+
     def console(self, case: str | None = None) -> str:
         chosen = () if case is None else ("--case", case)
         options = *self.policy_options, *self.console_options, *self.baseline_options
-        return _line(*self._results, *options, *chosen)
+        return _line(*self._results_if_needed, *options, *chosen)
+
+    def report_all(self) -> str:
+        pooled = [word for word in self.console_options if word == "--pooled"]
+        files = *self.policy_options, *self.baseline_options
+        return _line("report", *self._results_if_needed, *files, *pooled, "--all")
+
+    def gate_all(self) -> str:
+        options = *self.policy_options, *self.console_options, *self.baseline_options
+        return _line("gate", *self._results, *options, "--all")
 
     def accept(self, *options: str) -> str:
         files = *self.policy_options, *self.baseline_options
-        return _line("baseline", "accept", *self._results, *files, *options)
+        return _line("baseline", "accept", *self._results_if_needed, *files, *options)
 
     def compare_judges(self) -> str:
         return _line("judge", "compare", *self._results, "--judge", "OLD")

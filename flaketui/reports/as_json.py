@@ -1,26 +1,22 @@
 """Renders a report as JSON. It is a superset of flakelens's, and no key is ever removed."""
 
 import json
-import math
 from typing import Any
 
 import msgspec
 
 from flaketui.analysis.grouping.outputs import (
-    check_tallies,
-    distinct_outputs,
     failed_checks,
-    message_groups,
 )
+from flaketui.analysis.grouping.problems import Problem
 from flaketui.analysis.patterns import Pattern
-from flaketui.analysis.routes import routes_of, turns_of
-from flaketui.analysis.stats.intervals import percentile
+from flaketui.analysis.routes import Route
 from flaketui.analysis.stats.tally import Summary, Tally
-from flaketui.analysis.trends.flips import flip_rate
-from flaketui.analysis.verdicts import CaseVerdict, ChangePoint
+from flaketui.analysis.verdicts import ChangePoint
+from flaketui.analysis.what_changed import Change
 from flaketui.gate.findings import Finding
-from flaketui.model.results import ERROR
 from flaketui.model.text import short_path
+from flaketui.reports.case_report import CaseReport
 from flaketui.reports.report import Report
 
 _FORMAT = 1
@@ -33,7 +29,9 @@ def as_json(report: Report) -> str:
         "runs_per_case": report.summary.runs_per_case,
         "warnings": report.warnings,
         "summary": _summary(report.summary),
-        "cases": [_case(case, report) for case in report.cases],
+        "changes": [_change(change) for change in report.ruling.changes],
+        "problems": [_problem(problem) for problem in report.ruling.problems],
+        "cases": [_case(report.about(case)) for case in report.cases],
         "patterns": [_pattern(pattern) for pattern in report.patterns],
     }
     if report.gated:
@@ -65,17 +63,16 @@ def _summary(summary: Summary) -> dict[str, Any]:
     }
 
 
-def _case(case: CaseVerdict, report: Report) -> dict[str, Any]:
-    ruling, checks = report.ruling, check_tallies(case)
-    is_eval = report.has_evals and case.is_eval  # spares large test suites the work
-    turns = turns_of(case) if is_eval else None
-    tally, cause, accepted = case.tally, ruling.cause(case), ruling.accepted(case)
-    times = sorted(time * 1000 for time in case.durations() if 0 <= time < math.inf)
-    groups = message_groups(case) if tally.errors else ()
+def _case(row: CaseReport) -> dict[str, Any]:
+    case, tally = row.case, row.case.tally
+    cause, accepted, checks = row.cause, row.accepted, row.checks
+    milliseconds, turns = row.milliseconds, row.turns
+    failure_messages, errors = row.messages
     return {
         "id": case.key.id,
         "variant": case.key.variant or None,
         "suite": case.key.suite or None,
+        "file": case.trials.file,
         "verdict": case.verdict,
         "status": _STATUSES.get(case.verdict),
         "passes": tally.passes,
@@ -84,27 +81,38 @@ def _case(case: CaseVerdict, report: Report) -> dict[str, Any]:
         "runs": tally.attempted,
         "rate": _rounded(tally.rate, _DIGITS),
         "ci95": [round(end, 4) for end in tally.interval] if tally.measured else None,
-        "distinct_outputs": distinct_outputs(case),
+        "distinct_outputs": row.distinct_outputs,
         "failed_checks": failed_checks(checks) if checks else {},
         "checks": {name: _counts(each) for name, each in checks.items()} if checks else {},
-        "errors": [group.message for group in groups if group.outcome == ERROR],
-        "p50_ms": round(percentile(times, 0.5), 1) if times else None,
-        "p95_ms": round(percentile(times, 0.95), 1) if times else None,
+        "failure_messages": failure_messages,
+        "errors": errors,
+        "p50_ms": milliseconds and round(milliseconds[0], 1),
+        "p95_ms": milliseconds and round(milliseconds[1], 1),
         "cause": cause and cause.name,
         "explanation": cause and cause.explanation,
-        "flip_rate": _rounded(flip_rate(case), 4),
+        "flip_rate": _rounded(row.flip_rate, 4),
         "since": case.since and _since(case.since),
         "baseline": accepted and {"passes": accepted.passes, "trials": accepted.trials},
-        "paths": _paths(case) if is_eval else (),
+        "paths": [_path(route) for route in row.routes],
         "turns": turns and {"p50": round(turns[0], 2), "p95": round(turns[1], 2)},
     }
 
 
-def _paths(case: CaseVerdict) -> list[dict[str, Any]]:
-    return [
-        {"tools": route.tools, **_counts(route.tally), "errored": route.tally.errors}
-        for route in routes_of(case)
-    ]
+def _path(route: Route) -> dict[str, Any]:
+    return {"tools": route.tools, **_counts(route.tally), "errored": route.tally.errors}
+
+
+def _problem(problem: Problem) -> dict[str, Any]:
+    return {
+        "title": problem.title,
+        "signature": problem.signature,
+        "failures": problem.failures,
+        "cases": problem.ids,
+    }
+
+
+def _change(change: Change) -> dict[str, Any]:
+    return {"kind": change.kind, "before": change.before, "after": change.after}
 
 
 def _counts(tally: Tally) -> dict[str, int]:

@@ -3,14 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from flaketui.analysis.grouping.outputs import default_pair, output_groups
-from flaketui.gate.ruling import Ruling
 from flaketui.model.results import OUTCOME_NAMES
 from flaketui.model.text import one_line
-from flaketui.model.words import count
 from flaketui.reports import phrases
 from flaketui.reports.layout import Rows, Topic, without_empty_columns
-from flaketui.reports.report import Report, Section
+from flaketui.reports.problem_report import Findings
+from flaketui.reports.report import ProblemList, Report, Section
 
 # Besides markup: what starts a link (://, www.), an emoji code, a reference or a formula.
 _SPECIAL = re.compile(r"[\\`*\[\]|~$#<>&@]|(?<![^\W_])_|_(?![^\W_])|:(?=[/\w+-])|(?<=[wW]{3})\.")
@@ -46,11 +44,18 @@ def as_markdown(report: Report) -> str:
         *(f"**Warning:** {escaped(warning)}" for warning in report.warnings),
     ]
     if report.gated:
-        blocks += _ruling(report.ruling)
+        ruling = report.ruling
+        blocks.append(f"## {ruling.colour.upper()}: {escaped(phrases.ruling_reason(ruling))}")
+    blocks += _changes(report)
+    blocks += _findings(report.findings) if report.gated else _problems(report.problems)
     for section in report.sections:
-        blocks += _section(section, report.ruling)
+        blocks += _section(section)
     for topic in report.topics:
         blocks += _topic(topic)
+    commands = report.ruling.circumstances.commands
+    if report.has_more_verdicts or (report.gated and report.has_more_findings):
+        command = commands.gate_all() if report.gated else commands.report_all()
+        blocks.append(f"To list everything: {_literal(command)}")
     return "\n\n".join(blocks) + "\n"
 
 
@@ -60,38 +65,66 @@ def markdown_table(rows: Rows) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in ruled)
 
 
-def _ruling(ruling: Ruling) -> Iterator[str]:
-    yield f"## {ruling.colour.upper()}: {escaped(phrases.ruling_reason(ruling))}"
-    rows = []
-    for finding in ruling.findings:
-        case = _literal(finding.case.label) if finding.case else ""
-        look = f" To look: {_literal(finding.look)}" if finding.look else ""
-        rows.append([finding.level, case, escaped(finding.detail) + look])
-    if rows:
-        yield markdown_table([["level", "case", "finding"], *rows])
+def _changes(report: Report) -> Iterator[str]:
+    for sentence, diffs in report.changes:
+        yield escaped(sentence)
+        for before, after in diffs:
+            yield f"- Before: {_literal(before)}\n- After: {_literal(after)}"
 
 
-def _section(section: Section, ruling: Ruling) -> Iterator[str]:
+def _problems(problems: ProblemList) -> Iterator[str]:
+    if problems.rows:
+        yield f"## {problems.title}"
+        rows = [
+            [_literal(title), escaped(extent), _literal(cases)]
+            for title, extent, cases in problems.rows
+        ]
+        yield markdown_table([["problem", "extent", "cases"], *rows])
+        yield from _and_more(problems.left_out)
+
+
+def _findings(levels: list[Findings]) -> Iterator[str]:
+    rows = [["level", "problem", "case", "finding"]]
+    for findings in levels:
+        for group in findings.groups:
+            problem = ""
+            if group.problem:
+                problem = f"{_literal(group.problem.title)} ({escaped(group.extent)})"
+            for finding, remarks in group.rows:
+                case = _literal(finding.case.label) if finding.case else ""
+                look = f" To look: {_literal(finding.look)}" if finding.look else ""
+                detail = " ".join([escaped(finding.detail), *map(_with_code, remarks)])
+                rows.append([finding.level, problem, case, detail + look])
+                problem = problem and "the same"
+        if findings.left_out:
+            rows.append([findings.level, "", "", f"And {findings.left_out}."])
+    if levels:
+        yield markdown_table(without_empty_columns(rows))
+
+
+def _section(section: Section) -> Iterator[str]:
     yield f"## {section.title}"
+    if not section.rows:
+        return
     rows = [["case", "passed", "95% interval", "distinct outputs", "cause", "details"]]
-    for case, _, *figures in section.rows:
-        mark = " (quarantined)" if ruling.excuses(case.key) else ""
-        rows.append([_literal(case.key.label) + mark, case.tally.fraction, *map(escaped, figures)])
+    for row in section.rows:
+        name = _literal(row.case.key.label) + (" (quarantined)" if row.is_excused else "")
+        rows.append([name, row.case.tally.fraction, *map(escaped, row.cells)])
     yield markdown_table(without_empty_columns(rows))
-    if section.left_out:
-        yield f"And {count(section.left_out, 'more case')}."
+    yield from _and_more(section.left_out)
     if section.verdict == "flaky" and (examples := list(_examples(section))):
         yield markdown_table([["case", "outcome", "most common output or message"], *examples])
 
 
 def _examples(section: Section) -> Iterator[list[str]]:
-    """Yield a typical pass and a typical failure of the worst cases."""
     for row in section.rows[:_MAX_EXAMPLES]:
-        groups = output_groups(row.case)
-        for group in (groups[index] for index in default_pair(groups)):
-            if group.text:
-                outcome = f"{OUTCOME_NAMES[group.outcome]} ×{group.count}"
-                yield [_literal(row.case.key.label), outcome, _literal(group.text)]
+        for group in row.typical_outputs:
+            outcome = f"{OUTCOME_NAMES[group.outcome]} ×{group.count}"
+            yield [_literal(row.case.key.label), outcome, _literal(group.text)]
+
+
+def _and_more(left_out: int) -> list[str]:
+    return [f"And {left_out:,} more."] if left_out else []
 
 
 def _topic(topic: Topic) -> Iterator[str]:
@@ -104,3 +137,4 @@ def _topic(topic: Topic) -> Iterator[str]:
             yield markdown_table([["trials", "route"], *rows])
     if topic.table:
         yield markdown_table([list(map(escaped, row)) for row in topic.table])
+    yield from _and_more(topic.left_out)

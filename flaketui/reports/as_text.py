@@ -7,50 +7,52 @@ from collections.abc import Iterator, Sequence
 
 import click
 
-from flaketui.analysis.routes import suspect_of
 from flaketui.gate.entries import Standing
-from flaketui.gate.findings import Finding
-from flaketui.gate.ruling import Ruling
 from flaketui.model.results import CaseKey
 from flaketui.model.text import one_line
 from flaketui.model.words import count
 from flaketui.reports import phrases
-from flaketui.reports.layout import Point, Topic, aligned, and_more, fitted
+from flaketui.reports.layout import Topic, aligned, fitted
 from flaketui.reports.paths import wrapped
-from flaketui.reports.report import Report, Section
+from flaketui.reports.problem_report import Findings
+from flaketui.reports.report import ProblemList, Report, Section
 
 _VERDICT_COLOURS = {"broken": "red", "flaky": "yellow", "stable": "green", "unmeasured": "magenta"}
 _LEVEL_TITLES = {"red": "Red", "undecided": "Undecided", "note": "Notes"}
-_MAX_FINDINGS = 40
 _MAX_ROUTE_WIDTH = 80
 
 
 def as_text(report: Report) -> str:
-    """Render the verdicts, without the ruling."""
+    """Render the problems and the verdicts, without the ruling."""
     summary = report.summary
     lines = [f"Verdicts on {report.title}: {phrases.scope(summary)}"]
-    lines.append(phrases.verdict_counts(summary))
+    lines += [phrases.verdict_counts(summary), *_changes(report)]
+    if report.problems.rows:
+        lines += ["", *_problems(report.problems)]
     for section in report.sections:
         lines += ["", *_section(section)]
     for topic in report.topics:
         lines += ["", *_topic(topic)]
+    if report.has_more_verdicts:
+        lines += ["", f"To list everything: {report.ruling.circumstances.commands.report_all()}"]
     return "\n".join(lines) + "\n"
 
 
 def ruling_as_text(report: Report) -> str:
-    """Render the ruling with its findings."""
+    """Render the ruling, what changed, and the findings under their problems."""
     ruling = report.ruling
     colour = "yellow" if ruling.colour == "undecided" else ruling.colour
     banner = click.style(ruling.colour.upper(), fg=colour, bold=True)
     lines = [f"{banner}  {phrases.ruling_reason(ruling)}", phrases.about_the_build(ruling)]
-    for level, title in _LEVEL_TITLES.items():
-        if findings := [finding for finding in ruling.findings if finding.level == level]:
-            lines += ["", title]
-            for finding in findings[:_MAX_FINDINGS]:
-                lines += _finding(finding, ruling)
-            lines += and_more(len(findings) - _MAX_FINDINGS)
-    if patterns := [Point(pattern.message) for pattern in report.patterns]:
-        lines += ["", *_topic(Topic("Patterns", patterns))]
+    lines += _changes(report)
+    for findings in report.findings:
+        lines += ["", *_findings(findings)]
+    for section in report.sections if report.show_all else ():
+        lines += ["", *_section(section)]
+    for topic in report.topics_of_the_build:
+        lines += ["", *_topic(topic)]
+    if report.has_more_findings:
+        lines += ["", f"To list everything: {ruling.circumstances.commands.gate_all()}"]
     return "\n".join(lines) + "\n"
 
 
@@ -66,25 +68,55 @@ def quarantine_as_text(standings: Sequence[Standing]) -> str:
     return "\n".join([count(len(standings), "entry", "entries"), *aligned(rows)]) + "\n"
 
 
-def _finding(finding: Finding, ruling: Ruling) -> Iterator[str]:
-    yield f"  {phrases.LEVEL_SIGNS[finding.level]} {finding.summary}"
-    key = finding.case if finding.level != "note" else None
-    if key in ruling.verdicts.results.cases and (suspect := suspect_of(ruling.verdicts[key])):
-        yield f"    {suspect}"
-    if finding.look:
-        yield click.style(f"    {finding.look}", dim=True)
+def _changes(report: Report) -> Iterator[str]:
+    for sentence, diffs in report.changes:
+        yield sentence
+        for before, after in diffs:
+            yield click.style(f"  - {before}", fg="red")
+            yield click.style(f"  + {after}", fg="green")
+
+
+def _problems(problems: ProblemList) -> Iterator[str]:
+    yield click.style(problems.title, bold=True)
+    for title, extent, cases in problems.rows:
+        yield f"  ▸ {title}"
+        yield click.style(f"    {extent}: {cases}", dim=True)
+    yield from _and_more(problems.left_out)
+
+
+def _findings(findings: Findings) -> Iterator[str]:
+    yield _LEVEL_TITLES[findings.level]
+    for group in findings.groups:
+        indent = "  "
+        if group.problem and group.rows:
+            yield f"  ▸ {click.style(group.problem.title, bold=True)}  ({group.extent})"
+            indent = "    "
+        for finding, remarks in group.rows:
+            yield f"{indent}{phrases.LEVEL_SIGNS[finding.level]} {finding.summary}"
+            yield from (f"{indent}  {remark}" for remark in remarks)
+            if finding.look:
+                yield click.style(f"{indent}  {finding.look}", dim=True)
+    if findings.left_out:
+        yield f"  and {findings.left_out}"
 
 
 def _section(section: Section) -> list[str]:
-    outputs = "outputs" if any(row.outputs for row in section.rows) else ""
+    title = click.style(section.title, fg=_VERDICT_COLOURS[section.verdict], bold=True)
+    if not section.rows:
+        return [title]
+    outputs = "outputs" if any(row.distinct_outputs for row in section.rows) else ""
     cause = "" if section.verdict == "stable" else "cause"
     rows = [["", "case", "passed", "0%    100%", "95% CI", outputs, cause, ""]]
-    for case, glyph, *figures in section.rows:
-        bar = phrases.interval_bar(case.tally)
-        rows.append([glyph, case.key.label, case.tally.fraction, bar, *figures])
+    for row in section.rows:
+        tally = row.case.tally
+        bar = phrases.interval_bar(tally)
+        rows.append([row.glyph, row.case.key.label, tally.fraction, bar, *row.cells])
     heading, *lines = fitted(rows, right={2, 4, 5})
-    title = click.style(section.title, fg=_VERDICT_COLOURS[section.verdict], bold=True)
-    return [title, click.style(heading, dim=True), *lines, *and_more(section.left_out)]
+    return [title, click.style(heading, dim=True), *lines, *_and_more(section.left_out)]
+
+
+def _and_more(left_out: int) -> list[str]:
+    return [f"    and {left_out:,} more"] if left_out else []
 
 
 def _topic(topic: Topic) -> Iterator[str]:
@@ -100,3 +132,4 @@ def _topic(topic: Topic) -> Iterator[str]:
         heading, *rows = aligned(topic.table, topic.numeric)
         yield click.style(f"   {heading}", dim=True)
         yield from (f"  ·{row}" for row in rows)
+    yield from _and_more(topic.left_out)

@@ -3,7 +3,9 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
+from flaketui.analysis.grouping.frames import Frame
 from flaketui.fileio.redaction import hide_known
 from flaketui.gate.findings import LOOSENED, Finding
 from flaketui.gate.ruling import Ruling
@@ -11,20 +13,22 @@ from flaketui.model.text import encodable, one_line
 from flaketui.model.words import count
 from flaketui.reports.as_markdown import as_markdown
 from flaketui.reports.github_log import defused, in_actions, send
+from flaketui.reports.layout import in_turns
+from flaketui.reports.problem_report import FindingGroup
 from flaketui.reports.report import Report
 from flaketui.store.git.repo import Repo
 
 SUMMARY_BYTES = 1 << 20  # GitHub drops a step's whole summary when it is larger
 _MAX_OF_A_KIND = 10  # it shows no more annotations of one kind for a step
 _KINDS = {"red": "error", "undecided": "warning", "note": "notice"}
-_CUT = b"\n**The rest does not fit in a step summary.** `--out FILE` writes all of it.\n"
+_CUT = b"\n**The rest does not fit in a step summary.** `--out FILE --all` writes all of it.\n"
 
 
 def publish(report: Report) -> None:
     """Write the step summary and annotations. This does nothing outside GitHub Actions."""
     if _is_wanted():
         add_to_summary(as_markdown(report))
-        send(list(_annotations(report.ruling, Repo.around(Path.cwd()))))
+        send(list(_annotations(report, Repo.around(Path.cwd()))))
 
 
 def add_to_summary(markdown: str) -> None:
@@ -55,16 +59,39 @@ def _fitted(data: bytes, room: int) -> bytes:
     return data[: data.rfind(b"\n", 0, room - len(_CUT)) + 1] + _CUT
 
 
-def _annotations(ruling: Ruling, repo: Repo) -> Iterator[str]:
+class _Annotation(NamedTuple):
+    """One finding, or all the findings of one problem."""
+
+    finding: Finding
+    message: str
+    frame: Frame | None = None
+    findings: int = 1
+
+
+def _annotations(report: Report, repo: Repo) -> Iterator[str]:
+    groups = [group for level in report.findings for group in level.groups]
+    numbered = [(number, each) for number, group in enumerate(groups) for each in _of_group(group)]
+    every = [annotation for _, annotation in in_turns(numbered, key=lambda each: each[0])]
     for kind in _KINDS.values():
-        findings = [finding for finding in ruling.findings if _kind(finding) == kind]
-        shown = findings if len(findings) <= _MAX_OF_A_KIND else findings[: _MAX_OF_A_KIND - 1]
-        for finding in shown:
+        own = [annotation for annotation in every if _kind(annotation.finding) == kind]
+        shown = own if len(own) <= _MAX_OF_A_KIND else own[: _MAX_OF_A_KIND - 1]
+        for finding, message, frame, _ in shown:
             title = f"flaketui: {finding.level} ({finding.rule})"
-            yield _command(kind, finding.message, title=title, file=_file(finding, ruling, repo))
-        if rest := len(findings) - len(shown):
+            if frame and frame.line and (file := repo.source_of("", frame.file)):
+                yield _command(kind, message, title=title, file=file, line=str(frame.line))
+            else:
+                yield _command(kind, message, title=title, file=_file(finding, report.ruling, repo))
+        if rest := sum(annotation.findings for annotation in own[len(shown) :]):
             text = f"And {count(rest, 'more finding')}: see the step's summary."
             yield _command(kind, text, title="flaketui")
+
+
+def _of_group(group: FindingGroup) -> list[_Annotation]:
+    if group.problem is None:
+        return [_Annotation(finding, finding.message) for finding in group.findings]
+    first = group.findings[0]
+    message = f"{group.problem.title} ({group.extent}). {first.message}"
+    return [_Annotation(first, message, group.problem.frame, len(group.findings))]
 
 
 def _kind(finding: Finding) -> str:

@@ -2,13 +2,16 @@
 
 import shutil
 import sys
-from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from itertools import count
+from typing import NamedTuple, TypeVar
 
 from rich.cells import cell_len
 
+_Item = TypeVar("_Item")
 Rows = Sequence[Sequence[str]]
-_MAX_ALIGNED_WIDTH = 70  # a wider cell pushes its own row along, and leaves the others alone
+_MAX_ALIGNED_WIDTH = 130  # a wider cell pushes its own row along, and leaves the others alone
 _MAX_FITTED_ROWS = 300  # Rich takes about a millisecond for each row
 
 
@@ -27,6 +30,21 @@ class Topic(NamedTuple):
     points: Sequence[Point] = ()
     table: Rows = ()
     numeric: Collection[int] = ()  # the table's columns of numbers
+    left_out: int = 0
+
+    def shortened(self, most_points: int, most_rows: int) -> "Topic":
+        points, table = self.points[:most_points], self.table[: most_rows + 1]
+        left_out = len(self.points) - len(points) + len(self.table) - len(table)
+        return self._replace(points=points, table=table, left_out=left_out)
+
+
+def in_turns(items: Iterable[_Item], key: Callable[[_Item], Hashable]) -> list[_Item]:
+    """Put the first item of each kind first, then the second of each, and so on.
+
+    However such a list is shortened, no kind is hidden behind another.
+    """
+    turns: dict[Hashable, count[int]] = defaultdict(count)
+    return sorted(items, key=lambda item: next(turns[key(item)]))
 
 
 def aligned(rows: Rows, right: Collection[int] = ()) -> list[str]:

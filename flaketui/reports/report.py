@@ -1,4 +1,7 @@
-"""The view model: what a report says, whichever format renders it."""
+"""The view model: what a report says, whichever format renders it.
+
+Text and Markdown show what fits in about two screens, and count the rest. JSON and JUnit hold all.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -6,31 +9,31 @@ from functools import cached_property
 from typing import NamedTuple, get_args
 
 from flaketui.analysis.causes import Cause, CauseName
-from flaketui.analysis.grouping.outputs import distinct_outputs
 from flaketui.analysis.patterns import Pattern, patterns_in
 from flaketui.analysis.stats.tally import Summary, Verdict, summarise
 from flaketui.analysis.verdicts import CaseVerdict, worst_first
+from flaketui.gate.catalogue import Level
 from flaketui.gate.ruling import Ruling
 from flaketui.model.words import some_of
 from flaketui.reports import phrases
+from flaketui.reports.case_report import CaseReport
+from flaketui.reports.case_result import CaseResult
+from flaketui.reports.change_report import ChangeRow, change_rows
 from flaketui.reports.check_rates import check_table
-from flaketui.reports.layout import Point, Topic
+from flaketui.reports.layout import Point, Topic, in_turns
 from flaketui.reports.paths import path_points
+from flaketui.reports.problem_report import (
+    Findings,
+    ProblemRow,
+    findings_of,
+    is_current,
+    problem_row,
+)
 from flaketui.workspace import Workspace
 
-_MAX_STABLE_ROWS = 30
-_MAX_CAUSES = 5
-
-
-class CaseRow(NamedTuple):
-    """One case in a table of verdicts."""
-
-    case: CaseVerdict
-    glyph: str
-    interval: str
-    outputs: str  # how many distinct ones it gave
-    cause: str
-    details: str
+_FEW_CASES = 30  # so many are all listed
+_MOST_CASES, _MOST_PROBLEMS = 12, 6
+_MOST_POINTS, _MOST_POINTS_OF_FEW_CASES = 3, 12
 
 
 class Section(NamedTuple):
@@ -38,7 +41,15 @@ class Section(NamedTuple):
 
     verdict: Verdict
     title: str
-    rows: list[CaseRow]
+    rows: list[CaseReport]
+    left_out: int
+
+
+class ProblemList(NamedTuple):
+    """The problems that have a message: those of the latest build first, then the largest."""
+
+    title: str
+    rows: list[ProblemRow]
     left_out: int
 
 
@@ -50,17 +61,33 @@ class Report:
     ruling: Ruling
     warnings: list[str]
     gated: bool  # whether the ruling is part of the report
+    show_all: bool = False  # whether text and Markdown leave nothing out
 
     @classmethod
     def of(
-        cls, workspace: Workspace, *, gated: bool = False, warnings: Sequence[str] = ()
+        cls,
+        workspace: Workspace,
+        *,
+        gated: bool = False,
+        warnings: Sequence[str] = (),
+        show_all: bool = False,
     ) -> "Report":
-        return cls(workspace.title, workspace.ruling, [*workspace.warnings, *warnings], gated)
+        every_warning = [*workspace.warnings, *warnings]
+        return cls(workspace.title, workspace.ruling, every_warning, gated, show_all)
 
     @cached_property
     def cases(self) -> list[CaseVerdict]:
         """Every case that was not only skipped."""
         return [case for case in self.ruling.verdicts if case.verdict != "skipped"]
+
+    def about(self, case: CaseVerdict) -> CaseReport:
+        return CaseReport(case, self.ruling, self.has_evals and case.is_eval)
+
+    def results(self) -> Iterator[CaseResult]:
+        """Yield one result a case. A gate's is of one build, which may be history to the next."""
+        for case in self.ruling.verdicts:
+            if trials := case.in_build() if self.gated else case.observations():
+                yield CaseResult(case, trials, self.ruling)
 
     @cached_property
     def summary(self) -> Summary:
@@ -71,6 +98,26 @@ class Report:
         return any(case.is_eval for case in self.cases)
 
     @cached_property
+    def changes(self) -> list[ChangeRow]:
+        return list(change_rows(self.ruling))
+
+    @cached_property
+    def findings(self) -> list[Findings]:
+        """The ruling's findings, for each level that has some."""
+        levels = (
+            findings_of(each, self.ruling, show_all=self.show_all) for each in get_args(Level)
+        )
+        return [findings for findings in levels if findings.groups]
+
+    @cached_property
+    def problems(self) -> ProblemList:
+        problems = [problem for problem in self.ruling.problems if problem.has_message]
+        problems.sort(key=lambda problem: not is_current(problem, self.ruling))
+        shown = problems if self.show_all else problems[:_MOST_PROBLEMS]
+        rows = [problem_row(problem, self.ruling) for problem in shown]
+        return ProblemList(f"Problems ({len(problems):,})", rows, len(problems) - len(rows))
+
+    @cached_property
     def patterns(self) -> list[Pattern]:
         return patterns_in(self.ruling.verdicts)
 
@@ -78,11 +125,11 @@ class Report:
     def sections(self) -> list[Section]:
         sections = []
         for verdict in phrases.SHOWN_VERDICTS:
-            if cases := worst_first(case for case in self.cases if case.verdict == verdict):
-                shown = cases[:_MAX_STABLE_ROWS] if verdict == "stable" else cases
-                title = f"{verdict.capitalize()} ({len(cases):,})"
-                rows = [self._row(case) for case in shown]
-                sections.append(Section(verdict, title, rows, len(cases) - len(shown)))
+            if total := self.summary.verdicts[verdict]:
+                cases = worst_first(case for case in self._listed if case.verdict == verdict)
+                title = f"{verdict.capitalize()} ({total:,})"
+                rows = list(map(self.about, cases))
+                sections.append(Section(verdict, title, rows, total - len(rows)))
         return sections
 
     @cached_property
@@ -92,40 +139,73 @@ class Report:
         limits = phrases.limits_of_sample(self.cases, self.summary)
         checks = check_table(self.cases, self.ruling) if agents else []
         k_table = phrases.k_table(self.summary) if self.has_evals else []
-        topics = [
+        patterns = sorted(self.patterns, key=lambda pattern: pattern.is_past)
+        return self._fitted(
             Topic("Causes, and what to do", list(self._causes())),
             Topic("Paths", path_points(agents)),
             Topic("Checks", table=checks, numeric={1}),
-            Topic("Patterns", [Point(pattern.message) for pattern in self.patterns]),
+            Topic("Patterns", [Point(pattern.message) for pattern in patterns]),
             Topic("Over k trials of a case, on average", table=k_table, numeric=range(1, 11)),
             Topic("What this sample cannot show", [Point(limit) for limit in limits]),
-        ]
-        return [topic for topic in topics if topic.points or topic.table]
-
-    def _row(self, case: CaseVerdict) -> CaseRow:
-        cause = self.ruling.cause(case)
-        return CaseRow(
-            case,
-            phrases.glyph(case, self.ruling),
-            phrases.case_interval(case),
-            str(distinct_outputs(case) or ""),
-            cause.name if cause else "",
-            phrases.details(case, self.ruling),
         )
 
+    @cached_property
+    def topics_of_the_build(self) -> list[Topic]:
+        """What follows a ruling's findings."""
+        patterns = [Point(pattern.message) for pattern in self.patterns if not pattern.is_past]
+        return self._fitted(Topic("Patterns", patterns))
+
+    @property
+    def has_more_findings(self) -> bool:
+        """Whether `show_all` would add to the ruling."""
+        is_shortened = any(topic.left_out for topic in self.topics_of_the_build)
+        return is_shortened or any(findings.left_out for findings in self.findings)
+
+    @property
+    def has_more_verdicts(self) -> bool:
+        """Whether `show_all` would add to the problems, the tables or the topics."""
+        parts: list[ProblemList | Section | Topic] = [self.problems, *self.sections, *self.topics]
+        return any(part.left_out for part in parts)
+
+    @cached_property
+    def _listed(self) -> list[CaseVerdict]:
+        """The cases that the tables have room for. Verdicts, problems and ids take turns.
+
+        Those that failed in the latest build come first.
+        """
+        if self.show_all or len(self.cases) <= _FEW_CASES:
+            return self.cases
+        cases = worst_first(case for case in self.cases if case.verdict != "stable")
+        if len(cases) <= _FEW_CASES:
+            return cases
+        problems = self.ruling.problems
+        cases = in_turns(cases, key=lambda case: case.key.id)
+        cases = in_turns(cases, key=lambda case: (case.verdict, *problems.of(case.key)[:1]))
+        cases = in_turns(cases, key=lambda case: (case.verdict, _is_troubled_now(case)))
+        return sorted(cases, key=_is_troubled_now, reverse=True)[:_MOST_CASES]
+
+    def _fitted(self, *topics: Topic) -> list[Topic]:
+        """Drop the empty topics, and shorten the long ones."""
+        filled = [topic for topic in topics if topic.points or topic.table]
+        if self.show_all:
+            return filled
+        troubled = self.summary.cases - self.summary.verdicts["stable"]
+        room = _MOST_POINTS if troubled > _FEW_CASES else _MOST_POINTS_OF_FEW_CASES
+        return [topic.shortened(room, _FEW_CASES) for topic in filled]
+
     def _causes(self) -> Iterator[Point]:
-        """Yield each cause with the cases that have it, the most serious first."""
+        """Yield each cause with the listed cases that have it, the most serious first."""
         labels: dict[Cause, list[str]] = {}
-        for case in worst_first(case for case in self.cases if case.verdict != "stable"):
+        for case in worst_first(case for case in self._listed if case.verdict != "stable"):
             if cause := self.ruling.cause(case):
                 labels.setdefault(cause, []).append(case.key.label)
-        for name in get_args(CauseName):
-            causes = [cause for cause in labels if cause.name == name]
-            for cause in causes[:_MAX_CAUSES]:
-                yield Point(cause.explanation, f"{name} ({some_of(labels[cause])})")
-            if rest := [label for cause in causes[_MAX_CAUSES:] for label in labels[cause]]:
-                advice = "The console and --json give the evidence for each."
-                yield Point(advice, f"{name} ({some_of(rest)})")
+        causes = sorted(labels, key=lambda cause: get_args(CauseName).index(cause.name))
+        for cause in in_turns(causes, key=lambda cause: cause.name):
+            yield Point(cause.explanation, f"{cause.name} ({some_of(labels[cause])})")
+
+
+def _is_troubled_now(case: CaseVerdict) -> bool:
+    return bool(case.build.failures or case.build.errors) and not case.stand_in_runs
 
 
 def _has_agent_or_judge(case: CaseVerdict) -> bool:

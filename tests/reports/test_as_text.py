@@ -19,7 +19,7 @@ def test_in_a_terminal_no_row_is_wider_than_it_and_no_id_is_cut(monkeypatch):
     rows = case("short", "PF", message="a message that is too long for the line") + case(
         LONG[5:], "PF"
     )
-    table = click.unstyle(as_text(Report.of(workspace(rows)))).split("\n\n")[1].splitlines()
+    table = click.unstyle(as_text(Report.of(workspace(rows)))).split("\n\n")[2].splitlines()
     assert max(map(cell_len, table)) <= 80
     names = "".join(line[3 : table[1].index("passed")].strip() for line in table[2:])
     assert names.startswith(f"{LONG[5:]}short↳ a message")

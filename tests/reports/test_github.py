@@ -38,6 +38,16 @@ def test_the_gate_writes_a_summary_and_an_annotation_for_each_finding(flaketui, 
     ]
 
 
+def test_each_problem_is_one_annotation_at_the_line_that_failed(flaketui, summary):
+    write("shop/cart.py", "")
+    rows = [case(f"a{n}", "F", message="OSError: no database")[0] for n in range(150)]
+    trace = '  File "/ci/shop/cart.py", line 7, in total'
+    rows += case("total", "F", message="assert 3 == 4", trace=trace)
+    [(_, _, outage), (_, said, bug)] = annotations(flaketui("gate", records(rows)).stderr)
+    assert outage.startswith("OSError: no database (150 tests)")
+    assert ("assert 3 == 4" in bug, said["file"], said["line"]) == (True, "shop/cart.py", "7")
+
+
 def test_json_on_standard_output_is_alone_there(flaketui, summary):
     result = flaketui("gate", records(trials(a="F")), "--json", "-")
     assert json.loads(result.stdout)["gate"]["ruling"] == "red"

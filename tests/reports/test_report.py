@@ -42,6 +42,8 @@ def test_the_json_report(report):
         "id": "flaky",
         "variant": None,
         "suite": None,
+        "file": None,
+        "failure_messages": [],
         "verdict": "flaky",
         "status": "FLAKY",
         "passes": 7,

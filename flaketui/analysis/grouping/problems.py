@@ -41,6 +41,11 @@ class Problem:
         return self.example.outcome == ERROR
 
     @cached_property
+    def has_message(self) -> bool:
+        """Whether its trials said anything. If not, it is only the silent failures of one case."""
+        return bool(headline(self.example.evidence))
+
+    @cached_property
     def title(self) -> str:
         """What most of its trials said, on one line that is safe to print."""
         return headline(self.example.evidence) or f"No message from {self.example.trials.key.label}"
