@@ -53,7 +53,7 @@ def run_to_end(
                 workspace = None
 
     try:
-        with _signals_as_interrupts():
+        with signals_as_interrupts():
             asyncio.run(take_trials())
     except (KeyboardInterrupt, StoppedByUserCode):
         if run.path is None:
@@ -77,7 +77,7 @@ def colour_without_gate(ruling: Ruling, *, fail_on_flaky: bool) -> Colour:
 
 
 @contextlib.contextmanager
-def _signals_as_interrupts() -> Iterator[None]:
+def signals_as_interrupts() -> Iterator[None]:
     """A child has a session of its own, so a cancelled CI job would leave it running."""
     numbers = []
     if threading.current_thread() is threading.main_thread():

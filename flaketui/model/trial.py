@@ -68,6 +68,10 @@ class Trial(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     context: Any = None
     transcript: Any = None
     reused: bool = False  # kept from an earlier run of the same case and settings
+    # What it takes to repeat a test's failure, besides the order of the trials.
+    worker: str | None = None  # the process that ran it, where there were several
+    hash_seed: int | None = None
+    random_seed: int | None = None
 
     @property
     def failure(self) -> Failure | None:

@@ -1,5 +1,6 @@
 """From pytest's reports, one for each phase, to trials, one for each attempt."""
 
+import os
 from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any
@@ -30,6 +31,7 @@ class Gatherer:
         self._running: dict[object, list[pytest.TestReport]] = {}  # by xdist worker
         self._being_retried: set[str] = set()  # by a plugin that does not number its attempts
         self._file = cache(lambda path: repo.relative(config.rootpath / path))
+        self._hash_seed = os.environ.get("PYTHONHASHSEED", "")  # before any test can change it
 
     def take(self, report: pytest.TestReport) -> Iterator[Trial]:
         """Yield the trials that this report completes."""
@@ -92,8 +94,17 @@ class Gatherer:
             "origin": "retry" if is_retry else "planned",
             "duration": round(sum(each.duration for each in phases), 6),
             "file": self._file(first.fspath),
+            "worker": getattr(first, "worker_id", None),
         }
-        return msgspec.convert(fields, Trial)
+        return msgspec.convert(fields | (self._seeds() if failures else {}), Trial)
+
+    def _seeds(self) -> dict[str, int]:
+        """Python does not tell a hash seed that it chose itself, so only a given one is known."""
+        seeds = {
+            "hash_seed": int(self._hash_seed) if self._hash_seed.isdecimal() else None,
+            "random_seed": self._config.getoption("randomly_seed", None),
+        }
+        return {name: seed for name, seed in seeds.items() if isinstance(seed, int)}
 
 
 def _has_failed(report: AnyReport) -> bool:

@@ -55,6 +55,10 @@ class RunStore:
     def rerun_path(self, run: str) -> Path:
         return self._pruned("reruns") / f"{run}.jsonl"
 
+    def reproduction_path(self, case_digest: str) -> Path:
+        make_private_folder(self.folder)
+        return self.folder / "reproductions" / f"{case_digest}.json"
+
     def remember(self, run: str, recipe: Recipe) -> None:
         write_atomically(self._pruned("recipes") / f"{run}.json", msgspec.json.encode(recipe))
 

@@ -48,7 +48,7 @@ class Repo:
 
     def commit(self) -> str | None:
         """Return HEAD, or None if tracked files have changes: such a tree is not its commit."""
-        if self.git("status", "--porcelain", "--untracked-files=no") != "":
+        if self.git("--no-optional-locks", "status", "--porcelain", "--untracked-files=no") != "":
             return None
         return self.git("rev-parse", "HEAD")
 
