@@ -16,9 +16,10 @@ from flaketui.analysis.stats.exact import (
     p_of_drop,
     p_of_total,
 )
+from flaketui.analysis.stats.overdispersion import RunShift, run_shift
 from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.verdicts import CaseVerdict
-from flaketui.model.baseline import Accepted, Baseline
+from flaketui.model.baseline import Accepted, Baseline, RunNoise
 from flaketui.model.results import ADAPTIVE, CaseKey
 from flaketui.model.trial import Design
 
@@ -37,6 +38,7 @@ class Pair:
     now: Tally  # with the second stage of an adaptive run
     null: Null | None  # None when an adaptive run saw no reason to look closer
     lacks_second_stage: bool = False
+    noise: RunNoise | None = None
 
     @property
     def p_value(self) -> float:
@@ -55,10 +57,11 @@ class _Counts(NamedTuple):
     planned: Tally
     now: Tally
     null: Null | None
+    noise: RunNoise | None
 
 
 def _counts_of(pair: Pair) -> _Counts:
-    return _Counts(pair.then, pair.planned, pair.now, pair.null)
+    return _Counts(pair.then, pair.planned, pair.now, pair.null, pair.noise)
 
 
 def _counted(nulls: Iterable[tuple[Null, int]]) -> Counter[Null]:
@@ -88,20 +91,23 @@ def new_judge(case: CaseVerdict, accepted: Accepted) -> str | None:
 
 def pair_of(case: CaseVerdict, accepted: Accepted, design: Design | None = None) -> Pair:
     """Pair a case with its baseline, allowing for the second stage of an adaptive `design`."""
-    then, planned = tally_of(accepted), case.planned
+    then, planned, noise = tally_of(accepted), case.planned, accepted.run_noise
     if design is None or planned.attempted != design.first:
-        return Pair(case.key, then, planned, planned, null_of(then, planned))
+        return Pair(case.key, then, planned, planned, null_of(then, planned), noise=noise)
     if not goes_on(then, planned, design.threshold):
-        return Pair(case.key, then, planned, planned, None)
+        return Pair(case.key, then, planned, planned, None, noise=noise)
     later = Tally.of(seen.outcome for seen in case.in_build() if seen.origin == ADAPTIVE)
     now = Tally.total([planned, later])
     sizes = then.measured, planned.measured, later.measured
     null = null_given_it_went_on(then.passes + now.passes, *sizes, design.threshold)
-    return Pair(case.key, then, planned, now, null, now.attempted < design.total)
+    return Pair(case.key, then, planned, now, null, now.attempted < design.total, noise)
 
 
 class Comparison:
-    """Two tests, each at half the false-alarm rate: did any case drop, and did the suite?"""
+    """Two tests, each at half the false-alarm rate: did any case drop, and did the suite?
+
+    Where the baseline's runs differed as wholes, both tests allow the build as much.
+    """
 
     def __init__(
         self,
@@ -129,9 +135,38 @@ class Comparison:
         self._measured = {
             counts: n for counts, n in self._counts.items() if counts.planned.measured
         }
-        self._family = Family(
-            _counted((counts.null, n) for counts, n in self._counts.items() if counts.null)
-        )
+        self._shifted_nulls: dict[Null, Null] = {}
+
+    @cached_property
+    def _family(self) -> Family:
+        tested = ((counts.null, n) for counts, n in self._counts.items() if counts.null)
+        return Family(_counted((self._shifted(null), n) for null, n in tested))
+
+    def _shifted(self, null: Null) -> Null:
+        """Return a case's distribution in a run that is as unlucky as this one seems to be."""
+        if not self._noise or not self._shift.excused:
+            return null
+        if null not in self._shifted_nulls:
+            self._shifted_nulls[null] = null.shifted(self._shift.excused)
+        return self._shifted_nulls[null]
+
+    @cached_property
+    def _noise(self) -> RunNoise | None:
+        """The noise that most of the compared cases were accepted with."""
+        noises: Counter[RunNoise | None] = Counter()
+        for counts, n in self._counts.items():
+            noises[counts.noise] += n
+        return max(noises, key=noises.__getitem__, default=None)
+
+    @cached_property
+    def _shift(self) -> RunShift:
+        measured = self._measured.items()
+        nulls = _counted((null_of(counts.then, counts.planned), n) for counts, n in measured)
+        passes = sum(counts.planned.passes * n for counts, n in measured)
+        p_value = p_of_total(nulls, passes)
+        if self._noise is None:
+            return RunShift(p_value, 0.0)
+        return run_shift(nulls, passes, p_value, self._noise)
 
     @property
     def never_passed(self) -> int:
@@ -142,18 +177,17 @@ class Comparison:
 
     def adjusted(self, pair: Pair) -> float:
         """Return the pair's p-value, adjusted for the number of cases that are tested."""
+        p_value = self._shifted(pair.null).p_value(pair.now.passes) if pair.null else 1.0
         if pair.key in self.pairs:
-            return self._family.adjusted(pair.p_value)
-        return self._family.adjusted_as_newcomer(pair.p_value)
+            return self._family.adjusted(p_value)
+        return self._family.adjusted_as_newcomer(p_value)
 
     def has_dropped(self, pair: Pair) -> bool:
         return pair.p_value <= self.level and self.adjusted(pair) <= self.level
 
-    @cached_property
+    @property
     def suite_p_value(self) -> float:
-        measured = self._measured.items()
-        nulls = _counted((null_of(counts.then, counts.planned), n) for counts, n in measured)
-        return p_of_total(nulls, sum(counts.planned.passes * n for counts, n in measured))
+        return self._shift.p_value
 
     @cached_property
     def mean_rates(self) -> tuple[float, float]:

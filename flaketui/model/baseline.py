@@ -5,10 +5,23 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
+from typing import Annotated
+
+from msgspec import Meta, Struct
 
 from flaketui.model.identity import canonical_id
 from flaketui.model.results import CaseKey, Run
 from flaketui.model.trial import Prompting
+
+MOST_RUN_NOISE = 1.0  # more would hide nearly any drop
+
+
+class RunNoise(Struct, frozen=True):
+    """How much the runs that were pooled differed as wholes, beyond chance."""
+
+    runs: Annotated[int, Meta(ge=2, le=1_000_000, description="from 2 to a million")]
+    # The standard deviation of a run's shift in log odds.
+    deviation: Annotated[float, Meta(ge=0, le=MOST_RUN_NOISE, description="from 0 to 1")]
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +39,7 @@ class Accepted:
     checks: tuple[tuple[str, int, int], ...] = ()
     time: datetime | None = None  # of its newest run, if it never passed
     prompting: Prompting | None = None
+    run_noise: RunNoise | None = None
 
     def describes(self, case_hash: str | None) -> bool:
         """Say whether these counts are of the case as it is now. An edited case is a new one."""

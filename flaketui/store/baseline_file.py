@@ -12,7 +12,7 @@ from msgspec import UNSET, UnsetType
 from flaketui.fileio.files import refuse_conflict_markers
 from flaketui.fileio.json_files import parse_json
 from flaketui.fileio.schema import convert
-from flaketui.model.baseline import Accepted, Baseline
+from flaketui.model.baseline import Accepted, Baseline, RunNoise
 from flaketui.model.errors import FlaketuiError, located, require_known_version
 from flaketui.model.results import CaseKey
 from flaketui.model.schema import Count, Positive
@@ -21,7 +21,7 @@ from flaketui.model.trial import Prompting
 FILE_NAME = "flaketui-baseline.json"
 FORMAT = 1
 # Written once at the top, and on a case's line only where it differs.
-_SHARED = ("commit", "model", "judge")
+_SHARED = ("commit", "model", "judge", "run_noise")
 _FIX = "If this is meant to be the baseline, restore it from git, or move it away and accept anew."
 
 
@@ -35,6 +35,7 @@ class _Line(msgspec.Struct, kw_only=True, omit_defaults=True):
     commit: str | UnsetType | None = UNSET
     model: str | UnsetType | None = UNSET
     judge: str | UnsetType | None = UNSET
+    run_noise: RunNoise | UnsetType | None = UNSET
     time: Annotated[datetime, msgspec.Meta(tz=True)] | None = None
     checks: dict[str, tuple[int, int]] = {}
     output: str | None = None
@@ -47,6 +48,7 @@ class _Document(msgspec.Struct):
     commit: str | None = None
     model: str | None = None
     judge: str | None = None
+    run_noise: RunNoise | None = None
     promptings: list[Prompting] = []
 
 
@@ -89,11 +91,13 @@ def render_baseline(baseline: Baseline) -> str:
     for name in _SHARED:
         values = Counter(getattr(each, name) for each in baseline.cases.values())
         shared[name] = max(values, key=values.__getitem__, default=None)
-    top = {"version": FORMAT} | {name: value for name, value in shared.items() if value}
+    top: dict[str, Any] = {"version": FORMAT}
+    top |= {name: value for name, value in shared.items() if value}
     used = Counter(baseline.cases[key].prompting for key in sorted(baseline.cases))
     promptings = [prompting for prompting, _ in used.most_common() if prompting]
     if promptings:
-        top["promptings"] = msgspec.to_builtins(promptings)
+        top["promptings"] = promptings
+    top = msgspec.to_builtins(top)
     head = "".join(f"  {json.dumps(name)}: {json.dumps(value)},\n" for name, value in top.items())
     lines = ",\n".join(
         f"    {_line(key, baseline.cases[key], shared, promptings)}"

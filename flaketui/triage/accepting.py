@@ -1,6 +1,7 @@
 """Moving the baseline: accepting a build, and forgetting or renaming a case."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import median_low
 
@@ -14,7 +15,7 @@ from flaketui.analysis.drops import (
     tally_of,
 )
 from flaketui.analysis.stats.exact import p_of_drop
-from flaketui.analysis.stats.overdispersion import proposed_slack
+from flaketui.analysis.stats.overdispersion import FEWEST_RUNS, ByRun, proposed_slack, run_noise
 from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.trends.timeline import Timeline
 from flaketui.analysis.verdicts import CaseVerdict, Verdicts
@@ -23,11 +24,11 @@ from flaketui.gate.catalogue import RuleId
 from flaketui.gate.findings import GAPS
 from flaketui.gate.rates import check_rates
 from flaketui.gate.ruling import Ruling
-from flaketui.model.baseline import Accepted, Baseline
+from flaketui.model.baseline import Accepted, Baseline, RunNoise
 from flaketui.model.errors import FlaketuiError, did_you_mean
 from flaketui.model.identity import canonical_id
 from flaketui.model.policy import Rule
-from flaketui.model.results import PASS, PLANNED, CaseKey, Run
+from flaketui.model.results import FAIL, PASS, PLANNED, CaseKey, Run
 from flaketui.model.text import clip
 from flaketui.model.words import count, some_of
 from flaketui.triage.quarantining import subject
@@ -115,11 +116,19 @@ def accept(
     too_thin = f"This run has under half the baseline's trials of {some_of(thin)}"
     if not cases:
         raise FlaketuiError(too_thin, "Pool more runs, or forget those cases first.")
-    fresh = {case.key: _accepted(case, verdicts.results.runs, outputs) for case in cases}
+    runs = verdicts.results.runs
+    by_run = [tallies_by_run(case, runs) for case in cases]
+    noise = run_noise(by_run)
+    fresh = {case.key: _accepted(case, runs, outputs, noise) for case in cases}
     warnings = [f"{too_thin}, so the old counts stay."] if thin else []
     if unmeasured:
         warnings.append(f"Left unchanged, with no planned pass or failure: {some_of(unmeasured)}.")
     warnings += _weaknesses(cases, ruling)
+    if not noise and (slack := proposed_slack(by_run)) and slack > ruling.policy.slack:
+        warnings.append(
+            "These runs differ by more than chance, which would cause false alarms. Set slack = "
+            f"{slack:g} under [policy], or pool {FEWEST_RUNS} ordinary runs or more."
+        )
     regressions = list(_regressions(cases, before, ruling))
     return Acceptance(before, Baseline(kept | fresh), list(fresh), regressions, warnings)
 
@@ -146,7 +155,18 @@ def _refuse_incomplete(ruling: Ruling, cases: Sequence[CaseVerdict]) -> None:
         raise FlaketuiError(problem, "`flaketui report` lists the ids.")
 
 
-def _accepted(case: CaseVerdict, runs: Sequence[Run], outputs: bool) -> Accepted:
+def tallies_by_run(case: CaseVerdict, runs: Sequence[Run]) -> ByRun:
+    """Count the build's planned trials by run. The jobs of one CI run count as one."""
+    outcomes: dict[Hashable, bytearray] = defaultdict(bytearray)
+    for seen in case.in_build():
+        if seen.origin == PLANNED and seen.outcome in (PASS, FAIL):
+            outcomes[runs[seen.run].ci_run or seen.run].append(seen.outcome)
+    return {run: Tally.of(each) for run, each in outcomes.items()}
+
+
+def _accepted(
+    case: CaseVerdict, runs: Sequence[Run], outputs: bool, noise: RunNoise | None
+) -> Accepted:
     if len(case.trials.hashes) > 1 and case.timeline.is_pooled:
         problem = f"{case.key.label} was edited between these runs"
         raise FlaketuiError(problem, "Pool only runs since the edit.")
@@ -166,6 +186,7 @@ def _accepted(case: CaseVerdict, runs: Sequence[Run], outputs: bool) -> Accepted
         checks=tuple((name, now.passes, now.measured) for name, (now, _) in sorted(rates.items())),
         time=None if case.planned.passes else max(times, default=None),
         prompting=Conditions.of(planned, runs).prompting,
+        run_noise=noise,
     )
 
 
@@ -234,11 +255,6 @@ def _weaknesses(cases: Sequence[CaseVerdict], ruling: Ruling) -> Iterator[str]:
                 f"The rate of {some_of(changed)} changed between these runs. Pool only the runs "
                 "since."
             )
-    if (slack := proposed_slack(cases)) and slack > ruling.policy.slack:
-        yield (
-            "These runs differ by more than chance, which would cause false alarms. Set slack = "
-            f"{slack:g} under [policy]."
-        )
 
 
 def forget(baseline: Baseline, cases: Sequence[str], variant: str | None) -> Step:

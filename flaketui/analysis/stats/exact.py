@@ -32,6 +32,19 @@ class Null:
     def p_value(self, passes: int) -> float:
         return min(1.0, self.tails[passes - self.fewest])
 
+    @property
+    def mean(self) -> float:
+        return math.fsum(passes * chance for passes, chance in enumerate(self.chances, self.fewest))
+
+    def shifted(self, log_odds: float) -> "Null":
+        """Return the distribution if the second sample's log odds of a pass differ by this much."""
+        logs = [
+            math.log(chance) + log_odds * index if chance else -math.inf
+            for index, chance in enumerate(self.chances)
+        ]
+        peak = max(logs)
+        return Null(self.fewest, [math.exp(each - peak) for each in logs])
+
     def attainable(self, limit: float) -> float:
         """Return the largest p-value up to `limit` that this test could give, or 0."""
         index = bisect_right(self.tails, limit * _ROUNDING)
