@@ -4,14 +4,16 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from itertools import accumulate, groupby
+from itertools import accumulate, groupby, pairwise
 from typing import NamedTuple
 
 from flaketui.analysis.stats.exact import log_chances_of_splits, p_of_change
+from flaketui.analysis.stats.intervals import log_comb
 from flaketui.analysis.stats.tally import Tally
 
 SIGNIFICANCE = 0.001
 _SUGGESTIVE = 0.05
+_COVERAGE = 0.95
 
 
 class Period(NamedTuple):
@@ -43,6 +45,38 @@ def significant_changes(periods: Sequence[Period]) -> list[int]:
         steps += [rest[start].step for start in starts]
         rest = rest[starts[-1] :]
     return steps
+
+
+def likely_starts(periods: Sequence[Period]) -> tuple[int, int]:
+    """Return the first and the last step that could be the first after one change, at 95%.
+
+    It is the span of the likeliest splits, when every split is as likely as any other beforehand.
+    """
+    measured = [period for period in periods if period.tally.measured]
+    whole = Tally.total(period.tally for period in measured)
+    logs, passes, failures = {}, 0, 0
+    for last, first in pairwise(measured):
+        passes, failures = passes + last.tally.passes, failures + last.tally.failures
+        later = whole.passes - passes, whole.failures - failures
+        logs[first.step] = _log_evidence(passes, failures) + _log_evidence(*later)
+    peak = max(logs.values())
+    weights = {step: math.exp(log - peak) for step, log in logs.items()}
+    missing, steps = _COVERAGE * sum(weights.values()), []
+    for step in sorted(weights, key=weights.__getitem__, reverse=True):
+        if missing > 0:
+            steps.append(step)
+            missing -= weights[step]
+    return min(steps), max(steps)
+
+
+def _log_evidence(passes: int, failures: int) -> float:
+    """Return the log marginal likelihood of some trials that share a rate, up to a constant.
+
+    Many tests are deterministic, so a rate of 0, of 1, and of anything between are equally likely.
+    """
+    trials = passes + failures
+    between = -log_comb(trials, passes) - math.log(trials + 1)
+    return between if passes and failures else math.log1p(math.exp(between))
 
 
 def suspected_change(periods: Sequence[Period]) -> tuple[Tally, Tally] | None:

@@ -1,0 +1,154 @@
+"""What a case does on the default branch: is its failure new, flaky there, or inherited?"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from flaketui.analysis.grouping.clues import same_problem
+from flaketui.analysis.grouping.masking import shareable
+from flaketui.analysis.stats.tally import Tally
+from flaketui.analysis.trends.changes import Period, failing_streak, periods_of, significant_changes
+from flaketui.analysis.verdicts import CaseVerdict
+from flaketui.model.failure import Failure
+from flaketui.model.history import MainHistory
+from flaketui.model.results import FAIL, PASS, Evidence
+from flaketui.model.text import one_line
+from flaketui.model.words import count, percent
+
+Status = Literal["passing", "flaky", "broken", "absent"]
+
+_STREAK_SIGNIFICANCE = 0.01  # a flaky case is broken once its failures in a row are this unlikely
+
+
+@dataclass(frozen=True, slots=True)
+class OnMain:
+    """One case in the default branch's stored builds."""
+
+    branch: str
+    status: Status
+    builds: int = 0  # in which it passed or failed
+    failures: int = 0  # the builds in which it failed
+    # The latest builds, in which it has had this status, and its trials in them.
+    recent_builds: int = 0
+    recent: Tally = Tally()  # noqa: RUF009 (a tuple)
+    # Whether it failed there in each way that it fails now. None if it does not fail now.
+    same_problem: bool | None = None
+
+    @property
+    def is_inherited(self) -> bool:
+        return self.status == "broken" and bool(self.same_problem)
+
+    @property
+    def word(self) -> str:
+        """The status of its present failure, in at most 10 characters."""
+        if self.same_problem is False:
+            return "new"
+        if self.status == "flaky":
+            return f"flaky {self._failure_rate}"
+        return "on main" if self.status == "broken" else ""
+
+    @property
+    def phrase(self) -> str:
+        """The status with its evidence, as in "flaky on main (fails 4% of 100 trials)"."""
+        branch, builds = one_line(self.branch, 60), count(self.recent_builds, "build")
+        if self.status == "absent":
+            return f"new, and not in the builds of {branch}"
+        if self.status == "passing":
+            passed = f"passing on {branch} ({builds})"
+            return passed if self.same_problem is None else f"new, and {passed}"
+        if self.status == "broken":
+            state = f"already broken on {branch} ({builds})"
+        else:
+            trials = count(self.recent.measured, "trial")
+            state = f"flaky on {branch} (fails {self._failure_rate} of {trials})"
+        if self.same_problem is None:
+            return state
+        if self.same_problem:
+            return f"{state} with the same problem"
+        return f"new, though {state} with another problem"
+
+    @property
+    def _failure_rate(self) -> str:
+        return percent(self.recent.failures / self.recent.measured)
+
+
+class MainBranch:
+    """Looks cases up in the default branch's stored builds."""
+
+    def __init__(self, history: MainHistory) -> None:
+        self._history = history
+        self._build_of = {run: at for at, build in enumerate(history.builds) for run in build.runs}
+
+    def has_run(self, case: CaseVerdict) -> bool:
+        """Say whether the case, as it is now, passed or failed in a stored build."""
+        trials = zip(case.trials.runs, case.outcomes, strict=True)
+        return any(run in self._build_of and outcome in (PASS, FAIL) for run, outcome in trials)
+
+    def has_suite_of(self, case: CaseVerdict) -> bool:
+        """Say whether a stored build could have held the case. No suite matches any suite."""
+        suites, suite = self._history.suites, case.key.suite
+        return suite in suites or "" in suites or (not suite and bool(suites))
+
+    def status_of(self, case: CaseVerdict) -> OnMain | None:
+        """Return None if no build of the case's suite is stored."""
+        if not self._build_of or not self.has_suite_of(case):
+            return None
+        builds = list(map(self._build_of.get, case.trials.runs))
+        periods = periods_of(
+            (build, outcome)
+            for build, outcome in zip(builds, case.outcomes, strict=True)
+            if build is not None and outcome in (PASS, FAIL)
+        )
+        status, recent = self._latest_state(periods)
+        same = None
+        if case.build.failures:
+            start = recent[0].step if recent else 0
+            trials = zip(builds, case.outcomes, case.trials.evidence(), strict=True)
+            then = {
+                evidence
+                for build, outcome, evidence in trials
+                if outcome == FAIL and build is not None and build >= start
+            }
+            now = {seen.evidence for seen in case.in_build() if seen.outcome == FAIL}
+            same = all(_has_failed_so(evidence, then) for evidence in now)
+        failures = sum(bool(period.tally.failures) for period in periods)
+        branch = self._history.default_branch
+        return OnMain(branch, status, len(periods), failures, len(recent), _total(recent), same)
+
+    def _latest_state(self, periods: list[Period]) -> tuple[Status, list[Period]]:
+        """Return the status, and the builds that it rests on. A period is one build."""
+        if not any(period.tally.failures for period in periods):
+            return "passing" if periods else "absent", periods
+        start = max(significant_changes(periods), default=0)
+        recent = [period for period in periods if period.step >= start]
+        streak = failing_streak(recent)
+        if streak and self._is_breakage(streak, recent[: -len(streak)]):
+            return "broken", streak
+        return "flaky" if _total(recent).failures else "passing", recent
+
+    def _is_breakage(self, streak: Sequence[Period], before: Sequence[Period]) -> bool:
+        """Say whether flakiness does not explain the builds that have not passed."""
+        if not before:
+            return True
+        builds, earlier = self._history.builds, _total(before)
+        passed_on = {builds[period.step].commit for period in before if period.tally.passes}
+        if {builds[period.step].commit for period in streak} <= passed_on - {None}:
+            return False
+        chance: float = (earlier.failures / earlier.measured) ** _total(streak).failures
+        return chance <= _STREAK_SIGNIFICANCE
+
+
+def _total(periods: Iterable[Period]) -> Tally:
+    return Tally.total(period.tally for period in periods)
+
+
+def _has_failed_so(new: Evidence, stored: set[Evidence]) -> bool:
+    """Say whether the stored failures, which are masked, hold this one's problem."""
+    if new.failed_checks:
+        return set(new.failed_checks) <= {name for each in stored for name in each.failed_checks}
+    failure = shareable(Failure(new.failure_type, new.message))
+    return any(
+        same_problem(failure, shareable(Failure(each.failure_type, each.message)))
+        for each in stored
+        if not each.failed_checks
+    )
