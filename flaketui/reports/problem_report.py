@@ -145,6 +145,9 @@ def _remarks(
     key = finding.case if finding.level != "note" else None
     if key in ruling.verdicts.results.cases and (suspect := suspect_of(ruling.verdicts[key])):
         yield str(suspect)
+    problem = _problem_of(finding, ruling)
+    if problem and key and (said := problem.own_words(key)):
+        yield f"It said: {said}"
     if others := [each.title for each in _problems_of(finding, ruling) if each not in grouped]:
         more = f" (and {count(len(others) - 1, 'more problem')})" if others[1:] else ""
         yield f"Also: {others[0]}{more}"

@@ -74,7 +74,8 @@ def test_what_a_provider_prints_is_defused_and_the_annotations_are_not():
     assert (result.returncode, commands(result.stderr)) == (1, [])
     assert ": :add-mask::a ## [error]b" in result.stderr
     start = "\n::error title=flaketui%3A red (failure),file=cases.json::"
-    assert f"{start}Failed check: contains (1 case). 漢: broken" in result.stderr
+    assert f'{start}Check "contains" failed' in result.stderr
+    assert "(1 case). 漢: broken" in result.stderr
 
 
 def test_elsewhere_nothing_is_changed(flaketui, monkeypatch):

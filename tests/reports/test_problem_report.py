@@ -50,6 +50,13 @@ def test_a_rarer_problem_of_a_red_case_is_named_beside_it(flaketui):
     assert "Also: KeyError: 'hat'" in flaketui("gate", records(rows)).stdout
 
 
+def test_a_case_that_said_something_else_than_its_problems_title_is_quoted(flaketui):
+    trace = '  File "db.py", line 7, in get'
+    rows = [failure(key, f"KeyError: '{key}'", trace=trace)[0] for key in ("hat", "cap")]
+    printed = flaketui("gate", records(rows)).stdout
+    assert (printed.count("▸"), "'hat'" in printed, "'cap'" in printed) == (1, True, True)
+
+
 def test_the_gate_leaves_out_an_old_outage(flaketui):
     def nights(outcomes):
         return records([row for n in range(20) for row in history(f"t{n}", outcomes)])

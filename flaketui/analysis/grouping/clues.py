@@ -7,7 +7,7 @@ many unrelated bugs would give, such as "assert False", is a clue only together 
 import re
 from collections.abc import Hashable, Iterator, Sequence
 
-from flaketui.analysis.grouping.frames import frames_of, own_frame
+from flaketui.analysis.grouping.frames import Frame, frames_of, own_frame
 from flaketui.analysis.grouping.outputs import without_noise
 from flaketui.analysis.grouping.signatures import mask
 from flaketui.model.failure import Failure
@@ -15,6 +15,7 @@ from flaketui.model.failure import Failure
 _CHARACTERS_READ = 2_000
 _FEWEST_TELLING_WORDS = 3
 _SHORTEST_TELLING_WORD = 6
+_SHORTEST_CHAIN = 3  # its last two parts alone may be stock phrases, such as "read: timeout"
 
 # How test frameworks and runtimes phrase their failures.
 _ASSERTION_TYPE = re.compile(r"Assert|Comparison|Expectation|^Failed$|Xunit\.Sdk")
@@ -27,7 +28,8 @@ _ACTUAL = re.compile(r"\b(?:but was|actual|received|result|got) *:", re.IGNORECA
 _NEXT_REMARK = re.compile(r"\n[A-Z]")
 _STOCK_WORDS = re.compile(
     r"\b(?:assert\w*|expect\w*|actual|received|but|was|got|want|to\w*|be|is|not|in|equal\w*|should"
-    r"|true|false|none|null|nil|undefined|object|error|fail\w*|where|and|len|did|raise|class)\b"
+    r"|true|false|none|null|nil|undefined|object|error|fail\w*|where|and|len|did|raise|class"
+    r"|at|index|diff|use|get|more)\b"
     r"|\w*\d\w*",
     re.IGNORECASE,
 )
@@ -39,6 +41,9 @@ _COMMON_MISTAKE = re.compile(
 _PLACE = re.compile(r"^[ \t]*+(?:\S+\.go:\d+:|(?:Error Trace|Test):[ \t].*)", re.MULTILINE)
 # Numbers that name a kind of failure, and so are never masked.
 _CODE = re.compile(r"(?:\b(?:HTTP|status|code|errno|error)\W{1,3}|^)(\d{3})\b(?![.,]\d)", re.I)
+_FOLDERS = re.compile(
+    r"""(?<![^\s'"(=])(?:[A-Za-z]:)?(?:[/\\]++[^\s/\\'"]++){2,}[/\\]+(?=[\w-]+\.\w)"""
+)
 _CLASS = re.compile(r"(?:^|[.\\:])[A-Z][\w$]*$")
 
 
@@ -53,14 +58,15 @@ def clues(case: str, failure: Failure, failed_checks: Sequence[str] = ()) -> lis
     home, name = _home_and_name(case)
     is_assertion = _is_assertion(failure.type, said)
     found: list[Hashable] = []
-    if _CLASS.search(home) and (is_assertion or _is_vague(said)):
-        # The tests of one class are about one thing.
+    is_of_jvm = "." in (failure.type or "") and _CLASS.search(home)
+    if is_of_jvm and (is_assertion or _is_vague(said)):
+        # There, the tests of one class are about one class, and mostly fail for one bug.
         found.append(("class", home, is_assertion or _short(failure.type)))
     if is_assertion:
         # A test may have several parameters, or be inherited by several classes.
-        test = name if _CLASS.search(home) else (home, name)
+        test = name if is_of_jvm else (home, name)
         return [*found, ("test", test, mask(said)), *_clues_to_assertion(home, failure, said)]
-    return [*found, *_clues_to_exception(failure, said)]
+    return [*found, *_clues_to_exception(case, failure, said)]
 
 
 def same_problem(one: Failure, other: Failure) -> bool:
@@ -106,8 +112,7 @@ def _clues_to_assertion(home: str, failure: Failure, said: str) -> Iterator[Hash
     if difference := _difference(said):
         yield "difference", difference
     exact = without_noise(said) if _COMPARISON.search(said) else mask(said)
-    words = set(re.findall(r"[^\W_]{2,}", _STOCK_WORDS.sub("", said)))
-    yield "assertion", exact, None if len(words) >= _FEWEST_TELLING_WORDS else home
+    yield "assertion", exact, None if _is_telling(said) else (home, frame)
 
 
 def _difference(said: str) -> frozenset[str]:
@@ -122,14 +127,54 @@ def _difference(said: str) -> frozenset[str]:
     return words if any(len(word) >= _SHORTEST_TELLING_WORD for word in words) else frozenset()
 
 
-def _clues_to_exception(failure: Failure, said: str) -> Iterator[Hashable]:
-    kind = _short(failure.type), *_CODE.findall(said)[:1]
-    frame = own_frame(failure.trace)
+def _clues_to_exception(case: str, failure: Failure, said: str) -> Iterator[Hashable]:
+    kind, frame = _kind(failure.type, said), own_frame(failure.trace)
+    root = _root_cause(failure)
+    # One line, or one long message, may wrap exceptions of many causes.
+    because = _gist(root.message or "") if root else ""
     place = None
     if _is_vague(said):
-        place = frame if said else next(iter(frames_of(failure.trace)), None)
-    yield "message", kind, mask(said), place and (place.file.rpartition("/")[2], place.function)
+        where = frame if said else next(iter(frames_of(failure.trace)), None)
+        place = where and _function_of(where)
+        # From one commit to the next, a line may move.
+        yield "file", case, kind, _gist(said), place and place[0]
+    yield "message", kind, _gist(said), because, place
     if frame:
-        # One line may wrap exceptions of many causes.
-        root_cause = said.rpartition("Caused by: ")[2] if "Caused by: " in said else ""
-        yield "origin", kind, frame, mask(root_cause)
+        yield "origin", kind, frame, because
+    if root and root.message and _is_telling(root.message, 2) and not _is_vague(root.message):
+        # This is the clue that the cause would give if nothing had wrapped it.
+        yield "message", _kind(root.type, root.message), because, "", None
+    first_line = said.partition("\n")[0]
+    if not frame and not first_line.endswith(":") and _is_telling(first_line):
+        # What follows is often a log, or a dump of the stacks, which is never the same twice.
+        yield "first line", case, kind, _gist(first_line), because
+    if not failure.type and len(chain := first_line.split(": ")) >= _SHORTEST_CHAIN:
+        # Go wraps an error by putting words and a colon before it.
+        yield "end of chain", kind, _gist(": ".join(chain[-_SHORTEST_CHAIN:]))
+
+
+def _function_of(frame: Frame) -> tuple[str, str | int | None]:
+    """Name the function, whichever machine ran it. One without a name is known by its line."""
+    has_name = frame.function and "<anonymous>" not in frame.function
+    return frame.file.rpartition("/")[2], frame.function if has_name else frame.line
+
+
+def _kind(exception_type: str | None, said: str) -> tuple[str, ...]:
+    return _short(exception_type), *_CODE.findall(said)[:1]
+
+
+def _gist(said: str) -> str:
+    """Mask a message, and also the folders of its files, which differ from machine to machine."""
+    return mask(_FOLDERS.sub("", said))
+
+
+def _root_cause(failure: Failure) -> Failure | None:
+    """Return the last exception in a chain of causes."""
+    _, is_chained, last = (failure.message or "").rpartition("\nCaused by: ")
+    name, _, message = last[:_CHARACTERS_READ].partition(": ")
+    return Failure(name, message or name) if is_chained else None
+
+
+def _is_telling(said: str, fewest: int = _FEWEST_TELLING_WORDS) -> bool:
+    """Say whether a message has enough words of its own to stand for one cause."""
+    return len(set(re.findall(r"[^\W_]{2,}", _STOCK_WORDS.sub("", said)))) >= fewest

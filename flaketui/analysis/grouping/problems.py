@@ -3,7 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from flaketui.analysis.grouping.clues import clues
@@ -26,6 +26,7 @@ class Problem:
     cases: dict[CaseKey, int]
     examples: dict[CaseKey, Observation]
     example: Observation  # the newest trial of those that said what most of them said
+    signature: str  # a short name, which stays the same from build to build as long as the title
 
     @cached_property
     def failures(self) -> int:
@@ -50,11 +51,10 @@ class Problem:
         """What most of its trials said, on one line that is safe to print."""
         return headline(self.example.evidence) or f"No message from {self.example.trials.key.label}"
 
-    @property
-    def signature(self) -> str:
-        """A short name that stays the same from build to build, as long as the title does."""
-        said = mask(headline(self.example.evidence)) or self.ids[0]
-        return hashlib.sha256(ascii(said).encode()).hexdigest()[:12]
+    def own_words(self, key: CaseKey) -> str | None:
+        """Return what that case said, if it is more than the title with other numbers."""
+        said = headline(self.examples[key].evidence)
+        return said if mask(said) != mask(self.title) else None
 
     @cached_property
     def frame(self) -> Frame | None:
@@ -86,14 +86,17 @@ class Problems:
 
 
 def headline(evidence: Evidence) -> str:
-    """Return a failure in one line: its failed checks, or else its type and how it begins."""
-    if failed := evidence.failed_checks:
-        return f"Failed {'check' if len(failed) == 1 else 'checks'}: {some_of(failed, 5)}"
+    """Return a failure in one line: its failed checks or its type, and how its message begins."""
     message = (evidence.message or "")[: 10 * _LONGEST_HEADLINE].strip()
     lines = [line for line in map(str.split, message.splitlines()) if line]
     # A line that ends in a colon only introduces the next.
     end = next((at for at, line in enumerate(lines) if not line[-1].endswith(":")), len(lines))
     start = " ".join(word for line in lines[: end + 1] for word in line)
+    if failed := evidence.failed_checks:
+        names = some_of([f'"{name}"' for name in failed], 5)
+        checks = f"{'Check' if len(failed) == 1 else 'Checks'} {names} failed"
+        reason = start.removeprefix(f"{failed[0]}: ") if len(failed) == 1 else start
+        return one_line(f"{checks}: {reason}" if reason else checks, _LONGEST_HEADLINE)
     return one_line(str(Failure(evidence.failure_type, start)), _LONGEST_HEADLINE)
 
 
@@ -122,7 +125,7 @@ def find_problems(
     groups: dict[int, list[_Kind]] = {}
     for kind in kinds.values():
         groups.setdefault(links.root(kind.node), []).append(kind)
-    return Problems(map(_problem, groups.values()))
+    return Problems(_with_distinct_signatures(list(map(_problem, groups.values()))))
 
 
 @dataclass(slots=True)
@@ -144,7 +147,26 @@ def _problem(kinds: list[_Kind]) -> Problem:
         times_said[words] += kind.trials
         examples[key] = said[words] = kind.newest
     [(most_said, _)] = times_said.most_common(1)
-    return Problem(dict(cases.most_common()), examples, said[most_said])
+    example = said[most_said]
+    signature = _short_hash(example.outcome, most_said or example.trials.key.id)
+    return Problem(dict(cases.most_common()), examples, example, signature)
+
+
+def _with_distinct_signatures(problems: list[Problem]) -> Iterator[Problem]:
+    """Tell apart problems that share a title, such as "assert False", by their cases."""
+    titles = Counter(problem.signature for problem in problems)
+    taken: Counter[tuple[str, str]] = Counter()
+    for problem in problems:
+        if titles[problem.signature] > 1:
+            name = problem.signature, min(problem.ids)
+            taken[name] += 1
+            yield replace(problem, signature=_short_hash(name, taken[name]))
+        else:
+            yield problem
+
+
+def _short_hash(*parts: object) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:12]
 
 
 @dataclass

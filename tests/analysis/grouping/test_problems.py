@@ -33,10 +33,29 @@ def test_an_outage_is_one_problem_beside_the_real_bugs():
             failed("b::y", "KeyError: 'cap'", ("db.py", 4)),
         ),
         (failed("a::x[1]", "assert 1 == 2"), failed("a::x[2]", "assert 3 == 4")),
-        (failed("CartTest::x", "expected 1, got 2"), failed("CartTest::y", "expected 3, got 4")),
+        (
+            failed("CartTest::x", "java.lang.AssertionError: expected:<1> but was:<2>"),
+            failed("CartTest::y", "java.lang.AssertionError: expected:<3> but was:<4>"),
+        ),
         (
             failed("a::x", "a_test.go:3: dial: refused"),
             failed("b::y", "b_test.go:9: dial: refused"),
+        ),
+        (
+            failed("a::x", "create user: dial tcp 10.0.0.1:5432: connect: connection refused"),
+            failed("b::y", "list orders: dial tcp 10.0.0.2:5432: connect: connection refused"),
+        ),
+        (
+            failed("a::x", "SetupError: no user\nCaused by: java.net.ConnectException: no route"),
+            failed("b::y", "java.net.ConnectException: no route"),
+        ),
+        (
+            failed("a::x", "ImportError: no 'split' (/home/ci/lib/core.py)"),
+            failed("b::y", "ImportError: no 'split' (C:\\Users\\ci\\Lib\\core.py)"),
+        ),
+        (
+            failed("a::x", "TimeoutError: the test hit its limit\nStack for worker"),
+            failed("a::x", "TimeoutError: the test hit its limit\nStack for client", variant="mac"),
         ),
         (failed("a::x", "TimeoutError"), failed("b::y", "asyncio.exceptions.TimeoutError")),
         (failed("a", checks={"cites": False}), failed("b", checks={"cites": False, "x": True})),
@@ -47,7 +66,7 @@ def test_an_outage_is_one_problem_beside_the_real_bugs():
     ],
 )
 def test_failures_with_one_cause_are_joined(one, other):
-    assert len(groups([one, other])) == 1
+    assert len(workspace([one, other]).ruling.problems) == 1
 
 
 @pytest.mark.parametrize(
@@ -58,6 +77,14 @@ def test_failures_with_one_cause_are_joined(one, other):
         (failed("a::x", "got 1, want 2"), failed("b::y", "got 1, want 2")),
         (failed("a::x", "HTTP 404 from the shop"), failed("b::y", "HTTP 500 from the shop")),
         (failed("a::x", "KeyError: 'hat'"), failed("a::y", "KeyError: 'cap'")),
+        (
+            failed("a::x", f"SetupError: {'long ' * 500}\nCaused by: OSError: disk full"),
+            failed("b::y", f"SetupError: {'long ' * 500}\nCaused by: ValueError: bad port"),
+        ),
+        (failed("a::x", "no route /api/users/1"), failed("b::y", "no route /api/carts/1")),
+        (failed("a::x", "open a.txt: no such file"), failed("b::y", "open b.db: no such file")),
+        (failed("TestCart::x", "assert 1 == 2"), failed("TestCart::y", "assert 3 == 4")),
+        (failed("a::x", "assert False", ("a.py", 4)), failed("a::y", "assert False", ("a.py", 9))),
         (failed("a", "down"), failed("b", "down", outcome="error")),
         (failed("a", checks={"cites": False}), failed("b", checks={"polite": False})),
         (
@@ -67,7 +94,8 @@ def test_failures_with_one_cause_are_joined(one, other):
     ],
 )
 def test_failures_that_only_look_alike_are_kept_apart(one, other):
-    assert len(groups([one, other])) == 2
+    first, second = workspace([one, other]).ruling.problems
+    assert first.signature != second.signature
 
 
 def test_a_problem_spans_variants_and_a_case_may_have_several():
@@ -91,6 +119,8 @@ def test_the_builds_problems_leave_out_history():
 def test_two_failures_of_one_case_are_compared():
     timeout = Failure("TimeoutError", "no answer in 3.1 s")
     assert same_problem(timeout, Failure("TimeoutError", "no answer in 4 s"))
+    moved = (Failure("IndexError", "out of range", f"a.py:{line}: IndexError") for line in (4, 9))
+    assert same_problem(*moved)
     assert not same_problem(timeout, Failure("KeyError", "'hat'"))
 
 
