@@ -28,6 +28,14 @@ def clip(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
+def abridged(text: str, limit: int) -> str:
+    """Keep about `limit` characters of a long text: its two ends, with a count of the rest."""
+    if len(text) <= limit + 100:  # so that a text is abridged only once
+        return text
+    half = limit // 2
+    return f"{text[:half]}\n⋯ {len(text) - 2 * half:,} characters left out ⋯\n{text[-half:]}"
+
+
 def one_line(text: str, limit: int = 200) -> str:
     """Return text that is safe to print within a line: short, and with no controls."""
     return visible(clip(text, limit)).replace("\n", "↵")

@@ -31,6 +31,15 @@ def json_diff(old: str, new: str) -> list[JsonChange] | None:
         return None
 
 
+def value_diff(old: object, new: object) -> list[JsonChange]:
+    """Return up to `MOST_CHANGES` changes between two values, such as two calls' arguments."""
+    try:
+        changes = list(islice(_changes("", old, new), MOST_CHANGES))
+    except RecursionError:
+        return [JsonChange("", "(too deep to compare)", "(too deep to compare)")]
+    return [each._replace(path=each.path.removeprefix(".")) for each in changes]
+
+
 def _canonical(value: object) -> str | None:
     return None if value is _ABSENT else json.dumps(value, sort_keys=True, ensure_ascii=False)
 
@@ -46,6 +55,8 @@ def _changes(path: str, old: object, new: object) -> Iterator[JsonChange]:
             for offset, (old_item, new_item) in enumerate(pairs):
                 index = offset + (a if new_item is _ABSENT else c)
                 yield from _changes(f"{path}[{index}]", old_item, new_item)
+    elif {type(old), type(new)} == {int, float} and old == new:
+        return  # JSON has one kind of number
     elif _canonical(old) != _canonical(new):  # as text, because 1 == True in Python
         yield JsonChange(path, _canonical(old), _canonical(new))
 
