@@ -67,6 +67,11 @@ def has_answers(case: CaseVerdict) -> bool:
     return not (failure and (failure.type or failure.trace))
 
 
+def has_transcript(case: CaseVerdict) -> bool:
+    trial = telling_trial(case)
+    return trial is not None and bool(trial.transcript)
+
+
 def whole_trials(case: CaseVerdict) -> list[WholeTrial]:
     """Return the trials that the verdict rests on. If none passed, an earlier pass comes first."""
     trials = [seen for seen in case.observations() if seen.outcome != SKIP]

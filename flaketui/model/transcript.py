@@ -55,7 +55,7 @@ def text_of(value: Any) -> str:
 
 
 def messages_in(transcript: Any) -> list[Message]:
-    """Read messages in our shape, OpenAI's, Anthropic's or Inspect's. Of very many, keep the ends."""
+    """Read our messages, OpenAI's, Anthropic's or Inspect's. Of very many, keep both ends."""
     items = _listed(transcript)
     if len(items) > MOST_MESSAGES:
         half = MOST_MESSAGES // 2

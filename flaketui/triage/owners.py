@@ -15,8 +15,12 @@ class Owners:
 
     def of(self, case: CaseTrials | None) -> str:
         """Return the owner of the case's file in CODEOWNERS, or else git's user."""
-        file = self._file_of(case) if case else None
-        return (file and self._codeowners.of(file)) or self._user
+        return (self.listed(case) if case is not None else None) or self._user
+
+    def listed(self, case: CaseTrials) -> str | None:
+        """Return the owner of the case's file in CODEOWNERS, if it has one."""
+        file = self._file_of(case)
+        return (file and self._codeowners.of(file)) or None
 
     @cached_property
     def _codeowners(self) -> CodeOwners:

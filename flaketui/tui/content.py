@@ -41,6 +41,11 @@ def lines(parts: Iterable[Content | str]) -> Content:
     return Content("\n").join(map(joined, parts))
 
 
+def paragraphs(parts: Iterable[Content]) -> Content:
+    """Put a blank line between the parts that are not empty."""
+    return Content("\n\n").join(filter(None, parts))
+
+
 def and_more(total: int, listed: int, noun: str = "more") -> list[Content]:
     """Return the line that ends a list which was cut short, or no line if it is whole."""
     return [styled(f"… and {total - listed:,} {noun}", MUTED)] if total > listed else []

@@ -57,6 +57,12 @@ def diff_content(old: Group, new: Group, width: int, *, side_by_side: bool) -> C
     return words
 
 
+def text_diff(old: str, new: str, styles: tuple[str, str], width: int) -> Content:
+    """Diff two texts by their words, inline."""
+    painter = _Painter(*styles, width, side_by_side=False)
+    return painter.words(list(_within_limits(word_diff(old, new))))
+
+
 @dataclass(frozen=True)
 class _Painter:
     """Draws the pieces of a diff, inline or in two columns."""

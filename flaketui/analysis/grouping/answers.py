@@ -15,6 +15,7 @@ from flaketui.model.results import FAIL, PASS
 _SIMILAR = 0.41  # the mean cosine to a group's answers that it takes to join it
 _SHORT_ANSWER_MARGIN = 0.3  # more, over its number of words: in a short answer each word matters
 _CLOSE_TO_A_PASS = 0.65
+_FEWEST_STRAYS = 5
 _MOST_PASSES = 20  # that a failure is held against
 _MOST_COMPARED = 200  # groups of one outcome, so that the time is linear in the answers
 
@@ -25,6 +26,8 @@ class SimilarAnswers:
 
     outputs: list[Group]
     is_close_to_a_pass: bool = False  # a failure that is worded like one, so its check may be wrong
+    is_negated: bool = False
+    are_strays: bool = False  # instead, each is like no other
 
     @property
     def representative(self) -> Group:
@@ -59,7 +62,7 @@ class _Cluster:
 
 
 def similar_answers(groups: Sequence[Group], question: str = "") -> list[SimilarAnswers]:
-    """Join groups of equal outputs, passes first and then the largest. Messages stay apart."""
+    """Join groups of equal outputs, the largest first. Messages stay apart."""
     answers = [each for each in groups if each.example.output is not None and not each.source]
     clusters = {
         outcome: _clusters([each for each in answers if each.outcome == outcome], question)
@@ -74,8 +77,30 @@ def similar_answers(groups: Sequence[Group], question: str = "") -> list[Similar
         for cluster in alike:
             wording = wording_of(cluster.outputs[0].text, question)
             is_close = outcome == FAIL and any(_is_close(wording, each) for each in passes)
-            found.append(SimilarAnswers(cluster.outputs, is_close))
-    return sorted(found, key=lambda each: (each.outcome != PASS, each.outcome != FAIL, -each.count))
+            found.append(SimilarAnswers(cluster.outputs, is_close, wording.is_negated))
+    return sorted(found, key=_order)
+
+
+def with_strays_together(groups: Sequence[SimilarAnswers]) -> list[SimilarAnswers]:
+    """Make one row of many single answers that fail alike. Those that stand out keep their own."""
+    is_a_pass_negated = any(each.is_negated for each in groups if each.outcome == PASS)
+    kept: list[SimilarAnswers] = []
+    strays: dict[Hashable, list[SimilarAnswers]] = {}
+    for each in groups:
+        example = each.representative.example
+        stands_out = each.is_close_to_a_pass or (each.is_negated and not is_a_pass_negated)
+        if each.count > 1 or stands_out or example.output is None or each.representative.source:
+            kept.append(each)
+        else:
+            strays.setdefault((each.outcome, *example.failed_checks), []).append(each)
+    for alike in strays.values():
+        together = SimilarAnswers([each.representative for each in alike], are_strays=True)
+        kept += [together] if len(alike) >= _FEWEST_STRAYS else alike
+    return sorted(kept, key=_order)
+
+
+def _order(group: SimilarAnswers) -> tuple[bool, int, bool]:
+    return bool(group.representative.source), -group.count, group.outcome != PASS
 
 
 def _clusters(outputs: list[Group], question: str) -> list[_Cluster]:

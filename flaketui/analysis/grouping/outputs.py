@@ -13,9 +13,11 @@ from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.verdicts import CaseVerdict, Observation
 from flaketui.model.failure import Failure
 from flaketui.model.results import ERROR, FAIL, PASS, SKIP, Evidence
+from flaketui.model.text import abridged
 
 _TIES_COMPARED = 8
 _CHARACTERS_COMPARED = 500
+_CHARACTERS_MASKED = 20_000
 _NOISE = re.compile(
     r"""
       \b0x[0-9a-fA-F]{6,16}\b                                   # an address in memory
@@ -75,7 +77,7 @@ def _message(evidence: Evidence) -> str:
 
 
 def _masked_message(evidence: Evidence) -> str:
-    return without_noise(_message(evidence))
+    return without_noise(abridged(_message(evidence), _CHARACTERS_MASKED))
 
 
 def _output_or_message(evidence: Evidence) -> Hashable:
@@ -114,6 +116,18 @@ def message_groups(case: CaseVerdict) -> list[Group]:
         if outcome in (FAIL, ERROR) and _message(evidence)
     )
     return _group(counted, _masked_message)
+
+
+def failure_groups(case: CaseVerdict) -> list[Group]:
+    """Group the failures and errors by their masked messages, each with its newest trial.
+
+    A case that has recovered gives its earlier ones.
+    """
+    trials = case.observations() if case.tally.failures or case.tally.errors else case.history()
+    failed = [seen for seen in reversed(trials) if seen.outcome in (FAIL, ERROR)]
+    groups = _group(((seen.outcome, seen.evidence, 1) for seen in failed), _masked_message)
+    newest = {(seen.outcome, seen.evidence): seen for seen in reversed(failed)}
+    return [replace(group, first=newest[group.outcome, group.example]) for group in groups]
 
 
 def default_pair(groups: list[Group]) -> tuple[int, int]:

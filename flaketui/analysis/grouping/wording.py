@@ -21,13 +21,14 @@ _WORD = re.compile(rf"{_NUMBER}|[^\W\d_{_UNSPACED}]+|[{_UNSPACED}\u2600-\U0001fa
 _LIST_NUMBER = re.compile(r"^[ #*]*\d\d?[.)] +(?=\S)", re.MULTILINE)
 _CONTRACTION = re.compile(
     r"\b(?:cannot|(?:ca|wo|ai|do|does|did|is|are|was|were|has|have|had|could|should|would|must)"
-    r"n['’]?t|un(?=available|able|likely|true|safe|supported|successful)"
+    r"n['\u2019]?t|un(?=available|able|likely|true|safe|supported|successful)"
     r"|in(?=correct|valid|eligible|accurate)|im(?=possible)|dis(?=allow|agree))"
 )
-_NEGATIONS = frozenset(
+_NEGATION_WORDS = (
     "not no non never none nothing nobody nowhere neither nor without false "
-    "nicht kein keine nein pas jamais nunca não niet не нет 不 没 無 无".split()
+    "nicht kein keine nein pas jamais nunca não niet не нет 不 没 無 无"
 )
+_NEGATIONS = frozenset(_NEGATION_WORDS.split())
 _NUMBER_NAMES = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen "
     "sixteen seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety "
@@ -35,12 +36,13 @@ _NUMBER_NAMES = (
 )
 _NUMBERS = (*range(20), *range(20, 101, 10), 10**3, 10**6, 10**9)
 _DIGITS_OF = dict(zip(_NUMBER_NAMES.split(), map(str, _NUMBERS), strict=True))
-_FILLERS = frozenset(
+_FILLER_WORDS = (
     "a an the and or but if of to in on at by for with from as is are was were be been being it "
     "its this that these those i you he she we they me my your his her our their them do does did "
     "have has had will would can could should may might so than then there here about into also "
-    "just very which who what when where how while s t d m re ve ll".split()
+    "just very which who what when where how while s t d m re ve ll"
 )
+_FILLERS = frozenset(_FILLER_WORDS.split())
 
 
 class Wording(NamedTuple):
@@ -51,6 +53,10 @@ class Wording(NamedTuple):
 
     weights: dict[str, float]
     claims: dict[Hashable, Hashable]
+
+    @property
+    def is_negated(self) -> bool:
+        return bool(self.claims.get("opening is negated"))
 
 
 @lru_cache(maxsize=512)

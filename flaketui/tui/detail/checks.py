@@ -19,6 +19,7 @@ from flaketui.tui.content import (
     joined,
     labelled,
     lines,
+    paragraphs,
     styled,
 )
 from flaketui.tui.detail.failures import explanation
@@ -39,9 +40,13 @@ class ChecksTab(Tab):
 
     title = "Checks"
 
+    def applies_to(self, case: CaseVerdict | None) -> bool:
+        kinds = case.trials.distinct_evidence() if case else ()
+        return any(each.checks or each.judge for each in kinds)
+
     def page(self, case: CaseVerdict, width: int) -> Content:
-        paragraphs = [lines(self._check_lines(case)), lines(_judge_lines(case)), *_failures(case)]
-        page = styled("\n\n").join(filter(None, paragraphs))
+        rates, judge = lines(self._check_lines(case)), lines(_judge_lines(case))
+        page = paragraphs([rates, judge, *_failures(case)])
         return page or styled("No checks or failure messages were recorded.", MUTED)
 
     def _check_lines(self, case: CaseVerdict) -> Iterator[Content]:

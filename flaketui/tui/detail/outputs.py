@@ -1,19 +1,24 @@
-"""The Outputs tab: a case's distinct outputs or failure messages, and a diff of two."""
+"""The Outputs tab: a case's distinct outputs, exactly as they came, and a diff of two."""
 
 from textual.content import Content
 
+from flaketui.analysis.contrast import WholeTrial, has_answers
+from flaketui.analysis.grouping.answers import with_strays_together
 from flaketui.analysis.grouping.outputs import Group, default_pair, output_groups
 from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.model.results import ERROR, FAIL, PASS
 from flaketui.model.text import one_line
+from flaketui.reports.evidence_text import answers_of
 from flaketui.reports.phrases import first_line
 from flaketui.tui.content import (
     fit,
     joined,
     lines,
+    paragraphs,
     styled,
 )
-from flaketui.tui.detail.failures import explanation, trace_of
+from flaketui.tui.detail.documents import documents_paragraph
+from flaketui.tui.detail.failures import explanation, times_label, trace_of
 from flaketui.tui.detail.routes import calls_diff
 from flaketui.tui.detail.tab import Comparison, Layout, Tab
 from flaketui.tui.diffs import diff_content
@@ -23,12 +28,24 @@ from flaketui.tui.styles import (
 )
 
 _NOUNS = {PASS: "pass", FAIL: "failure", ERROR: "error"}
+_SURELY_JOINED = 50  # distinct answers: so many are not grouped only to find that out
 
 
 class OutputsTab(Tab):
-    """The tab that the detail opens on."""
+    """Offered for what a test printed, and where the Answers tab has joined some answers."""
 
     title = "Outputs"
+
+    def applies_to(self, case: CaseVerdict | None) -> bool:
+        if case is None:
+            return False
+        outputs = {each.output for each in case.trials.distinct_evidence()} - {None}
+        if not has_answers(case):
+            return bool(outputs)
+        if len(outputs) > _SURELY_JOINED or len(outputs) < 2:
+            return len(outputs) > 1
+        rows = with_strays_together(answers_of(case, self.session.ruling))
+        return any(len(row.outputs) > 1 for row in rows)
 
     def comparison(self, case: CaseVerdict) -> Comparison | None:
         accepted = self.session.ruling.accepted(case)
@@ -44,6 +61,7 @@ class OutputComparison(Comparison):
 
     def __init__(self, groups: list[Group]) -> None:
         self._groups, self.size = groups, len(groups)
+        self._most = max(group.count for group in groups)
         self.old, self.new = default_pair(groups)
 
     @property
@@ -62,17 +80,22 @@ class OutputComparison(Comparison):
 
     def row(self, index: int, width: int) -> Content:
         group = self._groups[index]
-        sign, style = OUTCOME_SIGNS[group.outcome]
-        times = "" if group.source else f"×{group.count}"
-        times_width = len(f"×{self._groups[0].count}")
-        outcome = styled(f"{sign} {times:<{times_width}}  ", f"bold {style}")
-        remark = group.source or _failed_checks(group, max(8, width // 3))
-        right = styled(f"  {remark}" if remark else "", style)
+        start, remark = times_label(group, self._most), self.remark(index, max(8, width // 3))
+        right = styled(f"  {remark}" if remark else "", OUTCOME_SIGNS[group.outcome][1])
+        room = width - start.cell_length - right.cell_length
+        return joined(start, fit(self.gist(index), room), right)
+
+    def gist(self, index: int) -> Content:
+        """Return the output on one line, or the message if there is no output."""
+        group = self._groups[index]
         if group.example.output is None:
-            text = styled(first_line(group.message, 300)) or styled("(no output)", MUTED)
-        else:
-            text = styled(one_line(group.text, 300)) or styled("(empty)", MUTED)
-        return joined(outcome, fit(text, width - outcome.cell_length - right.cell_length), right)
+            return styled(first_line(group.message, 300)) or styled("(no output)", MUTED)
+        return styled(one_line(group.text, 300)) or styled("(empty)", MUTED)
+
+    def remark(self, index: int, width: int) -> str:
+        """Return the few words at the end of a row."""
+        group = self._groups[index]
+        return group.source or _failed_checks(group, width)
 
     def caption(self) -> str:
         old, new = self._groups[self.old], self._groups[self.new]
@@ -94,13 +117,15 @@ class OutputComparison(Comparison):
                 above.append(calls_diff(old, new, layout.width))
             above += [*_message(old), *_message(new)]
         elif has_output:
-            below = [*_message(new), *below]
-        if not top and not below:
+            below = [lines([*_message(new), *below[:1]]), *below[1:]]
+        if new.first:
+            other = WholeTrial(old.first) if old.first and self.has_diff else None
+            below.append(documents_paragraph(WholeTrial(new.first), other, layout.width))
+        if not top and not any(below):
             return styled(
                 "The output is empty." if has_output else "No output was recorded.", MUTED
             )
-        paragraphs = (lines(above), top, lines(below))
-        return styled("\n\n").join(filter(None, paragraphs))
+        return paragraphs([lines(above), top, *below])
 
     def _describe(self, group: Group, other: Group | None = None) -> str:
         alike = [each for each in self._groups if each.outcome == group.outcome]

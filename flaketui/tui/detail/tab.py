@@ -25,6 +25,7 @@ class Comparison(ABC):
     sets them to the pair to start on, and the detail moves them.
     """
 
+    is_listed = True  # if not, its one page is shown alone
     size: int
     old: int
     new: int
@@ -62,8 +63,12 @@ class Tab:
         self.session = session
 
     def applies_to(self, case: CaseVerdict | None) -> bool:
-        """Tell whether to offer the tab. Once offered it stays, so that the tabs do not jump."""
+        """Tell whether to offer the tab for this case. It is asked at every move of the cursor."""
         return True
+
+    def is_most_telling(self, case: CaseVerdict) -> bool:
+        """Tell whether to open on this tab rather than the first, until the user chooses one."""
+        return False
 
     def summary(self, case: CaseVerdict) -> Content:
         """Return the lines that stay on top while the rest scrolls."""

@@ -2,23 +2,36 @@
 
 from functools import partial
 
-from rich.cells import cell_len
 from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.content import Content
 from textual.widget import Widget
 from textual.widgets import Static
 
+from flaketui.analysis.contrast import telling_trial
 from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.gate.entries import Standing
-from flaketui.model.results import CaseKey
+from flaketui.model.text import one_line
+from flaketui.triage.owners import Owners
 from flaketui.tui.content import (
     clickable,
-    fit_key,
+    fit,
     joined,
+    lines,
     styled,
 )
-from flaketui.tui.detail import checks, gate, history, outputs, paths
+from flaketui.tui.detail import (
+    answers,
+    checks,
+    failures,
+    gate,
+    history,
+    jobs,
+    outputs,
+    paths,
+    transcript,
+)
+from flaketui.tui.detail.heading import heading, question_lines
 from flaketui.tui.detail.summary import page_without_a_case
 from flaketui.tui.detail.tab import Comparison, Layout, Tab
 from flaketui.tui.session import Session
@@ -31,7 +44,20 @@ from flaketui.tui.styles import (
 from flaketui.tui.widgets.line_list import CursorMoved, LineList
 from flaketui.tui.widgets.page import Page
 
-TABS = (outputs.OutputsTab, history.HistoryTab, checks.ChecksTab, paths.PathsTab, gate.GateTab)
+# In the order of the frame's title. The detail opens on the first that applies to the case.
+TABS: tuple[type[Tab], ...] = (
+    answers.AnswersTab,
+    failures.FailureTab,
+    outputs.OutputsTab,
+    transcript.TranscriptTab,
+    history.HistoryTab,
+    jobs.JobsTab,
+    jobs.VariantsTab,
+    checks.ChecksTab,
+    paths.PathsTab,
+    gate.GateTab,
+)
+_SHORT, _TALL = 14, 26  # heights at which the summary's lines are cut, and are given more room
 
 
 class ComparisonList(LineList[int]):
@@ -57,6 +83,8 @@ class Detail(Vertical):
         self._tabs = [tab(session) for tab in TABS]
         self._offered = [tab for tab in self._tabs if tab.applies_to(None)]
         self._tab = self._offered[0]
+        self._chosen: Tab | None = None  # by the user; it is open wherever it applies
+        self._owners = Owners(session.triage.workspace.project.repo)
         self._summary = Static(id="summary")
         self._caption = Static(id="caption")
         self._case: CaseVerdict | None = None
@@ -84,13 +112,21 @@ class Detail(Vertical):
         self._case, self._standing = case, standing
         if is_new:
             self._comparisons.clear()
-            self._offered = [
-                tab for tab in self._tabs if tab in self._offered or tab.applies_to(case)
-            ]
+        self._choose_tab()
         self._draw(is_new_case=is_new)
 
+    def _choose_tab(self) -> None:
+        case = self._case
+        self._offered = [tab for tab in self._tabs if tab.applies_to(case)]
+        if self._chosen and self._chosen in self._offered:
+            self._tab = self._chosen
+        else:
+            telling = (tab for tab in self._offered if case and tab.is_most_telling(case))
+            self._tab = next(telling, self._offered[0])
+
     def open_tab(self, title: str) -> None:
-        self._tab = next(tab for tab in self._tabs if tab.title == title)
+        self._chosen = next(tab for tab in self._tabs if tab.title == title)
+        self._choose_tab()
         self._draw()
         self.page.action_top()
 
@@ -107,7 +143,11 @@ class Detail(Vertical):
 
     def toggle_side_by_side(self) -> None:
         self.side_by_side = not self.side_by_side
-        self.open_tab(self._tab.title if self.comparison else self._offered[0].title)
+        if self.comparison is None:
+            self._chosen = None
+        self._choose_tab()
+        self._draw()
+        self.page.action_top()
 
     def on_cursor_moved(self, event: CursorMoved) -> None:
         event.stop()
@@ -117,6 +157,7 @@ class Detail(Vertical):
 
     def on_resize(self) -> None:
         self._draw_frame()
+        self._draw_summary()
 
     def _draw(self, *, is_new_case: bool = False) -> None:
         case, comparison, build_page = self._case, self.comparison, self._tab.build_page()
@@ -126,18 +167,33 @@ class Detail(Vertical):
             self.rows.show(
                 range(comparison.size if comparison else 0), comparison.new if comparison else 0
             )
-        self.rows.display = self._caption.display = comparison is not None
+        self.rows.display = self._caption.display = comparison is not None and comparison.is_listed
         self._summary.display = case is not None and build_page is None
         self._draw_frame()
         if build_page or case is None:
             page = build_page or page_without_a_case(self._standing, self._session)
             self.page.show(lambda _: page, from_top=is_new_case and not build_page)
             return
-        self._summary.update(self._tab.summary(case))
+        self._draw_summary()
         if comparison:
             self._draw_comparison(comparison, from_top=is_new_case)
         else:
             self.page.show(partial(self._tab.page, case), from_top=is_new_case)
+
+    def _draw_summary(self) -> None:
+        case, (width, height) = self._case, self.size
+        if case is None or not self._summary.display or not width:
+            return
+        width = max(10, width - 2)  # less its padding
+        entry = self._session.ruling.policy.entry_for(case.key)
+        owner = self._owners.listed(case.trials) or (entry.owner if entry else "")
+        question = question_lines(telling_trial(case), width, 1 if height < _TALL else 2)
+        summary = self._tab.summary(case)
+        if height < _SHORT:
+            # The first line is the verdict, which the case's own row shows too.
+            rows = summary.split("\n")[bool(question) :]
+            summary = lines(fit(row, width) for row in rows)
+        self._summary.update(lines(filter(None, [heading(case, owner, width), *question, summary])))
 
     def _draw_comparison(self, comparison: Comparison, *, from_top: bool = True) -> None:
         def draw(width: int) -> Content:
@@ -148,15 +204,25 @@ class Detail(Vertical):
         self._caption.update(joined(styled("─ ", FAINT), caption, styled(" " + "─" * 400, FAINT)))
 
     def _draw_frame(self) -> None:
-        title = styled(" · ", MUTED).join(map(self._tab_label, self._offered))
-        key = CaseKey(self._standing.entry.case if self._standing else "")
-        if self._case:
-            key = self._case.key
-        if key.label:
-            room = max(4, min(cell_len(key.label), self.size.width - title.cell_length - 8))
-            title = joined(styled(fit_key(key, room), TITLE), " ── ", title)
-        self.border_title = title
+        if self._standing and not self._case:
+            self.border_title = styled(one_line(self._standing.entry.case), TITLE)
+        else:
+            self.border_title = self._tab_bar(self.size.width - 4)
         self.rows.styles.height = min(len(self.rows.items), max(3, self.size.height // 3))
+
+    def _tab_bar(self, width: int) -> Content:
+        """List the tabs. If they do not fit, those farthest from the open one are left out."""
+        labels, at = list(map(self._tab_label, self._offered)), self._offered.index(self._tab)
+        start, end, more = 0, len(labels), styled("…", MUTED)
+        while True:
+            shown = [more] * (start > 0) + labels[start:end] + [more] * (end < len(labels))
+            bar = styled(" · ", MUTED).join(shown)
+            if bar.cell_length <= width or end - start == 1:
+                return bar
+            if at - start >= end - 1 - at:
+                start += 1
+            else:
+                end -= 1
 
     def _tab_label(self, tab: Tab) -> Content:
         label = styled(f"[{tab.title}]", KEY) if tab is self._tab else styled(tab.title, MUTED)

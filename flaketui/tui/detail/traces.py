@@ -1,0 +1,66 @@
+"""Draws a stack trace: the project's own frames first, then all of it with libraries dimmed."""
+
+import re
+from collections.abc import Iterator
+
+from textual.content import Content
+
+from flaketui.analysis.grouping.frames import Frame, frames_of
+from flaketui.model.text import abridged, clip
+from flaketui.tui.content import and_more, joined, lines, styled
+from flaketui.tui.styles import BAD, KEY, MUTED
+
+_MAX_TRACE, _MAX_LINE, _MAX_OWN_FRAMES = 16_000, 1_000, 5
+_PYTEST_MARGIN = re.compile(r"E(?: {3,}|$)")
+_CAUSE = ("Caused by", "During handling of", "The above exception", "[cause]")
+
+
+def trace_paragraphs(trace: str, message: str) -> list[Content]:
+    """Return the trace without what `message` has said. Its own frames lead if they are buried."""
+    rows = [clip(row, _MAX_LINE) for row in abridged(trace, _MAX_TRACE).splitlines()]
+    whole = lines(_highlighted(_without_message(rows, message)))
+    frames = frames_of(trace)
+    own = list(dict.fromkeys(frame for frame in frames if frame.is_own))
+    if not own or (len(frames) == 1 and len(rows) <= _MAX_OWN_FRAMES):
+        return [whole]
+    listed = [_own_frame(frame) for frame in own[:_MAX_OWN_FRAMES]]
+    return [lines([*listed, *and_more(len(own), _MAX_OWN_FRAMES, "more of yours")]), whole]
+
+
+def _own_frame(frame: Frame) -> Content:
+    function = styled(f" in {frame.function}") if frame.function else ""
+    return joined(styled("at ", MUTED), styled(str(frame), KEY), function)
+
+
+def _without_message(rows: list[str], message: str) -> list[str]:
+    """Leave out the lines that repeat the message. Lines of source and of causes stay."""
+    own = message[:_MAX_TRACE].partition("\nCaused by: ")[0]
+    said = {line.strip() for line in own.splitlines()} - {""}
+    said |= {line.partition(": ")[2] for line in said if line == own.partition("\n")[0]} - {""}
+    kept, is_past_a_frame = [], False
+    for row in rows:
+        is_past_a_frame = is_past_a_frame or bool(frames_of(row))
+        margin = _PYTEST_MARGIN.match(row)
+        text = row[margin.end() if margin else 0 :].strip()
+        may_be_source = row[:1].isspace() and is_past_a_frame
+        is_said = text in said or (margin and not text)
+        if may_be_source or not is_said:
+            kept.append(row.rstrip())
+    return "\n".join(kept).strip("\n").splitlines()
+
+
+def _highlighted(rows: list[str]) -> Iterator[Content]:
+    """Python gives a frame's source below it, so indented lines take the style of their frame."""
+    style_of_source = ""
+    for row in rows:
+        if frames := frames_of(row):
+            is_own = frames[0].is_own
+            has_source_below = row.lstrip(" |").startswith("File ") or ": in " in row
+            style_of_source = MUTED if has_source_below and not is_own else ""
+            yield styled(row, KEY if is_own else MUTED)
+        elif _PYTEST_MARGIN.match(row) or row.lstrip().startswith(_CAUSE):
+            yield styled(row, BAD)
+        elif row.lstrip().startswith("> "):  # the failing line, in pytest and Jest
+            yield styled(row, "bold")
+        else:
+            yield styled(row, style_of_source if row[:1].isspace() else "")
