@@ -167,7 +167,7 @@ class Detail(Vertical):
             self.rows.show(
                 range(comparison.size if comparison else 0), comparison.new if comparison else 0
             )
-        self.rows.display = self._caption.display = comparison is not None and comparison.is_listed
+        self.rows.display = comparison is not None and comparison.is_listed
         self._summary.display = case is not None and build_page is None
         self._draw_frame()
         if build_page or case is None:
@@ -208,6 +208,7 @@ class Detail(Vertical):
             self.border_title = styled(one_line(self._standing.entry.case), TITLE)
         else:
             self.border_title = self._tab_bar(self.size.width - 4)
+        self._caption.display = self.rows.display and self.size.height >= _SHORT
         self.rows.styles.height = min(len(self.rows.items), max(3, self.size.height // 3))
 
     def _tab_bar(self, width: int) -> Content:

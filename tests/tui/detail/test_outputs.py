@@ -7,11 +7,9 @@ TRACE = 'File "shop/cart.py", line 7, in total\n    return prices[/item]'
 async def test_a_failure_shows_its_type_message_and_trace_and_is_copied_whole():
     failure = case("cart", "FF", failure_type="KeyError", message="'hat'", trace=TRACE)
     async with opened(case("cart", "PPP") + failure) as console:
-        for keys in ((), ("]", "]")):  # the Outputs tab, and then the Checks tab
-            await console.press(*keys)
-            assert "KeyError: 'hat'" in console.text()
-            assert "return prices[/item]" in console.text()
-        await console.press("[", "[", "enter", "y")
+        assert "KeyError: 'hat'" in console.text()
+        assert "return prices[/item]" in console.text()
+        await console.press("enter", "y")
         assert console.app.clipboard == f"KeyError: 'hat'\n{TRACE}"
 
 

@@ -60,8 +60,7 @@ async def test_long_routes_are_given_in_full_where_there_is_room():
 
 async def test_results_without_tools_have_no_paths_tab():
     async with opened(trials(a="PF")) as console:
-        await console.press("[", "[")
-        assert ("[Checks]" in console.text(), "Paths" in console.text()) == (True, False)
+        assert "[Failure] · History · Gate ─" in console.text()
 
 
 async def test_the_judge_s_scores_reasons_and_noise_are_in_the_detail():
