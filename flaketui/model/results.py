@@ -18,6 +18,7 @@ from msgspec.structs import astuple, replace
 
 from flaketui.model.failure import CheckResult, ErrorKind, Failure
 from flaketui.model.identity import canonical_id, portable_id
+from flaketui.model.kinds import Kinds, fingerprints
 from flaketui.model.spool import Spool
 from flaketui.model.text import one_line
 from flaketui.model.trial import Design, Origin, Outcome, Prompting, Shard, Trial
@@ -35,7 +36,9 @@ ORIGINS: dict[Origin, int] = {
 OUTCOME_NAMES = {code: name for name, code in OUTCOMES.items()}
 _ORIGIN_NAMES = {code: name for name, code in ORIGINS.items()}
 _NOT_SPOOLED = -1
-_NO_REASONS = repeat(None)
+_UNKNOWN = math.nan
+_SHAREABLE = (str, tuple)
+_Redactor = Callable[[Sequence[Trial]], Sequence[Trial]]
 
 
 class CaseKey(NamedTuple):
@@ -85,12 +88,9 @@ class Evidence(NamedTuple):
 
 # Where each group of fields lies in a trial. Slicing a tuple is quicker than reading attributes.
 _place_of = Trial.__struct_fields__.index
-_BEYOND_OUTCOME = slice(_place_of("output"), None)
 _PLAIN_EVIDENCE = slice(_place_of("output"), _place_of("checks"))
-_NUMBERS = slice(_place_of("score"), _place_of("trace"))
 _BULKY = slice(_place_of("trace"), None)
-_BARE = astuple(Trial("bare", "pass"))
-_NO_NUMBERS, _NOTHING_BULKY = _BARE[_NUMBERS], _BARE[_BULKY]
+_NOTHING_BULKY = astuple(Trial("bare", "pass"))[_BULKY]
 
 
 @dataclass(slots=True)
@@ -141,7 +141,7 @@ class CaseTrials:
 
     __slots__ = (
         "_evidence",
-        "_hash",
+        "_facts",
         "_named_in",
         "_offsets",
         "_shared",
@@ -171,7 +171,7 @@ class CaseTrials:
         self.hashes: tuple[tuple[int, str], ...] = ()  # each, after the position where it starts
         self.reused_from: dict[int, str] | None = None  # by position: the run that paid for it
         self.not_a_test = False  # whether any of its trials is none
-        self._hash: str | None = None  # the latest
+        self._facts: object = None  # the file and the hash of the latest trial
         self._named_in = 0  # a bit for each run in which the trials themselves named the suite
         self._evidence = array("I")
         self._offsets: array[int] | None = None  # of the bulky fields in the spool
@@ -254,34 +254,41 @@ class CaseTrials:
         """Return the suite that its trials in this run came with, if they came with one."""
         return self.key.suite if self._named_in >> run & 1 else self._shared.runs[run].suite
 
-    # The next three keep parts of a trial that is about to be appended.
+    # The next four keep parts of a trial that is about to be appended.
 
-    def _keep_facts(self, trial: Trial) -> None:
+    def _keep_facts(self, trial: Trial, facts: object) -> None:
+        self._facts = facts
         if trial.reused_from:
             self.reused_from = self.reused_from or {}
             self.reused_from[len(self)] = trial.reused_from
         self.file = trial.file or self.file
-        if trial.hash and trial.hash != self._hash:
-            self._hash = trial.hash
+        if trial.hash and not (self.hashes and self.hashes[-1][1] == trial.hash):
             self.hashes += ((len(self), trial.hash),)
 
-    def _keep_numbers(self, trial: Trial) -> None:
-        position = len(self.outcomes)
-        if trial.score is not None or trial.scores:
-            scores = {"score": trial.score, **(trial.scores or {})}
-            self.scores = _with_numbers(self.scores, scores.items(), position)
-        usage = (
-            ("input_tokens", trial.input_tokens),
-            ("output_tokens", trial.output_tokens),
-            ("cost", trial.cost),
-        )
-        self.usage = _with_numbers(self.usage, usage, position)
+    def _keep_scores(self, trial: Trial) -> None:
+        columns, position = self.scores or {}, len(self.outcomes)
+        self.scores = columns
+        scores = trial.scores or {}
+        if trial.score is not None and "score" not in scores:
+            _put(columns, "score", trial.score, position)
+        for name, value in scores.items():
+            _put(columns, name, _UNKNOWN if value is None else value, position)
 
-    def _keep_bulky(self, values: tuple[Any, ...]) -> None:
+    def _keep_usage(self, trial: Trial) -> None:
+        columns, position = self.usage or {}, len(self.outcomes)
+        self.usage = columns
+        if trial.input_tokens is not None:
+            _put(columns, "input_tokens", trial.input_tokens, position)
+        if trial.output_tokens is not None:
+            _put(columns, "output_tokens", trial.output_tokens, position)
+        if trial.cost is not None:
+            _put(columns, "cost", trial.cost, position)
+
+    def _keep_offset(self, offset: int) -> None:
         if self._offsets is None:
             self._offsets = array("q")
         self._offsets.extend(repeat(_NOT_SPOOLED, len(self.outcomes) - len(self._offsets)))
-        self._offsets.append(self._shared.spool.put(values))
+        self._offsets.append(offset)
 
     def _drop_runs_from(self, first: int) -> None:
         kept = len(self)
@@ -296,32 +303,27 @@ class CaseTrials:
         if self.reused_from:
             self.reused_from = {at: run for at, run in self.reused_from.items() if at < kept}
         self.hashes = tuple(each for each in self.hashes if each[0] < kept)
-        self._hash = self.hashes[-1][1] if self.hashes else None
+        self._facts = None
         self._named_in &= (1 << first) - 1
         self.not_a_test = any(each.not_a_test for each in self.distinct_evidence())
 
 
+# A trial's case, outcome, origin, index of its evidence, file and hash, and offset in the spool.
+_Kind = tuple[CaseTrials, int, int, int, object, int | None]
 _Columns = dict[str, "array[float]"] | None
 
 
-def _with_numbers(
-    columns: _Columns, values: Iterable[tuple[str, float | None]], position: int
-) -> _Columns:
-    """Append each value to the column of its name. Columns are made only when needed."""
-    for name, value in values:
-        if value is None:
-            continue
-        columns = columns or {}
-        column = columns.get(name)
-        if column is None:
-            column = columns[name] = array("d")
-        if len(column) < position:
-            column.extend(repeat(math.nan, position - len(column)))
-        try:
-            column.append(value)
-        except OverflowError:  # JSON allows whole numbers of any length
-            column.append(math.nan)
-    return columns
+def _put(columns: dict[str, "array[float]"], name: str, value: float, position: int) -> None:
+    """Append a value to the column of its name. Columns are made only when needed."""
+    column = columns.get(name)
+    if column is None:
+        column = columns[name] = array("d")
+    if len(column) < position:
+        column.extend(repeat(_UNKNOWN, position - len(column)))
+    try:
+        column.append(value)
+    except OverflowError:  # JSON allows whole numbers of any length
+        column.append(_UNKNOWN)
 
 
 def _number_at(columns: _Columns, name: str, position: int) -> float | None:
@@ -349,7 +351,7 @@ class Results:
         self.cases: dict[CaseKey, CaseTrials] = {}
         self.runs = self._shared.runs
         self._by_id: dict[str, list[CaseTrials]] = {}  # by canonical id
-        self._by_spelling: dict[tuple[str, str, str], CaseTrials] = {}  # as trials name their cases
+        self._kinds: Kinds[_Kind] = Kinds()
         self._evidence_index: dict[tuple[Any, ...], int] = {Evidence(): 0}
         self._values: dict[Any, Any] = {}  # each text, and each set of checks, once
 
@@ -373,37 +375,43 @@ class Results:
     def add(self, trial: Trial, run: int) -> CaseKey:
         """Add one trial, and return the case that it belongs to."""
         self.add_all((trial,), run)
-        label, suite = self.runs[run].label, trial.suite or self.runs[run].suite or ""
-        variant = "/".join(filter(None, (label, trial.variant)))
-        return self._by_spelling[trial.case, variant, suite].key
+        return self._case_of(trial, self.runs[run]).key
 
-    def add_all(self, trials: Sequence[Trial], run: int) -> None:
-        """Add trials of one run. Every trial passes through this loop, so it is kept lean."""
+    def add_all(self, trials: Sequence[Trial], run: int, redact: _Redactor | None = None) -> None:
+        """Add trials of one run. Every trial passes through this loop, so it is kept lean.
+
+        Most trials differ from an earlier one only in their numbers. So all the rest is redacted
+        and stored once for each kind of trial, and found again by its fingerprint.
+        """
+        kinds = self._kinds.of(self.runs[run].label, self.runs[run].suite)
+        marks = fingerprints(trials)
+        unseen = [trial for trial, mark in zip(trials, marks, strict=True) if mark not in kinds]
+        if unseen and redact and redact(unseen) is not unseen:
+            trials = redact(trials)
+            marks = fingerprints(trials)
         self.runs[run].trials += len(trials)
-        label, nan, bare = self.runs[run].label, math.nan, _BARE[_BEYOND_OUTCOME]
-        suite, find_case = self.runs[run].suite or "", self._by_spelling.get
-        for trial in trials:
-            variant = trial.variant
-            if label:
-                variant = f"{label}/{variant}" if variant else label
-            spelling = trial.case, variant, trial.suite or suite
-            case = find_case(spelling)
-            if case is None:
-                case = self._case_for(*spelling, is_rerun=trial.origin == "manual")
-                self._by_spelling[spelling] = case
+        for trial, mark in zip(trials, marks, strict=True):
+            kind = kinds.get(mark) or self._new_kind(trial, mark, self.runs[run])
+            case, outcome, origin, evidence, facts, offset = kind
             if trial.suite:
                 case._named_in |= 1 << run
-            if trial.file != case.file or trial.hash != case._hash or trial.reused_from:
-                case._keep_facts(trial)
-            fields = astuple(trial)
-            evidence = 0
-            if fields[_BEYOND_OUTCOME] != bare:
-                evidence = self._keep_evidence(case, trial, fields)
+            if facts is not case._facts or trial.reused_from:
+                case._keep_facts(trial, facts)
+            if offset is not None:
+                case._keep_offset(offset)
+            if trial.score is not None or trial.scores:
+                case._keep_scores(trial)
+            if not (trial.input_tokens is trial.output_tokens is trial.cost is None):
+                case._keep_usage(trial)
             case._evidence.append(evidence)
-            case.outcomes.append(OUTCOMES[trial.outcome])
-            case.origins.append(ORIGINS[trial.origin])
+            case.outcomes.append(outcome)
+            case.origins.append(origin)
             case.runs.append(run)
-            case.durations.append(nan if trial.duration is None else trial.duration)
+            case.durations.append(_UNKNOWN if trial.duration is None else trial.duration)
+
+    def compact(self) -> None:
+        """Free the memory that only serves to add many trials quickly."""
+        self._kinds.clear()
 
     def count_expected_failures(self) -> None:
         """Turn the skips that stand for expected failures into failures, if their case passed too.
@@ -419,6 +427,7 @@ class Results:
     def drop_runs_from(self, first: int) -> None:
         """Forget the newest runs, so that a file that turns out unreadable leaves nothing."""
         del self.runs[first:]
+        self._kinds.clear()
         for case in list(self.cases.values()):
             case._drop_runs_from(first)
             if not case:
@@ -445,8 +454,17 @@ class Results:
     def _suites_of(self, case: str) -> set[str]:
         return {key.suite for key in self.keys_of(case) if key.suite}
 
+    def _case_of(self, trial: Trial, run: Run) -> CaseTrials:
+        variant, suite = trial.variant, trial.suite or run.suite or ""
+        if run.label:
+            variant = f"{run.label}/{variant}" if variant else run.label
+        case = self.cases.get((trial.case, variant, suite))  # type: ignore[call-overload]
+        if case is None:
+            case = self._case_for(trial.case, variant, suite, is_rerun=trial.origin == "manual")
+        return case  # type: ignore[no-any-return]
+
     def _case_for(self, case: str, variant: str, suite: str, is_rerun: bool) -> CaseTrials:
-        """Find or make the case of a trial that names it in a way not seen before."""
+        """Find or make the case of a trial that does not name it by its exact key."""
         same_id = self._by_id.setdefault(canonical_id(case), [])
         suites = self._suites_of(case) if same_id else set()
         if not suite and len(suites) == 1:
@@ -479,35 +497,37 @@ class Results:
     def _rekey(self, case: CaseTrials, key: CaseKey) -> None:
         del self.cases[case.key]
         self.cases[key], case.key = case, key
-        self._by_spelling.clear()
+        self._kinds.clear()
 
     def remove(self, case: CaseTrials) -> None:
         """Take a case out. Its trials can still be read, and its runs still count them."""
         del self.cases[case.key]
         self._by_id[canonical_id(case.key.id)].remove(case)
-        self._by_spelling.clear()
+        self._kinds.clear()
 
-    def _keep_evidence(self, case: CaseTrials, trial: Trial, fields: tuple[Any, ...]) -> int:
-        """Keep all that a trial has besides its outcome, and return the index of its evidence."""
-        if fields[_NUMBERS] != _NO_NUMBERS:
-            case._keep_numbers(trial)
-        if fields[_BULKY] != _NOTHING_BULKY:
-            case._keep_bulky(fields[_BULKY])
+    def _new_kind(self, trial: Trial, mark: bytes, run: Run) -> _Kind:
+        """Store all that a trial has besides its numbers."""
+        case, fields = self._case_of(trial, run), astuple(trial)
         case.not_a_test |= trial.not_a_test
-        checks: tuple[Any, ...] = ()
-        if trial.reasons:
-            checks = trial.check_results
-        elif trial.checks:  # Plain tuples are quicker to make than named ones, and equal to them.
-            checks = tuple(zip(trial.checks, trial.checks.values(), _NO_REASONS))  # noqa: B905
-        values = (*fields[_PLAIN_EVIDENCE], checks)
+        facts, bulky = (trial.file, trial.hash), fields[_BULKY]
+        kind = (
+            case,
+            OUTCOMES[trial.outcome],
+            ORIGINS[trial.origin],
+            self._index_of_evidence(trial, fields[_PLAIN_EVIDENCE]),
+            self._values.setdefault(facts, facts) if trial.file or trial.hash else None,
+            None if bulky == _NOTHING_BULKY else self._shared.spool.put(bulky),
+        )
+        self._kinds.remember(run.label, run.suite, mark, kind)
+        return kind
+
+    def _index_of_evidence(self, trial: Trial, plain: tuple[Any, ...]) -> int:
+        values = (*plain, trial.check_results if trial.checks else ())
         index = self._evidence_index.get(values)
         if index is None:
-            values = (*values[:-1], trial.check_results)
-            evidence = Evidence._make(map(self._held_once, values))
+            once = self._values.setdefault
+            # Not numbers, since 1 and True would stand in for each other.
+            evidence = Evidence._make([once(v, v) if type(v) in _SHAREABLE else v for v in values])
             index = self._evidence_index[evidence] = len(self._shared.evidence)
             self._shared.evidence.append(evidence)
         return index
-
-    def _held_once(self, value: Any) -> Any:
-        # Not numbers, since 1 and True would stand in for each other.
-        return self._values.setdefault(value, value) if isinstance(value, str | tuple) else value

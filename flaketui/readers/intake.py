@@ -82,6 +82,7 @@ class Intake:
         """Settle what only all the files together can show."""
         relate(self._task_logs, self._loaded.results)
         self._collisions.settle(self._loaded)
+        self._loaded.results.compact()
 
     @contextlib.contextmanager
     def _errors_recorded(
@@ -232,7 +233,7 @@ def _store(reader: Reader, source: Source, results: Results, is_retry: bool) -> 
                 indexes[id(run)] = results.start_run(run)
             if is_retry:
                 trials = [replace(trial, origin="retry") for trial in trials]
-            results.add_all(hide_in_trials(trials), indexes[id(run)])
+            results.add_all(trials, indexes[id(run)], redact=hide_in_trials)
     except MemoryError:
         pass  # Its traceback holds all that was parsed, which leaves no room to report it.
     else:
