@@ -7,7 +7,7 @@ fields wait on disk. `CaseTrials.trial` puts a whole trial together again.
 import math
 from array import array
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import repeat
