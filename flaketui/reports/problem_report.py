@@ -37,9 +37,14 @@ class FindingGroup(NamedTuple):
     """Findings of one level that have the same problem or, without one, the same rule."""
 
     problem: Problem | None
-    extent: str  # of the problem, such as "150 tests, at shop/db.py:4"
     findings: list[Finding]
     rows: list[FindingRow]  # those that there is room for
+
+    @property
+    def extent(self) -> str:
+        """How far the problem reaches, such as "150 tests, at shop/db.py:4"."""
+        ids = {finding.case.id for finding in self.findings if finding.case}
+        return _extent(self.problem, len(ids)) if self.problem else ""
 
 
 class Findings(NamedTuple):
@@ -60,7 +65,7 @@ class Findings(NamedTuple):
 
 def problem_row(problem: Problem, ruling: Ruling) -> ProblemRow:
     trials = count(problem.failures, "error" if problem.is_error else "failure")
-    extent = f"{trials} in {_extent(problem, len(problem.ids), ruling)}"
+    extent = f"{trials} in {_extent(problem, len(problem.ids))}"
     if ruling.verdicts.has_history:
         newest = max(problem.examples.values(), key=lambda seen: seen.step)
         time = ruling.verdicts.results.runs[newest.run].time
@@ -91,11 +96,7 @@ def findings_of(level: Level, ruling: Ruling, *, show_all: bool) -> Findings:
             FindingRow(finding, list(_remarks(finding, ruling, grouped)))
             for finding in shown.get(name, ())
         ]
-        if isinstance(name, Problem):
-            ids = {finding.case.id for finding in findings if finding.case}
-            groups.append(FindingGroup(name, _extent(name, len(ids), ruling), findings, rows))
-        else:
-            groups.append(FindingGroup(None, "", findings, rows))
+        groups.append(FindingGroup(name if isinstance(name, Problem) else None, findings, rows))
     return Findings(level, groups)
 
 
@@ -153,9 +154,8 @@ def _remarks(
         yield f"Also: {others[0]}{more}"
 
 
-def _extent(problem: Problem, cases: int, ruling: Ruling) -> str:
-    is_eval = ruling.verdicts[problem.example.trials.key].is_eval
+def _extent(problem: Problem, cases: int) -> str:
     place = ""
     if frame := problem.frame:
         place = f", at {one_line('/'.join(str(frame).split('/')[-3:]), 100)}"
-    return count(cases, "case" if is_eval else "test") + place
+    return count(cases, "case" if problem.is_of_evals else "test") + place

@@ -1,7 +1,9 @@
 import json
 from pathlib import Path
 
-from tests.support import baseline, history, records, scored, workspace, write
+from flaketui.model.trial import Prompting
+from flaketui.store.baseline_file import parse_baseline, render_baseline
+from tests.support import ROOT, baseline, history, records, scored, workspace, write
 
 
 def header(**prompting):
@@ -55,3 +57,14 @@ def test_only_a_significant_rise_under_the_same_judge_is_an_improvement():
 def test_one_pass_is_an_improvement_only_after_a_long_breakage():
     rows = history("broken", "F" * 30 + "P") + history("flaky", "PPF" * 10 + "P")
     assert [each.key.id for each in workspace(rows).ruling.improvements] == ["broken"]
+
+
+def test_a_baseline_of_several_suites_keeps_each_ones_prompts():
+    path = ROOT / "tests" / "formats" / "baseline-1-promptings.json"
+    stored = parse_baseline(path.read_text(), path)
+    assert [each.prompting for each in stored.cases.values()] == [
+        Prompting(prompt="Greet {{name}}."),
+        Prompting("Be brief.", params={"temperature": 0}),
+        None,
+    ]
+    assert parse_baseline(render_baseline(stored), path) == stored

@@ -6,6 +6,7 @@ many unrelated bugs would give, such as "assert False", is a clue only together 
 
 import re
 from collections.abc import Hashable, Iterator, Sequence
+from functools import lru_cache
 
 from flaketui.analysis.grouping.frames import Frame, frames_of, own_frame
 from flaketui.analysis.grouping.outputs import without_noise
@@ -87,6 +88,7 @@ def _short(exception_type: str | None) -> str:
     return (exception_type or "").rpartition(".")[2]
 
 
+@lru_cache(maxsize=1024)
 def _is_assertion(exception_type: str | None, said: str) -> bool:
     if exception_type in (None, "Error"):  # as in Go, and in most of JavaScript
         return bool(_COMPARISON.search(said))
@@ -100,6 +102,7 @@ def _home_and_name(case: str) -> tuple[str, str]:
     return home, name
 
 
+@lru_cache(maxsize=1024)
 def _is_vague(said: str) -> bool:
     """Say whether an exception has no message, or one that a runtime gives for any slip."""
     return not said or bool(_COMMON_MISTAKE.search(said))
@@ -163,6 +166,7 @@ def _kind(exception_type: str | None, said: str) -> tuple[str, ...]:
     return _short(exception_type), *_CODE.findall(said)[:1]
 
 
+@lru_cache(maxsize=1024)
 def _gist(said: str) -> str:
     """Mask a message, and also the folders of its files, which differ from machine to machine."""
     return mask(_FOLDERS.sub("", said))
@@ -175,6 +179,7 @@ def _root_cause(failure: Failure) -> Failure | None:
     return Failure(name, message or name) if is_chained else None
 
 
+@lru_cache(maxsize=1024)
 def _is_telling(said: str, fewest: int = _FEWEST_TELLING_WORDS) -> bool:
     """Say whether a message has enough words of its own to stand for one cause."""
     return len(set(re.findall(r"[^\W_]{2,}", _STOCK_WORDS.sub("", said)))) >= fewest

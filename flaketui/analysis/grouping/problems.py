@@ -4,7 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from flaketui.analysis.grouping.clues import clues
 from flaketui.analysis.grouping.frames import Frame, own_frame
@@ -27,6 +27,7 @@ class Problem:
     examples: dict[CaseKey, Observation]
     example: Observation  # the newest trial of those that said what most of them said
     signature: str  # a short name, which stays the same from build to build as long as the title
+    is_of_evals: bool
 
     @cached_property
     def failures(self) -> int:
@@ -85,6 +86,7 @@ class Problems:
         return sorted(found, key=lambda problem: (problem.is_error, -problem.cases[key]))
 
 
+@lru_cache(maxsize=1024)
 def headline(evidence: Evidence) -> str:
     """Return a failure in one line: its failed checks or its type, and how its message begins."""
     message = (evidence.message or "")[: 10 * _LONGEST_HEADLINE].strip()
@@ -119,7 +121,9 @@ def find_problems(
             name = case.key, trial.outcome, failed_checks, hash(failure)
             if name not in kinds:
                 found = clues(case.key.id, failure, failed_checks)
-                kinds[name] = _Kind(trial, links.join((trial.outcome, clue) for clue in found))
+                kinds[name] = _Kind(
+                    case, trial, links.join((trial.outcome, clue) for clue in found)
+                )
             kinds[name].newest = trial
             kinds[name].trials += 1
     groups: dict[int, list[_Kind]] = {}
@@ -132,6 +136,7 @@ def find_problems(
 class _Kind:
     """The trials of one case that failed in exactly the same way."""
 
+    case: CaseVerdict
     newest: Observation
     node: int
     trials: int = 0
@@ -149,7 +154,7 @@ def _problem(kinds: list[_Kind]) -> Problem:
     [(most_said, _)] = times_said.most_common(1)
     example = said[most_said]
     signature = _short_hash(example.outcome, most_said or example.trials.key.id)
-    return Problem(dict(cases.most_common()), examples, example, signature)
+    return Problem(dict(cases.most_common()), examples, example, signature, kinds[0].case.is_eval)
 
 
 def _with_distinct_signatures(problems: list[Problem]) -> Iterator[Problem]:
