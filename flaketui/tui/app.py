@@ -33,7 +33,7 @@ def _new_session(read: Callable[[], Workspace], keys: Keymap, opening: Opening) 
     """Read the results, and work out all that the first frame needs."""
     session = Session(Triage(read()), keys, opening)
     for pane in CASE_PANES:
-        session.listing.rows(pane, session.triage.ruling)
+        session.listing.keys(pane, session.triage.ruling)
     return session
 
 

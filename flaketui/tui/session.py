@@ -10,6 +10,7 @@ from flaketui.gate.ruling import Ruling
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.results import Run
 from flaketui.store.runs import USUAL_RUNS, Recipe
+from flaketui.triage.owners import Owners
 from flaketui.triage.quarantining import Quarantining
 from flaketui.triage.staging import Triage
 from flaketui.tui.keys import Keymap
@@ -38,7 +39,7 @@ class Session:
 
     def __init__(self, triage: Triage, keys: Keymap, opening: Opening) -> None:
         self.triage, self.keys, self.opening = triage, keys, opening
-        self.listing = Listing()
+        self.listing = Listing(Owners(triage.workspace.repo).listed)
         self.quarantine = Quarantining(triage)
         self.live_run: LiveRun | None = None  # the latest, which may have ended
         self.rerun_runs: list[Run] = []

@@ -14,3 +14,4 @@ VERDICT_STYLES = {
 }
 LEVEL_STYLES = {"red": BAD, "undecided": WARNING, "green": GOOD, "note": MUTED}
 OUTCOME_SIGNS = {PASS: ("✓", GOOD), FAIL: ("✗", BAD), ERROR: ("!", UNKNOWN)}
+WIDE = 110  # from this many columns, the detail stands beside the panes and not under them

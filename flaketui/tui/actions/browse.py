@@ -6,12 +6,21 @@ from typing import get_args
 from flaketui.analysis.causes import CauseName
 from flaketui.model.words import count
 from flaketui.tui.dialogs import Choice, ChoiceDialog
-from flaketui.tui.panes.listing import BY_CAUSE
+from flaketui.tui.panes.filters import BY_CAUSE
 from flaketui.tui.screens.cases import CasesScreen
 
 
+def next_red(screen: CasesScreen) -> None:
+    if screen.panes.go_to_next_red():
+        screen.follow_panes()
+    elif screen.triage.ruling.reds:
+        screen.refuse(f"The filter hides every red case. {screen.session.keys['back']} clears it.")
+    else:
+        screen.refuse("No case makes the build red.")
+
+
 def sort(screen: CasesScreen) -> None:
-    screen.session.listing.next_order()
+    screen.session.listing.next_order(screen.triage.ruling)
     screen.redraw()
     screen.say(f"Sorted: {screen.session.listing.order}.")
 
@@ -36,20 +45,17 @@ def mark(screen: CasesScreen) -> None:
     pane = screen.panes.active
     if screen.in_detail and screen.detail.comparison:
         screen.detail.pin()
-    elif screen.chosen("mark") and pane.current:
-        pane.marks.symmetric_difference_update([pane.current])
+    elif screen.chosen("mark"):
+        pane.toggle_marks(pane.under_cursor)
         pane.action_down()
 
 
 def mark_all(screen: CasesScreen) -> None:
     """Mark the whole pane, or unmark it if it is all marked."""
     pane = screen.panes.active
-    if screen.chosen("mark") and pane.marks.issuperset(pane.items):
-        pane.marks.difference_update(pane.items)
-    else:
-        pane.marks.update(pane.items)
-    pane.refresh()
-    screen.redraw_bars()
+    if pane.listed or screen.chosen("mark"):
+        pane.toggle_marks(pane.listed)
+        screen.redraw_bars()
 
 
 def side_by_side(screen: CasesScreen) -> None:
@@ -65,7 +71,8 @@ def copy(screen: CasesScreen) -> None:
         text = screen.detail.comparison.text()
         what = f"the output ({count(len(text), 'character')})"
     elif keys := screen.chosen("copy"):
-        text, what = "\n".join(key.id for key in keys), count(len(keys), "id")
+        ids = dict.fromkeys(key.id for key in keys)
+        text, what = "\n".join(ids), count(len(ids), "id")
     else:
         return
     screen.app.copy_to_clipboard(text)

@@ -14,6 +14,7 @@ from flaketui.tui.content import (
 )
 from flaketui.tui.dialogs import PageDialog
 from flaketui.tui.keys import ACTIONS, Scope
+from flaketui.tui.panes.filters import TERMS
 from flaketui.tui.screens.base import FullScreen
 from flaketui.tui.styles import (
     BAD,
@@ -31,6 +32,7 @@ _SIGNS = [
     ("?", UNKNOWN, "Unmeasured: it only errored"),
     ("✓", GOOD, "Stable: it passed every time that it ran"),
     ("Q", UNKNOWN, "Quarantined"),
+    ("▸ ▾", KEY, "A fold: one problem's cases, or one test's variants"),
     ("╌╌━━●━━╌", WARNING, "From 0% to 100%: the rate, in its 95% interval"),
     ("◆ → ▶", KEY, "The two outputs in the diff: [-only in ◆-]{+only in ▶+}"),
 ]
@@ -47,7 +49,9 @@ def help(screen: FullScreen) -> None:
     for heading, names in sections.items():
         if names:
             rows += [styled(heading, "bold"), *(_key_line(screen, name) for name in names), BLANK]
-    rows.append(styled("Signs", "bold"))
+    rows.append(styled("The filter keeps what matches all of its terms", "bold"))
+    rows += [joined(styled(f"  {term:<15} ", KEY), meaning) for term, meaning in TERMS.items()]
+    rows += [BLANK, styled("Signs", "bold")]
     rows += [joined(styled(f"  {sign:<11} ", style), meaning) for sign, style, meaning in _SIGNS]
     rows += [BLANK, styled(f"The theme and keys are set in {user_settings_path()}", MUTED)]
     screen.app.push_screen(PageDialog("Keys and signs", lines(rows)))

@@ -1,83 +1,131 @@
 """The Broken, Flaky and Stable panes."""
 
+from textual import events
 from textual.content import Content
 
-from flaketui.analysis.grouping.outputs import distinct_outputs, message_groups
-from flaketui.analysis.stats.tally import Tally
 from flaketui.model.results import CaseKey
-from flaketui.model.words import at_least, count
-from flaketui.reports import phrases
-from flaketui.tui.content import (
-    joined,
-    styled,
-)
+from flaketui.model.words import at_least
+from flaketui.tui.content import styled
+from flaketui.tui.panes.drawing import RowDrawer
+from flaketui.tui.panes.listing import PaneIndex
 from flaketui.tui.panes.pane import Pane
-from flaketui.tui.styles import (
-    FAINT,
-    MUTED,
-    UNKNOWN,
-    VERDICT_STYLES,
-)
+from flaketui.tui.panes.rows import Fold, Outline, Row, cases_of
+from flaketui.tui.session import Session
+from flaketui.tui.styles import BAD, VERDICT_STYLES
 
-_WIDTH_FOR_A_BAR, _WIDTH_FOR_EVERYTHING, _WIDTH_FOR_A_LONG_BAR = 46, 64, 90
+_MAX_ROWS_ON_A_SCREEN = 200
+_SIGN_COLUMN = 2
 
 
 class CasePane(Pane):
-    """The cases with one verdict, each with its pass rate and interval."""
+    """The cases with one verdict, folded by problem and by test."""
 
-    _fraction_width = _interval_width = 0
+    _outline: Outline
+    _index: PaneIndex
+    _drawer: RowDrawer
 
-    def reload(self, wanted: CaseKey | None) -> None:
+    def __init__(self, id: str, session: Session, marks: set[CaseKey]) -> None:
+        super().__init__(id, session, marks)
+        self._unfolded: set[Fold] = set()
+        self._sorted: list[CaseKey] | None = None
+        self._grouped_by: object = None
+
+    @property
+    def listed(self) -> list[CaseKey]:
+        return self._outline.running
+
+    @property
+    def legend(self) -> str:
+        return self._drawer.legend(self.row_width)
+
+    def reload(self) -> None:
         name, ruling, listing = str(self.id), self.session.ruling, self.session.listing
-        index = listing.index(name, ruling)
-        keys = listing.matching(listing.rows(name, ruling), ruling)
-        self.legend = (
-            "baseline → " if ruling.comparison else ""
-        ) + "passed · 95% interval · outputs"
-        self._interval_width = 9 if index.changed else 8
-        most_trials = max((tally.measured for tally in index.tallies), default=0)
-        self._fraction_width = 2 * len(str(most_trials)) + 1
+        keys = listing.keys(name, ruling)
+        index = self._index = listing.index(name, ruling)
+        # An edit changes which cases a filter keeps, but not how the others fold.
+        if listing.filter.terms:
+            keys = listing.filter.cases(keys, ruling)
+        if keys is not self._sorted or index.ruling is not self._grouped_by:
+            self._sorted, self._grouped_by = keys, index.ruling
+            self._outline = Outline(keys, index.grouping, self._unfolded)
+        row = self.current
+        if row is not None and row not in self._outline.rows:
+            if isinstance(row, CaseKey):
+                self._outline.reveal(row)
+            row = self._outline.row_of(cases_of(row)[0])
+        self._list(row)
+        self._count_cases()
 
-        total = len(index.cases) - len(index.unmeasured)
-        red = len(index.cases.keys() & ruling.reds.keys())
-        remarks = [f"{red:,} red"] if 0 < red < total else []
-        listed = len(keys)
+    def go_to(self, key: CaseKey) -> bool:
+        """Put the cursor on the case, unfolding what hides it. Return False if it is not here."""
+        self._outline.reveal(key)
+        self._list(key)
+        return self.current == key
+
+    def set_unfolded(self, is_unfolded: bool) -> bool:
+        row = self.current
+        if row and not is_unfolded and row not in self._unfolded:
+            row = self._outline.parents.get(row)
+        if not isinstance(row, Fold):
+            return False
+        was_unfolded = row in self._unfolded
+        self._outline.set_unfolded(row, is_unfolded)
+        self._list(row)
+        self.move_to(self.cursor + (is_unfolded and was_unfolded))
+        return True
+
+    def is_red(self, row: Row) -> bool:
+        return self._drawer.is_red(row)
+
+    def red_lines(self) -> list[int]:
+        """Return the lines of the red rows. An unfolded row gives way to those inside it."""
+        if self._index.cases.keys().isdisjoint(self.session.ruling.reds):
+            return []
+        rows = enumerate(self.items)
+        return [line for line, row in rows if self.is_red(row) and row not in self._unfolded]
+
+    def is_unfolded(self, row: Row) -> bool:
+        return row in self._unfolded
+
+    def row(self, item: Row, width: int) -> Content:
+        return self.mark(item) + self._drawer.draw(item, item in self._unfolded, width)
+
+    def on_click(self, event: events.Click) -> None:
+        """A click on a fold's sign opens or closes it."""
+        offset = event.get_content_offset(self)
+        if offset is None or (line := offset.y + round(self.scroll_y)) >= len(self.items):
+            return
+        row = self.items[line]
+        sign = _SIGN_COLUMN + 2 * self._outline.depth(row)
+        if isinstance(row, Fold) and abs(offset.x - sign) <= 1:
+            event.prevent_default()
+            self.move_to(line)
+            self.set_unfolded(row not in self._unfolded)
+
+    def _list(self, wanted: Row | None) -> None:
+        outline, listing = self._outline, self.session.listing
+        self._drawer = RowDrawer(outline, self._index, self.session.ruling)
+        self.show(outline.rows, wanted)
+        # Rows that an edit has just excused keep their room, so that nothing jumps.
+        were_red = self._index.ruling.reds.keys()
+        first = outline.rows[:_MAX_ROWS_ON_A_SCREEN]
+        self.urgent_rows = sum(not were_red.isdisjoint(cases_of(row)) for row in first)
+        has_work = outline.running and self.id != "stable"
+        self.useful_rows = len(outline.rows) if has_work or listing.filter.terms else 0
+
+    def _count_cases(self) -> None:
+        index, outline = self._index, self._outline
+        total = len(index.cases) - len(index.gone) - len(index.unmeasured)
+        listed = len(outline.running)
+        remarks: list[Content | str] = []
+        red = len(index.cases.keys() & self.session.ruling.reds.keys())
+        if 0 < red < total:
+            remarks.append(styled(f"{red:,} red", f"bold {BAD}"))
         if index.unmeasured:
             remarks.append(f"{len(index.unmeasured):,} unmeasured")
-            listed -= len(index.unmeasured.intersection(keys))
-        if name == "stable" and index.cases:
+            listed -= len(index.unmeasured.intersection(outline.running))
+        if self.id == "stable" and index.tallies:
             remarks.append(f"{at_least(min(tally.interval[0] for tally in index.tallies))} each")
-        self.set_title(name.capitalize(), VERDICT_STYLES[name], listed, total, remarks)
-        # The list is copied, because the index changes its own in place.
-        self.show(keys.copy(), wanted if wanted in index.cases else None)
-
-    def row(self, item: CaseKey, width: int) -> Content:
-        ruling = self.session.ruling
-        case = ruling.verdicts[item]
-        tally, glyph = case.tally, phrases.glyph(case, ruling)
-        style = UNKNOWN if glyph in "Q!" else VERDICT_STYLES[case.verdict]
-        figures = []
-        if tally.errors and tally.measured:
-            figures.append(styled(f"!{tally.errors} ", UNKNOWN))
-        # Beside a count that includes history, the baseline's count would look like a change.
-        accepted = ruling.accepted(case)
-        if accepted and tally.measured == case.build.measured + case.reruns.measured:
-            figures.append(styled(f"{accepted.passes}/{accepted.trials} → ", MUTED))
-        figures.append(styled(f"{tally.fraction:>{self._fraction_width}}  "))
-        if width >= _WIDTH_FOR_A_BAR:
-            figures.append(_bar(tally, style, 20 if width >= _WIDTH_FOR_A_LONG_BAR else 10))
-        # The bar already shows the interval, so its numbers give way to the baseline's.
-        if width >= _WIDTH_FOR_EVERYTHING or not ruling.comparison:
-            figures.append(styled(phrases.case_interval(case).rjust(self._interval_width), MUTED))
-        outputs = distinct_outputs(case) or len(message_groups(case))
-        figures.append(styled(f" {outputs or '–':>2}"))
-        return self.line(item, styled(glyph, f"bold {style}"), item, joined(*figures), width)
-
-
-def _bar(tally: Tally, style: str, width: int) -> Content:
-    """Draw the interval in colour on a faint scale, or count the errors if there is no rate."""
-    if not tally.measured:
-        return styled(count(tally.errors, "error").ljust(width), style)
-    bar = phrases.interval_bar(tally, width)
-    start, end = len(bar) - len(bar.lstrip("╌")), len(bar.rstrip("╌"))
-    return styled(bar, FAINT).stylize(style, start, max(start, end))
+        if outline.gone and not outline.running:
+            remarks.append(f"{len(outline.gone):,} no longer run")
+        self.set_title(VERDICT_STYLES[str(self.id)], listed, total, remarks)

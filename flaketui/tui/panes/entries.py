@@ -3,20 +3,14 @@
 from textual.content import Content
 
 from flaketui.model.results import CaseKey
+from flaketui.model.text import one_line
 from flaketui.model.words import count
 from flaketui.reports import phrases
-from flaketui.tui.content import (
-    styled,
-)
-from flaketui.tui.panes.listing import Rows
-from flaketui.tui.panes.pane import Pane
-from flaketui.tui.styles import (
-    BAD,
-    GOOD,
-    MUTED,
-    UNKNOWN,
-    WARNING,
-)
+from flaketui.tui.content import joined, styled
+from flaketui.tui.panes.names import distinct_names, last_part, split_name, with_notes
+from flaketui.tui.panes.pane import MARGIN, Pane
+from flaketui.tui.panes.rows import Row, cases_of
+from flaketui.tui.styles import BAD, GOOD, MUTED, UNKNOWN, WARNING
 
 _STATE_STYLES = {
     "expired": BAD,
@@ -31,24 +25,33 @@ _STATE_STYLES = {
 class EntryPane(Pane):
     """The quarantine's entries. Those that need a decision come first."""
 
-    legend = "then → now · time left"
+    @property
+    def legend(self) -> str:
+        return "then → now · time left"
 
-    def reload(self, wanted: CaseKey | None) -> None:
+    def reload(self) -> None:
         ruling = self.session.ruling
         standings = [ruling.standing(case) for case in ruling.policy.quarantine]
         standings.sort(key=lambda each: (each.state == "active", each.days_left, each.entry.case))
-        keys = [CaseKey(each.entry.case) for each in standings]
-        listed = self.session.listing.matching(Rows.of(keys), ruling)
+        listed = self.session.listing.filter.entries(standings, ruling)
         due = sum(each.state != "active" for each in standings)
-        remarks = [f"{due:,} to look at"] if due else []
-        self.set_title("Quarantine", UNKNOWN, len(listed), len(keys), remarks)
-        self.marks.intersection_update(keys)
-        self.show(listed)
+        self.set_title(UNKNOWN, len(listed), len(standings), [f"{due:,} to look at"] if due else [])
+        self.marks.intersection_update(CaseKey(each.entry.case) for each in standings)
+        self.urgent_rows = sum(_STATE_STYLES.get(each.state) == BAD for each in listed)
+        self.useful_rows = len(listed)
+        keys = [CaseKey(each.entry.case) for each in listed]
+        self._longer_names = distinct_names(keys)
+        self.show(keys)
 
-    def row(self, item: CaseKey, width: int) -> Content:
-        if item.id not in self.session.ruling.policy.quarantine:
-            return styled(item.label)  # It was released a moment ago.
-        standing = self.session.ruling.standing(item.id)
+    def is_red(self, row: Row) -> bool:
+        ruling = self.session.ruling
+        return any(ruling.blames(case.key) for case in ruling.standing(cases_of(row)[0].id).cases)
+
+    def row(self, item: Row, width: int) -> Content:
+        [key] = cases_of(item)
+        if key.id not in self.session.ruling.policy.quarantine:
+            return styled(key.label)  # It was released a moment ago.
+        standing = self.session.ruling.standing(key.id)
         style = _STATE_STYLES.get(standing.state, MUTED)
         rates = "matches nothing" if standing.is_unmatched else phrases.then_and_now(standing)
         rates_style = "" if standing.state in ("active", "expiring", "expired") else style
@@ -56,8 +59,13 @@ class EntryPane(Pane):
             f"{_time_left(standing.days_left):>10}", style
         )
         sign = styled("✗", f"bold {BAD}") if style == BAD else styled("Q", f"bold {UNKNOWN}")
-        label = CaseKey(item.id, ", ".join(standing.entry.variants))
-        return self.line(item, sign, label, figures, width)
+        module, own = split_name(key)
+        name = styled(
+            self._longer_names.get((module, own), own), "bold" if self.is_red(key) else ""
+        )
+        notes = one_line(", ".join(standing.entry.variants), 300), last_part(module)
+        room = max(4, width - figures.cell_length - MARGIN)
+        return joined(self.mark(key), sign, " ", with_notes(name, notes, room), " ", figures)
 
 
 def _time_left(days: int) -> str:

@@ -21,6 +21,7 @@ from flaketui.tui.keys import ACTIONS, Scope
 from flaketui.tui.session import Session
 from flaketui.tui.styles import (
     WARNING,
+    WIDE,
 )
 from flaketui.tui.widgets.bars import Hint, HintLine, TopLine
 
@@ -30,7 +31,7 @@ class FullScreen(Screen[None], inherit_bindings=False):
 
     SCOPES: ClassVar[tuple[Scope, ...]]
     place = "On this screen"  # heads the first keys in the help
-    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-wide")]  # noqa: RUF012 - Textual's own
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (WIDE, "-wide")]  # noqa: RUF012 - Textual's own
 
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -136,5 +137,11 @@ class FullScreen(Screen[None], inherit_bindings=False):
     def action_back(self) -> None:
         if self.app.screen is self:
             self.dismiss()
+
+    def action_right(self) -> None:
+        self.focus_next()
+
+    def action_left(self) -> None:
+        self.focus_previous()
 
     action_policy = action_explain_ruling = action_back

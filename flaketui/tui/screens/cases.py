@@ -1,11 +1,12 @@
 """The main screen: panes of cases, and the detail of the one under the cursor."""
 
 import asyncio
+import time
 from collections.abc import Sequence
 from typing import ClassVar, cast
 
 from textual.binding import BindingType
-from textual.containers import Container, Horizontal
+from textual.containers import Horizontal
 from textual.message import Message
 from textual.widget import Widget
 from textual.widgets import Input, Static
@@ -19,8 +20,9 @@ from flaketui.tui.content import (
 from flaketui.tui.detail.view import Detail
 from flaketui.tui.key_order import AppWithOrderedKeys
 from flaketui.tui.keys import CASES_SCOPES, bindings_for, textual_action
-from flaketui.tui.panes.listing import PANE_OF
-from flaketui.tui.panes.stack import PaneStack
+from flaketui.tui.panes.listing import no_longer_runs
+from flaketui.tui.panes.rows import Fold, cases_of
+from flaketui.tui.panes.stack import PanesAndDetail, PaneStack
 from flaketui.tui.screens.base import FullScreen
 from flaketui.tui.session import Session
 from flaketui.tui.styles import (
@@ -30,7 +32,8 @@ from flaketui.tui.styles import (
 from flaketui.tui.widgets.bars import Hint
 
 _LONGEST_SHORT_ID = 32
-_FILTER_PLACEHOLDER = "Words in an id or a variant, or cause:NAME"
+_SECONDS_OF_WORK_AHEAD = 0.004
+_FILTER_PLACEHOLDER = "words  is:red  is:quarantined  @owner  check:NAME  variant:NAME"
 _LAST_HINTS = [("mark", "mark"), ("sort", "sort"), ("next_tab", "tab"), ("zoom", "zoom")]
 
 
@@ -54,11 +57,12 @@ class CasesScreen(FullScreen, inherit_bindings=False):
         self._filter_line = Horizontal(label, self._filter, id="filter", classes="field")
 
     def body(self) -> Sequence[Widget]:
-        return Container(self.panes, self.detail, id="body"), self._filter_line
+        return PanesAndDetail(self.panes, self.detail, id="body"), self._filter_line
 
     def on_mount(self) -> None:
         self.redraw()
-        first_keys = (key for pane in self.panes.by_name.values() for key in pane.items[:20])
+        first_rows = (row for pane in self.panes.by_name.values() for row in pane.items[:20])
+        first_keys = (cases_of(row)[0] for row in first_rows)
         self.set_class(any(len(key.label) > _LONGEST_SHORT_ID for key in first_keys), "-long-ids")
         self._go_to_first_case()
         self._show_first_warning()
@@ -74,12 +78,9 @@ class CasesScreen(FullScreen, inherit_bindings=False):
     def _go_to_first_case(self) -> None:
         wanted = self.session.opening.case
         cases = worst_first(self.triage.ruling.verdicts.variants_of(wanted)) if wanted else []
-        if cases and cases[0].verdict in PANE_OF:
-            name = PANE_OF[cases[0].verdict]
-            self.panes.by_name[name].reload(cases[0].key)
-        else:
-            name = self.panes.first_with_rows()
-        self.enter_pane(name)
+        cases.sort(key=lambda case: (not self.triage.ruling.blames(case.key), no_longer_runs(case)))
+        is_found = cases and self.panes.go_to(cases[0].key)
+        self.enter_pane(self.panes.active_name if is_found else self.panes.first_with_rows())
 
     def _show_first_warning(self) -> None:
         ruling, keys = self.triage.ruling, self.session.keys
@@ -94,9 +95,12 @@ class CasesScreen(FullScreen, inherit_bindings=False):
 
     async def _work_ahead(self) -> None:
         self.post_message(CasesShown())
+        paused = time.monotonic()
         for _ in self.session.listing.work_ahead(self.triage.ruling):
-            await asyncio.sleep(0)
-            await cast(AppWithOrderedKeys, self.app).typed.join()  # Keys go first.
+            if time.monotonic() - paused > _SECONDS_OF_WORK_AHEAD:
+                await asyncio.sleep(0)
+                await cast(AppWithOrderedKeys, self.app).typed.join()  # Keys go first.
+                paused = time.monotonic()
 
     # What actions use
 
@@ -107,7 +111,9 @@ class CasesScreen(FullScreen, inherit_bindings=False):
     def chosen(self, verb: str) -> list[CaseKey]:
         """Return the cases that a key acts on. If there are none, say so."""
         keys = self.panes.active.chosen
-        if not keys:
+        if not keys and self.panes.active.items:
+            self.refuse(f"These no longer run. {self.session.keys['right']} lists them.")
+        elif not keys:
             self.refuse(f"This pane is empty, so there is nothing to {verb}.")
         return keys
 
@@ -116,6 +122,13 @@ class CasesScreen(FullScreen, inherit_bindings=False):
         self.panes.activate(name)
         self.set_focus(self.panes.active)
         self.on_cursor_moved()
+
+    def follow_panes(self) -> None:
+        """Show the case that the panes have gone to. The detail keeps the focus, if it has it."""
+        if self.in_detail:
+            self.on_cursor_moved()
+        else:
+            self.enter_pane(self.panes.active_name)
 
     def filter_by(self, words: str) -> None:
         self._filter_line.display = True
@@ -167,7 +180,14 @@ class CasesScreen(FullScreen, inherit_bindings=False):
         hints = [("quarantine", "quarantine")]
         if self.panes.chosen_entries():
             hints = [("quarantine", "change"), ("renew", "renew"), ("release", "release")]
-        hints += [("open", "detail"), ("rerun", "stop" if is_running else "run more")]
+        pane = self.panes.active
+        if isinstance(pane.current, Fold):
+            fold = ("left", "fold") if pane.is_unfolded(pane.current) else ("right", "unfold")
+            hints = [*hints, fold] if pane.chosen else [fold]
+        hints.append(("open", "detail"))
+        if len(self.triage.ruling.reds) > 1:
+            hints.append(("next_red", "next red"))
+        hints.append(("rerun", "stop" if is_running else "run more"))
         return [*hints, ("filter", "filter"), ("policy", "policy"), *_LAST_HINTS]
 
     # The focus
@@ -201,9 +221,21 @@ class CasesScreen(FullScreen, inherit_bindings=False):
     def action_open(self) -> None:
         if self.focused is self._filter:
             self.on_input_submitted()
-            return
-        self.add_class("-in-detail")
-        self.set_focus(self.detail.page if self.in_detail else self.detail.entrance)
+        elif self.in_detail or self.panes.active.under_cursor or not self.panes.active.items:
+            self.add_class("-in-detail")
+            self.set_focus(self.detail.page if self.in_detail else self.detail.entrance)
+        else:  # It is the count of the cases that no longer run.
+            self.action_right()
+
+    def action_right(self) -> None:
+        if not self.in_detail and not self.panes.active.set_unfolded(True):
+            self.action_open()
+
+    def action_left(self) -> None:
+        if self.in_detail:
+            self.enter_pane(self.panes.active_name)
+        elif not self.panes.active.set_unfolded(False):
+            self.refuse("This row is in no fold.")
 
     def action_back(self) -> None:
         """Take one step back: out of the detail, then the zoom, then the marks, then the filter."""
@@ -223,7 +255,7 @@ class CasesScreen(FullScreen, inherit_bindings=False):
 
     def action_zoom(self) -> None:
         self.toggle_class("-zoomed")
-        self.panes.zoom(self.has_class("-zoomed"))
+        self.panes.share_height()
 
     def action_policy(self) -> None:
         from flaketui.tui.screens.policy import PolicyScreen  # The first frame does not need it.
@@ -264,9 +296,9 @@ class CasesScreen(FullScreen, inherit_bindings=False):
         typed = one_line(event.value)
         if typed != event.value:  # Control characters were pasted.
             self._filter.value = typed
-        self.session.listing.filter = typed
+        self.session.listing.filter.typed = typed
         self.redraw()
-        if not self.panes.active.items:
+        if not self.panes.active.listed:
             self.panes.activate(self.panes.first_with_rows())
             self.on_cursor_moved()
             if self.focused is not self._filter:
@@ -278,6 +310,6 @@ class CasesScreen(FullScreen, inherit_bindings=False):
 
     def _clear_filter(self) -> None:
         with self._filter.prevent(Input.Changed):
-            self._filter.value = self.session.listing.filter = ""
+            self._filter.value = self.session.listing.filter.typed = ""
         self._filter_line.display = False
         self.redraw()

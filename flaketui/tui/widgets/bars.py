@@ -7,13 +7,14 @@ from textual.widget import Widget
 
 from flaketui.analysis.stats.tally import summarise
 from flaketui.gate.ruling import Ruling
-from flaketui.model.words import count
+from flaketui.model.words import count, percent
 from flaketui.reports import phrases
 from flaketui.tui.content import (
     BLANK,
     clickable,
     fit,
     joined,
+    lines,
     styled,
 )
 from flaketui.tui.keys import Keymap, textual_action
@@ -24,6 +25,7 @@ from flaketui.tui.styles import (
 )
 
 _BADGES = {"green": "$success", "red": "$error", "undecided": "$warning"}
+_PADDING, _GAP = 2, 3
 
 Hint = tuple[str, str]  # an action, and what to call it here
 
@@ -41,9 +43,12 @@ class _Bar(Widget):
 
 
 class TopLine(_Bar):
-    """The ruling on the left, and on the right what it is about and the status."""
+    """The ruling on the left, and on the right what changed, or else what it is about.
 
-    _ruling = _status = _subject = BLANK
+    What changed is worth a second line, if it does not fit on the first.
+    """
+
+    _ruling = _status = _subject = _changed = _rate = BLANK
     _scope = ""
     _trials_counted: object = None
 
@@ -54,6 +59,7 @@ class TopLine(_Bar):
         reason, build = phrases.ruling_reason(ruling), phrases.build_name(ruling)
         if build not in reason and build != "this build":
             reason = f"{build}: {reason}"
+        self._rate = _rate_against_baseline(ruling)
         self._ruling = clickable(joined(badge, " ", reason), "screen.explain_ruling")
         self._subject = styled(subject, "bold")
         trials = ruling.verdicts, ruling.verdicts.results.trials
@@ -62,20 +68,51 @@ class TopLine(_Bar):
             self._scope = phrases.scope(summarise(case.build for case in ruling.verdicts))
             if ruling.verdicts.has_history:
                 self._scope += f" · {count(len(ruling.verdicts.results.runs), 'run')} in all"
-        self.refresh()
+        # Nearly every build has a new commit, which is no news.
+        changes = ", ".join(each.phrase for each in ruling.changes if each.kind != "commit")
+        self._changed = joined(styled("changed: ", MUTED), changes) if changes else BLANK
+        self._lay_out()
 
     def show_status(self, status: Sequence[str]) -> None:
-        self._status = styled("".join(f"  {each}" for each in status), f"bold {WARNING}")
+        drawn = styled("".join(f"  {each}" for each in status), f"bold {WARNING}")
+        if drawn != self._status:
+            self._status = drawn
+            self._lay_out()
+
+    def on_resize(self) -> None:
+        self._lay_out()
+
+    def _lay_out(self) -> None:
+        self.styles.height = len(self._lines())
         self.refresh()
 
     def render(self) -> Content:
-        """Draw as much as fits. The ruling is the last to be cut."""
-        room = self.size.width - self._status.cell_length
-        scope = styled(self._scope, MUTED)
-        for about in (joined(self._subject, styled(" · ", MUTED), scope), self._subject, scope):
-            if self._ruling.cell_length + about.cell_length + 3 <= room:
-                return joined(fit(self._ruling, room - about.cell_length), about, self._status)
-        return fit(self._ruling, max(room, 12)) + self._status
+        return lines(self._lines())
+
+    def _lines(self) -> list[Content]:
+        """Draw as much as fits. The ruling's reason gives way to the rate and to the status."""
+        width = self.app.size.width - _PADDING
+        room = width - self._status.cell_length
+        reason = self._ruling.truncate(max(12, room - self._rate.cell_length), ellipsis=True)
+        ruling, scope = reason + self._rate, styled(self._scope, MUTED)
+        abouts = [joined(self._subject, styled(" · ", MUTED), scope), self._subject, scope]
+        # The status comes and goes, and must not move the rows below.
+        wanted = joined(self._ruling, self._rate, self._changed).cell_length + _GAP
+        second = [fit(self._changed, width)] if self._changed and wanted > width else []
+        if self._changed and not second:
+            abouts = [self._changed]
+        for about in abouts:
+            if ruling.cell_length + _GAP + about.cell_length <= room:
+                return [joined(fit(ruling, room - about.cell_length), about, self._status), *second]
+        return [fit(ruling, max(room, 12)) + self._status, *second]
+
+
+def _rate_against_baseline(ruling: Ruling) -> Content:
+    """Return the mean pass rate of the cases that the baseline has too, now and there."""
+    if not (ruling.comparison and any(ruling.comparison.mean_rates)):
+        return BLANK
+    then, now = map(percent, ruling.comparison.mean_rates)
+    return joined(styled(" · ", MUTED), styled(now, "bold"), styled(f" (was {then})", MUTED))
 
 
 class HintLine(_Bar):
@@ -88,8 +125,9 @@ class HintLine(_Bar):
 
     def show(self, hints: Sequence[Hint]) -> None:
         """Show hints, the most useful first. The last two stay, however little room there is."""
-        self._hints = hints
-        self.refresh()
+        if hints != self._hints:
+            self._hints = hints
+            self.refresh()
 
     def render(self) -> Content:
         drawn = [

@@ -57,6 +57,11 @@ class LineList(ScrollView, Generic[Item], can_focus=True, inherit_bindings=False
     def current(self) -> Item | None:
         return self.items[self.cursor] if self.items else None
 
+    @property
+    def row_width(self) -> int:
+        """The same with or without a scroll bar, so that columns align."""
+        return self.size.width - 3
+
     def show(self, items: Sequence[Item], wanted: Item | None = None) -> None:
         """List these items. The cursor goes to `wanted`, else stays on its item or its line."""
         wanted = self.current if wanted is None else wanted
@@ -66,15 +71,17 @@ class LineList(ScrollView, Generic[Item], can_focus=True, inherit_bindings=False
             with contextlib.suppress(ValueError):
                 self.cursor = items.index(wanted)
         self._place_cursor(self.cursor)
+        self.refresh()
 
     def move_to(self, index: int) -> None:
         self._place_cursor(index)
         self.post_message(CursorMoved())
 
     def _place_cursor(self, index: int) -> None:
+        self.refresh_line(self.cursor)
         self.cursor = max(0, min(index, len(self.items) - 1))
         self._reveal_cursor()
-        self.refresh()
+        self.refresh_line(self.cursor)
 
     def _reveal_cursor(self) -> None:
         if self.size.height:
@@ -83,8 +90,7 @@ class LineList(ScrollView, Generic[Item], can_focus=True, inherit_bindings=False
 
     def render_line(self, y: int) -> Strip:
         index, width = y + round(self.scroll_y), self.scrollable_content_region.width
-        row_width = self.size.width - 3  # the same with or without a scroll bar, so columns align
-        style = self.visual_style
+        row_width, style = self.row_width, self.visual_style
         if index >= len(self.items):
             content = joined(" ", self.when_empty) if index == 0 else BLANK
         elif index == self.cursor and self.shows_cursor:

@@ -20,7 +20,6 @@ async def test_a_case_that_broke_shows_when_why_and_what_changed():
         BROKE + history("fixed", "F" * 15 + "P" * 15, commits="a" * 20 + "b" * 10)
     ) as console:
         assert "RED  commit bbbbbbbb: 1 broken" in console.top_line()
-        assert "15/15" in console.line_with("✓ fixed")
         assert "Broken since run r20, 2026-06-21 12:00 UTC, commit bbbbbbbb" in console.text()
         assert "Cause: regression." in console.text()
         assert "[-30 days-]{+a month+}" in console.text()
@@ -28,6 +27,8 @@ async def test_a_case_that_broke_shows_when_why_and_what_changed():
         assert "✓ " * 20 + "✗ " * 10 in console.text()
         assert "100% │" + "█" * 40 + " " in console.text()
         assert "30 runs, 2026-06-01 to 2026-06-30" in console.text()
+        await console.press("3")
+        assert "15/15" in console.line_with("✓ fixed")
 
 
 async def test_quarantining_a_regression_draws_a_warning():

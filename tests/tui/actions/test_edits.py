@@ -131,8 +131,8 @@ async def test_what_no_quarantine_excuses_is_refused():
 
 async def test_quarantining_one_variant_leaves_the_other_red():
     async with opened(case("a", "PFF", variant="win") + case("a", "PPF", variant="mac")) as console:
-        await console.press("x", *"slow disk", "enter")
-        assert "Q a (win)" in console.text()
+        await console.press("l", "j", "x", *"slow disk", "enter")
+        assert "Q win" in console.text()
         assert "RED  1 flaky" in console.top_line()
         await console.press("j", "x")
         assert "It joins the entry for win" in console.text()

@@ -26,7 +26,7 @@ PANES = ("broken", "flaky", "stable")
 )
 def test_moving_rerun_cases_gives_what_sorting_anew_would(cases, more, steps_ahead):
     ruling = workspace(trials(**cases)).ruling
-    results, kept = ruling.verdicts.results, Listing()
+    results, kept = ruling.verdicts.results, Listing(lambda _: None)
     ahead = kept.work_ahead(ruling)
     for _ in range(steps_ahead):
         next(ahead, None)
@@ -36,14 +36,14 @@ def test_moving_rerun_cases_gives_what_sorting_anew_would(cases, more, steps_ahe
         results.add(Trial(name, OUTCOMES[letter], origin="manual", duration=index), run)
         kept.note_new_trials([CaseKey(name)], ruling)
     list(ahead)
-    fresh = Listing()
+    fresh = Listing(lambda _: None)
     for _ in range(4):
         for pane in PANES:
-            assert kept.rows(pane, ruling) == fresh.rows(pane, ruling)
+            assert kept.keys(pane, ruling) == fresh.keys(pane, ruling)
             ours, theirs = (each.index(pane, ruling) for each in (kept, fresh))
             assert (ours.tallies, ours.unmeasured) == (theirs.tallies, theirs.unmeasured)
-        kept.next_order()
-        fresh.next_order()
+        kept.next_order(ruling)
+        fresh.next_order(ruling)
 
 
 def slowly(outcome):

@@ -29,9 +29,10 @@ async def test_the_panes_list_the_worst_first_with_counts_and_intervals():
             "~ cite",
             "! busy",
         ]
-        rows += ["Stable (1) · at least 72% each", "✓ solid"]
+        rows += ["Stable (1) · at least 72% each"]
         assert console.order_of(*rows) == rows
         assert console.line_with("~ cite").split()[3:7] == ["7/10", "╌╌╌━━━━●━╌", "40–89%", "3"]
+        assert "✓ solid" not in console.text()
         assert "2 errors" in console.line_with("? silent")
         assert "!1   5/5" in console.line_with("! busy")
 
