@@ -4,7 +4,7 @@ from datetime import date
 from pathlib import Path
 
 from flaketui.invocation import open_workspace
-from flaketui.model.baseline import Accepted
+from flaketui.model.baseline import Accepted, RunNoise
 from flaketui.model.policy import Entry, Policy, Rule
 from flaketui.model.trial import Design
 from flaketui.store.git.repo import Repo
@@ -101,6 +101,17 @@ def test_baseline_version_1():
         ("tone", "linux", ""): Accepted(0, 10, None, None, "model-2", "judge-1"),
     }
     assert baseline.digest == "9d23b7f79b76ab14"  # adaptive runs have stored it
+
+
+def test_baseline_version_2():
+    baseline = open_workspace([], GateOptions(baseline=SAMPLES / "baseline-2.json")).ruling.baseline
+    cited, tone = baseline.cases.values()
+    assert {name: list(values) for name, values in cited.metrics.items()} == {
+        "duration": [0.81, 0.9, 2.125],
+        "score": [0.25, 1, 1],
+    }
+    assert (cited.run_noise, cited.prompting.system) == (RunNoise(30, 0.21), "Be brief.")
+    assert tone == Accepted(10, 10, None, "0123abcd", "model-1")
 
 
 def test_settings_version_1():

@@ -1,39 +1,44 @@
-"""Cases by versions: which cells differ from the first version by more than noise."""
+"""Cases by versions: which cells, and which whole versions, differ from the first."""
 
 import math
-import operator
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from statistics import fmean, variance
+from datetime import date
 from typing import Literal, NamedTuple
 
-from flaketui.analysis.drops import accepted_for, tally_of
+from flaketui.analysis.drops import Comparison, Pair, accepted_for, tally_of
 from flaketui.analysis.grouping.outputs import Group, groups_of
+from flaketui.analysis.metric_changes import Measured, MetricChange, compare_metrics
+from flaketui.analysis.metrics import comparable, samples_in
+from flaketui.analysis.rate_changes import RateChange, rate_change
 from flaketui.analysis.stats.exact import Family, null_of, p_of_drop
-from flaketui.analysis.stats.intervals import t_quantile
 from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.verdicts import Observation, Verdicts
 from flaketui.model.baseline import Baseline
-from flaketui.model.results import PASS, PLANNED, CaseKey, Evidence
+from flaketui.model.policy import Policy
+from flaketui.model.results import PASS, PLANNED, CaseKey, Evidence, Run
 
 Flip = Literal["worse", "better"]
 _MAX_COMMITS = 6
 
 
 class Cell(NamedTuple):
-    """One case in one version: its counts, and its outputs."""
+    """One case in one version: its counts, its outputs and its metrics."""
 
+    key: CaseKey  # its own, with the variant and the suite that its row may leave out
     tally: Tally
     groups: Sequence[Group]
+    metrics: Measured
+    judge: str | None
 
 
 class Difference(NamedTuple):
-    """A version's mean pass rate minus the first version's, over the cases that both measured."""
+    """How a whole version differs from the first, over the cases that both measured."""
 
-    cases: int
-    mean: float
-    interval: tuple[float, float]
+    rate: RateChange
+    metrics: dict[str, MetricChange]
+    other_judge: int  # how many cases no verdict rests on, because another judge graded them
 
 
 Columns = dict[str, dict[CaseKey, Cell]]
@@ -70,24 +75,34 @@ class Matrix:
 
 
 def matrix_of(
-    verdicts: Verdicts, baseline: Baseline | None, false_alarm_rate: float
+    verdicts: Verdicts,
+    policy: Policy,
+    today: date,
+    baseline: Baseline | None = None,
+    comparison: Comparison | None = None,
 ) -> Matrix | None:
-    """Compare the labels, else the variants, else the latest commits, else baseline and build."""
+    """Compare the labels, else the variants, else the latest commits, else baseline and build.
+
+    `comparison` is the gate's own test of the build against that baseline.
+    """
     candidates = (split(verdicts) for split in (_by_label, _by_variant, _by_commit))
     columns = next((each for each in candidates if len(each) > 1), None)
+    gate_test = comparison if not columns and comparison and comparison.pairs else None
     columns = columns or _against_baseline(verdicts, baseline)
     if not columns:
         return None
     columns = _across_suites(columns)
     first, *others = columns.values()
-    level = false_alarm_rate / 2 / len(others)
+    level = policy.false_alarm_rate / 2 / len(others)
     flips = [{}, *(_flips(first, other, level) for other in others)]
     rows = []
     for key in dict.fromkeys(key for column in columns.values() for key in column):
         cells = [column.get(key) for column in columns.values()]
         rows.append(MatrixRow(key, cells, [each.get(key) for each in flips]))
     rows.sort(key=_row_order)
-    return Matrix(list(columns), rows, [_difference(first, other) for other in others])
+    runs = verdicts.results.runs
+    differences = [_difference(first, other, policy, today, runs, gate_test) for other in others]
+    return Matrix(list(columns), rows, differences)
 
 
 def _across_suites(columns: Columns) -> Columns:
@@ -110,9 +125,11 @@ def _row_order(row: MatrixRow) -> tuple[object, ...]:
     return not is_worse, not is_better, row.is_even, -abs(row.shift), row.key
 
 
-def _cell(trials: Iterable[Observation]) -> Cell:
+def _cell(key: CaseKey, trials: Iterable[Observation]) -> Cell:
     planned = [seen for seen in trials if seen.origin == PLANNED]
-    return Cell(Tally.of(seen.outcome for seen in planned), groups_of(planned))
+    tally = Tally.of(seen.outcome for seen in planned)
+    judge = next(filter(None, (seen.evidence.judge for seen in planned)), None)
+    return Cell(key, tally, groups_of(planned), comparable(samples_in(planned)), judge)
 
 
 def _by_label(verdicts: Verdicts) -> Columns:
@@ -121,7 +138,8 @@ def _by_label(verdicts: Verdicts) -> Columns:
     for case in verdicts if len(columns) > 1 else ():
         if label := runs[case.trials.runs[0]].label:
             variant = case.key.variant.removeprefix(label).removeprefix("/")
-            columns[label][case.key._replace(variant=variant)] = _cell(case.observations())
+            key = case.key._replace(variant=variant)
+            columns[label][key] = _cell(key, case.observations())
     return columns
 
 
@@ -129,7 +147,8 @@ def _by_variant(verdicts: Verdicts) -> Columns:
     columns: Columns = {key.variant: {} for key in verdicts.results.cases if key.variant}
     for case in verdicts if len(columns) > 1 else ():
         if case.key.variant:
-            columns[case.key.variant][case.key._replace(variant="")] = _cell(case.observations())
+            cell = _cell(case.key, case.observations())
+            columns[case.key.variant][case.key._replace(variant="")] = cell
     return columns
 
 
@@ -143,7 +162,7 @@ def _by_commit(verdicts: Verdicts) -> Columns:
         history = case.history()
         for commit, column in columns.items():
             if trials := [seen for seen in history if runs[seen.run].commit == commit]:
-                column[case.key] = _cell(trials)
+                column[case.key] = _cell(case.key, trials)
     return {commit[:8] if is_distinct else commit: column for commit, column in columns.items()}
 
 
@@ -152,10 +171,13 @@ def _against_baseline(verdicts: Verdicts, baseline: Baseline | None) -> Columns:
     for case in verdicts:
         if accepted := accepted_for(case, baseline):
             passing = Group(PASS, accepted.passes, Evidence(accepted.output))
-            then[case.key] = Cell(tally_of(accepted), [] if accepted.output is None else [passing])
+            groups = [] if accepted.output is None else [passing]
+            tally = tally_of(accepted)
+            then[case.key] = Cell(case.key, tally, groups, accepted.metrics, accepted.judge)
     if not then:
         return {}
-    return {"baseline": then, "now": {case.key: _cell(case.in_build()) for case in verdicts}}
+    now = {case.key: _cell(case.key, case.in_build()) for case in verdicts}
+    return {"baseline": then, "now": now}
 
 
 def _shared(
@@ -183,22 +205,28 @@ def _flips(
     return flips
 
 
-def _difference(first: Mapping[CaseKey, Cell], other: Mapping[CaseKey, Cell]) -> Difference | None:
-    pairs = list(_shared(first, other).values())
-    if not pairs:
+def _difference(
+    first: Mapping[CaseKey, Cell],
+    other: Mapping[CaseKey, Cell],
+    policy: Policy,
+    today: date,
+    runs: Sequence[Run],
+    gate_test: Comparison | None,
+) -> Difference | None:
+    """The verdicts leave out the cases that the gate would, so that the two never disagree."""
+    shared = _shared(first, other)
+    if not shared:
         return None
-    moves = [(now.rate or 0) - (then.rate or 0) for then, now in pairs]
-    # Cases that all moved alike have no spread, but their trials are still a sample.
-    weights = [1 / then.measured + 1 / now.measured for then, now in pairs]
-    spreads = [_variance_of_a_trial(Tally.total(pair)) for pair in pairs]
-    sampling = math.sqrt(sum(map(operator.mul, weights, spreads))) / len(pairs)
-    half = t_quantile(math.inf) * sampling + fmean(weights) / 2 / len(pairs)  # for continuity
-    if len(pairs) > 1:
-        half = max(half, t_quantile(len(pairs) - 1) * math.sqrt(variance(moves) / len(pairs)))
-    mean = fmean(moves)
-    return Difference(len(pairs), mean, (max(-1, mean - half), min(1, mean + half)))
-
-
-def _variance_of_a_trial(tally: Tally) -> float:
-    rate = (tally.passes + 1) / (tally.measured + 2)
-    return rate * (1 - rate)
+    same_judge = [key for key in shared if len({first[key].judge, other[key].judge} - {None}) < 2]
+    tested = (key for key in same_judge if not policy.entry_in_force(other[key].key, today))
+    pairs = (
+        Pair(key, first[key].tally, other[key].tally, other[key].tally, null_of(*shared[key]))
+        for key in tested
+    )
+    comparison = gate_test or Comparison(pairs, policy.false_alarm_rate)
+    measured = ((key, first[key].metrics, other[key].metrics) for key in same_judge)
+    return Difference(
+        rate_change(list(shared.values()), comparison, policy),
+        compare_metrics(measured, policy, runs),
+        len(shared) - len(same_judge),
+    )

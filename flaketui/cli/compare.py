@@ -25,7 +25,7 @@ from flaketui.workspace import GateOptions, Purpose
 def command(
     paths: tuple[str, ...], json_file: str | None, tui: bool, quarantine: Path | None
 ) -> None:
-    """Show which cases really differ between prompts, models or commits.
+    """Say whether a prompt, model or commit is worse, and in which cases and metrics.
 
     Each PATH or LABEL=PATH is a version, held against the first. Given one PATH, its variants or
     commits are the versions. Exits 0 whatever differs.
@@ -37,8 +37,9 @@ def command(
     )
     Destinations(json_file, None).protect(workspace.inputs)
     ruling = workspace.ruling
+    today = ruling.circumstances.today
     baseline = None if has_several else ruling.baseline
-    matrix = matrix_of(ruling.verdicts, baseline, ruling.policy.false_alarm_rate)
+    matrix = matrix_of(ruling.verdicts, ruling.policy, today, baseline, ruling.comparison)
     fix = "Give two paths with results, or one with several variants or commits."
     if empty := workspace.loaded.empty_paths:
         raise FlaketuiError("It holds no results", fix, file=", ".join(empty))

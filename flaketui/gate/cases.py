@@ -86,6 +86,8 @@ def _on_pass_rate(
 ) -> Iterator[Finding]:
     """Apply the `min_pass_rate` rules, then the baseline. Any failure that is left is red."""
     rated, failures = rate(case, rules) if rules else ([], case.build.failures)
+    if case.planned.measured and any(rule.min_mean_pass_rate is not None for rule in rules):
+        failures = 0  # they count towards the mean, which is ruled on for the whole build
     accepted = baseline.accepted(case) if baseline else None
     then = tally_of(accepted) if accepted else None
     for each in rated:

@@ -40,6 +40,13 @@ class RuleId(StrEnum):
         "failed with {seen}, but its quarantine excuses only {excused}. Its owner is {owner}.")
     MIN_PASS_RATE = ("min_pass_rate", "red", "A case's pass rate is under its rule's minimum.",
         "{required}/{trials} required, got {now}{was}, by {rule}.")
+    MIN_MEAN_PASS_RATE = ("min_mean_pass_rate", "red",
+        "The mean pass rate of a rule's cases is under its minimum.",
+        'Rule "{rule}" needs a mean pass rate of {minimum}, and got {mean} over {cases}. '
+        "The worst: {worst}.")
+    METRIC = ("metric", "red",
+        "A metric is beyond its limit or its tolerance. With no values, undecided; with no rule, "
+        "a note.", "", "a metric has no values")
     BASELINE = ("baseline", "red", "A case dropped significantly from the baseline.",
         "{now}, was {then}: a significant drop ({p_value}).")
     SUITE = ("suite", "red", "The suite as a whole dropped significantly, by more than `slack`.",

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from flaketui.analysis.drops import MIN_TRIALS
 from flaketui.gate.entries import quoted
-from flaketui.gate.looser_rules import looser_rules
+from flaketui.gate.looser_rules import looser_metrics, looser_rules
 from flaketui.model.baseline import Accepted, Baseline
 from flaketui.model.policy import Entry, Policy
 from flaketui.model.results import CaseKey
@@ -33,6 +33,8 @@ def looser_policy(
     """Compare the rules and thresholds. `accepted` holds the ids that are in the baseline."""
     for name, sentence in looser_rules(before[None].rules, after[None].rules, accepted):
         yield Loosening("rule", name, sentence)
+    for name, sentence in looser_metrics(before[None].metrics, after[None].metrics):
+        yield Loosening("setting", f"metrics.{name}", sentence)
     inherited = list(_looser_settings(before[None], after[None]))
     for key, change in inherited:
         yield Loosening("setting", key, f"{key} {change}.")
@@ -155,6 +157,8 @@ def _looser_case(old: Accepted, new: Accepted) -> Iterator[str]:
         yield f"its baseline fell {change}{'' if new.passes else ', so it never blocks'}."
     elif new.trials < old.trials and old.passes:
         yield f"its baseline went {change}, and fewer trials show fewer drops."
+    if lost := sorted(old.metrics.keys() - new.metrics.keys()):
+        yield f"its baseline lost {some_of(lost)}, so a change there is not seen."
     if old.hash and new.hash != old.hash:
         yield (
             "its baseline was accepted for an edited input or checks."

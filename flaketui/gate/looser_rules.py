@@ -7,7 +7,8 @@ each pattern taken as an id, which only a pattern as wide matches, and the overl
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import combinations
 
-from flaketui.model.policy import Rule
+from flaketui.model.metrics import USAGE, metric_label
+from flaketui.model.policy import MetricRule, Rule
 from flaketui.model.text import one_line
 from flaketui.model.words import some_of
 
@@ -37,6 +38,58 @@ def looser_rules(
         if rule := old or new:
             change = f"{_named(old)} became {_named(new)}"
             yield rule.name, f"for {_scope(samples)}, {change}."
+    noted = {old for old, _ in lost}
+    yield from _looser_means([rule for rule in before if rule not in noted], after)
+
+
+def _looser_means(before: Sequence[Rule], after: Sequence[Rule]) -> Iterator[tuple[str, str]]:
+    """Every mean applies whatever other rules do, and any change to its cases can lift it."""
+    for old in filter(_is_mean, before):
+        same_cases = (new for new in after if _is_mean(new) and set(new.cases) == set(old.cases))
+        if any(_rate(new) >= _rate(old) for new in same_cases):
+            continue
+        samples = list(filter(old.matches, _samples([old, *after])))
+        lower = (new for new in after if _is_mean(new) or _rate(new) < _rate(old))
+        if any(new.matches(sample) for new in lower for sample in samples):
+            new = next((rule for rule in after if rule.name == old.name), None)
+            now = f"became {demand_of(new)} for {some_of(new.cases, 10)}" if new else "is gone"
+            yield old.name, f"for {some_of(old.cases, 10)}, {_named(old)} {now}."
+
+
+def looser_metrics(
+    before: Sequence[MetricRule], after: Sequence[MetricRule]
+) -> Iterator[tuple[str, str]]:
+    """Yield each metric whose rule may let more through, with a sentence on the change."""
+    for old in before:
+        new = next((rule for rule in after if rule.name == old.name), None)
+        changes = _looser_metric(old, new) if new else [f"is gone (was {terms_of_metric(old)})"]
+        yield from ((old.name, f"the rule on {metric_label(old)} {each}.") for each in changes)
+
+
+def _looser_metric(old: MetricRule, new: MetricRule) -> Iterator[str]:
+    usual = "lower" if old.name in USAGE else "higher"
+    was_better, is_better = old.better or usual, new.better or usual
+    # An amount and a percentage cannot be ranked without the baseline, so either may be looser.
+    is_other_unit = isinstance(old.tolerance, str) != isinstance(new.tolerance, str)
+    if new.allowance(1) > (0 if is_other_unit else old.allowance(1)):
+        yield f"has a tolerance of {new.tolerance_text}, in place of {old.tolerance_text}"
+    if old.limit is not None:
+        if new.limit is None:
+            yield f"lost its limit of {old.limit:g}"
+        elif new.limit != old.limit and (new.limit > old.limit) == (was_better == "lower"):
+            yield f"has a limit of {new.limit:g}, in place of {old.limit:g}"
+    if is_better != was_better:
+        yield f"now takes {is_better} values for better"
+    if new.statistic != old.statistic:
+        yield f"now looks at the {new.statistic}"
+    if set(new.cases) != set(old.cases):
+        yield f"covers {some_of(new.cases, 10)}, in place of {some_of(old.cases, 10)}"
+
+
+def terms_of_metric(rule: MetricRule) -> str:
+    """Describe what a metric's rule demands, such as "tolerance 5%, limit 2"."""
+    limit = "" if rule.limit is None else f", limit {rule.limit:g}"
+    return f"tolerance {rule.tolerance_text}{limit}"
 
 
 def _samples(rules: Iterable[Rule]) -> list[str]:
@@ -54,7 +107,8 @@ def _overlap(one: list[str], other: list[str]) -> str | None:
 
 
 def _demands(rules: Sequence[Rule], case: str, checks: Sequence[str]) -> Demands:
-    matching = sorted((rule for rule in rules if rule.matches(case)), key=lambda r: not r.invariant)
+    matching = [rule for rule in rules if rule.matches(case)]
+    matching.sort(key=lambda rule: (not rule.invariant, _is_mean(rule)))
     return {
         check: next((rule for rule in matching if not rule.checks or check in rule.checks), None)
         for check in checks
@@ -69,7 +123,7 @@ def _is_looser(was: Demands, now: Demands, check: str, is_accepted: bool) -> boo
         return not (new and new.invariant)
     if new is None:
         return is_accepted
-    if _rate(new) < _rate(old):
+    if _rate(new) < _rate(old) or (_is_mean(new) and not _is_mean(old) and _rate(new) < 1):
         return True
     # Checks that shared one allowance of failures, and now have one each.
     successors = {now[other] for other in was if was[other] == old}
@@ -82,12 +136,18 @@ def _is_split_off(old: Rule, new: Rule) -> bool:
 
 
 def _rate(rule: Rule) -> float:
-    return 1 if rule.min_pass_rate is None else rule.min_pass_rate
+    rate = rule.min_mean_pass_rate if _is_mean(rule) else rule.min_pass_rate
+    return 1 if rate is None else rate
+
+
+def _is_mean(rule: Rule) -> bool:
+    return rule.min_mean_pass_rate is not None
 
 
 def demand_of(rule: Rule) -> str:
     """Describe what a rule demands, such as "min_pass_rate 0.8"."""
-    demand = "an invariant" if rule.invariant else f"min_pass_rate {_rate(rule):g}"
+    key = "min_mean_pass_rate" if _is_mean(rule) else "min_pass_rate"
+    demand = "an invariant" if rule.invariant else f"{key} {_rate(rule):g}"
     return f"{demand} on {some_of(rule.checks, 10)} alone" if rule.checks else demand
 
 

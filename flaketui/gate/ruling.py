@@ -20,6 +20,8 @@ from flaketui.gate.catalogue import Level, RuleId
 from flaketui.gate.completeness import account_for
 from flaketui.gate.entries import Standing, notes_on, standing_of
 from flaketui.gate.findings import Circumstances, Finding
+from flaketui.gate.mean_rates import rule_on_mean_rates
+from flaketui.gate.metrics import Changes, changes_since, rule_on_metrics
 from flaketui.gate.regressions import BaselineRule
 from flaketui.model.baseline import Accepted, Baseline
 from flaketui.model.policy import Policy
@@ -105,6 +107,11 @@ class Ruling:
         trials = self.verdicts.results.trials
         return self._cache.call(_improvements, self.verdicts, self.baseline, trials)
 
+    @property
+    def metric_changes(self) -> Changes:
+        """How each metric differs from the baseline."""
+        return _metric_changes(self._cache, self.verdicts, self.policy, self.baseline)
+
     @cached_property
     def reds(self) -> dict[CaseKey, RuleId]:
         """The cases that are red, each with the first rule that makes it so."""
@@ -184,6 +191,15 @@ def evaluate(
         on_cases[case.key] = rule_on_case(case, policy, circumstances, against)
         if not on_cases[case.key]:
             del on_cases[case.key]
+    on_build = [*on_build, *rule_on_mean_rates(verdicts, policy, circumstances)]
+    changes = _metric_changes(cache, verdicts, policy, baseline)
+    metrics_only, trials = Policy(metrics=policy.metrics), verdicts.results.trials
+    on_metrics = verdicts, metrics_only, circumstances, baseline, changes, trials
+    for finding in cache.call(_rule_on_metrics, *on_metrics):
+        if finding.case:
+            on_cases[finding.case] = [*on_cases.get(finding.case, ()), finding]
+        else:
+            on_build.append(finding)
     comparison = against.comparison if against else None
     return Ruling(verdicts, policy, circumstances, on_build, on_cases, baseline, comparison, cache)
 
@@ -212,6 +228,31 @@ def _rule_on_all(
         if findings := rule_on_case(case, policy, circumstances, against):
             on_cases[case.key] = findings
     return on_build, on_cases, against
+
+
+def _metric_changes(
+    cache: Cache, verdicts: Verdicts, policy: Policy, baseline: Baseline | None
+) -> Changes:
+    """It is cached on the parts of the policy that it reads, so that other edits stay quick."""
+    read = Policy(false_alarm_rate=policy.false_alarm_rate, metrics=policy.metrics)
+    return cache.call(_changes_since, baseline, verdicts, read, verdicts.results.trials)
+
+
+def _changes_since(
+    baseline: Baseline | None, verdicts: Verdicts, policy: Policy, _trials: int
+) -> Changes:
+    return changes_since(baseline, verdicts, policy)
+
+
+def _rule_on_metrics(
+    verdicts: Verdicts,
+    policy: Policy,
+    circumstances: Circumstances,
+    baseline: Baseline | None,
+    changes: Changes,
+    _trials: int,
+) -> list[Finding]:
+    return list(rule_on_metrics(verdicts, policy, circumstances, baseline, changes))
 
 
 def _problems(verdicts: Verdicts, _trials: int) -> Problems:

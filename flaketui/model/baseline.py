@@ -1,7 +1,7 @@
 """What each case did when the team last accepted the suite's behaviour."""
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -40,6 +40,7 @@ class Accepted:
     time: datetime | None = None  # of its newest run, if it never passed
     prompting: Prompting | None = None
     run_noise: RunNoise | None = None
+    metrics: Mapping[str, Sequence[float]] = field(default_factory=dict, hash=False)  # the values
 
     def describes(self, case_hash: str | None) -> bool:
         """Say whether these counts are of the case as it is now. An edited case is a new one."""

@@ -2,11 +2,12 @@
 
 import fnmatch
 import re
+import sys
 from collections.abc import Mapping
 from datetime import date
 from functools import cached_property
 from operator import attrgetter
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
@@ -25,6 +26,15 @@ _Issue = Annotated[
     Coerce(lambda value: str(value) if type(value) is int else value),
 ]
 
+_LARGEST = sys.float_info.max  # TOML has inf and nan, which these bounds refuse
+_Limit = Annotated[float, Meta(ge=-_LARGEST, le=_LARGEST, description="a number, such as 0.8")]
+_Tolerance = Annotated[
+    Annotated[float, Meta(ge=0, le=_LARGEST)] | Annotated[str, Meta(pattern=r"^\d*\.?\d+ ?%$")],
+    Meta(description='a number, 0 or more, or a percentage in quotes: 0.02 or "5%"'),
+]
+_Better = Annotated[Literal["higher", "lower"], Meta(description='"higher" or "lower"')]
+_Statistic = Annotated[Literal["mean", "p95"], Meta(description='"mean" or "p95"')]
+
 
 class Rule(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
     """A table under [policy.rules]: what the matching cases must do, whatever their history."""
@@ -33,7 +43,8 @@ class Rule(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
     cases: Texts
     checks: Texts = ()
     invariant: bool = False
-    min_pass_rate: Share | None = None
+    min_pass_rate: Share | None = None  # of each case
+    min_mean_pass_rate: Share | None = None  # of the cases together
 
     def matches(self, case: str) -> bool:
         return bool(self._pattern.match(case) or self._pattern.match(canonical_id(case)))
@@ -45,6 +56,34 @@ class Rule(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
         # Only * is special: brackets and question marks are common in test ids.
         literal = (re.sub(r"[\[?]", r"[\g<0>]", pattern) for pattern in spellings)
         return re.compile("|".join(map(fnmatch.translate, literal)))
+
+
+class MetricRule(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
+    """A table under [policy.metrics]: how bad a score, a duration, tokens or cost may get."""
+
+    name: str
+    tolerance: _Tolerance = 0.0
+    limit: _Limit | None = None
+    better: _Better | None = None  # by default, whichever is usual for the metric
+    statistic: _Statistic = "mean"
+    cases: Texts = ("*",)
+
+    def matches(self, case: str) -> bool:
+        return self._scope.matches(case)
+
+    @cached_property
+    def _scope(self) -> Rule:
+        return Rule(self.name, self.cases)
+
+    def allowance(self, baseline: float) -> float:
+        """Return how much worse than this value is accepted."""
+        if isinstance(self.tolerance, str):
+            return float(self.tolerance.removesuffix("%")) / 100 * abs(baseline)
+        return self.tolerance
+
+    @property
+    def tolerance_text(self) -> str:
+        return self.tolerance if isinstance(self.tolerance, str) else f"{self.tolerance:g}"
 
 
 class Entry(Struct, frozen=True):
@@ -89,6 +128,7 @@ class Policy(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
     set: Text | None = None  # only a profile has these two, which say what to run
     runs: Positive | None = None
     rules: tuple[Rule, ...] = ()
+    metrics: tuple[MetricRule, ...] = ()
     quarantine: Mapping[str, Entry] = {}
 
     def entry_for(self, key: CaseKey) -> Entry | None:
@@ -112,6 +152,9 @@ class Policy(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
     def entry_in_force(self, key: CaseKey, today: date) -> Entry | None:
         entry = self.entry_for(key)
         return entry if entry and entry.days_left(today) >= 0 else None
+
+    def metric_rule(self, name: str) -> MetricRule | None:
+        return next((rule for rule in self.metrics if rule.name == name), None)
 
     def rules_for(self, case: str) -> list[Rule]:
         return [rule for rule in self.rules if rule.matches(case)]

@@ -17,6 +17,7 @@ from flaketui.analysis.what_changed import Change
 from flaketui.gate.findings import Finding
 from flaketui.model.text import short_path
 from flaketui.reports.case_report import CaseReport
+from flaketui.reports.metric_report import metrics_as_json
 from flaketui.reports.report import Report
 
 _FORMAT = 1
@@ -29,6 +30,7 @@ def as_json(report: Report) -> str:
         "runs_per_case": report.summary.runs_per_case,
         "warnings": report.warnings,
         "summary": _summary(report.summary),
+        "metrics": metrics_as_json(report.metrics),
         "changes": [_change(change) for change in report.ruling.changes],
         "problems": [_problem(problem) for problem in report.ruling.problems],
         "cases": [_case(report.about(case)) for case in report.cases],
@@ -88,6 +90,7 @@ def _case(row: CaseReport) -> dict[str, Any]:
         "errors": errors,
         "p50_ms": milliseconds and round(milliseconds[0], 1),
         "p95_ms": milliseconds and round(milliseconds[1], 1),
+        "metrics": metrics_as_json(row.metrics),
         "cause": cause and cause.name,
         "explanation": cause and cause.explanation,
         "flip_rate": _rounded(row.flip_rate, 4),

@@ -78,6 +78,7 @@ def audit_as_json(audit: Audit) -> str:
             "checks": rule.checks,
             "invariant": rule.invariant,
             "min_pass_rate": rule.min_pass_rate,
+            "min_mean_pass_rate": rule.min_mean_pass_rate,
         }
         for rule in audit.rules
     ]

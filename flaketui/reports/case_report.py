@@ -12,6 +12,7 @@ from flaketui.analysis.grouping.outputs import (
     message_groups,
     output_groups,
 )
+from flaketui.analysis.metrics import MetricSummary, samples_of, summary_of
 from flaketui.analysis.routes import Route, routes_of, turns_of
 from flaketui.analysis.stats.intervals import percentile
 from flaketui.analysis.stats.tally import Tally
@@ -83,6 +84,10 @@ class CaseReport(NamedTuple):
         """The median and the 95th percentile of its durations."""
         times = sorted(time * 1000 for time in self.case.durations() if 0 <= time < math.inf)
         return (percentile(times, 0.5), percentile(times, 0.95)) if times else None
+
+    @property
+    def metrics(self) -> dict[str, MetricSummary]:
+        return {name: summary_of(sample) for name, sample in samples_of(self.case).items()}
 
     @property
     def flip_rate(self) -> float | None:

@@ -4,12 +4,21 @@ from collections.abc import Iterator
 from typing import Any
 
 from flaketui.analysis.matrix import Cell, Difference, Flip, Matrix
+from flaketui.analysis.metric_changes import MetricChange
+from flaketui.analysis.rate_changes import RateChange
+from flaketui.model.metrics import amount, metric_label, number
 from flaketui.model.text import one_line
-from flaketui.model.words import count
+from flaketui.model.words import count, p_value
 from flaketui.reports.as_json import encoded
 from flaketui.reports.layout import aligned, and_more
 
 FLIP_SIGNS: dict[Flip | None, str] = {"worse": "▼", "better": "▲", None: " "}
+_VERDICTS = {
+    "worse": "▼ worse",
+    "better": "▲ better",
+    "no_worse": "= no worse",
+    "unclear": "? unclear",
+}
 _MAX_NOISY_ROWS = 20
 
 
@@ -18,19 +27,41 @@ def cell_text(cell: Cell | None, flip: Flip | None) -> str:
 
 
 def difference_sentences(matrix: Matrix) -> Iterator[str]:
+    """Yield each version's verdicts: a heading, then indented lines on the rate and the metrics."""
     first = one_line(matrix.versions[0], 40)
     for index, difference in enumerate(matrix.differences, 1):
         versus = f"{first} → {one_line(matrix.versions[index], 40)}"
         if difference is None:
             yield f"{versus}: they share no measured case."
             continue
-        flips = [row.flips[index] for row in matrix.rows]
-        low, high = (100 * end for end in difference.interval)
-        yield (
-            f"{versus}: {100 * difference.mean:+.1f} points ({low:+.1f} to {high:+.1f}); "
-            f"{flips.count('worse'):,} worse, {flips.count('better'):,} better of "
-            f"{difference.cases:,}."
-        )
+        rate, flips = difference.rate, [row.flips[index] for row in matrix.rows]
+        worse, better = flips.count("worse"), flips.count("better")
+        yield f"{versus}, on {count(rate.cases, 'case')} ({worse:,} ▼, {better:,} ▲):"
+        rows = [["pass rate", _VERDICTS[rate.verdict], _rate_figures(rate)]]
+        for change in difference.metrics.values():
+            rows.append(
+                [metric_label(change.shift.rule), _VERDICTS[change.verdict], _figures(change)]
+            )
+        yield from (f" {line}" for line in aligned(rows))
+        bounds = " to ".join(f"{100 * end:+.1f}" for end in rate.interval)
+        yield f"  On other cases like these, the pass rate would move {bounds} points."
+        if difference.other_judge:
+            cases = count(difference.other_judge, "case")
+            yield f"  No verdict rests on the {cases} that had another judge."
+
+
+def _rate_figures(rate: RateChange) -> str:
+    chance = "" if rate.p_value is None else f" ({p_value(rate.p_value)})"
+    return f"{rate.then:.1%} → {rate.then + rate.mean:.1%}, {100 * rate.mean:+.1f} points{chance}"
+
+
+def _figures(change: MetricChange) -> str:
+    shift, name = change.shift, change.shift.rule.name
+    moved = f"{amount(name, shift.then)} → {amount(name, shift.now)}"
+    bounds = ""
+    if shift.interval:
+        bounds = f" ({' to '.join(number(end, '+') for end in shift.interval)})"
+    return f"{moved}, {amount(name, shift.difference, '+')}{bounds}"
 
 
 def matrix_as_text(matrix: Matrix) -> str:
@@ -42,7 +73,7 @@ def matrix_as_text(matrix: Matrix) -> str:
         for row in flipped + noisy[:_MAX_NOISY_ROWS]
     ]
     top, *table = aligned([heading, *rows], right=set(range(2, len(heading))))
-    lines = [f"· {sentence}" for sentence in difference_sentences(matrix)]
+    lines = list(difference_sentences(matrix))
     if flipped:
         lines += ["", f"Significant flips ({len(flipped):,})", top, *table[: len(flipped)]]
     if noisy:
@@ -86,9 +117,21 @@ def _cell(cell: Cell | None, flip: Flip | None) -> dict[str, Any] | None:
 
 
 def _difference(version: str, difference: Difference | None) -> dict[str, Any]:
+    rate, metrics = (difference.rate, difference.metrics) if difference else (None, {})
     return {
         "version": version,
-        "cases": difference.cases if difference else 0,
-        "difference": difference and round(difference.mean, 6),
-        "ci95": difference and [round(end, 6) for end in difference.interval],
+        "cases": rate.cases if rate else 0,
+        "difference": rate and round(rate.mean, 6),
+        "ci95": rate and [round(end, 6) for end in rate.interval],
+        "verdict": rate.verdict if rate else "unclear",
+        "metrics": {name: _metric(change) for name, change in metrics.items()},
+    }
+
+
+def _metric(change: MetricChange) -> dict[str, Any]:
+    shift = change.shift
+    return {
+        "difference": round(shift.difference, 10),
+        "ci95": shift.interval and [round(end, 10) for end in shift.interval],
+        "verdict": change.verdict,
     }

@@ -27,6 +27,10 @@ GLYPHS: dict[Verdict, str] = {
 LEVEL_SIGNS = {"red": "✗", "undecided": "?", "note": "·"}
 SHOWN_VERDICTS: tuple[Verdict, ...] = ("broken", "flaky", "unmeasured", "stable")
 _CONVINCING_RATE = 0.95
+_BUILD_BLAME = {
+    "metric": "a metric breaks its rule",
+    "min_mean_pass_rate": "a mean pass rate is too low",
+}
 _BLAME = {
     "invariant": "against an invariant",
     "not_a_test": "outside any test",
@@ -205,8 +209,9 @@ def ruling_reason(ruling: Ruling) -> str:
 
 def tolerance(ruling: Ruling) -> str:
     """Name what lets a failure through outside the quarantine."""
-    has_rates = any(rule.min_pass_rate is not None for rule in ruling.policy.rules)
-    by = ["min_pass_rate"] * has_rates + ["the baseline"] * bool(ruling.comparison)
+    keys, rules = ("min_pass_rate", "min_mean_pass_rate"), ruling.policy.rules
+    by = [key for key in keys if any(getattr(rule, key) is not None for rule in rules)]
+    by += ["the baseline"] * bool(ruling.comparison)
     return f"within {' or '.join(by)}"
 
 
@@ -232,8 +237,8 @@ def _why_red(ruling: Ruling) -> str:
     parts = [
         f"{kinds[kind]:,} {kind}" for kind in (*_BLAME.values(), "broken", "flaky") if kinds[kind]
     ]
-    if any(finding.level == "red" for finding in ruling.on_build):
-        parts.insert(0, "the suite dropped")
+    whole = Counter(finding.rule for finding in ruling.on_build if finding.level == "red")
+    parts[:0] = [_BUILD_BLAME.get(rule, "the suite dropped") for rule in whole]
     return ", ".join(parts) + (" not quarantined" if kinds["broken"] or kinds["flaky"] else "")
 
 

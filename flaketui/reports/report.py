@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import NamedTuple, get_args
 
 from flaketui.analysis.causes import Cause, CauseName
+from flaketui.analysis.metrics import MetricSummary, summarise_metrics
 from flaketui.analysis.patterns import Pattern, patterns_in
 from flaketui.analysis.stats.tally import Summary, Verdict, summarise
 from flaketui.analysis.verdicts import CaseVerdict, worst_first
@@ -21,6 +22,7 @@ from flaketui.reports.case_result import CaseResult
 from flaketui.reports.change_report import ChangeRow, change_rows
 from flaketui.reports.check_rates import check_table
 from flaketui.reports.layout import Point, Topic, in_turns
+from flaketui.reports.metric_report import metric_table
 from flaketui.reports.paths import path_points
 from flaketui.reports.problem_report import (
     Findings,
@@ -98,6 +100,10 @@ class Report:
         return any(case.is_eval for case in self.cases)
 
     @cached_property
+    def metrics(self) -> dict[str, MetricSummary]:
+        return summarise_metrics(self.cases)
+
+    @cached_property
     def changes(self) -> list[ChangeRow]:
         return list(change_rows(self.ruling))
 
@@ -141,6 +147,7 @@ class Report:
         k_table = phrases.k_table(self.summary) if self.has_evals else []
         patterns = sorted(self.patterns, key=lambda pattern: pattern.is_past)
         return self._fitted(
+            self._metrics_topic(is_wanted=self.has_evals or bool(self.ruling.policy.metrics)),
             Topic("Causes, and what to do", list(self._causes())),
             Topic("Paths", path_points(agents)),
             Topic("Checks", table=checks, numeric={1}),
@@ -153,7 +160,13 @@ class Report:
     def topics_of_the_build(self) -> list[Topic]:
         """What follows a ruling's findings."""
         patterns = [Point(pattern.message) for pattern in self.patterns if not pattern.is_past]
-        return self._fitted(Topic("Patterns", patterns))
+        metrics = self._metrics_topic(is_wanted=bool(self.ruling.policy.metrics))
+        return self._fitted(metrics, Topic("Patterns", patterns))
+
+    def _metrics_topic(self, *, is_wanted: bool) -> Topic:
+        """Every test has a duration, which is not worth a table of its own."""
+        table = metric_table(self.metrics) if is_wanted else []
+        return Topic("Metrics", table=table, numeric=range(1, 7))
 
     @property
     def has_more_findings(self) -> bool:

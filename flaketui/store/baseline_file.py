@@ -1,6 +1,7 @@
 """flaketui-baseline.json: sorted, with one case a line so that it reviews well."""
 
 import json
+from array import array
 from collections import Counter
 from datetime import datetime
 from pathlib import Path
@@ -14,15 +15,19 @@ from flaketui.fileio.json_files import parse_json
 from flaketui.fileio.schema import convert
 from flaketui.model.baseline import Accepted, Baseline, RunNoise
 from flaketui.model.errors import FlaketuiError, located, require_known_version
+from flaketui.model.metrics import LARGEST_VALUE, USAGE
 from flaketui.model.results import CaseKey
 from flaketui.model.schema import Count, Positive
 from flaketui.model.trial import Prompting
 
 FILE_NAME = "flaketui-baseline.json"
-FORMAT = 1
+FORMAT = 2
 # Written once at the top, and on a case's line only where it differs.
 _SHARED = ("commit", "model", "judge", "run_noise")
 _FIX = "If this is meant to be the baseline, restore it from git, or move it away and accept anew."
+
+_Value = Annotated[float, msgspec.Meta(gt=-LARGEST_VALUE, lt=LARGEST_VALUE, description="a number")]
+_Values = Annotated[list[_Value], msgspec.Meta(min_length=1, description="a list of numbers")]
 
 
 class _Line(msgspec.Struct, kw_only=True, omit_defaults=True):
@@ -38,6 +43,7 @@ class _Line(msgspec.Struct, kw_only=True, omit_defaults=True):
     run_noise: RunNoise | UnsetType | None = UNSET
     time: Annotated[datetime, msgspec.Meta(tz=True)] | None = None
     checks: dict[str, tuple[int, int]] = {}
+    metrics: dict[str, _Values] = {}
     output: str | None = None
     prompting: int | None = 0  # its place in the document's list
 
@@ -67,6 +73,9 @@ def parse_baseline(text: str, path: Path) -> Baseline:
         if key in cases or line.passes > line.trials:
             problem = "it is there twice" if key in cases else "it has more passes than trials"
             raise FlaketuiError(problem, _FIX, file=path, place=f"case {number} ({key.label})")
+        if any(min(line.metrics[name]) < 0 for name in USAGE if name in line.metrics):
+            problem = "it has a negative duration, cost or number of tokens"
+            raise FlaketuiError(problem, _FIX, file=path, place=f"case {number} ({key.label})")
         own = {name: getattr(line, name) for name in _SHARED}
         shared = {
             name: getattr(document, name) if value is UNSET else value
@@ -80,6 +89,7 @@ def parse_baseline(text: str, path: Path) -> Baseline:
             output=line.output,
             checks=checks,
             time=line.time,
+            metrics={name: array("d", values) for name, values in line.metrics.items()},
             prompting=promptings.get(line.prompting),
             **shared,
         )
@@ -106,6 +116,11 @@ def render_baseline(baseline: Baseline) -> str:
     return f'{{\n{head}  "cases": [\n{lines}\n  ]\n}}\n'
 
 
+def _short(value: float) -> float:
+    """Return a whole number as one, so that it is written without ".0"."""
+    return int(value) if value.is_integer() and abs(value) < 2**53 else value
+
+
 def _line(
     key: CaseKey, accepted: Accepted, shared: dict[str, Any], promptings: list[Prompting]
 ) -> str:
@@ -122,6 +137,7 @@ def _line(
         hash=accepted.hash or None,
         checks={name: (passes, trials) for name, passes, trials in accepted.checks},
         time=accepted.time,
+        metrics={name: list(map(_short, each)) for name, each in sorted(accepted.metrics.items())},
         output=accepted.output,
         prompting=place,
         **{name: value for name, value in own.items() if value != shared[name]},

@@ -14,7 +14,7 @@ from flaketui.model.errors import (
     did_you_mean,
     require_known_version,
 )
-from flaketui.model.policy import Entry, Policy, Rule
+from flaketui.model.policy import Entry, MetricRule, Policy, Rule
 from flaketui.model.results import CaseKey
 from flaketui.model.schema import Positive, Table
 from flaketui.store.toml.toml_file import TomlFile
@@ -59,9 +59,11 @@ def parse_profiles(file: TomlFile) -> dict[str | None, Policy]:
         _refuse_misplaced_keys(file.document)
         settings = dict(document.policy)
         rules = convert(settings.pop("rules", {}), Table, ("policy", "rules"))
+        metrics = convert(settings.pop("metrics", {}), Table, ("policy", "metrics"))
         profiles = convert(settings.pop("profiles", {}), Table, ("policy", "profiles"))
         shared = {
             "rules": tuple(_rule(name, table) for name, table in rules.items()),
+            "metrics": tuple(_metric_rule(name, table) for name, table in metrics.items()),
             "quarantine": {
                 case: _entry(case, table, document.version)
                 for case, table in document.quarantine.items()
@@ -81,10 +83,16 @@ def _refuse_misplaced_keys(document: Table) -> None:
     for key in document:
         if key in _Document.__struct_fields__:
             continue
-        if key in policy_keys - {"name", "set", "runs"}:
+        if key in policy_keys - {"name", "set", "runs", "metrics"} or _is_metrics(key, document):
             raise SchemaError(f"{key} is outside the policy", "Move it under [policy].", (key,))
         if fix := did_you_mean(key.lower(), _Document.__struct_fields__, "", cutoff=0.8):
             raise SchemaError(f'unknown key "{key}"', fix, (key,))
+
+
+def _is_metrics(key: str, document: Table) -> bool:
+    """Tell rules on metrics from a team's own [metrics], which version 1 allowed."""
+    tables = document[key].values() if key == "metrics" and isinstance(document[key], dict) else ()
+    return any(isinstance(each, dict) and each.keys() & {"tolerance", "limit"} for each in tables)
 
 
 def _policy(settings: Table, at: KeyPath, **given: object) -> Policy:
@@ -111,9 +119,25 @@ def _rule(name: str, table: object) -> Rule:
     if not rule.checks and "checks" in convert(table, Table, at):
         fix = "List some, or delete the key to cover every check."
         raise SchemaError("checks is empty", fix, (*at, "checks"))
-    if rule.invariant == (rule.min_pass_rate is not None):
-        problem = "a rule needs either invariant = true or a min_pass_rate"
+    rates = [rate for rate in (rule.min_pass_rate, rule.min_mean_pass_rate) if rate is not None]
+    if rule.invariant + len(rates) != 1:
+        problem = "a rule needs either invariant = true, a min_pass_rate or a min_mean_pass_rate"
         raise SchemaError(problem, "Give exactly one of them.", at)
+    if rule.checks and rule.min_mean_pass_rate is not None:
+        fix = "Delete checks, or give those checks a min_pass_rate."
+        raise SchemaError("min_mean_pass_rate counts whole trials", fix, (*at, "checks"))
+    return rule
+
+
+def _metric_rule(name: str, table: object) -> MetricRule:
+    at = ("policy", "metrics", name)
+    if isinstance(table, dict) and any(isinstance(each, dict) for each in table.values()):
+        fix = 'Put the whole name in quotes: [policy.metrics."facets.short"].'
+        raise SchemaError("the dots in this name split it into tables", fix, at)
+    rule = convert(table, MetricRule, at, name=name)
+    if not rule.cases:
+        fix = "List some, or delete the key to cover every case."
+        raise SchemaError("cases is empty", fix, (*at, "cases"))
     return rule
 
 

@@ -36,7 +36,7 @@ def test_runs_are_pooled_into_a_sorted_file_with_one_case_a_line(flaketui):
         records(run, "2.jsonl"),
     )
     assert FILE.read_text("utf-8") == (
-        '{\n  "version": 1,\n  "commit": "c",\n  "model": "m",\n  "cases": [\n'
+        '{\n  "version": 2,\n  "commit": "c",\n  "model": "m",\n  "cases": [\n'
         '    {"id": "a", "passes": 2, "trials": 2},\n'
         '    {"id": "b", "passes": 2, "trials": 4, "hash": "h", "output": "é"}\n  ]\n}\n'
     )
@@ -177,7 +177,7 @@ def test_the_command_that_the_gate_prints_is_the_way_forward(flaketui, accept, b
 @pytest.mark.parametrize(
     ("text", "said"),
     [
-        ('{"version": 2, "cases": {}}', "Upgrade flaketui"),
+        ('{"version": 3, "cases": {}}', "Upgrade flaketui"),
         ('{"version": 1,\n<<<<<<< HEAD\n', "line 2: it has merge-conflict markers"),
         ('{"version": 1, "cases": [\n{"id": "a",', "line 2"),
         ('{"version": 1, "cases": [{"id": "a", "passes": 1, "trials": 0}]}', "cases.item 1.trials"),

@@ -60,6 +60,16 @@ def test_the_json_report(report):
         "errors": ["HTTP 503"],
         "p50_ms": 10,
         "p95_ms": 30,
+        "metrics": {
+            "duration": {
+                "mean": 0.016,
+                "ci95": [0.009088996, 0.022911],
+                "p50": 0.01,
+                "p95": 0.03,
+                "trials": 10,
+                "left_out": 2,
+            }
+        },
         "cause": "sampling",
         "explanation": ANY,
         "flip_rate": 0.1111,

@@ -22,7 +22,8 @@ def pooled(screen: CasesScreen) -> None:
 
 def matrix(screen: CasesScreen) -> None:
     ruling = screen.triage.ruling
-    table = matrix_of(ruling.verdicts, ruling.baseline, ruling.policy.false_alarm_rate)
+    today = ruling.circumstances.today
+    table = matrix_of(ruling.verdicts, ruling.policy, today, ruling.baseline, ruling.comparison)
     if table:
         screen.app.push_screen(MatrixScreen(screen.session, table), lambda _: screen.redraw())
     else:

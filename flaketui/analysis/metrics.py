@@ -1,0 +1,155 @@
+"""The numbers that trials measure besides their outcomes: scores, duration, tokens and cost."""
+
+import math
+from array import array
+from collections.abc import Iterable, Mapping, Sequence
+from statistics import fmean
+from typing import NamedTuple
+
+from flaketui.analysis.stats.intervals import percentile
+from flaketui.analysis.stats.paired import FEW_CASES, Interval, Values, interval_within, t_interval
+from flaketui.analysis.verdicts import CaseVerdict, Observation
+from flaketui.model.metrics import DURATION, LARGEST_VALUE, USAGE
+from flaketui.model.results import ERROR, FAIL, PASS, PLANNED, CaseTrials
+
+_MOST_VALUES_TO_SORT = 100_000
+
+
+class Sample(NamedTuple):
+    """One case's values of one metric, and how many of its trials gave no usable one."""
+
+    values: Values
+    left_out: int
+
+
+class MetricSummary(NamedTuple):
+    """One metric over one case or many. Without values, it has only its counts."""
+
+    mean: float | None  # of the cases' means
+    ci95: Interval | None
+    p50: float | None  # of all the trials
+    p95: float | None
+    trials: int
+    left_out: int
+
+
+def _columns(trials: CaseTrials) -> dict[str, Values]:
+    # promptfoo has a pass/fail score named "cost", which must not pass for an amount.
+    scores = (trials.scores or {}).items()
+    columns: dict[str, Values] = {f"{n}.score" if n in USAGE else n: each for n, each in scores}
+    return columns | {DURATION: trials.durations} | (trials.usage or {})
+
+
+def samples_of(case: CaseVerdict, only: str | None = None) -> dict[str, Sample]:
+    """Return the metrics of the build's planned trials, or `only` one.
+
+    Retries are left out, because how many there are depends on how the first trials went.
+    """
+    trials, size = case.trials, len(case.outcomes)
+    if case.build.measured == size == trials.origins.count(PLANNED):
+        return _samples(trials, None, 0, only)
+    return samples_in(case.in_build(), only)
+
+
+def samples_in(observations: Sequence[Observation], only: str | None = None) -> dict[str, Sample]:
+    """Return the metrics of the planned ones among these trials of one case."""
+    planned = [seen for seen in observations if seen.origin == PLANNED]
+    positions = [seen.position for seen in planned if seen.outcome in (PASS, FAIL)]
+    errors = sum(seen.outcome == ERROR for seen in planned)
+    return _samples(planned[0].trials, positions, errors, only) if positions or errors else {}
+
+
+def _samples(
+    trials: CaseTrials, positions: Sequence[int] | None, errors: int, only: str | None
+) -> dict[str, Sample]:
+    """`positions` are those of the passes and failures that count, or None for every trial."""
+    size = len(trials) if positions is None else len(positions)
+    samples = {}
+    for name, column in _columns(trials).items():
+        if only not in (None, name):
+            continue
+        if positions is not None:
+            column = [column[at] for at in positions if at < len(column)]
+        lowest = 0 if name in USAGE else -LARGEST_VALUE
+        values = [value for value in column if lowest <= value < LARGEST_VALUE]  # false for NaN
+        if values or name not in USAGE:
+            samples[name] = Sample(values, size - len(values) + errors)
+    return samples
+
+
+def summary_of(sample: Sample) -> MetricSummary:
+    """Sum up one case's values. The interval is that of their mean."""
+    values = sorted(sample.values)
+    if not values:
+        return MetricSummary(None, None, None, None, 0, sample.left_out)
+    p50, p95 = percentile(values, 0.5), percentile(values, 0.95)
+    return MetricSummary(fmean(values), t_interval(values), p50, p95, len(values), sample.left_out)
+
+
+class Totals:
+    """Gathers one metric over many cases, at eight bytes a value."""
+
+    def __init__(self) -> None:
+        self._values, self._means = array("d"), array("d")
+        self._first_cases: list[Values] = []
+        self._left_out = 0
+
+    def add(self, sample: Sample) -> None:
+        self._left_out += sample.left_out
+        if sample.values:
+            self._values.extend(sample.values)
+            self._means.append(fmean(sample.values))
+            if len(self._means) < FEW_CASES:
+                self._first_cases.append(sample.values)
+
+    def summary(self) -> MetricSummary:
+        """The interval is over the cases. With few, it is no narrower than their trials allow."""
+        if not self._values:
+            return summary_of(Sample((), self._left_out))
+        mean, cases = fmean(self._means), len(self._means)
+        intervals = [t_interval(self._means)]
+        if cases < FEW_CASES:
+            intervals.append(interval_within(mean, self._first_cases, cases))
+        widest = min(filter(None, intervals), default=None)
+        p50, p95 = self._percentiles()
+        return MetricSummary(mean, widest, p50, p95, len(self._values), self._left_out)
+
+    def _percentiles(self) -> tuple[float, float]:
+        if len(self._values) <= _MOST_VALUES_TO_SORT:
+            ordered = sorted(self._values)
+            return percentile(ordered, 0.5), percentile(ordered, 0.95)
+        import numpy  # a list of so many floats would take more memory than numpy does
+
+        p50, p95 = numpy.quantile(numpy.frombuffer(self._values), [0.5, 0.95], overwrite_input=True)
+        return float(p50), float(p95)
+
+
+def summarise_metrics(cases: Iterable[CaseVerdict]) -> dict[str, MetricSummary]:
+    """Sum up each metric of the build: the scores by name, then duration, tokens and cost."""
+    totals: dict[str, Totals] = {}
+    for case in cases:
+        for name, sample in samples_of(case).items():
+            if name not in totals:
+                totals[name] = Totals()
+            totals[name].add(sample)
+    return {name: totals.pop(name).summary() for name in in_order(totals)}
+
+
+def in_order(names: Iterable[str]) -> list[str]:
+    return sorted(names, key=lambda name: (USAGE.index(name) if name in USAGE else -1, name))
+
+
+def comparable(samples: Mapping[str, Sample]) -> dict[str, Values]:
+    """Return the values as a baseline keeps them, so that rounding is never taken for a change."""
+    return {name: _rounded(name, each.values) for name, each in samples.items() if each.values}
+
+
+def _rounded(name: str, values: Values) -> Values:
+    digits = "%.4g" if name == DURATION else "%.7g"
+    return array("d", [float(digits % value) for value in values])
+
+
+def thinned(values: Values, most: int) -> Values:
+    """Return the values in order or, if there are too many, evenly spaced ones among them."""
+    ordered, kept = sorted(values), min(most, len(values))
+    return array("d", [ordered[math.floor((n + 0.5) * len(values) / kept)] for n in range(kept)])

@@ -1,0 +1,52 @@
+"""The gate's rule on the mean pass rate of a set of cases."""
+
+from collections.abc import Iterator
+from datetime import date
+from statistics import fmean
+
+from flaketui.analysis.verdicts import CaseVerdict, Verdicts
+from flaketui.gate.catalogue import RuleId
+from flaketui.gate.findings import Circumstances, Finding
+from flaketui.model.policy import Policy, Rule
+from flaketui.model.text import one_line
+from flaketui.model.words import count, some_of
+
+
+def averaged_by(rule: Rule, verdicts: Verdicts, policy: Policy, today: date) -> list[CaseVerdict]:
+    """Return the cases whose rates the rule averages. A quarantined one is excused from it."""
+    return [
+        case
+        for case in verdicts
+        if rule.matches(case.key.id)
+        and case.planned.measured
+        and not policy.entry_in_force(case.key, today)
+    ]
+
+
+def mean_rate(cases: list[CaseVerdict]) -> float:
+    """Each case counts alike, by its planned trials, since retries stop at a pass."""
+    return round(fmean(case.planned.rate or 0 for case in cases), 12)
+
+
+def rule_on_mean_rates(
+    verdicts: Verdicts, policy: Policy, circumstances: Circumstances
+) -> Iterator[Finding]:
+    for rule in policy.rules:
+        if rule.min_mean_pass_rate is None:
+            continue
+        cases = averaged_by(rule, verdicts, policy, circumstances.today)
+        if not cases or (mean := mean_rate(cases)) >= rule.min_mean_pass_rate:
+            continue
+        failing = [case for case in cases if case.planned.failures]
+        failing.sort(key=lambda case: (case.planned.badness, case.key))
+        yield Finding.of(
+            RuleId.MIN_MEAN_PASS_RATE,
+            None,
+            circumstances.commands.console(),
+            rule=one_line(rule.name),
+            cases=count(len(cases), "case"),
+            # Rounded down, so that it never reads as the minimum itself.
+            mean=f"{int(mean * 1000 + 1e-9) / 1000:.1%}",
+            minimum=f"{100 * rule.min_mean_pass_rate:g}%",
+            worst=some_of([f"{case.key.label} {case.planned.fraction}" for case in failing], 5),
+        )

@@ -1,0 +1,162 @@
+"""The gate's rule on scores, duration, tokens and cost."""
+
+from collections.abc import Iterator, Mapping
+from statistics import fmean
+
+from flaketui.analysis.drops import accepted_for, new_judge
+from flaketui.analysis.metric_changes import (
+    Measured,
+    MetricChange,
+    compare_metrics,
+    rule_for,
+    statistic_of,
+)
+from flaketui.analysis.metrics import comparable, samples_of
+from flaketui.analysis.stats.paired import Values
+from flaketui.analysis.verdicts import CaseVerdict, Verdicts
+from flaketui.gate.catalogue import RuleId
+from flaketui.gate.completeness import is_partial
+from flaketui.gate.findings import Circumstances, Finding
+from flaketui.model.baseline import Baseline
+from flaketui.model.errors import did_you_mean
+from flaketui.model.metrics import DURATION, amount, metric_label, number
+from flaketui.model.policy import MetricRule, Policy
+from flaketui.model.results import CaseKey
+from flaketui.model.words import count, p_value, some_of
+
+Changes = Mapping[str, MetricChange]
+
+_MOST_TESTS_TIMED_UNASKED = 2000
+
+
+def measured(case: CaseVerdict, verdicts: Verdicts, policy: Policy) -> Measured:
+    """Return the values that a baseline keeps of the case, and that are held against it.
+
+    Every test has a duration, so a large suite of tests pays for them only if a rule asks.
+    """
+    is_large = len(verdicts.results.cases) > _MOST_TESTS_TIMED_UNASKED
+    has_other_metrics = case.trials.scores or case.trials.usage
+    if is_large and not has_other_metrics and not policy.metric_rule(DURATION):
+        return {}
+    return comparable(samples_of(case))
+
+
+def changes_since(baseline: Baseline | None, verdicts: Verdicts, policy: Policy) -> Changes:
+    """Compare the build's metrics with the baseline's, in the cases and judges that they share."""
+    cases = (
+        (case.key, accepted.metrics, measured(case, verdicts, policy))
+        for case in (verdicts if baseline else ())
+        if (accepted := accepted_for(case, baseline))
+        and accepted.metrics
+        and not new_judge(case, accepted)
+    )
+    return compare_metrics(cases, policy, verdicts.results.runs)
+
+
+def rule_on_metrics(
+    verdicts: Verdicts,
+    policy: Policy,
+    circumstances: Circumstances,
+    baseline: Baseline | None,
+    changes: Changes,
+) -> Iterator[Finding]:
+    """Yield the findings on each metric over the build, and notes on single cases that fell."""
+    for written in policy.metrics:
+        rule = rule_for(written.name, policy, verdicts.results.runs)
+        cases = [case for case in verdicts if case.build.attempted and rule.matches(case.key.id)]
+        samples = [each for case in cases for each in samples_of(case, rule.name).values()]
+        values = [sample.values for sample in samples if sample.values]
+        if not values:
+            is_excused = is_partial(verdicts.runs_in_build(), circumstances) and not samples
+            if not (is_excused and _is_of_other_cases(rule, cases, baseline)):
+                yield _no_values(rule, cases)
+            continue
+        if left_out := sum(sample.left_out for sample in samples):
+            detail = (
+                f"{metric_label(rule)} leaves out {count(left_out, 'trial')} with no usable value."
+            )
+            yield Finding(RuleId.METRIC, detail).at("note")
+        yield from _on_limit(rule, values)
+        if rule.name not in changes and (baseline or rule.limit is None):
+            detail = (
+                f"No baseline has {metric_label(rule)} for these cases, so a change in it is not "
+                f"seen. To accept one: {circumstances.commands.accept()}"
+            )
+            yield Finding(RuleId.METRIC, detail).at("note")
+    for name, change in changes.items():
+        yield from _on_change(change, has_rule=policy.metric_rule(name) is not None)
+
+
+def _is_of_other_cases(
+    rule: MetricRule, cases: list[CaseVerdict], baseline: Baseline | None
+) -> bool:
+    """Say whether only cases that were left out of this run are known to give the metric."""
+    accepted = baseline.cases.items() if baseline else ()
+    giving = {key for key, each in accepted if rule.name in each.metrics}
+    return not cases or (bool(giving) and giving.isdisjoint(case.key for case in cases))
+
+
+def _no_values(rule: MetricRule, cases: list[CaseVerdict]) -> Finding:
+    names = {name for case in cases for name in samples_of(case)} - {rule.name}
+    fix = did_you_mean(rule.name, names, "Record it, or delete the rule.")
+    if not cases:
+        fix = f"No case that ran matches {some_of(rule.cases)}."
+    detail = f"{metric_label(rule)} has a rule, and no trial has a usable value for it. {fix}"
+    return Finding(RuleId.METRIC, detail).at("undecided")
+
+
+def _on_limit(rule: MetricRule, values: list[Values]) -> Iterator[Finding]:
+    if rule.limit is None:
+        return
+    value = statistic_of(rule, values)
+    excess = value - rule.limit if rule.better == "lower" else rule.limit - value
+    # Durations are held to seven digits, so a value on the limit may be a hair beyond it.
+    if excess > 1e-7 * abs(rule.limit):
+        shown = amount(rule.name, value)
+        if number(value) == number(rule.limit):
+            shown = f"{value:.7g}"
+        side = "over" if rule.better == "lower" else "under"
+        detail = f"{metric_label(rule)} is {shown}, {side} its limit of {rule.limit:g}."
+        yield Finding(RuleId.METRIC, detail)
+
+
+def _on_change(change: MetricChange, *, has_rule: bool) -> Iterator[Finding]:
+    shift, rule = change.shift, change.shift.rule
+    moved = (
+        f"{_moved(rule, shift.then, shift.now)}, over {count(len(shift.cases), 'case')}: "
+        f"significantly worse ({p_value(change.p_of_worse)})"
+    )
+    if change.is_worse:
+        worst = (
+            f" It moved most in {some_of(_worst_cases(change))}." if len(shift.cases) > 1 else ""
+        )
+        if has_rule:
+            beyond = (
+                f", by more than its tolerance of {rule.tolerance_text}" if rule.tolerance else ""
+            )
+            yield Finding(RuleId.METRIC, f"{moved}{beyond}.{worst}")
+        else:
+            advice = "A rule under [policy.metrics] would make that red."
+            yield Finding(RuleId.METRIC, f"{moved}.{worst} {advice}").at("note")
+        return
+    if change.is_significantly_worse and has_rule:
+        detail = f"{moved}, but within its tolerance of {rule.tolerance_text}."
+        yield Finding(RuleId.METRIC, detail).at("note")
+    if has_rule or rule.name != DURATION:
+        for key, chance in shift.cases_that_fell(change.level):
+            then, now = map(fmean, shift.cases[key])
+            detail = f"{_moved(MetricRule(rule.name), then, now)}: significantly worse"
+            yield Finding(RuleId.METRIC, f"{detail} ({p_value(chance)}).", key).at("note")
+
+
+def _moved(rule: MetricRule, then: float, now: float) -> str:
+    return f"{metric_label(rule)} is {amount(rule.name, now)}, was {amount(rule.name, then)}"
+
+
+def _worst_cases(change: MetricChange) -> list[str]:
+    def loss(key: CaseKey) -> float:
+        then, now = change.shift.cases[key]
+        return change.shift.loss(fmean(now) - fmean(then))
+
+    worst = sorted(change.shift.cases, key=loss, reverse=True)[:3]
+    return [key.label for key in worst if loss(key) > 0]
