@@ -84,6 +84,7 @@ def read_paths(paths: Sequence[str]) -> Loaded:
 def default_paths() -> tuple[str, ...]:
     """Return what the console opens when it is given no PATH, and say what was found."""
     if latest := latest_run():
+        tell(f"Found the latest run, {Path(latest).name}.")
         return (latest,)
     found = results_in_default_locations(read_paths)
     if found:

@@ -157,9 +157,11 @@ def hide_in_name(name: str) -> str:
 
 def hide_in_prompting(prompting: Prompting) -> Prompting:
     """Also hide each parameter that is named like a secret, since a baseline is committed."""
+    # What JSON cannot hold, such as NaN or a date, becomes text.
+    plain = json.loads(json.dumps(prompting.params, default=str), parse_constant=str)
     params = {
         name: HIDDEN if isinstance(value, str) and sounds_secret(name) else value
-        for name, value in prompting.params.items()
+        for name, value in plain.items()
     }
     return hide_in(msgspec.structs.replace(prompting, params=params))
 

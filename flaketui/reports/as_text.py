@@ -95,7 +95,7 @@ def _findings(findings: Findings) -> Iterator[str]:
             yield f"{indent}{phrases.LEVEL_SIGNS[finding.level]} {finding.summary}"
             yield from (f"{indent}  {remark}" for remark in remarks)
             if finding.look:
-                yield click.style(f"{indent}  {finding.look}", dim=True)
+                yield click.style(f"{indent}  To look: {finding.look}", dim=True)
     if findings.left_out:
         yield f"  and {findings.left_out}"
 

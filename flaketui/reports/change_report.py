@@ -43,13 +43,18 @@ def _diff(change: Change) -> tuple[str, str]:
     pieces = word_diff(change.before, change.after)
     for place, piece in enumerate(pieces):
         if piece.same:
-            head = _CONTEXT if place > 0 else 0
-            tail = _CONTEXT if place < len(pieces) - 1 else 0
-            shared = piece.old
-            if len(shared) > head + tail + _CONTEXT:
-                shared = f"{shared[:head]}…{shared[len(shared) - tail :]}"
+            shared = _context(piece.old, is_first=place == 0, is_last=place == len(pieces) - 1)
             before, after = before + shared, after + shared
         else:
             before += clip(piece.old, _LONGEST_PIECE)
             after += clip(piece.new, _LONGEST_PIECE)
-    return one_line(before, _LONGEST_SIDE), one_line(after, _LONGEST_SIDE)
+    return one_line(before, _LONGEST_SIDE) or "(none)", one_line(after, _LONGEST_SIDE) or "(none)"
+
+
+def _context(shared: str, *, is_first: bool, is_last: bool) -> str:
+    """Shorten a long equal stretch to the whole words that are next to a difference."""
+    if len(shared) <= 2 * _CONTEXT:
+        return shared
+    start = "" if is_first else shared[:_CONTEXT].rsplit(" ", 1)[0]
+    end = "" if is_last else shared[-_CONTEXT:].split(" ", 1)[-1]
+    return f"{start}…{end}"

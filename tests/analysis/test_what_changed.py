@@ -68,3 +68,9 @@ def test_a_baseline_of_several_suites_keeps_each_ones_prompts():
         None,
     ]
     assert parse_baseline(render_baseline(stored), path) == stored
+
+
+def test_a_parameter_that_json_cannot_hold_is_no_change_from_itself(flaketui, report):
+    path = records([header(params={"limit": float("nan")}), *scored("a", 10)])
+    assert flaketui("baseline", "accept", path).exit_code == 0
+    assert report(path)["changes"] == []
