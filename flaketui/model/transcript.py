@@ -5,13 +5,17 @@ These fields take any JSON, so nothing here raises: what has no known shape is k
 
 import contextlib
 import json
+import reprlib
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from flaketui.model.text import abridged
+import msgspec
+
+from flaketui.model.text import abridged, encodable
 
 MOST_MESSAGES = 2_000
 _ARGUMENTS = ("arguments", "args", "kwargs", "input", "inputParameters", "input_parameters")
+_TEXT_OF_A_DOCUMENT = ("text", "content", "page_content")
 _CALL_BLOCKS = ("tool_use", "function_call")
 _MEDIA = ("image", "audio", "video", "document", "file", "reasoning", "thinking", "redacted")
 _LONGEST_TEXT = 100_000
@@ -54,14 +58,36 @@ def text_of(value: Any) -> str:
     return abridged(text, _LONGEST_TEXT)
 
 
+def as_data(value: object) -> Any:
+    """Return any Python value as JSON data. What JSON cannot hold becomes text."""
+    try:
+        builtins = msgspec.to_builtins(value, enc_hook=_fields_of)
+        return json.loads(encodable(json.dumps(builtins, ensure_ascii=False)))
+    except (TypeError, ValueError):
+        return encodable(str(value))
+    except RecursionError:  # it holds itself, or is too deep for `str` too
+        return encodable(reprlib.repr(value))
+
+
+def _fields_of(value: Any) -> object:
+    """The model SDKs answer with pydantic models."""
+    return value.model_dump() if hasattr(value, "model_dump") else str(value)
+
+
 def messages_in(transcript: Any) -> list[Message]:
     """Read our messages, OpenAI's, Anthropic's or Inspect's. Of very many, keep both ends."""
     items = _listed(transcript)
-    if len(items) > MOST_MESSAGES:
+    if len(items) > MOST_MESSAGES + 1:  # so that it is abridged only once
         half = MOST_MESSAGES // 2
         gap = {"role": "⋯", "content": f"{len(items) - MOST_MESSAGES:,} messages are left out."}
         items = [*items[:half], gap, *items[-half:]]
     return [message for item in items for message in _messages(item)]
+
+
+def calls_in(transcript: Any) -> list[Call]:
+    """Return every call that a transcript has, however long it is."""
+    messages = (message for item in _listed(transcript) for message in _messages(item))
+    return [call for message in messages for call in message.tool_calls]
 
 
 def as_transcript(messages: Iterable[Message]) -> list[dict[str, Any]] | None:
@@ -77,12 +103,27 @@ def as_transcript(messages: Iterable[Message]) -> list[dict[str, Any]] | None:
     return records or None
 
 
+def transcript_of_calls(asked: Any, calls: Iterable[Any], answer: Any) -> Any:
+    """Return the transcript of a source that has only a list of calls, or None if it has none."""
+    messages = []
+    for item in calls:
+        call = call_in(item) or Call("?", item)
+        messages.append(Message("assistant", tool_calls=(call,)))
+        if isinstance(item, dict) and item.get("output") is not None:
+            messages.append(Message("tool", text_of(item["output"]), name=call.name))
+    if not messages:
+        return None
+    ending = [Message("assistant", text_of(answer))] if answer else []
+    return as_transcript([Message("user", text_of(asked)), *messages, *ending])
+
+
 def documents_in(context: Any) -> list[Document]:
     """Return the retrieved documents, in order."""
     documents = []
     for item in _listed(context):
         fields = item if isinstance(item, dict) else {}
-        text = text_of(fields.get("text", "" if fields.keys() == {"id"} else item))
+        whole = "" if fields.keys() == {"id"} else item
+        text = text_of(next((fields[key] for key in _TEXT_OF_A_DOCUMENT if key in fields), whole))
         documents.append(Document(text_of(fields.get("id")) or text, text))
     return documents
 
@@ -139,7 +180,7 @@ def _messages(item: Any) -> Iterator[Message]:
     if texts or calls or not has_results:
         role = text_of(item["role"])
         name = text_of(item.get("name") or item.get("function")) if role == "tool" else ""
-        made = tuple(call_in(each) or Call("?", each) for each in calls[:MOST_MESSAGES])
+        made = tuple(call_in(each) or Call("?", each) for each in calls)
         yield Message(role, text_of("\n".join(texts)), made, name)
 
 

@@ -5,11 +5,16 @@ from typing import Any
 
 import msgspec
 
+from flaketui.fileio.redaction import hide_in
 from flaketui.model.errors import did_you_mean
-from flaketui.model.text import encodable
+from flaketui.model.transcript import as_data, as_transcript, calls_in, messages_in
 from flaketui.model.trial import Trial
 
-_FIELDS = ("tools", "turns", "checks", "model", "judge", "score", "input_tokens", "output_tokens")
+_ANY_DATA = ("input", "expected", "context", "transcript")
+_FIELDS = (
+    *("tools", "turns", "checks", "model", "judge", "score", "input_tokens", "output_tokens"),
+    *_ANY_DATA,
+)
 
 
 def checked(output: object, fields: dict[str, object]) -> dict[str, Any]:
@@ -20,8 +25,13 @@ def checked(output: object, fields: dict[str, object]) -> dict[str, Any]:
             fix = did_you_mean(name, _FIELDS, f"It takes an output and {', '.join(_FIELDS)}.")
             raise TypeError(f'flaketui_record has no argument "{name}". {fix}')
     given = {name: value for name, value in fields.items() if value is not None}
+    given |= {name: as_data(given[name]) for name in _ANY_DATA if name in given}
+    if "transcript" in given:
+        if calls := calls_in(given["transcript"]):
+            given.setdefault("tools", [call.name for call in calls])
+        given["transcript"] = as_transcript(messages_in(hide_in(given["transcript"]))) or []
     if output is not None:
-        given["output"] = encodable(output if isinstance(output, str) else _as_text(output))
+        given["output"] = _as_text(as_data(output))
     try:
         trial = msgspec.convert({"case": "-", "outcome": "pass", **given}, Trial)
         plain = msgspec.json.decode(msgspec.json.encode(trial))
@@ -30,13 +40,5 @@ def checked(output: object, fields: dict[str, object]) -> dict[str, Any]:
     return {name: plain[name] for name in given}
 
 
-def _as_text(output: object) -> str:
-    try:
-        return json.dumps(msgspec.to_builtins(output, enc_hook=_fields_of), ensure_ascii=False)
-    except (TypeError, ValueError, RecursionError):
-        return str(output)
-
-
-def _fields_of(value: Any) -> object:
-    """The model SDKs answer with pydantic models."""
-    return value.model_dump() if hasattr(value, "model_dump") else str(value)
+def _as_text(data: Any) -> str:
+    return data if isinstance(data, str) else json.dumps(data, ensure_ascii=False)

@@ -45,6 +45,7 @@ class Source:
     reopen: Callable[[], BinaryIO]
     archived_crc: int | None = None
     is_named: bool = False  # by the user, rather than found in a folder or a zip
+    is_gzipped: bool = False  # all else here is then about its content
     archive: "Archive | None" = None  # its members, if the file is a zip
     json_cache: tuple[Any, bool] | None = None  # kept by `json_text`, so that it parses once
     earlier_parts: Container[Hashable] = frozenset()  # of other files, for `repeats`
@@ -78,8 +79,14 @@ class Source:
         return self.head.startswith((b"PK\x03\x04", b"PK\x05\x06"))
 
     @property
+    def name(self) -> str:
+        """The file's name, as it would be once unpacked."""
+        is_marked = self.is_gzipped and self.path.suffix.lower() == ".gz"
+        return self.path.stem if is_marked else self.path.name
+
+    @property
     def suffix(self) -> str:
-        return self.path.suffix.lower()
+        return (Path(self.name) if self.is_gzipped else self.path).suffix.lower()
 
     def open(self) -> BinaryIO:
         return io.BytesIO(self.head) if len(self.head) < HEAD_BYTES else self.reopen()

@@ -9,7 +9,7 @@ from flaketui.readers.formats import tables
 from flaketui.readers.source import Source
 
 _CONVERT = "Have its tool write JUnit XML, CTRF or trial records instead"
-_DATA = (".json", ".jsonl", ".ndjson", ".xml", *tables.SUFFIXES)
+DATA_SUFFIXES = (".json", ".jsonl", ".ndjson", ".xml", *tables.SUFFIXES)
 _SHEETS = (".xlsx", ".xls", ".ods")
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
 _ARCHIVES = (".tar", ".tgz", ".7z", ".rar")
@@ -56,7 +56,7 @@ def _advice(source: Source) -> str | None:
         return None
     if suffix in _SHEETS:
         return "Save the sheet as CSV"
-    packs_results = inner_suffix in (*_DATA, ".trx", ".tap", ".tar")
+    packs_results = inner_suffix in (*DATA_SUFFIXES, ".trx", ".tap", ".tar")
     if suffix in _ARCHIVES or (suffix in _COMPRESSED and packs_results):
         return "Unpack it"
     if suffix in tables.SUFFIXES and _looks_like_a_table_of_results(source):
@@ -64,13 +64,13 @@ def _advice(source: Source) -> str | None:
     root = xml_text.root_tag(source)
     if root in _RESULT_ROOTS or suffix in (".trx", ".tap") or _TAP.match(source.opening):
         return _CONVERT
-    is_data = suffix in _DATA or (not suffix and json_text.starts_like_json(source))
+    is_data = suffix in DATA_SUFFIXES or (not suffix and json_text.starts_like_json(source))
     return _CONVERT if is_data and _RESULT_WORDS.search(source.opening) else None
 
 
 def is_worth_naming(source: Source) -> bool:
     """Say whether a file that shows no sign of results is still of a kind that could hold some."""
-    return source.suffix in _DATA and not _is_known_to_be_other(source)
+    return source.suffix in DATA_SUFFIXES and not _is_known_to_be_other(source)
 
 
 def _is_known_to_be_other(source: Source) -> bool:

@@ -73,7 +73,7 @@ class Agent:
         scope.note_calls_in_child_processes()
         if scope.error:
             # What the agent did after a call that we could not answer is not held against it.
-            reply = replace(reply, tool_calls=None, turns=None)
+            reply = replace(reply, tool_calls=None, turns=None, transcript=None)
             no_answer = NoAnswer(str(scope.error), kind=scope.error.kind)
         if no_answer is None:
             return _with_recorded_calls(reply, scope)
@@ -131,7 +131,7 @@ class Agent:
                 calls.append(calls.pop(index))
                 raise
             results.append(result)
-            calls[index] = replace(call, inner=inner_calls)
+            calls[index] = replace(call, inner=inner_calls, result=result.text)
         return tuple(results)
 
     async def _answer_call(
@@ -215,6 +215,7 @@ def _combined(replies: list[Reply]) -> Reply:
         replies[-1],
         tool_calls=tuple(calls),
         turns=len(replies),
+        replies=tuple(replies),
         input_tokens=total([reply.input_tokens for reply in replies]),
         output_tokens=total([reply.output_tokens for reply in replies]),
         seconds=round(sum(reply.seconds for reply in replies), 6),

@@ -15,6 +15,7 @@ from flaketui.model.errors import FlaketuiError
 from flaketui.model.failure import CheckResult
 from flaketui.model.text import clip, encodable
 from flaketui.model.trial import Trial
+from flaketui.runner.evidence import evidence_of
 from flaketui.runner.judges.judge import Judge
 from flaketui.runner.providers.user_threads import UserThreads
 from flaketui.runner.suite.cases import Case
@@ -128,6 +129,7 @@ class Grader:
             output_tokens=reply.output_tokens,
             truncated=reply.truncated,
             hash=case.hash,
+            **evidence_of(case, reply),
         )
         failures = [f"{result.name}: {result.reason}" for result in results if not result.passed]
         if failures:

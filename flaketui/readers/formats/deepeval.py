@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from flaketui.model.transcript import as_transcript, call_in, messages_in, transcript_of_calls
 from flaketui.model.trial import Trial
 from flaketui.readers import json_text
 from flaketui.readers.case_names import digest, disambiguated, name_from, numbered
@@ -64,6 +65,9 @@ class _Case(CamelPart):
     classifications: list[_Grade] | None = None
     expectations_data: _Grade | None = None
     tools_called: list[dict[str, Any]] | None = None
+    expected_tools: list[dict[str, Any]] | None = None
+    expected_outcome: Any = None
+    retrieval_context: Any = None
     turns: list[dict[str, Any]] | None = None
     completion_time: float | None = None
     input_token_count: int | None = None
@@ -73,6 +77,28 @@ class _Case(CamelPart):
     @property
     def question(self) -> Any:
         return self.input or self.scenario or (self.turns and self.turns[0].get("content"))
+
+    @property
+    def expected(self) -> Any:
+        wanted = self.expected_output if self.expected_outcome is None else self.expected_outcome
+        if not self.expected_tools:
+            return wanted
+        calls = [call._asdict() for call in map(call_in, self.expected_tools) if call]
+        return {"tool_calls": calls} | ({"output": wanted} if wanted else {})
+
+    @property
+    def documents(self) -> Any:
+        """What was retrieved. DeepEval's own `context` is what should have been."""
+        by_turn = (turn.get("retrievalContext") for turn in self.turns or [])
+        every = [text for each in by_turn if isinstance(each, list) for text in each]
+        return every or self.retrieval_context
+
+    @property
+    def transcript(self) -> Any:
+        if not self.turns:
+            return transcript_of_calls(self.input, self.tools_called or [], self.actual_output)
+        turns = [turn | {"tool_calls": turn.get("toolsCalled")} for turn in self.turns]
+        return as_transcript(messages_in(turns))
 
 
 class _Run(CamelPart):
@@ -163,6 +189,10 @@ def _row(case: _Case, name: str, file: str | None) -> Row:
         cost=case.token_cost,
         hash=digest([case.question, case.expected_output]),
         file=file,
+        input=case.question or None,
+        expected=case.expected,
+        context=case.documents,
+        transcript=case.transcript,
     )
     if outcome == "error":
         trial = replace(trial, error_kind="judge", message="\n".join(errors))

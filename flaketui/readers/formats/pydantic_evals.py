@@ -97,24 +97,27 @@ def _judge(assertion: _Assertion) -> str | None:
 
 
 def _row(attempt: _Case | _Failure, case: str, content_hash: str) -> Row:
+    asked = Trial(
+        case, "fail", hash=content_hash, input=attempt.inputs, expected=attempt.expected_output
+    )
     if isinstance(attempt, _Case):
-        return _evaluated(attempt, case, content_hash)
+        return _evaluated(attempt, asked)
     failure = parse_failure(attempt.error_stacktrace or attempt.error_message)
-    trial = Trial(case, "fail", hash=content_hash, **as_fields(failure))
+    trial = replace(asked, **as_fields(failure))
     if is_outage(failure):
         trial = replace(trial, outcome="error", error_kind="provider")
     return Row(trial)
 
 
-def _evaluated(attempt: _Case, case: str, content_hash: str) -> Row:
+def _evaluated(attempt: _Case, asked: Trial) -> Row:
     checks = {name: each.value for name, each in attempt.assertions.items()}
     graded: dict[str, _Assertion | _Score] = {**attempt.scores, **attempt.assertions}
     scores = {name: each.value for name, each in attempt.scores.items()}
     scores |= {name: float(passed) for name, passed in checks.items()}
     tokens = {name: int(n) for name, n in attempt.metrics.items() if n and 0 < n < 1e12}
-    trial = Trial(
-        case,
-        outcome_of(checks, bool(attempt.evaluator_failures)),
+    trial = replace(
+        asked,
+        outcome=outcome_of(checks, bool(attempt.evaluator_failures)),
         output=as_text(attempt.output),
         checks=checks or None,
         reasons={name: each.reason for name, each in graded.items() if each.reason} or None,
@@ -124,7 +127,6 @@ def _evaluated(attempt: _Case, case: str, content_hash: str) -> Row:
         input_tokens=tokens.get("input_tokens"),
         output_tokens=tokens.get("output_tokens"),
         cost=attempt.metrics.get("cost"),
-        hash=content_hash,
     )
     if trial.outcome == "error":
         raised = attempt.evaluator_failures

@@ -1,6 +1,7 @@
 """CSV and TSV with a case column and an outcome column, as people and spreadsheets save them."""
 
 import contextlib
+import json
 import re
 import string
 from collections import defaultdict
@@ -13,6 +14,7 @@ from flaketui.fileio.times import is_day_first, parse_duration, parse_time
 from flaketui.model.errors import FlaketuiError, located
 from flaketui.model.results import Run
 from flaketui.model.text import clip
+from flaketui.model.transcript import as_data
 from flaketui.model.trial import RECORD_FORMAT, Header, Trial
 from flaketui.model.words import some_of
 from flaketui.readers import json_text
@@ -47,6 +49,14 @@ _CALL_ENDED = {"success", "succeeded", "ok", "complete", "completed", "finished"
 _SCORE_COLUMN = re.compile(r"score|correct|accura|^feedback|^eval")
 _EVERYDAY_WORDS = {"ok", "true", "false", "yes", "no", "y", "n"}
 _TEXTS = ("output", "message")
+# Columns that only explain a trial, each with its names. Of several, the first is taken.
+_EVIDENCE = {
+    "input": ("input", "question", "prompt"),
+    "expected": ("expected", "expectedoutput", "expectedanswer", "expectedresult"),
+    "context": ("context",),
+    "transcript": ("transcript",),
+    "trace": ("trace", "stacktrace", "traceback"),
+}
 _WORDS = ("variant", "origin", "run", "time", "commit", "model", "judge", "hash", "file")
 _NUMBERS = ("duration", "score")
 _THOUSANDS_MARK = re.compile(r"\s(?=\d{3})|,(?=\d{3}.*\.)|\.(?=\d{3}.*,)")
@@ -231,6 +241,9 @@ def _columns(names: list[str]) -> dict[str, int]:
             raise FlaketuiError(problem, f'Name just one of them "{key}".')
         if found:
             columns[key] = found[0]
+    for key, known in _EVIDENCE.items():
+        if found := [names.index(name) for name in known if name in names]:
+            columns[key] = found[0]
     groups = [names.index(name) for name in _GROUPS if name in names]
     if groups and "case" not in names:
         columns["group"] = groups[0]
@@ -271,6 +284,9 @@ def _fields(cells: dict[str, str], separator: str) -> dict[str, Any]:
         raise FlaketuiError("this looks like a row of totals", "Delete the row.")
     if "group" in fields:
         fields["case"] = f"{fields.pop('group')}::{fields['case']}"
+    for key in fields.keys() & {"context", "transcript"}:
+        with contextlib.suppress(ValueError, RecursionError):
+            fields[key] = as_data(json.loads(fields[key]))
     if "duration" in fields:
         fields["duration"] = _number("duration", fields["duration"], separator)
     if "score" in fields:

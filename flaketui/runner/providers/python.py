@@ -13,6 +13,7 @@ import msgspec
 
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.failure import Failure
+from flaketui.model.transcript import as_data, calls_in
 from flaketui.runner.providers.base import Provider, ProviderContext
 from flaketui.runner.providers.endings import with_ending
 from flaketui.runner.providers.transient import is_transient
@@ -34,6 +35,8 @@ class _Returned(msgspec.Struct, forbid_unknown_fields=True):
     input_tokens: _Count | None = None
     output_tokens: _Count | None = None
     truncated: bool = False
+    context: Any = None
+    transcript: Any = None
 
 
 class PythonProvider(Provider):
@@ -114,15 +117,27 @@ class PythonProvider(Provider):
         except (msgspec.ValidationError, UnicodeError) as error:
             message = f"{self._name} returned a dict that is no reply: {error}"
             raise ProviderFailed(Failure(message=message)) from None
+        transcript = as_data(returned.transcript)
         reply = Reply(
             returned.output,
-            None if returned.tools is None else tuple(map(reported_call, returned.tools)),
+            _calls_reported(returned.tools, transcript),
+            context=as_data(returned.context),
+            transcript=transcript,
             turns=returned.turns,
             model=returned.model,
             input_tokens=returned.input_tokens,
             output_tokens=returned.output_tokens,
         )
         return with_ending(reply, "length" if returned.truncated else None, self._params)
+
+
+def _calls_reported(
+    tools: list[str | ToolCall] | None, transcript: Any
+) -> tuple[ToolCall, ...] | None:
+    """Return the calls that a function listed, else those in its transcript if that has any."""
+    if tools is not None:
+        return tuple(map(reported_call, tools))
+    return tuple(ToolCall(*call) for call in calls_in(transcript)) or None
 
 
 def _failure_of(error: BaseException) -> Failure:

@@ -31,7 +31,7 @@ class Replay:
     ) -> None:
         self._scope, self._tool, self._function = scope, tool, function
         arguments: dict[str, Any] = {}
-        self._seen = ToolCall(tool, arguments)
+        self._seen = ToolCall(tool, arguments, ignored=tuple(ignored))
         scope.calls.append(self._seen)
         for name, value in _arguments_by_name(bound).items():
             try:

@@ -50,6 +50,7 @@ class Case:
     id: str
     request: Request
     checks: Mapping[str, Check]
+    expected: Table  # each check's argument, as the suite has it
     sets: tuple[str, ...]
     hash: str  # of its own input and checks
     file: Path
@@ -86,6 +87,7 @@ class CaseBuilder:
             id=encodable(str(typed.id)),
             request=request,
             checks={kind: self._check(kind, argument) for kind, argument in arguments.items()},
+            expected=arguments,
             sets=typed.sets,
             hash=digest(content | {"checks": arguments}),
             file=file,

@@ -57,6 +57,8 @@ class ToolCall(msgspec.Struct, frozen=True):
     turn: int | None = None  # calls of one turn were made without each other's results
     rejection: str | None = None  # why no tool could take it
     inner: tuple["ToolCall", ...] = ()  # the calls of recorded tools that this tool made itself
+    result: Any = None  # what the agent was told, where that is known
+    ignored: tuple[str, ...] = ()  # the arguments that are never written down
 
     @property
     def label(self) -> str:
@@ -80,6 +82,10 @@ class Reply(msgspec.Struct, frozen=True):
     is_finished: bool | None = None  # of a tool loop: False if the turn limit ended it
     known_tools: frozenset[str] = frozenset()  # the tools that are known to exist
     watched_tools: frozenset[str] | None = None  # set if only calls of these could be seen
+    replies: tuple["Reply", ...] = ()  # of a tool loop: one for each turn
+    # What a provider's function reported of its own work.
+    context: Any = None
+    transcript: Any = None
 
 
 class ToolResult(msgspec.Struct, frozen=True):

@@ -7,6 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from flaketui.model.failure import ErrorKind, Failure
+from flaketui.model.transcript import as_transcript, messages_in
 from flaketui.model.trial import Trial
 from flaketui.readers.case_names import digest
 from flaketui.readers.failures import as_fields, parse_failure
@@ -28,6 +29,8 @@ class _Message(Part):
     role: str = ""
     content: str | list[dict[str, Any]] = ""
     tool_calls: list[dict[str, Any]] | None = None
+    function: Any = None  # the tool that answered
+    error: Any = None  # what it raised instead
 
     @property
     def text(self) -> str:
@@ -36,6 +39,12 @@ class _Message(Part):
         return "\n".join(
             str(each.get("text")) for each in self.content if each.get("type") == "text"
         )
+
+    @property
+    def record(self) -> dict[str, Any]:
+        error = self.error.get("message") if isinstance(self.error, dict) else None
+        fields = {"role": self.role, "content": self.text or error, "name": self.function}
+        return fields | {"tool_calls": self.tool_calls}
 
 
 class _Choice(Part):
@@ -167,6 +176,9 @@ def _trial(sample: Sample, model: str | None, choice: _Choice | None) -> Trial:
         duration=sample.total_time,
         truncated=bool(choice and choice.stop_reason in _CUT_SHORT),
         hash=digest([sample.question, sample.target, sample.choices]),
+        input=_input(sample),
+        expected=target or None,
+        transcript=_transcript(sample) if tools or len(replies) > 1 else None,
     )
     usage = sample.model_usage.get(model or "")
     if usage is None:
@@ -176,6 +188,18 @@ def _trial(sample: Sample, model: str | None, choice: _Choice | None) -> Trial:
     return replace(
         trial, input_tokens=tokens, output_tokens=usage.output_tokens, cost=usage.total_cost
     )
+
+
+def _input(sample: Sample) -> Any:
+    if isinstance(sample.input, str) or len(sample.question) == 1:
+        return sample.question[0] or None
+    return as_transcript(
+        messages_in([each.record for each in sample.input if each.role != "system"])
+    )
+
+
+def _transcript(sample: Sample) -> Any:
+    return as_transcript(messages_in([message.record for message in sample.messages]))
 
 
 def _scores(sample: Sample) -> tuple[dict[str, float | None], set[str], set[str]]:

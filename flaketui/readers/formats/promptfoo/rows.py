@@ -1,11 +1,14 @@
 """One row of promptfoo's results, as a trial."""
 
+import contextlib
+import json
 import re
 from collections.abc import Iterator
 from typing import Any
 
 from msgspec.structs import replace
 
+from flaketui.model.transcript import as_data, as_transcript, messages_in, transcript_of_calls
 from flaketui.model.trial import Trial
 from flaketui.readers.case_names import numbered
 from flaketui.readers.failures import as_fields, parse_failure
@@ -84,6 +87,7 @@ class _Response(CamelPart):
     cached: bool | None = None
     finish_reason: str | None = None
     token_usage: dict[str, Any] | None = None
+    metadata: Any = None
 
 
 class ResultRow(CamelPart):
@@ -125,6 +129,7 @@ def trial_of(row: ResultRow, case: str, variant: str, content_hash: str) -> Tria
     """Return the row as a trial of this case."""
     response = row.response or _Response()
     calls = _tool_calls(response.output)
+    asked = _asked(row)
     usage = {key: n for key, n in (response.token_usage or {}).items() if isinstance(n, int)}
     trial = Trial(
         case,
@@ -139,6 +144,10 @@ def trial_of(row: ResultRow, case: str, variant: str, content_hash: str) -> Tria
         cost=row.cost or None,  # it is 0 when the price is unknown
         truncated=response.finish_reason == "length",
         hash=content_hash,
+        input=asked,
+        expected=_expected(row.test.asserts),
+        context=_context(row, response),
+        transcript=_transcript(asked, calls, response.output),
     )
     grading = row.grading_result
     # Old versions give no failureReason, but grade only what was answered.
@@ -151,6 +160,44 @@ def trial_of(row: ResultRow, case: str, variant: str, content_hash: str) -> Tria
     if response.finish_reason == "content_filter":
         return as_incomplete(trial, "was stopped by a content filter")
     return trial
+
+
+def _asked(row: ResultRow) -> Any:
+    """Return the prompt as it was sent. That of a chat is JSON."""
+    raw = (row.prompt or {}).get("raw")
+    with contextlib.suppress(ValueError, TypeError, RecursionError):
+        chat = json.loads(raw or "")
+        if chat and all(isinstance(each, dict) and "role" in each for each in chat):
+            return as_transcript(messages_in(as_data(chat)))
+    return raw or row.test.vars or row.vars or None
+
+
+def _expected(asserts: Any) -> dict[str, Any] | None:
+    """Return each assertion's value by its type. Their other keys may hold a judge's settings."""
+    listed = (
+        [each for each in asserts if isinstance(each, dict)] if isinstance(asserts, list) else []
+    )
+    values = (
+        (str(each.get("type")), _expected(each.get("assert")) or each.get("value", True))
+        for each in listed
+    )
+    return numbered(values) or None
+
+
+def _context(row: ResultRow, response: _Response) -> Any:
+    """Return the documents that the provider reported, else the variable that promptfoo grades."""
+    reported = response.metadata.get("context") if isinstance(response.metadata, dict) else None
+    return reported or (row.vars or row.test.vars or {}).get("context") or None
+
+
+def _transcript(asked: Any, calls: list[tuple[str, Any]], output: Any) -> Any:
+    made = [{"name": name, "arguments": arguments} for name, arguments in calls]
+    if not isinstance(asked, list):
+        return transcript_of_calls(asked, made, None)
+    if len(asked) < 3 and not made:
+        return None
+    answer = {"role": "assistant", "content": None if made else as_text(output), "tool_calls": made}
+    return as_transcript(messages_in([*asked, answer]))
 
 
 def _unanswered(trial: Trial, error: str) -> Trial:
