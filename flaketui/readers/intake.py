@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from flaketui.readers.archives import Allowance, Archive
 
 _ATTEMPT = re.compile(r"(.*)attempt-(\d{1,4})(?!\d)")
+_GZIP = b"\x1f\x8b"
 NEVER_SEARCHED = {".git", "node_modules", "__pycache__", "site-packages", "__MACOSX"}
 # Our own files, and Playwright's recording of a browser, which holds whatever the pages loaded.
 _NOT_RESULTS = (pulled.FILE_NAME, "flaketui-baseline.json", "trace.zip")
@@ -135,6 +136,10 @@ class Intake:
         self._on_file(source.path)
         if source.path.name in _NOT_RESULTS and not source.is_named:
             return
+        if source.head.startswith(_GZIP):
+            from flaketui.readers.gzipped import unpacked
+
+            source = unpacked(source, allowance)
         if registry.is_archive(source):
             self._take_archive(source, download, allowance)
         elif reader := registry.reader_for(source):

@@ -32,7 +32,7 @@ def as_json(report: Report) -> str:
         "summary": _summary(report.summary),
         "metrics": metrics_as_json(report.metrics),
         "changes": [_change(change) for change in report.ruling.changes],
-        "problems": [_problem(problem) for problem in report.ruling.problems],
+        "problems": [problem_fields(problem) for problem in report.ruling.problems],
         "cases": [_case(report.about(case)) for case in report.cases],
         "patterns": [_pattern(pattern) for pattern in report.patterns],
     }
@@ -105,7 +105,8 @@ def _path(route: Route) -> dict[str, Any]:
     return {"tools": route.tools, **_counts(route.tally), "errored": route.tally.errors}
 
 
-def _problem(problem: Problem) -> dict[str, Any]:
+def problem_fields(problem: Problem) -> dict[str, Any]:
+    """Return a problem as every JSON report has it."""
     return {
         "title": problem.title,
         "signature": problem.signature,

@@ -24,7 +24,7 @@ def escaped(text: str) -> str:
     )
 
 
-def _literal(text: str) -> str:
+def literal(text: str) -> str:
     """Return the text as a code span where that is safe in a table, and escaped otherwise."""
     shown = one_line(text, 400)
     return escaped(shown) if re.search(r"[`|<]|^\s*$", shown) else f"`{shown}`"
@@ -55,7 +55,7 @@ def as_markdown(report: Report) -> str:
     commands = report.ruling.circumstances.commands
     if report.has_more_verdicts or (report.gated and report.has_more_findings):
         command = commands.gate_all() if report.gated else commands.report_all()
-        blocks.append(f"To list everything: {_literal(command)}")
+        blocks.append(f"To list everything: {literal(command)}")
     return "\n\n".join(blocks) + "\n"
 
 
@@ -69,14 +69,14 @@ def _changes(report: Report) -> Iterator[str]:
     for sentence, diffs in report.changes:
         yield escaped(sentence)
         for before, after in diffs:
-            yield f"- Before: {_literal(before)}\n- After: {_literal(after)}"
+            yield f"- Before: {literal(before)}\n- After: {literal(after)}"
 
 
 def _problems(problems: ProblemList) -> Iterator[str]:
     if problems.rows:
         yield f"## {problems.title}"
         rows = [
-            [_literal(title), escaped(extent), _literal(cases)]
+            [literal(title), escaped(extent), literal(cases)]
             for title, extent, cases in problems.rows
         ]
         yield markdown_table([["problem", "extent", "cases"], *rows])
@@ -89,10 +89,10 @@ def _findings(levels: list[Findings]) -> Iterator[str]:
         for group in findings.groups:
             problem = ""
             if group.problem:
-                problem = f"{_literal(group.problem.title)} ({escaped(group.extent)})"
+                problem = f"{literal(group.problem.title)} ({escaped(group.extent)})"
             for finding, remarks in group.rows:
-                case = _literal(finding.case.label) if finding.case else ""
-                look = f" To look: {_literal(finding.look)}" if finding.look else ""
+                case = literal(finding.case.label) if finding.case else ""
+                look = f" To look: {literal(finding.look)}" if finding.look else ""
                 detail = " ".join([escaped(finding.detail), *map(_with_code, remarks)])
                 rows.append([finding.level, problem, case, detail + look])
                 problem = problem and "the same"
@@ -108,7 +108,7 @@ def _section(section: Section) -> Iterator[str]:
         return
     rows = [["case", "passed", "95% interval", "distinct outputs", "cause", "details"]]
     for row in section.rows:
-        name = _literal(row.case.key.label) + (" (quarantined)" if row.is_excused else "")
+        name = literal(row.case.key.label) + (" (quarantined)" if row.is_excused else "")
         rows.append([name, row.case.tally.fraction, *map(escaped, row.cells)])
     yield markdown_table(without_empty_columns(rows))
     yield from _and_more(section.left_out)
@@ -120,7 +120,7 @@ def _examples(section: Section) -> Iterator[list[str]]:
     for row in section.rows[:_MAX_EXAMPLES]:
         for group in row.typical_outputs:
             outcome = f"{OUTCOME_NAMES[group.outcome]} ×{group.count}"
-            yield [_literal(row.case.key.label), outcome, _literal(group.text)]
+            yield [literal(row.case.key.label), outcome, literal(group.text)]
 
 
 def _and_more(left_out: int) -> list[str]:
@@ -130,10 +130,10 @@ def _and_more(left_out: int) -> list[str]:
 def _topic(topic: Topic) -> Iterator[str]:
     yield f"## {topic.title}"
     for sentence, subject, routes in topic.points:
-        start = f"{_literal(subject)}: " if subject else ""
+        start = f"{literal(subject)}: " if subject else ""
         yield f"- {start}{_with_code(sentence)}"
         if routes:
-            rows = [[outcomes, _literal(route)] for outcomes, route in routes]
+            rows = [[outcomes, literal(route)] for outcomes, route in routes]
             yield markdown_table([["trials", "route"], *rows])
     if topic.table:
         yield markdown_table([list(map(escaped, row)) for row in topic.table])

@@ -26,13 +26,14 @@ def asked_text(asked: Any) -> str:
     return text_of(asked)
 
 
-def expected_text(expected: Any) -> str:
-    """Return an expectation as text, such as `contains "30 days"`."""
+def expected_text(expected: Any, *, in_full: bool = False) -> str:
+    """Return an expectation as text, such as `contains "30 days"`. Calls may be only named."""
     if calls := expected_calls(expected):
         times = Counter(call.name for call in calls)
         names = ", ".join(name if n == 1 else f"{name} ×{n}" for name, n in times.items())
+        listed = "\n".join(map(str, calls)) if in_full else f"calls {names}"
         answer = expected.get("output") if isinstance(expected, dict) else None
-        return text_of(f"{text_of(answer)}\ncalls {names}" if answer else f"calls {names}")
+        return text_of(f"{text_of(answer)}\n{listed}" if answer else listed)
     if isinstance(expected, dict):
         return text_of("; ".join(f"{name} {_as_json(value)}" for name, value in expected.items()))
     return text_of(expected)

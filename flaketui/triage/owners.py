@@ -2,6 +2,7 @@
 
 from functools import cached_property
 
+from flaketui.model.policy import Policy
 from flaketui.model.results import CaseTrials
 from flaketui.store.git.codeowners import CodeOwners
 from flaketui.store.git.repo import Repo
@@ -21,6 +22,11 @@ class Owners:
         """Return the owner of the case's file in CODEOWNERS, if it has one."""
         file = self._file_of(case)
         return (file and self._codeowners.of(file)) or None
+
+    def known(self, case: CaseTrials, policy: Policy) -> str | None:
+        """Return the owner in CODEOWNERS, else that of the case's quarantine entry."""
+        entry = policy.entry_for(case.key)
+        return self.listed(case) or (entry.owner if entry else None)
 
     @cached_property
     def _codeowners(self) -> CodeOwners:

@@ -28,7 +28,7 @@ def conversation(steps: Sequence[Step], marks: dict[int, Content], width: int) -
     for step in steps:
         if half < step.number <= len(steps) - half and step.number not in marks:
             if step.number == half + 1:
-                rows.append(styled("⋯ steps are left out here; `flaketui show` has them ⋯", MUTED))
+                rows.append(styled("⋯ steps are left out here; `show --json` has them ⋯", MUTED))
             continue
         if step.number in marks:
             rows.append(marks[step.number])

@@ -185,8 +185,7 @@ class Detail(Vertical):
         if case is None or not self._summary.display or not width:
             return
         width = max(10, width - 2)  # less its padding
-        entry = self._session.ruling.policy.entry_for(case.key)
-        owner = self._owners.listed(case.trials) or (entry.owner if entry else "")
+        owner = self._owners.known(case.trials, self._session.ruling.policy) or ""
         question = question_lines(telling_trial(case), width, 1 if height < _TALL else 2)
         summary = self._tab.summary(case)
         if height < _SHORT:
