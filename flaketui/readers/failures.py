@@ -12,6 +12,7 @@ from typing import Any
 from flaketui.model.failure import Failure
 from flaketui.readers.colours import without_colours
 
+_LONGEST_REMEMBERED = 16_000
 _NAME = r"[A-Za-z_][\w.$\\<>]{0,200}+(?:::\w{1,100}){0,10}"
 _TYPE_PREFIX = re.compile(rf"({_NAME})(?: \[\w+\]| \(\w+\))?(?: ?:\s+|:?\Z)")
 _EXCEPTION_ENDINGS = ("Error", "Exception", "Failure", "Failed", "Timeout", "Exit", "Warning")
@@ -40,6 +41,12 @@ _PYTHON_EXCEPTION = re.compile(r'^  File ".*\n(?:[ \t].*\n)*+((?:.+(?:\n|\Z))*)'
 
 def parse_failure(text: str | None, summary: str | None = "", type: str | None = "") -> Failure:
     """Return the parts of a failure, from its full text and any summary and type that it has."""
+    # A history repeats the same few failures. Long ones would take too much memory to remember.
+    is_short = len(text or "") + len(summary or "") <= _LONGEST_REMEMBERED
+    return (_remembered_failure if is_short else _failure)(text, summary, type)
+
+
+def _failure(text: str | None, summary: str | None, type: str | None) -> Failure:
     text, summary = without_colours(text or "").strip(), without_colours(summary or "").strip()
     if phase := _PYTEST_PHASE.fullmatch(summary):
         summary = phase[1]
@@ -59,6 +66,9 @@ def parse_failure(text: str | None, summary: str | None = "", type: str | None =
             type, said = type or name, said[prefix.end() :]
     message = "\nCaused by: ".join([said, *causes]).strip()
     return Failure(type, message or None, text if text and text != message else None)
+
+
+_remembered_failure = lru_cache(maxsize=256)(_failure)
 
 
 @lru_cache(maxsize=1024)

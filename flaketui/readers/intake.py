@@ -1,7 +1,6 @@
 """Reading one file or zip into the results. A report is added whole, or named as unreadable."""
 
 import contextlib
-import io
 import os
 import re
 from collections import defaultdict
@@ -11,7 +10,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
-from flaketui.fileio import limits
 from flaketui.fileio.redaction import hide_in_trials
 from flaketui.model.errors import FlaketuiError, file_error
 from flaketui.model.results import Results, Run
@@ -19,9 +17,10 @@ from flaketui.readers import registry, unread
 from flaketui.readers.copies import MADE_FROM_OTHERS, Copies
 from flaketui.readers.id_collisions import IdCollisions
 from flaketui.readers.loaded import Loaded
-from flaketui.readers.reader import Reader
+from flaketui.readers.read_ahead import ReadAhead
+from flaketui.readers.reader import Batch, Reader
 from flaketui.readers.related_logs import TaskLog, relate
-from flaketui.readers.source import COUNTED_ONCE, HEAD_BYTES, Scoring, Source
+from flaketui.readers.source import COUNTED_ONCE, Scoring, Source, open_source
 from flaketui.store import pulled
 from flaketui.store.pulled import PulledArtifact, PulledRun
 
@@ -56,11 +55,13 @@ class Intake:
         scoring: Scoring,
         on_file: Callable[[Path], None],
         left_out: Container[Path] = (),
+        ahead: ReadAhead | None = None,
     ) -> None:
         self._loaded = loaded
         self._scoring = scoring
         self._on_file = on_file
         self._left_out = left_out
+        self._ahead = ahead or ReadAhead()
         self._copies: dict[tuple[str, str | None], Copies] = defaultdict(Copies)
         self._pulled: dict[Path, PulledRun | None] = {}
         self._incomplete_ci_runs: set[tuple[str, int]] = set()
@@ -72,7 +73,7 @@ class Intake:
         """Read the file, and say whether it is or holds a report, even a damaged one."""
         reports, faults = self._reports, len(self._loaded.unreadable)
         with self._errors_recorded(path):
-            source = self._source(path, label)
+            source = open_source(path, label, self._scoring)
             source.is_named = is_named
             self._take(source, _download_of(source, self._pulled_into(path.parent)), None)
         if self._reports > reports:
@@ -109,17 +110,6 @@ class Intake:
             results.drop_runs_from(first_run)
         self._reports = reports
         self._loaded.unreadable.append(fault)
-
-    def _source(self, path: Path, label: str) -> Source:
-        with path.open("rb") as stream:
-            if stream.seekable():
-                size, head = os.fstat(stream.fileno()).st_size, stream.read(HEAD_BYTES)
-                return Source(path, label, self._scoring, size, head, lambda: path.open("rb"))
-            piped = stream.read(limits.DOCUMENT_BYTES + 1)
-        head = piped[:HEAD_BYTES]
-        source = Source(path, label, self._scoring, len(piped), head, lambda: io.BytesIO(piped))
-        source.require_size(len(piped), limits.DOCUMENT_BYTES)
-        return source
 
     def _pulled_into(self, folder: Path) -> PulledRun | None:
         """Return the CI run that `pull` saved in this folder, if it did."""
@@ -183,7 +173,7 @@ class Intake:
         copies = self._copies[source.label, download.run.name if download else None]
         source.earlier_parts = copies.identities
         is_retry = bool(download and download.artifact.retry) or _is_bazel_retry(source.path)
-        _store(reader, source, results, is_retry)
+        _store(self._ahead.read(reader, source), results, is_retry)
         runs = results.runs[first_run:]
         if any(run.trials for run in runs):
             is_copy = copies.is_copy(source, results, first_run)
@@ -229,11 +219,11 @@ def _note_attempt(runs: list[Run], path: Path, download: _Download | None) -> No
             run.ci_attempt = run.ci_attempt or (2 if download.artifact.retry else 1)
 
 
-def _store(reader: Reader, source: Source, results: Results, is_retry: bool) -> None:
-    """Add all that the reader yields to the results."""
+def _store(batches: Iterator[Batch], results: Results, is_retry: bool) -> None:
+    """Add all that a reader yields to the results."""
     indexes: dict[int, int] = {}  # Each run's index in the results, by its `id`.
     try:
-        for run, trials in reader.read(source):
+        for run, trials in batches:
             if id(run) not in indexes:
                 indexes[id(run)] = results.start_run(run)
             if is_retry:

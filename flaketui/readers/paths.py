@@ -7,6 +7,7 @@ import os
 import re
 from collections.abc import Callable, Container, Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from flaketui.model.errors import FlaketuiError, file_error
 from flaketui.model.results import Folder, Run
@@ -14,11 +15,29 @@ from flaketui.model.text import encodable
 from flaketui.readers.copies import redundant_summaries
 from flaketui.readers.intake import NEVER_SEARCHED, Intake, natural_order
 from flaketui.readers.loaded import Loaded
+from flaketui.readers.read_ahead import reading_ahead
 from flaketui.readers.source import Scoring
 
 __all__ = ["Loaded", "load", "load_files", "without_cycle_collection"]
 
 _SHORT_HASH = 7
+
+
+class _Match(NamedTuple):
+    """A file or a folder that an argument stands for."""
+
+    name: str
+    is_folder: bool
+    files: list[Path]
+
+
+class _Argument(NamedTuple):
+    """A PATH or LABEL=PATH, with all that it matches."""
+
+    text: str
+    label: str
+    pattern: str
+    matches: list[_Match]
 
 
 @contextlib.contextmanager
@@ -58,39 +77,55 @@ def _load(
     left_out: Container[Path],
 ) -> Loaded:
     loaded = Loaded(scoring=scoring)
-    intake, runs = Intake(loaded, scoring, on_file, left_out), loaded.results.runs
-    was_report: dict[str, bool] = {}  # by real path, so that a file reached twice counts once
-
-    def take(path: Path, label: str, is_named: bool) -> bool:
-        real = os.path.realpath(path)
-        if real not in was_report or (is_named and not was_report[real]):
-            was_report[real] = intake.take_file(path, label, is_named)
-        return was_report[real]
-
-    for argument in arguments:
-        loaded.first_runs.append(len(runs))
-        label, pattern = _split_label(argument)
-        reports, folders = 0, []
-        for match in _matches(pattern):
-            if not os.path.isdir(match):
-                reports += take(Path(match), label, is_named=match == pattern)
-                continue
-            first = len(runs)
-            inside = sum(take(path, label, is_named=False) for path in _walk(match, loaded))
-            reports += inside
-            # Reports that added no run were counted elsewhere, or are named as unreadable.
-            is_accounted_for = inside and len(runs) == first
-            # "**" matches every folder on the way to the reports.
-            if not is_accounted_for and "**" not in pattern:
-                folders.append(Folder(argument, match, range(first, len(runs))))
-        if reports:
-            loaded.folders += folders
-        else:
-            loaded.empty_paths.append(argument)
-    _expand_short_commits(runs)
+    expanded = [_expand(argument, loaded) for argument in arguments]
+    every_file = [file for each in expanded for match in each.matches for file in match.files]
+    with reading_ahead(every_file) as ahead:
+        intake = Intake(loaded, scoring, on_file, left_out, ahead)
+        was_report: dict[str, bool] = {}  # by real path, so that a file reached twice counts once
+        for argument in expanded:
+            _take_argument(argument, intake, loaded, was_report)
+    _expand_short_commits(loaded.results.runs)
     intake.finish()
     loaded.results.count_expected_failures()
     return loaded
+
+
+def _expand(argument: str, loaded: Loaded) -> _Argument:
+    label, pattern = _split_label(argument)
+    matches = [
+        _Match(name, True, list(_walk(name, loaded)))
+        if os.path.isdir(name)
+        else _Match(name, False, [Path(name)])
+        for name in _matches(pattern)
+    ]
+    return _Argument(argument, label, pattern, matches)
+
+
+def _take_argument(
+    argument: _Argument, intake: Intake, loaded: Loaded, was_report: dict[str, bool]
+) -> None:
+    """Read the argument's files, and note its folders, or else that it held no report."""
+    runs = loaded.results.runs
+    loaded.first_runs.append(len(runs))
+    reports, folders = 0, []
+    for match in argument.matches:
+        first, inside = len(runs), 0
+        is_named = not match.is_folder and match.name == argument.pattern
+        for path in match.files:
+            real = os.path.realpath(path)
+            if real not in was_report or (is_named and not was_report[real]):
+                was_report[real] = intake.take_file(path, argument.label, is_named)
+            inside += was_report[real]
+        reports += inside
+        # Reports that added no run were counted elsewhere, or are named as unreadable.
+        is_accounted_for = inside and len(runs) == first
+        # "**" matches every folder on the way to the reports.
+        if match.is_folder and not is_accounted_for and "**" not in argument.pattern:
+            folders.append(Folder(argument.text, match.name, range(first, len(runs))))
+    if reports:
+        loaded.folders += folders
+    else:
+        loaded.empty_paths.append(argument.text)
 
 
 @without_cycle_collection()

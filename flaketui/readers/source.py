@@ -1,6 +1,7 @@
 """What a reader is given."""
 
 import io
+import os
 from collections.abc import Callable, Container, Hashable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -151,6 +152,18 @@ class Source:
 
     def error(self, problem: str, fix: str, place: str = "") -> FlaketuiError:
         return FlaketuiError(problem, fix, file=self.path, place=place)
+
+
+def open_source(path: Path, label: str, scoring: Scoring) -> Source:
+    """Return the file as a source. A pipe is read whole, since it cannot be opened again."""
+    with path.open("rb") as stream:
+        if stream.seekable():
+            size, head = os.fstat(stream.fileno()).st_size, stream.read(HEAD_BYTES)
+            return Source(path, label, scoring, size, head, lambda: path.open("rb"))
+        piped = stream.read(limits.DOCUMENT_BYTES + 1)
+    source = Source(path, label, scoring, len(piped), piped[:HEAD_BYTES], lambda: io.BytesIO(piped))
+    source.require_size(len(piped), limits.DOCUMENT_BYTES)
+    return source
 
 
 def time_if_any(text: str | None) -> datetime | None:

@@ -6,6 +6,7 @@ from datetime import datetime
 from xml.etree.ElementTree import Element
 
 from flaketui.fileio import limits
+from flaketui.fileio.hashing import digest
 from flaketui.model.results import Run
 from flaketui.model.trial import Trial
 from flaketui.readers import xml_text
@@ -128,7 +129,7 @@ def _is_copy(suite: Suite, trials: list[Trial]) -> bool:
         return False
     others = [(trial.case, trial.outcome) for trial in trials if trial.outcome != "pass"]
     facts = [given.get(key) for key in ("name", "timestamp", "hostname", "file")]
-    return suite.source.repeats(hash((*facts, seconds, len(trials), trials[0].case, *others)))
+    return suite.source.repeats(digest([facts, seconds, len(trials), trials[0].case, others]))
 
 
 def _check_totals(suite: Suite, trials: list[Trial]) -> None:
