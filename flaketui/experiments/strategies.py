@@ -10,6 +10,7 @@ from datetime import date
 
 from flaketui.analysis.drops import MIN_TRIALS
 from flaketui.analysis.stats.intervals import failures_to_breach
+from flaketui.analysis.trends.on_main import MainBranch
 from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.gate.catalogue import RuleId
 from flaketui.gate.rates import RERUNS_FOR_A_RATE
@@ -41,6 +42,31 @@ Strategy = Callable[[SoFar], Batch | None]
 def fixed(batch: Batch) -> Strategy:
     """Return the strategy that runs one batch, whatever its outcomes."""
     return lambda so_far: None if so_far.batches else batch
+
+
+def new_cases(so_far: SoFar) -> Batch | None:
+    """Run each case that the default branch has never seen `new_case_runs` times in all.
+
+    These count as planned trials, since no outcome decides their number.
+    """
+    if so_far.batches:
+        return None
+    ruling = so_far.ruling()
+    wanted, main = ruling.policy.new_case_runs, MainBranch(ruling.circumstances.main)
+    if wanted == 1:
+        return None
+    trials = {
+        case.key.id: wanted - case.planned.attempted
+        for case in ruling.verdicts
+        if case.build.measured
+        and not case.trials.not_a_test
+        and main.knows_suite_of(case)
+        and not any(map(main.has_run, ruling.verdicts.variants_of(case.key.id)))
+        and case.planned.attempted < wanted
+    }
+    if not trials:
+        return None
+    return Batch(trials, "planned", f"Again, to try out the new {some_of(list(trials))}")
 
 
 def second_stage(so_far: SoFar) -> Batch | None:
@@ -93,7 +119,7 @@ def floor_retries(so_far: SoFar) -> Batch | None:
     return Batch(trials, "retry", purpose, fresh_process=True)
 
 
-GATE_STRATEGIES: tuple[Strategy, ...] = (second_stage, rate_retries, floor_retries)
+GATE_STRATEGIES: tuple[Strategy, ...] = (new_cases, second_stage, rate_retries, floor_retries)
 
 
 def adaptive_design(baseline: Baseline) -> Design:

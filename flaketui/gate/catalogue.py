@@ -51,6 +51,11 @@ class RuleId(StrEnum):
         "{now}, was {then}: a significant drop ({p_value}).")
     SUITE = ("suite", "red", "The suite as a whole dropped significantly, by more than `slack`.",
         "{drop}: a significant drop.{new_model}")
+    SUSTAINED_DROP = ("sustained_drop", "red",
+        "The default branch's history shows that a case fell, and has stayed under the baseline. "
+        "On another branch, a note.",
+        "{now} in its last {runs}{branch}, was {before} before them and {then} in the baseline: a "
+        "lasting drop. It began {start}.")
     FAILURE = ("failure", "red", "A case failed, and no other rule covers it.",
         "{verdict}, passed {now}{was}{history}.{advice}")
 
@@ -129,6 +134,9 @@ class RuleId(StrEnum):
     LOOSER_BASELINE = ("looser_baseline", "note", "The baseline is looser than at `--base`.")
     QUARANTINED = ("quarantined", "note", "A quarantined case failed or errored, and was excused.",
         "{seen}, excused until {expires} ({owner}).{advice}")
+    INHERITED = ("inherited", "note",
+        "With `excuse_inherited`, a case is broken on the default branch, with the same problem.",
+        "{now}, and excused: it is {status}.")
     ERRORED = ("errored", "note", "Some of a case's trials errored.",
         "{errors} of {trials} errored{infrastructure}.")
     MANUAL_RERUNS = ("manual_reruns", "note", "A case failed in manual reruns.",

@@ -56,6 +56,10 @@ def _looser_settings(old: Policy, new: Policy) -> Iterator[tuple[str, str]]:
     for key in _LOOSER_WHEN_HIGHER:
         if getattr(new, key) > getattr(old, key):
             yield key, f"rose from {getattr(old, key):g} to {getattr(new, key):g}"
+    if new.excuse_inherited and not old.excuse_inherited:
+        yield "excuse_inherited", "is now on, so the default branch's failures are excused"
+    if new.new_case_runs < old.new_case_runs:
+        yield "new_case_runs", f"fell from {old.new_case_runs} to {new.new_case_runs}"
     for key in _LOOSER_WHEN_LONGER:
         for gained in _extra(getattr(new, key), getattr(old, key)):
             yield key, f"gained {gained}"

@@ -1,6 +1,6 @@
 """The gate's rule on the mean pass rate of a set of cases."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from datetime import date
 from statistics import fmean
 
@@ -8,6 +8,7 @@ from flaketui.analysis.verdicts import CaseVerdict, Verdicts
 from flaketui.gate.catalogue import RuleId
 from flaketui.gate.findings import Circumstances, Finding
 from flaketui.model.policy import Policy, Rule
+from flaketui.model.results import CaseKey
 from flaketui.model.text import one_line
 from flaketui.model.words import count, some_of
 
@@ -29,12 +30,13 @@ def mean_rate(cases: list[CaseVerdict]) -> float:
 
 
 def rule_on_mean_rates(
-    verdicts: Verdicts, policy: Policy, circumstances: Circumstances
+    verdicts: Verdicts, policy: Policy, circumstances: Circumstances, excused: Container[CaseKey]
 ) -> Iterator[Finding]:
     for rule in policy.rules:
         if rule.min_mean_pass_rate is None:
             continue
         cases = averaged_by(rule, verdicts, policy, circumstances.today)
+        cases = [case for case in cases if case.key not in excused]
         if not cases or (mean := mean_rate(cases)) >= rule.min_mean_pass_rate:
             continue
         failing = [case for case in cases if case.planned.failures]

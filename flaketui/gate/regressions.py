@@ -21,6 +21,7 @@ from flaketui.analysis.what_changed import most_common
 from flaketui.gate.catalogue import RuleId
 from flaketui.gate.completeness import is_partial
 from flaketui.gate.findings import Circumstances, Finding
+from flaketui.gate.main_branch import sustained_drops
 from flaketui.model.baseline import Accepted, Baseline
 from flaketui.model.policy import Policy
 from flaketui.model.results import FAIL, PASS, PLANNED, CaseKey, Run
@@ -80,6 +81,8 @@ class BaselineRule:
             and not new_judge(case, accepted)
         )
         self.comparison = Comparison(pairs, policy.false_alarm_rate)
+        falls = sustained_drops(self.comparison.pairs, verdicts, policy, circumstances)
+        self._falls = {finding.case: finding for finding in falls}
 
     def without(self, keys: Iterable[CaseKey]) -> "BaselineRule":
         """Return a copy that leaves these cases out of the comparison."""
@@ -129,7 +132,10 @@ class BaselineRule:
         """Yield the findings on a case that the baseline covers."""
         accepted = self.accepted(case)
         if pair := self.comparison.pairs.get(case.key):
-            yield from self._on_pair(pair)
+            found = self._on_pair(pair)
+            # A lasting drop says more than a warning about this build alone.
+            has_fallen = case.key in self._falls
+            yield from (each for each in found if each.level != "note" or not has_fallen)
         elif accepted and accepted.passes and (judge := new_judge(case, accepted)):
             yield Finding.of(
                 RuleId.JUDGE_CHANGED,
@@ -141,6 +147,8 @@ class BaselineRule:
                 compare=self._commands.compare_judges(),
                 accept=self._commands.accept("--allow-regression"),
             )
+        if case.key in self._falls:
+            yield self._falls[case.key]
 
     def _on_pair(self, pair: Pair) -> Iterator[Finding]:
         has_dropped, is_suspect = self.comparison.has_dropped(pair), pair.p_value <= WARNING_P_VALUE

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, get_args
 
@@ -11,6 +11,8 @@ import msgspec
 from flaketui.analysis.causes import Cause, cause_of
 from flaketui.analysis.drops import MIN_TRIALS, WARNING_P_VALUE, Comparison, accepted_for
 from flaketui.analysis.grouping.problems import Problems, find_problems
+from flaketui.analysis.trends.on_main import MainBranch, OnMain
+from flaketui.analysis.trends.timeline import AFTERWARDS
 from flaketui.analysis.verdicts import CaseVerdict, Verdicts
 from flaketui.analysis.what_changed import Change, Improvement, find_changes, find_improvements
 from flaketui.gate.build import rule_on_build
@@ -20,16 +22,19 @@ from flaketui.gate.catalogue import Level, RuleId
 from flaketui.gate.completeness import account_for
 from flaketui.gate.entries import Standing, notes_on, standing_of
 from flaketui.gate.findings import Circumstances, Finding
+from flaketui.gate.main_branch import excuse, inherited_failures, with_graver
 from flaketui.gate.mean_rates import rule_on_mean_rates
 from flaketui.gate.metrics import Changes, changes_since, rule_on_metrics
 from flaketui.gate.regressions import BaselineRule
 from flaketui.model.baseline import Accepted, Baseline
+from flaketui.model.history import MainHistory
 from flaketui.model.policy import Policy
 from flaketui.model.results import CaseKey, Results
 
 Colour = Literal["green", "red", "undecided"]
 
 _MANY_FLAKY = 10
+_EXCUSES = (RuleId.QUARANTINED, RuleId.INHERITED)
 
 
 @dataclass(frozen=True)
@@ -81,6 +86,14 @@ class Ruling:
         """Return the case's counts in the baseline, unless it is new or was edited."""
         return accepted_for(case, self.baseline)
 
+    def on_main(self, case: CaseVerdict) -> OnMain | None:
+        """Return what the case does on the default branch, if builds of its suite are stored."""
+        return self._main_branch.status_of(case)
+
+    @cached_property
+    def _main_branch(self) -> MainBranch:
+        return self._cache.call(_main_branch, self.verdicts, self.circumstances.main)
+
     def cause(self, case: CaseVerdict) -> Cause | None:
         find = self._cache.call(_cause_finder, self.verdicts, self.baseline, self.comparison)
         return find(case.key, len(case.trials))
@@ -124,9 +137,10 @@ class Ruling:
         """Say whether this case makes the build red."""
         return key in self.reds
 
-    def excuses(self, key: CaseKey) -> bool:
-        """Say whether a quarantine entry excused this case's failures."""
-        return any(finding.rule is RuleId.QUARANTINED for finding in self.on_cases.get(key, ()))
+    def excuses(self, key: CaseKey) -> RuleId | None:
+        """Return the rule that excused this case's failures, if one did."""
+        rules = (finding.rule for finding in self.on_cases.get(key, ()))
+        return next((rule for rule in rules if rule in _EXCUSES), None)
 
     def badness(self, case: CaseVerdict) -> tuple[object, ...]:
         """Return a key that sorts worst first: the clearest drop, then the lowest rate."""
@@ -167,14 +181,50 @@ def evaluate(
 ) -> Ruling:
     """Rule on a build. It reads nothing but its arguments.
 
-    Every case is first ruled as if nothing were quarantined, which a `cache` can keep from one
-    edit of the quarantine to the next. Then the few cases that the entries bear on are ruled again.
+    Anyone who can push can write the stored history, so only `excuse_inherited` lets it excuse
+    anything. To be sure of that, a build with failures that is not red is also ruled without it.
     """
     cache = cache or Cache()
     if verdicts.infrastructure != policy.infrastructure:
         verdicts = Verdicts(verdicts.results, policy.infrastructure, verdicts.timeline)
     if baseline:
         baseline = cache.call(_matched, baseline, verdicts.results, verdicts.results.trials)
+    inherited: Mapping[CaseKey, OnMain] = {}
+    if policy.excuse_inherited and circumstances.main.is_on_other_branch:
+        main = cache.call(_main_branch, verdicts, circumstances.main)
+        inherited = inherited_failures(verdicts, policy, main)
+    ruling = _rule(verdicts, policy, circumstances, baseline, inherited, cache)
+    if not circumstances.main.builds or ruling.colour == "red" or not verdicts.troubled():
+        return ruling
+    unaided, own_cache = cache.call(_without_stored_runs, verdicts, circumstances.main)
+    other = _rule(unaided, policy, circumstances, baseline, inherited, own_cache)
+    on_cases = dict(ruling.on_cases)
+    for key, findings in other.on_cases.items():
+        if merged := with_graver(on_cases.get(key, []), findings):
+            on_cases[key] = merged
+    return replace(ruling, on_build=with_graver(ruling.on_build, other.on_build), on_cases=on_cases)
+
+
+def _without_stored_runs(verdicts: Verdicts, main: MainHistory) -> tuple[Verdicts, Cache]:
+    stored = main.build_of_run()
+    steps = [AFTERWARDS if run in stored else at for run, at in enumerate(verdicts.timeline.steps)]
+    timeline = replace(verdicts.timeline, steps=steps)
+    return Verdicts(verdicts.results, verdicts.infrastructure, timeline), Cache()
+
+
+def _rule(
+    verdicts: Verdicts,
+    policy: Policy,
+    circumstances: Circumstances,
+    baseline: Baseline | None,
+    inherited: Mapping[CaseKey, OnMain],
+    cache: Cache,
+) -> Ruling:
+    """Apply every rule.
+
+    Every case is first ruled as if nothing were excused, which the `cache` keeps from one edit of
+    the quarantine to the next. Then the few cases that the excuses bear on are ruled again.
+    """
     without_entries = msgspec.structs.replace(policy, quarantine={})
     on_build, on_cases, against = cache.call(
         _rule_on_all, verdicts, without_entries, circumstances, baseline, verdicts.results.trials
@@ -182,7 +232,8 @@ def evaluate(
     affected = [case for case_id in policy.quarantine for case in verdicts.variants_of(case_id)]
     if against:
         today = circumstances.today
-        against = against.without(c.key for c in affected if policy.entry_in_force(c.key, today))
+        quarantined = (case.key for case in affected if policy.entry_in_force(case.key, today))
+        against = against.without([*quarantined, *inherited])
         on_build = [*on_build, *against.on_comparison()]
         # Whether a drop is significant depends on how many cases are tested beside it.
         affected += [verdicts[key] for key in against.comparison.suspects]
@@ -191,7 +242,12 @@ def evaluate(
         on_cases[case.key] = rule_on_case(case, policy, circumstances, against)
         if not on_cases[case.key]:
             del on_cases[case.key]
-    on_build = [*on_build, *rule_on_mean_rates(verdicts, policy, circumstances)]
+    for key, status in inherited.items():
+        findings = rule_on_case(verdicts[key], policy, circumstances, against)
+        on_cases[key] = excuse(verdicts[key], status, findings)
+    # A mean's minimum was chosen with the cases that always fail in it, so those stay.
+    newly_broken = {key for key, each in inherited.items() if each.builds > each.recent_builds}
+    on_build = [*on_build, *rule_on_mean_rates(verdicts, policy, circumstances, newly_broken)]
     changes = _metric_changes(cache, verdicts, policy, baseline)
     metrics_only, trials = Policy(metrics=policy.metrics), verdicts.results.trials
     on_metrics = verdicts, metrics_only, circumstances, baseline, changes, trials
@@ -202,6 +258,10 @@ def evaluate(
             on_build.append(finding)
     comparison = against.comparison if against else None
     return Ruling(verdicts, policy, circumstances, on_build, on_cases, baseline, comparison, cache)
+
+
+def _main_branch(_verdicts: Verdicts, history: MainHistory) -> MainBranch:
+    return MainBranch(history)
 
 
 def _matched(baseline: Baseline, results: Results, _trials: int) -> Baseline:

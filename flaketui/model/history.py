@@ -35,3 +35,7 @@ class MainHistory:
     def is_on_other_branch(self) -> bool:
         """Whether the present build is known to be of another branch."""
         return self.branch not in (None, self.default_branch)
+
+    def build_of_run(self) -> dict[int, int]:
+        """Return each build's place in `builds`, by the numbers of its runs."""
+        return {run: place for place, build in enumerate(self.builds) for run in build.runs}

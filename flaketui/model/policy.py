@@ -124,6 +124,8 @@ class Policy(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
     failure_exit_codes: _ExitCodes = (1, 100)
     infrastructure: Texts = ()
     expect: Texts = ()
+    excuse_inherited: bool = False
+    new_case_runs: Positive = 1
     default_branch: Text | None = None
     set: Text | None = None  # only a profile has these two, which say what to run
     runs: Positive | None = None

@@ -57,7 +57,7 @@ class Controller(Recorder):
         runs = config.option.flaketui_runs or ruling.policy.runs or 1
         self.orders = Orders(runs, obeys_markers=True, quarantined=list(self._floors))
         self.failure_count = FailureCount(self._floors)
-        self._retries = Retries(config, self._gatherer.failed_reports)
+        self._retries = Retries(config, self._gatherer.places)
         self._workspace: Workspace | None = None  # of the trials so far, once it is read
         self._report: Report | None = None
         self._green_session: pytest.Session | None = None
@@ -116,8 +116,6 @@ class Controller(Recorder):
             self._save([trial])
             self._workspace = None
 
-        if not self._gatherer.failed_reports:
-            return []
         try:
             asyncio.run(self._retries.run(lambda: self._read().ruling, save))
         except FlaketuiError as error:

@@ -20,6 +20,7 @@ from flaketui.experiments.strategies import GATE_STRATEGIES
 from flaketui.gate.ruling import Ruling
 from flaketui.model.text import one_line
 from flaketui.model.trial import Trial
+from flaketui.pytest_plugin.trials import Place
 from flaketui.readers.formats.junit.pytest import ATTEMPT_PROPERTY
 from flaketui.runner.commands.chosen_tests import PytestExecutor
 from flaketui.runner.executor import Batch
@@ -28,10 +29,9 @@ from flaketui.runner.executor import Batch
 class Retries:
     """Runs what the gate's strategies ask for, with the options that this session was given."""
 
-    def __init__(self, config: pytest.Config, failed: Mapping[str, pytest.TestReport]) -> None:
-        """`failed` has a report of each case that failed, which says where the test is."""
+    def __init__(self, config: pytest.Config, places: Mapping[str, Place]) -> None:
         self._config = config
-        self._failed = failed
+        self._places = places
         self._environment = dict(os.environ)  # before any test can change it
         self._made: Counter[str] = Counter()
 
@@ -65,17 +65,17 @@ class Retries:
 
     def _add_to_junit(self, trial: Trial) -> None:
         """Report the trial to pytest's JUnit writer, so that its file holds every attempt."""
-        junit, first = self._config.stash.get(xml_key, None), self._failed.get(trial.case)
-        if junit is None or first is None:
+        junit, place = self._config.stash.get(xml_key, None), self._places.get(trial.case)
+        if junit is None or place is None:
             return
         self._made[trial.case] += 1
-        where: tuple[Any, Any, Any] = (first.nodeid, first.location, {})
+        where: tuple[Any, Any, Any] = (*place, {})
         if trial.failure:
             text = trial.trace or str(trial.failure)
             call = pytest.TestReport(*where, "failed", text, "call", duration=trial.duration or 0)
         else:
             call = pytest.TestReport(*where, "passed", None, "call", duration=trial.duration or 0)
-        attempt = (ATTEMPT_PROPERTY, f"{self._made[trial.case]} retry")
+        attempt = (ATTEMPT_PROPERTY, f"{self._made[trial.case]} {trial.origin}")
         teardown = pytest.TestReport(*where, "passed", None, "teardown", user_properties=[attempt])
         junit.pytest_runtest_logreport(call)
         junit.pytest_runtest_logreport(teardown)

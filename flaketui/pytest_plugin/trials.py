@@ -17,6 +17,7 @@ from flaketui.runner.commands.pytest_only import case_id
 from flaketui.store.git.repo import Repo
 
 AnyReport = pytest.TestReport | pytest.CollectReport
+Place = tuple[str, tuple[str, int | None, str]]  # a test's node id and location
 
 _PHASES = ("setup", "call", "teardown")
 _NO_EVIDENCE = "Failed and was retried; the retry plugin kept no message."
@@ -26,7 +27,7 @@ class Gatherer:
     """Collects the reports of each attempt, and gives its trial when the attempt ends."""
 
     def __init__(self, config: pytest.Config, repo: Repo) -> None:
-        self.failed_reports: dict[str, pytest.TestReport] = {}  # one for each case that failed
+        self.places: dict[str, Place] = {}  # of each case that ran
         self._config = config
         self._running: dict[object, list[pytest.TestReport]] = {}  # by xdist worker
         self._being_retried: set[str] = set()  # by a plugin that does not number its attempts
@@ -77,10 +78,10 @@ class Gatherer:
         self._being_retried.discard(case)
         failures = [each for each in reports if _has_failed(each)]
         fields = note.get("recorded", {}) | _failure_fields(failures)
+        self.places[encodable(case)] = first.nodeid, first.location
         outcome: Outcome = "pass"
         if failures:
             outcome = "fail"
-            self.failed_reports[encodable(case)] = first
         elif skipped := [each for each in phases if each.skipped]:
             outcome = "skip"
             fields["tolerated"] = hasattr(skipped[0], "wasxfail")

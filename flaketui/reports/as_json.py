@@ -12,6 +12,7 @@ from flaketui.analysis.grouping.problems import Problem
 from flaketui.analysis.patterns import Pattern
 from flaketui.analysis.routes import Route
 from flaketui.analysis.stats.tally import Summary, Tally
+from flaketui.analysis.trends.on_main import OnMain
 from flaketui.analysis.verdicts import ChangePoint
 from flaketui.analysis.what_changed import Change
 from flaketui.gate.findings import Finding
@@ -95,9 +96,21 @@ def _case(row: CaseReport) -> dict[str, Any]:
         "explanation": cause and cause.explanation,
         "flip_rate": _rounded(row.flip_rate, 4),
         "since": case.since and _since(case.since),
+        "on_main": _on_main(row.on_main),
         "baseline": accepted and {"passes": accepted.passes, "trials": accepted.trials},
         "paths": [_path(route) for route in row.routes],
         "turns": turns and {"p50": round(turns[0], 2), "p95": round(turns[1], 2)},
+    }
+
+
+def _on_main(status: OnMain | None) -> dict[str, Any] | None:
+    if status is None:
+        return None
+    return {
+        "status": status.status,
+        "failures": status.failures,
+        "builds": status.builds,
+        "same_problem": bool(status.same_problem),
     }
 
 

@@ -108,7 +108,7 @@ def _section(section: Section) -> Iterator[str]:
         return
     rows = [["case", "passed", "95% interval", "distinct outputs", "cause", "details"]]
     for row in section.rows:
-        name = literal(row.case.key.label) + (" (quarantined)" if row.is_excused else "")
+        name = literal(row.case.key.label) + (f" ({row.excuse})" if row.excuse else "")
         rows.append([name, row.case.tally.fraction, *map(escaped, row.cells)])
     yield markdown_table(without_empty_columns(rows))
     yield from _and_more(section.left_out)

@@ -13,6 +13,9 @@ def acceptance_lines(acceptance: Acceptance) -> list[str]:
         f"{count(len(acceptance.accepted), 'case')}: {len(added):,} new, {len(moved):,} with "
         f"another rate; {len(dropped):,} dropped."
     ]
+    if builds := acceptance.builds:
+        commit = f", up to commit {builds[-1].commit[:8]}" if builds[-1].commit else ""
+        lines.insert(0, f"From {count(len(builds), 'stored build')}{commit}.")
     if added and acceptance.before.cases:
         lines.append(f"  + {some_of([key.label for key in added], 8)}")
     if dropped:
@@ -24,6 +27,11 @@ def acceptance_lines(acceptance: Acceptance) -> list[str]:
         lines.append(f"    and {len(moved) - _MAX_MOVED:,} more")
     fresh = {key: acceptance.after.cases[key] for key in acceptance.accepted}
     never = [key.label for key, now in fresh.items() if not now.passes and now.trials >= MIN_TRIALS]
+    if noise := next(iter(fresh.values())).run_noise:
+        lines.append(
+            f"The {noise.runs:,} runs differ as wholes, by {noise.deviation:g} in log odds. The "
+            "gate allows a build as much."
+        )
     if never:
         lines.append(f"Never passed, and so will not block a build: {some_of(never)}.")
     return lines

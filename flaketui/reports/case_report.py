@@ -17,7 +17,9 @@ from flaketui.analysis.routes import Route, routes_of, turns_of
 from flaketui.analysis.stats.intervals import percentile
 from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.trends.flips import flip_rate
+from flaketui.analysis.trends.on_main import OnMain
 from flaketui.analysis.verdicts import CaseVerdict
+from flaketui.gate.catalogue import RuleId
 from flaketui.gate.ruling import Ruling
 from flaketui.model.baseline import Accepted
 from flaketui.model.results import ERROR, FAIL
@@ -40,8 +42,12 @@ class CaseReport(NamedTuple):
         return self.ruling.accepted(self.case)
 
     @property
-    def is_excused(self) -> bool:
+    def excuse(self) -> RuleId | None:
         return self.ruling.excuses(self.case.key)
+
+    @property
+    def on_main(self) -> OnMain | None:
+        return self.ruling.on_main(self.case)
 
     @property
     def glyph(self) -> str:

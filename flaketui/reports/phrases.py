@@ -75,7 +75,14 @@ def details(case: CaseVerdict, ruling: Ruling) -> str:
     """Return the remarks on a case in a table: its last change, its baseline and how it fails."""
     accepted = ruling.accepted(case)
     was = f"baseline {accepted.passes}/{accepted.trials}" if accepted else ""
-    return "; ".join(filter(None, (describe_change(case), was, failure_summary(case))))
+    remarks = on_main(case, ruling), describe_change(case), was, failure_summary(case)
+    return "; ".join(filter(None, remarks))
+
+
+def on_main(case: CaseVerdict, ruling: Ruling) -> str:
+    """Say whether a failure in this build is new, or what the default branch knows of it."""
+    status = ruling.on_main(case) if case.build.failures else None
+    return status.phrase if status else ""
 
 
 def build_name(ruling: Ruling) -> str:
@@ -196,9 +203,9 @@ def ruling_reason(ruling: Ruling) -> str:
     if ruling.colour == "red":
         return _why_red(ruling)
     failing = [case.key for case in ruling.verdicts.troubled() if case.build.failures]
-    excused = sum(map(ruling.excuses, failing))
-    parts = [f"{excused:,} quarantined"] if excused else []
-    if tolerated := len(failing) - excused:
+    excuses = Counter(filter(None, map(ruling.excuses, failing)))
+    parts = [f"{cases:,} {excuse}" for excuse, cases in excuses.items()]
+    if tolerated := len(failing) - excuses.total():
         parts.append(f"{tolerated:,} {tolerance(ruling)}")
     green = f"nothing failed in {build_name(ruling)}"
     if parts:

@@ -11,6 +11,7 @@ from flaketui.gate.findings import LOOSENED, Finding
 from flaketui.gate.ruling import Ruling
 from flaketui.model.text import one_line
 from flaketui.model.words import count, some_of
+from flaketui.reports import phrases
 from flaketui.reports.layout import in_turns
 
 _MOST_FINDINGS = {"red": 16, "undecided": 10, "note": 10}
@@ -144,8 +145,11 @@ def _remarks(
     finding: Finding, ruling: Ruling, grouped: dict[Hashable, list[Finding]]
 ) -> Iterator[str]:
     key = finding.case if finding.level != "note" else None
-    if key in ruling.verdicts.results.cases and (suspect := suspect_of(ruling.verdicts[key])):
-        yield str(suspect)
+    if key in ruling.verdicts.results.cases:
+        if status := phrases.on_main(ruling.verdicts[key], ruling):
+            yield f"It is {status}."
+        if suspect := suspect_of(ruling.verdicts[key]):
+            yield str(suspect)
     problem = _problem_of(finding, ruling)
     if problem and key and (said := problem.own_words(key)):
         yield f"It said: {said}"

@@ -26,6 +26,7 @@ from flaketui.gate.rates import check_rates
 from flaketui.gate.ruling import Ruling
 from flaketui.model.baseline import Accepted, Baseline, RunNoise
 from flaketui.model.errors import FlaketuiError, did_you_mean
+from flaketui.model.history import MainBuild
 from flaketui.model.identity import canonical_id
 from flaketui.model.policy import Rule
 from flaketui.model.results import FAIL, PASS, PLANNED, CaseKey, Run
@@ -48,6 +49,7 @@ class Acceptance:
     accepted: list[CaseKey]
     regressions: list[str]
     warnings: list[str]
+    builds: Sequence[MainBuild] = ()  # the stored builds that it was taken from, if any
 
     @property
     def step(self) -> Step:
@@ -117,7 +119,7 @@ def accept(
     if not cases:
         raise FlaketuiError(too_thin, "Pool more runs, or forget those cases first.")
     runs = verdicts.results.runs
-    by_run = [tallies_by_run(case, runs) for case in cases]
+    by_run = [_tallies_by_run(case, runs) for case in cases]
     noise = run_noise(by_run)
     fresh = {case.key: _accepted(case, runs, outputs, noise) for case in cases}
     warnings = [f"{too_thin}, so the old counts stay."] if thin else []
@@ -155,7 +157,7 @@ def _refuse_incomplete(ruling: Ruling, cases: Sequence[CaseVerdict]) -> None:
         raise FlaketuiError(problem, "`flaketui report` lists the ids.")
 
 
-def tallies_by_run(case: CaseVerdict, runs: Sequence[Run]) -> ByRun:
+def _tallies_by_run(case: CaseVerdict, runs: Sequence[Run]) -> ByRun:
     """Count the build's planned trials by run. The jobs of one CI run count as one."""
     outcomes: dict[Hashable, bytearray] = defaultdict(bytearray)
     for seen in case.in_build():

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from statistics import NormalDist, fmean, median
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from flaketui.analysis.stats.exact import Null
 from flaketui.analysis.stats.intervals import chi_squared_tail, t_tail
@@ -18,6 +18,7 @@ _OUTLYING_DEVIATIONS = 6
 _LARGEST_SHIFT = 10.0  # in log odds; it stands in for infinity
 
 ByRun = Mapping[Hashable, Tally]  # one case's planned trials in each run
+_Run = TypeVar("_Run", bound=Hashable)
 
 
 class _Excess(NamedTuple):
@@ -28,8 +29,8 @@ class _Excess(NamedTuple):
     trials: int = 0
 
 
-def _excesses(cases: Iterable[ByRun]) -> dict[Hashable, _Excess]:
-    runs: dict[Hashable, _Excess] = defaultdict(_Excess)
+def _excesses(cases: Iterable[Mapping[_Run, Tally]]) -> dict[_Run, _Excess]:
+    runs: dict[_Run, _Excess] = defaultdict(_Excess)
     for by_run in cases:
         if len(by_run) < 2:
             continue
@@ -57,7 +58,7 @@ def proposed_slack(cases: Iterable[ByRun]) -> float | None:
     return max(1, math.ceil(200 * math.sqrt(max(0, extra * len(runs) / (len(runs) - 1))))) / 100
 
 
-def outlying_runs(cases: Iterable[ByRun]) -> set[Hashable]:
+def outlying_runs(cases: Iterable[Mapping[_Run, Tally]]) -> set[_Run]:
     """Return the runs that did far worse than the others' spread explains, as in an outage."""
     scores = {run: each.passes / math.sqrt(each.variance) for run, each in _excesses(cases).items()}
     if len(scores) < FEWEST_RUNS:

@@ -11,11 +11,12 @@ from flaketui.analysis.trends.changes import Period, failing_streak, periods_of,
 from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.model.failure import Failure
 from flaketui.model.history import MainHistory
-from flaketui.model.results import FAIL, PASS, Evidence
+from flaketui.model.results import FAIL, PASS, CaseKey, Evidence
 from flaketui.model.text import one_line
 from flaketui.model.words import count, percent
 
 Status = Literal["passing", "flaky", "broken", "absent"]
+NEW = "new"
 
 _STREAK_SIGNIFICANCE = 0.01  # a flaky case is broken once its failures in a row are this unlikely
 
@@ -42,7 +43,7 @@ class OnMain:
     def word(self) -> str:
         """The status of its present failure, in at most 10 characters."""
         if self.same_problem is False:
-            return "new"
+            return NEW
         if self.status == "flaky":
             return f"flaky {self._failure_rate}"
         return "on main" if self.status == "broken" else ""
@@ -77,22 +78,29 @@ class MainBranch:
 
     def __init__(self, history: MainHistory) -> None:
         self._history = history
-        self._build_of = {run: at for at, build in enumerate(history.builds) for run in build.runs}
+        self._build_of = history.build_of_run()
+        self._statuses: dict[tuple[CaseKey, int], OnMain] = {}
 
     def has_run(self, case: CaseVerdict) -> bool:
         """Say whether the case, as it is now, passed or failed in a stored build."""
         trials = zip(case.trials.runs, case.outcomes, strict=True)
         return any(run in self._build_of and outcome in (PASS, FAIL) for run, outcome in trials)
 
-    def has_suite_of(self, case: CaseVerdict) -> bool:
-        """Say whether a stored build could have held the case. No suite matches any suite."""
+    def knows_suite_of(self, case: CaseVerdict) -> bool:
+        """Say whether a stored build could have held the case. One without a suite fits any."""
         suites, suite = self._history.suites, case.key.suite
-        return suite in suites or "" in suites or (not suite and bool(suites))
+        return bool(self._build_of) and (not suite or suite in suites or "" in suites)
 
     def status_of(self, case: CaseVerdict) -> OnMain | None:
         """Return None if no build of the case's suite is stored."""
-        if not self._build_of or not self.has_suite_of(case):
+        if not self.knows_suite_of(case):
             return None
+        version = case.key, len(case.outcomes)  # a case may gain trials
+        if version not in self._statuses:
+            self._statuses[version] = self._status_of(case)
+        return self._statuses[version]
+
+    def _status_of(self, case: CaseVerdict) -> OnMain:
         builds = list(map(self._build_of.get, case.trials.runs))
         periods = periods_of(
             (build, outcome)

@@ -52,6 +52,8 @@ def case_summary(case: CaseVerdict, session: Session) -> Content:
 def _verdict_lines(case: CaseVerdict, ruling: Ruling) -> Iterator[Content]:
     sentence = phrases.verdict_sentence(case.tally, is_approximate=case.since is not None)
     yield labelled(sentence, VERDICT_STYLES[case.verdict])
+    if status := phrases.on_main(case, ruling):
+        yield styled(f"It is {status}.")
     if since := describe_change(case):
         yield styled(f"{since[0].upper()}{since[1:]}.")
     if cause := ruling.cause(case):
@@ -76,6 +78,8 @@ def _gate_lines(case: CaseVerdict, session: Session) -> Iterator[Content]:
         yield labelled(f"{finding.level.capitalize()}: {detail}", LEVEL_STYLES[finding.level])
     if entry:
         yield _entry_line(ruling.standing(entry.case))
+    elif ruling.excuses(case.key):
+        yield labelled("Allowed: excuse_inherited excuses it on this branch.", GOOD)
     elif case.build.failures and not findings:
         yield labelled(f"Allowed: it is {phrases.tolerance(ruling)}.", GOOD)
     elif case.tally.failures and case.build.verdict == "stable" and not case.reruns.attempted:

@@ -1,27 +1,30 @@
 """How the rows of a pane of cases look."""
 
 import re
+from collections import Counter
 
 from rich.cells import cell_len
 from textual.content import Content
 
+from flaketui.analysis.trends.on_main import NEW
 from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.gate.ruling import Ruling
 from flaketui.model.results import CaseKey
 from flaketui.model.text import one_line
 from flaketui.model.words import count
 from flaketui.reports import phrases
-from flaketui.tui.content import joined, styled
+from flaketui.tui.content import fit, joined, styled
 from flaketui.tui.panes.figures import Columns, Figures
 from flaketui.tui.panes.listing import PaneIndex, no_longer_runs
 from flaketui.tui.panes.names import distinct_names, last_part, split_name, with_notes
 from flaketui.tui.panes.pane import MARGIN
 from flaketui.tui.panes.rows import Fold, Outline, Row, cases_of
-from flaketui.tui.styles import MUTED, UNKNOWN, VERDICT_STYLES
+from flaketui.tui.styles import BAD, MUTED, UNKNOWN, VERDICT_STYLES
 
 _ROWS_THAT_SET_THE_COLUMNS = 30
 _ROWS_CHECKED_FOR_EQUAL_NAMES = 1000
 _WIDTH_FOR_A_LONG_BAR = 90
+_SIGN_WIDTH, _STATUS_WIDTH = 2, 10
 _PACKAGE_OF_A_TYPE = re.compile(r"^(?:[a-z_]\w*\.)+(?=[A-Z][\w$]*(?::|$))")
 
 
@@ -38,15 +41,35 @@ class RowDrawer:
         self._longer_names = distinct_names(cases_of(row)[0] for row in checked)
         self._style_of_others = MUTED if first and self.is_red(first[0]) else ""
         self._levels: dict[int, Figures] = {}
+        has_status = ruling.circumstances.main.builds and any(map(self._status, first))
+        self._status_width = _STATUS_WIDTH if has_status else 0
 
     def legend(self, width: int) -> str:
-        return self._columns.legend(self._level(width)) if self._sample else ""
+        level = self._level(width - self._status_width)
+        return self._columns.legend(level) if self._sample else ""
 
     def is_red(self, row: Row) -> bool:
         return not self._ruling.reds.keys().isdisjoint(cases_of(row))
 
     def draw(self, row: Row, is_unfolded: bool, width: int) -> Content:
         """Draw all of a row but its mark."""
+        if not self._status_width:
+            return self._draw_case(row, is_unfolded, width)
+        width -= self._status_width
+        start, status = self._draw_case(row, is_unfolded, width), self._status(row)
+        style = f"bold {BAD}" if status.endswith(NEW) else MUTED
+        return fit(start, width - MARGIN + _SIGN_WIDTH + 1) + styled(f" {status}", style)
+
+    def _status(self, row: Row) -> str:
+        """Return what the default branch knows of the row's failures. New ones matter most."""
+        cases = map(self._ruling.verdicts.__getitem__, cases_of(row))
+        statuses = (self._ruling.on_main(case) for case in cases if case.build.failures)
+        words = Counter(status.word for status in statuses if status)
+        if 0 < words[NEW] < words.total():
+            return f"{words[NEW]:,} {NEW}"
+        return max(words, key=words.__getitem__, default="")
+
+    def _draw_case(self, row: Row, is_unfolded: bool, width: int) -> Content:
         case, indent = self._case(row), "  " * self._outline.depth(row)
         sign = self._glyph(row)
         style = UNKNOWN if sign in "Q!" else VERDICT_STYLES[case.verdict]
