@@ -7,7 +7,13 @@ from pathlib import Path
 
 from flaketui.gate.catalogue import RuleId
 from flaketui.gate.findings import Finding
-from flaketui.gate.loosening import Policies, looser_baseline, looser_policy, looser_quarantine
+from flaketui.gate.loosening import (
+    Policies,
+    looser_baseline,
+    looser_policy,
+    looser_quarantine,
+    worse_metrics,
+)
 from flaketui.model.baseline import Baseline
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.policy import Policy
@@ -44,7 +50,11 @@ class Base:
             before = None
         if before and baseline:
             before = before.matched_to(baseline.cases)
-        for key, change in looser_baseline(before, baseline):
+        policy = Policy() if isinstance(self.policies, FlaketuiError) else self.policies[None]
+        for key, change in (
+            *worse_metrics(before, baseline, policy),
+            *looser_baseline(before, baseline),
+        ):
             yield self._note(RuleId.LOOSER_BASELINE, key, change, file)
 
     def _note(self, rule: RuleId, case: CaseKey | None, change: str, file: Path) -> Finding:

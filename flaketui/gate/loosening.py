@@ -5,8 +5,10 @@ from datetime import date
 from typing import Literal, NamedTuple
 
 from flaketui.analysis.drops import MIN_TRIALS
+from flaketui.analysis.metric_changes import compare_metrics
 from flaketui.gate.entries import quoted
 from flaketui.gate.looser_rules import looser_metrics, looser_rules
+from flaketui.gate.metrics import moved
 from flaketui.model.baseline import Accepted, Baseline
 from flaketui.model.policy import Entry, Policy
 from flaketui.model.results import CaseKey
@@ -151,6 +153,19 @@ def looser_baseline(
         if key not in before.cases and new.trials >= MIN_TRIALS:
             effect = "only a drop is red" if new.passes else "it never blocks"
             yield key, f"joined the baseline at {_counts(new)}, so {effect}."
+
+
+def worse_metrics(
+    before: Baseline | None, after: Baseline | None, policy: Policy
+) -> Iterator[tuple[None, str]]:
+    """Yield a sentence for each metric with a rule that is significantly worse in the baseline."""
+    if before and after and policy.metrics and before != after:
+        shared = [key for key in before.cases if key in after.cases]
+        both = ((key, before.cases[key].metrics, after.cases[key].metrics) for key in shared)
+        for name, change in compare_metrics(both, policy, ()).items():
+            if change.is_significantly_worse and policy.metric_rule(name):
+                shift = change.shift
+                yield None, f"in the baseline, {moved(shift.rule, shift.then, shift.now)}."
 
 
 def _looser_case(old: Accepted, new: Accepted) -> Iterator[str]:

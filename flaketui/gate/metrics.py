@@ -1,6 +1,6 @@
 """The gate's rule on scores, duration, tokens and cost."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from statistics import fmean
 
 from flaketui.analysis.drops import accepted_for, new_judge
@@ -11,7 +11,7 @@ from flaketui.analysis.metric_changes import (
     rule_for,
     statistic_of,
 )
-from flaketui.analysis.metrics import comparable, samples_of
+from flaketui.analysis.metrics import Sample, comparable, in_order, samples_of
 from flaketui.analysis.stats.paired import Values
 from flaketui.analysis.verdicts import CaseVerdict, Verdicts
 from flaketui.gate.catalogue import RuleId
@@ -41,16 +41,18 @@ def measured(case: CaseVerdict, verdicts: Verdicts, policy: Policy) -> Measured:
     return comparable(samples_of(case))
 
 
-def changes_since(baseline: Baseline | None, verdicts: Verdicts, policy: Policy) -> Changes:
-    """Compare the build's metrics with the baseline's, in the cases and judges that they share."""
-    cases = (
+def changes_since(
+    baseline: Baseline, cases: Iterable[CaseVerdict], verdicts: Verdicts, policy: Policy
+) -> Changes:
+    """Compare these cases' metrics with the baseline's, unless they or their judges changed."""
+    both = (
         (case.key, accepted.metrics, measured(case, verdicts, policy))
-        for case in (verdicts if baseline else ())
+        for case in cases
         if (accepted := accepted_for(case, baseline))
         and accepted.metrics
         and not new_judge(case, accepted)
     )
-    return compare_metrics(cases, policy, verdicts.results.runs)
+    return compare_metrics(both, policy, verdicts.results.runs)
 
 
 def rule_on_metrics(
@@ -63,28 +65,53 @@ def rule_on_metrics(
     """Yield the findings on each metric over the build, and notes on single cases that fell."""
     for written in policy.metrics:
         rule = rule_for(written.name, policy, verdicts.results.runs)
-        cases = [case for case in verdicts if case.build.attempted and rule.matches(case.key.id)]
-        samples = [each for case in cases for each in samples_of(case, rule.name).values()]
-        values = [sample.values for sample in samples if sample.values]
-        if not values:
-            is_excused = is_partial(verdicts.runs_in_build(), circumstances) and not samples
-            if not (is_excused and _is_of_other_cases(rule, cases, baseline)):
-                yield _no_values(rule, cases)
-            continue
-        if left_out := sum(sample.left_out for sample in samples):
-            detail = (
-                f"{metric_label(rule)} leaves out {count(left_out, 'trial')} with no usable value."
-            )
-            yield Finding(RuleId.METRIC, detail).at("note")
-        yield from _on_limit(rule, values)
-        if rule.name not in changes and (baseline or rule.limit is None):
-            detail = (
-                f"No baseline has {metric_label(rule)} for these cases, so a change in it is not "
-                f"seen. To accept one: {circumstances.commands.accept()}"
-            )
-            yield Finding(RuleId.METRIC, detail).at("note")
+        yield from rule_on_metric(rule, verdicts, circumstances, baseline, changes.get(rule.name))
     for name, change in changes.items():
-        yield from _on_change(change, has_rule=policy.metric_rule(name) is not None)
+        if not policy.metric_rule(name):
+            yield from _on_change(change, has_rule=False)
+
+
+def samples_for(rule: MetricRule, verdicts: Verdicts) -> dict[CaseKey, Sample]:
+    """Return the metric's values in each of the rule's cases that records it."""
+    return {
+        case.key: sample
+        for case in verdicts
+        if rule.matches(case.key.id)
+        for sample in samples_of(case, rule.name).values()
+    }
+
+
+def rule_on_metric(
+    rule: MetricRule,
+    verdicts: Verdicts,
+    circumstances: Circumstances,
+    baseline: Baseline | None,
+    change: MetricChange | None,
+) -> Iterator[Finding]:
+    """Yield the findings of one rule, whose `better` has been filled in."""
+    samples, label = samples_for(rule, verdicts).values(), metric_label(rule)
+    values = [sample.values for sample in samples if sample.values]
+    if not values:
+        cases = [case for case in verdicts if case.build.attempted and rule.matches(case.key.id)]
+        is_subset = is_partial(verdicts.runs_in_build(), circumstances)
+        if samples or not (is_subset and _is_of_other_cases(rule, cases, baseline)):
+            yield _no_values(rule, cases)
+        return
+    yield from _on_limit(rule, values)
+    if change:
+        yield from _on_change(change, has_rule=True)
+    elif baseline or rule.limit is None:
+        accept = circumstances.commands.accept()
+        yield _note(
+            f"No baseline has {label} for these cases, so a change in it is not seen. To accept "
+            f"one: {accept}"
+        )
+    if left_out := sum(sample.left_out for sample in samples):
+        yield _note(f"{label} leaves out {count(left_out, 'trial')} with no usable value.")
+
+
+def _note(detail: str, case: CaseKey | None = None) -> Finding:
+    return Finding(RuleId.METRIC, detail, case).at("note")
 
 
 def _is_of_other_cases(
@@ -97,8 +124,9 @@ def _is_of_other_cases(
 
 
 def _no_values(rule: MetricRule, cases: list[CaseVerdict]) -> Finding:
-    names = {name for case in cases for name in samples_of(case)} - {rule.name}
-    fix = did_you_mean(rule.name, names, "Record it, or delete the rule.")
+    others = in_order({name for case in cases for name in samples_of(case)} - {rule.name})
+    known = f"These results have {some_of(others, 10)}." if others else "Record it."
+    fix = did_you_mean(rule.name, others, known)
     if not cases:
         fix = f"No case that ran matches {some_of(rule.cases)}."
     detail = f"{metric_label(rule)} has a rule, and no trial has a usable value for it. {fix}"
@@ -122,8 +150,8 @@ def _on_limit(rule: MetricRule, values: list[Values]) -> Iterator[Finding]:
 
 def _on_change(change: MetricChange, *, has_rule: bool) -> Iterator[Finding]:
     shift, rule = change.shift, change.shift.rule
-    moved = (
-        f"{_moved(rule, shift.then, shift.now)}, over {count(len(shift.cases), 'case')}: "
+    fall = (
+        f"{moved(rule, shift.then, shift.now)}, over {count(len(shift.cases), 'case')}: "
         f"significantly worse ({p_value(change.p_of_worse)})"
     )
     if change.is_worse:
@@ -134,22 +162,21 @@ def _on_change(change: MetricChange, *, has_rule: bool) -> Iterator[Finding]:
             beyond = (
                 f", by more than its tolerance of {rule.tolerance_text}" if rule.tolerance else ""
             )
-            yield Finding(RuleId.METRIC, f"{moved}{beyond}.{worst}")
+            yield Finding(RuleId.METRIC, f"{fall}{beyond}.{worst}")
         else:
             advice = "A rule under [policy.metrics] would make that red."
-            yield Finding(RuleId.METRIC, f"{moved}.{worst} {advice}").at("note")
+            yield _note(f"{fall}.{worst} {advice}")
         return
     if change.is_significantly_worse and has_rule:
-        detail = f"{moved}, but within its tolerance of {rule.tolerance_text}."
-        yield Finding(RuleId.METRIC, detail).at("note")
+        yield _note(f"{fall}, but within its tolerance of {rule.tolerance_text}.")
     if has_rule or rule.name != DURATION:
         for key, chance in shift.cases_that_fell(change.level):
             then, now = map(fmean, shift.cases[key])
-            detail = f"{_moved(MetricRule(rule.name), then, now)}: significantly worse"
-            yield Finding(RuleId.METRIC, f"{detail} ({p_value(chance)}).", key).at("note")
+            detail = f"{moved(MetricRule(rule.name), then, now)}: significantly worse"
+            yield _note(f"{detail} ({p_value(chance)}).", key)
 
 
-def _moved(rule: MetricRule, then: float, now: float) -> str:
+def moved(rule: MetricRule, then: float, now: float) -> str:
     return f"{metric_label(rule)} is {amount(rule.name, now)}, was {amount(rule.name, then)}"
 
 

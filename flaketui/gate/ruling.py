@@ -301,7 +301,7 @@ def _metric_changes(
 def _changes_since(
     baseline: Baseline | None, verdicts: Verdicts, policy: Policy, _trials: int
 ) -> Changes:
-    return changes_since(baseline, verdicts, policy)
+    return changes_since(baseline, verdicts, verdicts, policy) if baseline else {}
 
 
 def _rule_on_metrics(

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+from flaketui.analysis.metric_changes import MetricChange
 from flaketui.analysis.metrics import MetricSummary
-from flaketui.model.metrics import amount, number
+from flaketui.model.metrics import DURATION, amount, number
 from flaketui.model.text import one_line
 
 _HEADING = ["metric", "mean", "95% interval", "p50", "p95", "trials", "left out"]
@@ -25,6 +26,16 @@ def _row(name: str, summary: MetricSummary) -> list[str]:
     return [one_line(name, 40), mean, interval, p50, p95, *counts]
 
 
+def change_text(change: MetricChange) -> str:
+    """Return the old and the new figure, and the difference with its interval."""
+    shift, name = change.shift, change.shift.rule.name
+    moved = f"{amount(name, shift.then)} → {amount(name, shift.now)}"
+    bounds = ""
+    if shift.interval:
+        bounds = f" ({' to '.join(number(end, '+') for end in shift.interval)})"
+    return f"{moved}, {amount(name, shift.difference, '+')}{bounds}"
+
+
 def metrics_as_json(metrics: Mapping[str, MetricSummary]) -> dict[str, dict[str, Any]]:
     return {
         name: {
@@ -41,4 +52,4 @@ def metrics_as_json(metrics: Mapping[str, MetricSummary]) -> dict[str, dict[str,
 
 def _rounded(value: float | None, name: str) -> float | None:
     """Hide floating-point error. Durations are held less exactly than the rest."""
-    return value and float(format(value, ".7g" if name == "duration" else ".12g"))
+    return value and float(format(value, ".7g" if name == DURATION else ".12g"))

@@ -14,6 +14,7 @@ from flaketui.analysis.drops import (
     pair_of,
     tally_of,
 )
+from flaketui.analysis.metrics import thinned
 from flaketui.analysis.stats.exact import p_of_drop
 from flaketui.analysis.stats.overdispersion import FEWEST_RUNS, ByRun, proposed_slack, run_noise
 from flaketui.analysis.stats.tally import Tally
@@ -22,6 +23,7 @@ from flaketui.analysis.verdicts import CaseVerdict, Verdicts
 from flaketui.analysis.what_changed import Conditions, most_common
 from flaketui.gate.catalogue import RuleId
 from flaketui.gate.findings import GAPS
+from flaketui.gate.metrics import changes_since, measured, moved
 from flaketui.gate.rates import check_rates
 from flaketui.gate.ruling import Ruling
 from flaketui.model.baseline import Accepted, Baseline, RunNoise
@@ -37,6 +39,7 @@ from flaketui.triage.staging import Step
 
 _ADVISED_TRIALS = 30
 _LONGEST_OUTPUT = 500
+_MOST_VALUES = 100  # of one metric in one case
 _SPOILS_A_BASELINE = (*GAPS, RuleId.MAX_ERROR_RATE)
 
 
@@ -121,7 +124,7 @@ def accept(
     runs = verdicts.results.runs
     by_run = [_tallies_by_run(case, runs) for case in cases]
     noise = run_noise(by_run)
-    fresh = {case.key: _accepted(case, runs, outputs, noise) for case in cases}
+    fresh = {case.key: _accepted(case, ruling, outputs, noise) for case in cases}
     warnings = [f"{too_thin}, so the old counts stay."] if thin else []
     if unmeasured:
         warnings.append(f"Left unchanged, with no planned pass or failure: {some_of(unmeasured)}.")
@@ -166,9 +169,8 @@ def _tallies_by_run(case: CaseVerdict, runs: Sequence[Run]) -> ByRun:
     return {run: Tally.of(each) for run, each in outcomes.items()}
 
 
-def _accepted(
-    case: CaseVerdict, runs: Sequence[Run], outputs: bool, noise: RunNoise | None
-) -> Accepted:
+def _accepted(case: CaseVerdict, ruling: Ruling, outputs: bool, noise: RunNoise | None) -> Accepted:
+    runs, metrics = ruling.verdicts.results.runs, measured(case, ruling.verdicts, ruling.policy)
     if len(case.trials.hashes) > 1 and case.timeline.is_pooled:
         problem = f"{case.key.label} was edited between these runs"
         raise FlaketuiError(problem, "Pool only runs since the edit.")
@@ -189,6 +191,7 @@ def _accepted(
         time=None if case.planned.passes else max(times, default=None),
         prompting=Conditions.of(planned, runs).prompting,
         run_noise=noise,
+        metrics={name: thinned(values, _MOST_VALUES) for name, values in metrics.items()},
     )
 
 
@@ -226,6 +229,9 @@ def _regressions(cases: Sequence[CaseVerdict], before: Baseline, ruling: Ruling)
     if comparison.suite_has_dropped(ruling.policy.slack):
         (then, now), compared = comparison.mean_rates, count(len(comparison.pairs), "case")
         yield f"over the {compared} compared, the pass rate fell from {then:.1%} to {now:.1%}"
+    for name, change in changes_since(before, cases, ruling.verdicts, ruling.policy).items():
+        if change.is_worse and ruling.policy.metric_rule(name):
+            yield moved(change.shift.rule, change.shift.then, change.shift.now)
 
 
 def _weaknesses(cases: Sequence[CaseVerdict], ruling: Ruling) -> Iterator[str]:

@@ -2,19 +2,23 @@
 
 import math
 from dataclasses import dataclass
+from statistics import NormalDist
+
+import msgspec
 
 from flaketui.analysis.stats.intervals import chance_of_at_most, predicted_chance_of_at_most
 from flaketui.analysis.verdicts import CaseVerdict, worst_first
 from flaketui.gate.cases import violation
+from flaketui.gate.mean_rates import averaged_by, mean_rate
 from flaketui.gate.rates import Rated, rate
 from flaketui.gate.ruling import Ruling
 from flaketui.model.errors import FlaketuiError
-from flaketui.model.policy import Rule
+from flaketui.model.policy import MetricRule, Rule
 from flaketui.store.toml.edits import Edit, Rewrite, Swap
 from flaketui.store.toml.splice import Table
 from flaketui.triage.staging import Step, Triage
 
-_RULES = ("policy", "rules")
+_RULES, _METRICS = ("policy", "rules"), ("policy", "metrics")
 
 
 def save_rule(triage: Triage, rule: Rule, old_name: str | None = None) -> Step:
@@ -29,7 +33,12 @@ def save_rule(triage: Triage, rule: Rule, old_name: str | None = None) -> Step:
     table: Table = {"cases": list(rule.cases)}
     if rule.checks:
         table["checks"] = list(rule.checks)
-    table |= {"invariant": True} if rule.invariant else {"min_pass_rate": rule.min_pass_rate}
+    if rule.invariant:
+        table["invariant"] = True
+    elif rule.min_mean_pass_rate is None:
+        table["min_pass_rate"] = rule.min_pass_rate
+    else:
+        table["min_mean_pass_rate"] = rule.min_mean_pass_rate
     path = (*_RULES, rule.name)
     edits: list[Edit] = [Rewrite(path, triage.table(path), table)]
     if old_name not in (None, rule.name):
@@ -41,6 +50,31 @@ def save_rule(triage: Triage, rule: Rule, old_name: str | None = None) -> Step:
 def remove_rule(triage: Triage, name: str) -> Step:
     path = (*_RULES, name)
     return Step(f"Remove rule {name}", (Rewrite(path, triage.table(path), None),))
+
+
+def save_metric_rule(triage: Triage, rule: MetricRule, old_name: str | None = None) -> Step:
+    """Add a rule on a metric, or replace the one on `old_name`. Defaults are not written."""
+    if not rule.name:
+        raise FlaketuiError("The metric is missing", "Give a score's name, or duration.")
+    if rule.name != old_name and triage.ruling.policy.metric_rule(rule.name):
+        raise FlaketuiError(f'"{rule.name}" has a rule already', "Edit that one.")
+    path, defaults = (*_METRICS, rule.name), MetricRule(rule.name)
+    before = triage.table(path)
+    table = {
+        key: list(value) if isinstance(value, tuple) else value
+        for key, value in msgspec.structs.asdict(rule).items()
+        if value != getattr(defaults, key)
+        or (value is not None and key in ("tolerance", *(before or ())))
+    }
+    edits: list[Edit] = [Rewrite(path, before, table)]
+    if old_name not in (None, rule.name):
+        edits += remove_metric_rule(triage, old_name).edits
+    return Step(f"{'Add a' if old_name is None else 'Edit the'} rule on {rule.name}", tuple(edits))
+
+
+def remove_metric_rule(triage: Triage, name: str) -> Step:
+    path = (*_METRICS, name)
+    return Step(f"Remove the rule on {name}", (Rewrite(path, triage.table(path), None),))
 
 
 def swap_rules(earlier: str, later: str) -> Step:
@@ -95,6 +129,30 @@ class RuleEffect:
         return 1 - math.prod(1 - _chance_at_rate_seen(rated) for rated in self.meeting)
 
 
+@dataclass(frozen=True)
+class MeanEffect:
+    """How the cases of a `min_mean_pass_rate` rule fare together."""
+
+    cases: int
+    mean: float
+    chance_of_miss: float  # in the next unchanged build
+
+
+def mean_effect_of(rule: Rule, ruling: Ruling) -> MeanEffect | None:
+    """Return None unless the rule asks for a mean, and some case counts towards it."""
+    cases = averaged_by(rule, ruling.verdicts, ruling.policy, ruling.circumstances.today)
+    if rule.min_mean_pass_rate is None or not cases:
+        return None
+    variance = 0.0
+    for tally in (case.planned for case in cases):
+        smoothed = (tally.passes + 0.5) / (tally.measured + 1)
+        variance += 2 * smoothed * (1 - smoothed) / tally.measured  # of this build and the next
+    mean = mean_rate(cases)
+    next_mean = NormalDist(mean, math.sqrt(variance) / len(cases))
+    chance = next_mean.cdf(rule.min_mean_pass_rate) if rule.min_mean_pass_rate else 0.0
+    return MeanEffect(len(cases), mean, chance)
+
+
 def effect_of(rule: Rule, ruling: Ruling) -> RuleEffect:
     cases = worst_first(case for case in ruling.verdicts if rule.matches(case.key.id))
     matches = [_match(rule, case, ruling) for case in cases]
@@ -109,6 +167,8 @@ def _match(rule: Rule, case: CaseVerdict, ruling: Ruling) -> Match:
         return Match(case, False, exemption="an invariant rules")
     if ruling.policy.entry_in_force(case.key, ruling.circumstances.today):
         return Match(case, False, exemption="quarantined")
+    if rule.min_mean_pass_rate is not None:
+        return Match(case, False, exemption=None if case.planned.measured else "no such trials")
     applied = rate(case, rules).rated
     for rated in applied:
         if rated.rule.name == rule.name:

@@ -2,8 +2,9 @@
 
 import csv
 import io
+import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, timedelta
 
 from flaketui.fileio.times import parse_time
@@ -58,6 +59,26 @@ def parse_whole(name: str, text: str) -> int:
     if not re.fullmatch(r"-?\d{1,9}", text.strip()):
         raise _refusal(name, text, "Give a whole number.")
     return int(text)
+
+
+def parse_number(name: str, text: str, lowest: float = -math.inf) -> float:
+    """A comma is refused, since 1,200 has two meanings."""
+    try:
+        number = float(text)
+    except ValueError:
+        number = math.nan
+    if not (math.isfinite(number) and number >= lowest):
+        bound = f", {lowest:g} or more" if math.isfinite(lowest) else ""
+        raise _refusal(name, text, f"Give a number{bound}, such as 0.5.")
+    return number
+
+
+def parse_word(name: str, text: str, words: Sequence[str]) -> str:
+    """Return the first of the words that starts with the text."""
+    for word in words:
+        if word.startswith(text.lower()):
+            return word
+    raise _refusal(name, text, f"Give {' or '.join(words)}.")
 
 
 def parse_list(text: str) -> list[str]:

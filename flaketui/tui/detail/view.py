@@ -29,6 +29,7 @@ from flaketui.tui.detail import (
     jobs,
     outputs,
     paths,
+    scores,
     transcript,
 )
 from flaketui.tui.detail.heading import heading, question_lines
@@ -54,6 +55,7 @@ TABS: tuple[type[Tab], ...] = (
     jobs.JobsTab,
     jobs.VariantsTab,
     checks.ChecksTab,
+    scores.ScoresTab,
     paths.PathsTab,
     gate.GateTab,
 )

@@ -12,9 +12,11 @@ from flaketui.model.words import count, percent
 from flaketui.reports import phrases
 from flaketui.triage.rules import (
     Match,
+    MeanEffect,
     RuleEffect,
     chance_of_miss,
     effect_of,
+    mean_effect_of,
     save_rule,
     set_thresholds,
 )
@@ -36,7 +38,8 @@ from flaketui.tui.styles import (
     MUTED,
 )
 
-_MAX_MATCHES = 100
+MAX_MATCHES = 100
+_DEMANDS = ("invariant", "min_pass_rate", "min_mean_pass_rate")
 _MAX_CASES_FOR_LIVE_PREVIEW = 3000
 
 
@@ -84,24 +87,27 @@ def threshold_text(ruling: Ruling, name: str) -> str:
 
 
 def demand_of(rule: Rule) -> str:
-    """Return the rule's minimum pass rate as text, or the word invariant."""
+    """Return what the rule demands as it is typed: "0.8", "mean 0.8" or "invariant"."""
+    if rule.min_mean_pass_rate is not None:
+        return f"mean {rule.min_mean_pass_rate:g}"
     return "invariant" if rule.min_pass_rate is None else f"{rule.min_pass_rate:g}"
 
 
-def _has_many_cases(triage: Triage) -> bool:
+def has_many_cases(triage: Triage) -> bool:
     """Tell whether a preview, which rules on every case again, is too slow for each key."""
     return len(triage.ruling.verdicts.results.cases) > _MAX_CASES_FOR_LIVE_PREVIEW
 
 
-def _parse_demand(text: str) -> float | None:
-    """Return the typed pass rate, or None for the word "invariant" or a start of it."""
+def _parse_demand(text: str) -> dict[str, Any]:
+    """Return the field of a rule that the text stands for. A start of "invariant" is enough."""
     word = text.strip().lower()
     if word and "invariant".startswith(word):
-        return None
+        return {"invariant": True}
+    key = "min_mean_pass_rate" if "mean" in word else "min_pass_rate"
     try:
-        return parse_share("The rate", text)
+        return {key: parse_share("The rate", word.replace("mean", "").strip())}
     except FlaketuiError as error:
-        fix = "Give 0.8, 80% or 8/10, or the word invariant."
+        fix = "Give 0.8, 80% or 8/10 for each case, mean 0.8 for all together, or invariant."
         raise FlaketuiError(error.problem, fix) from error
 
 
@@ -115,12 +121,12 @@ class RuleForm(Form):
         cases, demand, checks = list_text(rule.cases), demand_of(rule), list_text(rule.checks)
         self.fields = [
             Field("cases", "Cases", cases, "Ids or patterns, such as safety/*, refund_*"),
-            Field("demand", "Min pass rate", demand, "0.8, 80% or 8/10; or the word invariant"),
+            Field("demand", "Min pass rate", demand, "0.8, 80% or 8/10; mean 0.8; or invariant"),
             Field("checks", "Only checks", checks, "Every check, unless some are named"),
             Field("name", "Name", rule.name, "A short name"),
         ]
         self.first_focus = "cases"
-        self.is_slow = _has_many_cases(triage)
+        self.is_slow = has_many_cases(triage)
         self._triage, self._rule, self._old_name = triage, rule, None if is_new else rule.name
 
     def step(self, changed: Values) -> Step:
@@ -133,13 +139,12 @@ class RuleForm(Form):
 
     def _edited(self, changed: Values) -> Rule:
         rule = self._rule
-        rate = _parse_demand(changed["demand"]) if "demand" in changed else rule.min_pass_rate
+        demand = {key: getattr(rule, key) for key in _DEMANDS}
         return Rule(
             changed.get("name", rule.name).strip(),
             tuple(parse_list(changed["cases"])) if "cases" in changed else rule.cases,
             tuple(parse_list(changed["checks"])) if "checks" in changed else rule.checks,
-            invariant=rate is None,
-            min_pass_rate=rate,
+            **(_parse_demand(changed["demand"]) if "demand" in changed else demand),
         )
 
 
@@ -153,7 +158,7 @@ class ThresholdsForm(Form):
             for name, threshold in THRESHOLDS.items()
         ]
         self.first_focus = first_focus
-        self.is_slow = _has_many_cases(triage)
+        self.is_slow = has_many_cases(triage)
         self._triage = triage
 
     def step(self, changed: Values) -> Step:
@@ -181,9 +186,11 @@ def rule_effect(rule: Rule, ruling: Ruling, width: int) -> Content:
         return styled("It matches no case. Only * is special in a pattern.", MUTED)
     breaking = sum(match.breaks_rule for match in effect.matches)
     rows = [styled(f"It matches {count(len(effect.matches), 'case')}, and turns {breaking:,} red.")]
-    if effect.meeting:
+    if mean := mean_effect_of(rule, ruling):
+        rows = _mean_sentences(mean, rule.min_mean_pass_rate or 0)
+    elif effect.meeting:
         rows.append(styled(_false_alarm_sentence(effect)))
-    matches = effect.matches[:_MAX_MATCHES]
+    matches = effect.matches[:MAX_MATCHES]
     verdicts = [_match_figures(match) for match in matches]
     column = max(each.cell_length for each in verdicts)
     room = min(max(len(match.case.key.label) for match in matches), max(8, width - column - 4))
@@ -192,8 +199,21 @@ def rule_effect(rule: Rule, ruling: Ruling, width: int) -> Content:
         sign = styled("-", MUTED) if match.exemption else styled("✓", GOOD)
         if match.breaks_rule:
             sign = styled("✗", BAD)
+        elif mean and not match.exemption:  # no case meets or breaks a mean by itself
+            sign = styled("·", MUTED)
         rows.append(joined(sign, " ", fit_tail(match.case.key.label, room), "  ", verdict))
-    return lines([*rows, *and_more(len(effect.matches), _MAX_MATCHES)])
+    return lines([*rows, *and_more(len(effect.matches), MAX_MATCHES)])
+
+
+def _mean_sentences(effect: MeanEffect, minimum: float) -> list[Content]:
+    average = f"Its {count(effect.cases, 'case')} average {effect.mean:.1%}"
+    if effect.mean < minimum:
+        return [styled(f"{average}, which turns the build red.")]
+    misses = percent(effect.chance_of_miss)
+    return [
+        styled(f"{average}, which meets it."),
+        styled(f"By chance alone, about {misses} of builds would miss it."),
+    ]
 
 
 def _false_alarm_sentence(effect: RuleEffect) -> str:

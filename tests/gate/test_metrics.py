@@ -1,0 +1,171 @@
+import json
+import random
+from pathlib import Path
+
+import pytest
+
+from flaketui.gate.loosening import looser_policy
+from flaketui.store.policy_file import parse_profiles
+from flaketui.store.toml.toml_file import TomlFile
+from tests.support import baseline, case, entry, git, needs_git, records, scored, workspace, write
+
+RULE = "[policy.metrics.quality]\n"
+
+
+def build(quality=0.0, slower=1.0, cases=12, seed=0, only=None):
+    """Each case has a level of its own. With `only`, that one case changes."""
+    draw = random.Random(seed)
+    return [
+        {
+            "case": f"c{n}",
+            "outcome": "pass",
+            "scores": {"quality": 3 + n % 3 + draw.gauss(0, 0.1) + quality * (only in (None, n))},
+            "duration": (1 + n) * draw.lognormvariate(0, 0.2) * slower,
+        }
+        for n in range(cases)
+        for _ in range(10)
+    ]
+
+
+@pytest.fixture
+def accepted(flaketui):
+    assert flaketui("baseline", "accept", records(build(seed=1), "old.jsonl")).exit_code == 0
+
+
+def ruled(rows, policy, **options):
+    ruling = workspace(rows, policy, **options).ruling
+    return ruling.colour, [each for each in ruling.findings if each.rule == "metric"]
+
+
+@pytest.mark.parametrize(
+    ("change", "policy", "colour", "level", "verdict"),
+    [
+        ({}, RULE + "tolerance = 0.1", "green", None, "no_worse"),
+        ({}, RULE, "green", None, "unclear"),
+        ({"quality": -0.2}, RULE + "tolerance = 0.1", "red", "red", "worse"),
+        ({"quality": -0.2}, RULE + 'tolerance = "2%"', "red", "red", "worse"),
+        ({"quality": -0.2}, RULE + 'tolerance = "10%"', "green", "note", "no_worse"),
+        ({"quality": -0.2}, "", "green", "note", "worse"),
+        ({"quality": 0.2}, RULE, "green", None, "better"),
+        ({"quality": 0.2}, RULE + 'better = "lower"', "red", "red", "worse"),
+        ({"quality": -2, "only": 0}, RULE + 'cases = "c0"', "red", "red", "worse"),
+        ({"quality": -2, "only": 0}, RULE + "tolerance = 0.1", "green", "note", "unclear"),
+        ({"slower": 4}, "[policy.metrics.duration]", "red", "red", "worse"),
+        ({"slower": 4}, '[policy.metrics.duration]\nstatistic = "p95"', "red", "red", "worse"),
+        ({"slower": 4}, "", "green", "note", "worse"),
+        ({"slower": 1.1}, "", "green", None, "no_worse"),
+    ],
+)
+def test_the_gate_and_compare_agree(flaketui, accepted, change, policy, colour, level, verdict):
+    got, findings = ruled(build(**change), policy)
+    assert (got, [each.level for each in findings]) == (colour, [level] if level else [])
+    name = "duration" if "slower" in change else "quality"
+    for paths in (["old.jsonl", "results.jsonl"], ["results.jsonl"]):
+        [difference] = json.loads(flaketui("compare", *paths, "--json", "-").stdout)["differences"]
+        assert difference["metrics"][name]["verdict"] == verdict
+
+
+def test_a_limit_needs_no_baseline_and_a_value_on_it_is_green():
+    rows = case("a", "PPPP", duration=0.1, scores={"quality": 0.8}) + case("b", "P", duration=9)
+    assert ruled(rows, RULE + "limit = 0.8") == ("green", [])
+    assert ruled(rows, RULE + "limit = 0.81")[0] == "red"
+    timed = "[policy.metrics.duration]\nlimit = "
+    assert ruled(rows, timed + '0.1\ncases = ["a"]')[0] == "green"
+    assert ruled(rows, timed + "5")[0] == "green"
+    assert ruled(rows, timed + '5\nstatistic = "p95"')[0] == "red"
+
+
+def test_a_rule_with_no_values_is_undecided_unless_its_cases_were_left_out():
+    colour, [finding] = ruled(build(), "[policy.metrics.qualty]")
+    assert (colour, '"quality"' in finding.detail) == ("undecided", True)
+    assert ruled(case("a", "PP", scores={"quality": None}), RULE, partial=True)[0] == "undecided"
+    assert ruled(build(), RULE + 'cases = "other"')[0] == "undecided"
+    assert ruled(build(), RULE + 'cases = "other"', partial=True) == ("green", [])
+
+
+def test_a_baseline_without_values_says_so():
+    baseline(c0=(10, 10))
+    colour, [finding] = ruled(build(cases=1), RULE)
+    assert (colour, "baseline accept" in finding.detail) == ("green", True)
+
+
+def test_rounding_in_the_baseline_is_no_change(flaketui):
+    rows = [row for n in range(30) for row in case(f"c{n}", "PPP", cost=1 / 3, duration=2 / 7)]
+    flaketui("baseline", "accept", records(rows))
+    assert ruled(rows, "[policy.metrics.cost]\n[policy.metrics.duration]") == ("green", [])
+
+
+@needs_git
+def test_accepting_a_worse_metric_is_deliberate_and_noted(flaketui, accepted):
+    write("quarantine.toml", RULE)
+    git("init", "-q")
+    git("add", ".")
+    git("commit", "-qm", "Start")
+    accept = "baseline", "accept", records(build(quality=-1))
+    assert "quality is 2.99, was 4.01" in flaketui(*accept).stderr
+    assert flaketui(*accept, "--allow-regression").exit_code == 0
+    result = flaketui("gate", "results.jsonl", "--base", "HEAD")
+    assert (result.exit_code, "in the baseline, quality is 2.99" in result.stdout) == (0, True)
+
+
+@pytest.mark.parametrize(
+    "policy",
+    [
+        *(RULE + line for line in ("tolerance = -1", 'tolerance = "5"', "limit = nan")),
+        *(RULE + line for line in ('better = "up"', 'statistic = "p50"', "cases = []", "limt = 1")),
+        "[policy.metrics.a.b]",
+        "[metrics.quality]\nlimit = 1",
+        '[policy.rules.r]\ncases = "*"\nmin_pass_rate = 0.5\nmin_mean_pass_rate = 0.5',
+        '[policy.rules.r]\ncases = "*"\nchecks = "judge"\nmin_mean_pass_rate = 0.5',
+    ],
+)
+def test_a_mistyped_rule_is_refused_with_its_line(flaketui, policy):
+    write("quarantine.toml", policy)
+    result = flaketui("gate", records(case("a", "P")))
+    assert (result.exit_code, "quarantine.toml, line" in result.stderr) == (2, True)
+
+
+def mean_rule(rate, cases="*"):
+    return f'[policy.rules.set]\ncases = ["{cases}"]\nmin_mean_pass_rate = {rate}\n'
+
+
+def test_a_mean_rate_replaces_the_cases_own_failures():
+    rows = scored("a", 10) + scored("b", 2, 2) + scored("c", 1) + case("c", "P", origin="retry")
+    assert workspace(rows, mean_rule(0.7)).ruling.colour == "green"
+    [finding] = workspace(rows, mean_rule(0.71)).ruling.findings
+    assert (finding.rule, "c 1/10" in finding.detail) == ("min_mean_pass_rate", True)
+    assert workspace(rows, mean_rule(0.9) + entry("c", floor=0)).ruling.colour == "green"
+    assert list(workspace(rows, mean_rule(0.7, "a")).ruling.reds.values()) == ["failure"]
+    invariant = '[policy.rules.safe]\ncases = "c"\ninvariant = true'
+    assert list(workspace(rows, mean_rule(0.7) + invariant).ruling.reds.values()) == ["invariant"]
+    Path("quarantine.toml").unlink()
+    baseline(c=(30, 30))
+    assert list(workspace(rows, mean_rule(0.7)).ruling.reds.values()) == ["baseline"]
+
+
+def policy_of(text):
+    return parse_profiles(TomlFile(text, Path("quarantine.toml")))
+
+
+EACH = '[policy.rules.each]\ncases = "*"\nmin_pass_rate = 0.5\n'
+
+
+@pytest.mark.parametrize(
+    ("strict", "loose"),
+    [
+        (RULE, ""),
+        (RULE + "tolerance = 0.1", RULE + "tolerance = 0.2"),
+        (RULE, RULE + 'tolerance = "1%"'),
+        (RULE + "limit = 0.8", RULE + "limit = 0.7"),
+        (RULE + "limit = 0.8", RULE),
+        ("[policy.metrics.cost]\nlimit = 1", "[policy.metrics.cost]\nlimit = 2"),
+        ("", mean_rule(0.9)),
+        (mean_rule(0.9), mean_rule(0.8)),
+        (EACH.replace("0.5", "0.9"), mean_rule(0.9)),
+        (EACH + mean_rule(0.9), EACH + mean_rule(0.8)),
+        (EACH + mean_rule(0.9), EACH),
+    ],
+)
+def test_a_looser_rule_is_noted_and_a_stricter_one_is_not(strict, loose):
+    assert len(list(looser_policy(policy_of(strict), policy_of(loose)))) == 1
+    assert list(looser_policy(policy_of(loose), policy_of(strict))) == []
