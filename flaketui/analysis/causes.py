@@ -24,12 +24,12 @@ from flaketui.analysis.routes import (
 from flaketui.analysis.stats.exact import p_of_drop
 from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.trends.changes import periods_of, suspected_change
-from flaketui.analysis.verdicts import CaseVerdict, ChangePoint
+from flaketui.analysis.verdicts import CaseVerdict, ChangePoint, CodeEdit
 from flaketui.analysis.what_changed import Conditions
 from flaketui.model.baseline import Accepted, Baseline
 from flaketui.model.results import ERROR, FAIL, MANUAL, PASS, PLANNED, Run
 from flaketui.model.text import one_line
-from flaketui.model.words import count, percent
+from flaketui.model.words import count, percent, some_of
 
 CauseName = Literal[
     "regression",
@@ -71,6 +71,8 @@ def cause_of(
         return Cause(name, evidence, "Read its message.")
     if not tally.failures:
         return _only_errors(case) if tally.errors else None
+    if case.edit:
+        return _after_an_edit(case.edit.before, tally)
     if cause := _reruns_disagree(case):
         return cause
     is_confirmed = change and (change.is_significant or _reruns_confirm(case, change.before))
@@ -123,6 +125,8 @@ def run_label(run: Run) -> str:
 
 def describe_change(case: CaseVerdict) -> str:
     """Return a phrase such as "broken since run 12 (before: 9/9)", if the case has changed."""
+    if case.edit:
+        return _describe_edit(case.edit, case.tally)
     if case.since is None:
         return ""
     change = case.since
@@ -131,6 +135,24 @@ def describe_change(case: CaseVerdict) -> str:
     else:
         state = "better" if case.tally.failures else "recovered"
     return f"{state} since {run_label(change.run)} (before: {change.before.fraction})"
+
+
+def _describe_edit(edit: CodeEdit, after: Tally) -> str:
+    files = some_of([file.rpartition("/")[2] for file in edit.files], 2)
+    phrase = f"passed {after.passes:,} of {after.measured:,} since the edit to {files}"
+    has_risen = edit.before.measured and (after.rate or 0) > (edit.before.rate or 0)
+    may_be_chance = has_risen and p_of_drop(after, edit.before) > RERUN_SIGNIFICANCE
+    doubt = ", so it may be chance" if may_be_chance else ""
+    return f"{phrase} (before: {edit.before.fraction}{doubt})"
+
+
+def _after_an_edit(before: Tally, after: Tally) -> Cause:
+    """Explain a case that fails in the reruns since an edit to the code."""
+    if p_of_drop(before, after) <= RERUN_SIGNIFICANCE:
+        evidence = f"It fell from {before.fraction} to {after.fraction} after the edit."
+        return Cause("regression", evidence, "Look at what you changed.")
+    name: CauseName = "unknown" if before.passes or after.passes else "defect"
+    return Cause(name, "It still fails after the edit.", "Read the new failures.")
 
 
 def trials_to_tell(then: Tally, rate: float) -> int | None:

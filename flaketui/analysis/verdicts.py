@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress, count, repeat
+from itertools import compress, count, pairwise, repeat
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -68,6 +68,14 @@ class ChangePoint:
     runs_before: int
 
 
+class CodeEdit(NamedTuple):
+    """The last edit that reruns followed. They are a new sample, and the verdict rests on them."""
+
+    position: int  # of the first trial after it
+    files: tuple[str, ...]
+    before: Tally  # back to the edit or the change before this one
+
+
 @dataclass(frozen=True, slots=True)
 class CaseVerdict:
     """One case's trials, counted for its verdict (`tally`) and for the gate (`build`)."""
@@ -82,6 +90,7 @@ class CaseVerdict:
     build_from: int  # the step at which its build starts, or 0 if it has no history
     hash: str | None  # of the case as it was in its latest trial
     stand_in_runs: Collection[int] = ()  # the older runs that it is ruled on, if the build lacks it
+    edit: CodeEdit | None = None
 
     @property
     def key(self) -> CaseKey:
@@ -107,7 +116,9 @@ class CaseVerdict:
 
     @property
     def reruns(self) -> Tally:
-        """The reruns that a user started in the console."""
+        """The reruns that a user started in the console, since the last edit to the code."""
+        if self.edit:
+            return self.tally
         if MANUAL not in self.trials.origins:
             return _NO_TRIALS
         return Tally.of(compress(self.outcomes, map(MANUAL.__eq__, self.trials.origins)))
@@ -134,6 +145,8 @@ class CaseVerdict:
     def observations(self) -> list[Observation]:
         """Return the trials that the verdict rests on, in time order."""
         every = self.history()
+        if self.edit:
+            return [seen for seen in every if seen.position >= self.edit.position]
         return [seen for seen in every if seen.step >= self.since.step] if self.since else every
 
     def evidence_counts(self) -> Iterable[tuple[int, Evidence, int]]:
@@ -155,7 +168,7 @@ class CaseVerdict:
     def durations_of(self, outcome: int) -> list[float]:
         """Return the known durations of those trials that had this outcome."""
         pairs: Iterable[tuple[int, float]] = zip(self.outcomes, self.trials.durations, strict=False)
-        if self.since:
+        if self.since or self.edit:
             pairs = ((seen.outcome, seen.duration) for seen in self.observations())
         return [seconds for own, seconds in pairs if own == outcome and seconds >= 0]
 
@@ -263,17 +276,23 @@ class Verdicts:
         if self._has_attempts and ERROR in outcomes:
             cleared = cleared_errors(trials, outcomes, built, runs, self._redone_runs)
             outcomes = masked(outcomes, cleared)
-        tally = build = Tally.of(outcomes)
+        edits = _edits_before_reruns(trials, runs) if MANUAL in trials.origins else {}
+        unedited = masked(outcomes, range(min(edits), len(outcomes))) if edits else outcomes
+        tally = build = Tally.of(unedited)
         if len(built) < len(outcomes):
             build = Tally.of(map(outcomes.__getitem__, built))
         since = None
         if tally.passes and tally.failures and not self.timeline.is_pooled:
-            since = self._change(trials, outcomes, steps, build)
+            since = self._change(trials, unedited, steps, build)
         if since:
-            tally = Tally.of(compress(outcomes, map(since.step.__le__, steps)))
+            tally = Tally.of(compress(unedited, map(since.step.__le__, steps)))
+        edit = None
+        for position, end in pairwise([*edits, len(outcomes)]):
+            edit = CodeEdit(position, edits[position], tally)
+            tally = Tally.of(outcomes[position:end])
         start, stand_in = placement.build_from, placement.stand_in_runs
         return CaseVerdict(
-            trials, self.timeline, outcomes, tally, since, build, start, case_hash, stand_in
+            trials, self.timeline, outcomes, tally, since, build, start, case_hash, stand_in, edit
         )
 
     def _placement(self, trials: CaseTrials) -> Placement:
@@ -317,6 +336,15 @@ class Verdicts:
                 failed_on.add(self.results.runs[run].commit)
         commits_with_both = (failed_on & passed_on) - {None}
         return streak[0].step if failed_on and not commits_with_both else None
+
+
+def _edits_before_reruns(trials: CaseTrials, runs: list[Run]) -> dict[int, tuple[str, ...]]:
+    """Return the files of each edit, by the position of the first trial after it."""
+    edits = {}
+    for run in dict.fromkeys(trials.runs):
+        if files := (runs[run].edited or {}).get(trials.key):
+            edits[trials.runs.index(run)] = files
+    return edits
 
 
 def worst_first(cases: Iterable[CaseVerdict]) -> list[CaseVerdict]:

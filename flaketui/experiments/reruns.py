@@ -11,6 +11,7 @@ import msgspec
 from flaketui.analysis.causes import MAX_RERUN_TRIALS
 from flaketui.analysis.stats.intervals import failures_to_breach
 from flaketui.analysis.verdicts import CaseVerdict
+from flaketui.experiments.code_edits import CodeEdits
 from flaketui.experiments.engine import run_strategies
 from flaketui.experiments.jobs import Job
 from flaketui.experiments.strategies import fixed
@@ -26,7 +27,7 @@ from flaketui.runner.commands.chosen_tests import (
     find_pytest,
     pytest_folder,
 )
-from flaketui.runner.executor import Batch, Executor
+from flaketui.runner.executor import Batch, Executor, Listener
 from flaketui.runner.suite.loading import Suite, load_suite
 from flaketui.runner.suite.selection import Selection
 from flaketui.store.runs import USUAL_RUNS, Recipe, RunStore, new_run_name
@@ -44,9 +45,14 @@ class Rerun:
     """More trials of some cases, ready to be started."""
 
     source: str  # what gives the trials
+    keys: list[CaseKey]
     trials: Callable[[], AsyncGenerator[Trial, None]]
     run: Run | None  # None if they are not of the case's variant, and so say nothing of it
-    may_cost: bool = False
+    suite: Suite | None = None
+
+    @property
+    def may_cost(self) -> bool:
+        return self.suite is not None
 
 
 def trials_to_settle(cases: Iterable[CaseVerdict], ruling: Ruling) -> int:
@@ -69,6 +75,7 @@ class Reruns:
         self._workspace = workspace
         self._given = given
         self._store = RunStore(workspace.repo)
+        self._edits = CodeEdits(workspace.repo)
         self.runs = runs
 
     def whole_suite(self) -> Job | None:
@@ -86,25 +93,35 @@ class Reruns:
         except FlaketuiError:
             return False
 
-    def plan(self, keys: Sequence[CaseKey], runs: int) -> list[Rerun]:
+    def note_edits(self, rerun: Rerun) -> None:
+        """Mark a rerun that is about to start as a new sample, where the code has been edited."""
+        if rerun.run:
+            results = self._workspace.loaded.results
+            cases = [results.cases[key] for key in rerun.keys]
+            suite_files = rerun.suite.files if rerun.suite else ()
+            rerun.run.edited = self._edits.before_rerun(cases, results.runs, suite_files)
+
+    def plan(
+        self, keys: Sequence[CaseKey], runs: int, listener: Listener | None = None
+    ) -> list[Rerun]:
         """Return the reruns that give `runs` trials of each case. Nothing is run yet."""
         remembered, repo = self._store.recipes(), self._workspace.repo
         template = read_rerun_command(repo)
         suites: dict[str, Suite] = {}
-        of_suites: dict[tuple[Recipe, str], list[str]] = {}
-        of_pytest: dict[tuple[Path, str, str], list[str]] = {}
+        of_suites: dict[tuple[Recipe, str], list[CaseKey]] = {}
+        of_pytest: dict[tuple[Path, str, str], list[CaseKey]] = {}
         reruns = []
         for key in keys:
             case = self._workspace.loaded.results.cases[key]
             if recipe := self._recipe_for(case, remembered, suites):
-                of_suites.setdefault((recipe, key.variant), []).append(key.id)
+                of_suites.setdefault((recipe, key.variant), []).append(key)
             elif case.not_a_test:
                 problem = f"{key.label} failed outside any test, so there is no test to run"
                 raise FlaketuiError(problem, "Fix it, and run the tests anew.")
             elif template:
-                reruns.append(_through_command(key, runs, template))
+                reruns.append(_through_command(key, runs, template, listener))
             elif folder := pytest_folder(key.id, self._folders(case, remembered)):
-                of_pytest.setdefault((folder, key.variant, key.suite), []).append(key.id)
+                of_pytest.setdefault((folder, key.variant, key.suite), []).append(key)
             else:
                 raise FlaketuiError(
                     f"No known suite or pytest module has {key.label}",
@@ -112,24 +129,30 @@ class Reruns:
                     f"runner, give a [rerun] command in {REPO_SETTINGS}; for a suite, --suite. "
                     "An eval tool has to be run again by itself.",
                 )
-        for (recipe, variant), cases in of_suites.items():
-            reruns.append(self._through_suite(recipe, suites[recipe.suite], variant, cases, runs))
+        for (recipe, _), cases in of_suites.items():
+            reruns.append(self._through_suite(recipe, suites[recipe.suite], cases, runs, listener))
         for (folder, variant, suite), cases in of_pytest.items():
-            trials = _manual_trials(PytestExecutor(find_pytest(repo, folder), folder), cases, runs)
+            executor = PytestExecutor(find_pytest(repo, folder), folder, listener=listener)
             run = None if variant else Run(suite=suite, name=new_run_name())
-            reruns.append(Rerun("pytest", trials, run))
+            reruns.append(Rerun("pytest", cases, _manual_trials(executor, cases, runs), run))
         return reruns
 
     def _through_suite(
-        self, recipe: Recipe, suite: Suite, variant: str, cases: list[str], runs: int
+        self,
+        recipe: Recipe,
+        suite: Suite,
+        cases: list[CaseKey],
+        runs: int,
+        listener: Listener | None,
     ) -> Rerun:
         name = new_run_name()
         path = self._store.rerun_path(name)
         described = "cases chosen in the console" if len(cases) < len(suite.cases) else None
-        selection = Selection([suite.cases[case] for case in cases], described)
-        trials = SuiteRun(Job(name, recipe, runs, path, "manual"), suite, None, selection).trials
-        run = Run(path, variant, suite.name, name)
-        return Rerun(recipe.provider_label, trials, run, may_cost=True)
+        selection = Selection([suite.cases[key.id] for key in cases], described)
+        job = Job(name, recipe, runs, path, "manual")
+        trials = SuiteRun(job, suite, listener, selection).trials
+        run = Run(path, cases[0].variant, suite.name, name)
+        return Rerun(recipe.provider_label, cases, trials, run, suite)
 
     def _folders(self, case: CaseTrials, remembered: list[Recipe]) -> list[Path]:
         """Return where pytest may run: not in other runs' folders, as packages share ids."""
@@ -144,7 +167,10 @@ class Reruns:
     def _recipe_for(
         self, case: CaseTrials, remembered: list[Recipe], suites: dict[str, Suite]
     ) -> Recipe | None:
-        """Return the first recipe whose suite has the case unedited. `suites` is a cache."""
+        """Return the first recipe whose suite has the case, unedited if any has it so.
+
+        An edited case is run only by the suite that it came from. `suites` is a cache.
+        """
         edited = None
         for recipe in self._candidates(case, remembered):
             if recipe.suite not in suites:
@@ -152,13 +178,9 @@ class Reruns:
             found = suites[recipe.suite].cases.get(case.key.id)
             if found and self._workspace.ruling.verdicts[case.key].hash in (None, found.hash):
                 return recipe
-            edited = edited or (found and recipe.suite)
-        if edited:
-            problem = f"{case.key.label} has been edited since these results"
-            raise FlaketuiError(
-                problem, "Run the suite anew with `flaketui run`.", file=Path(edited)
-            )
-        return None
+            if found and case.key.suite in ("", suites[recipe.suite].name):
+                edited = edited or recipe
+        return edited
 
     def _candidates(self, case: CaseTrials, remembered: list[Recipe]) -> Iterator[Recipe]:
         """Yield the recipes that may have made the case, the likeliest first."""
@@ -179,18 +201,21 @@ class Reruns:
         yield from usable
 
 
-def _through_command(key: CaseKey, runs: int, template: RerunCommand) -> Rerun:
+def _through_command(
+    key: CaseKey, runs: int, template: RerunCommand, listener: Listener | None
+) -> Rerun:
     command_for(key, template)  # to refuse an unsafe name before anything runs
-    trials = _manual_trials(RerunExecutor(template, key.variant), [key.id], runs)
+    trials = _manual_trials(RerunExecutor(template, key.variant, listener=listener), [key], runs)
     is_told_variant = any(
         "{variant}" in word or "FLAKETUI_VARIANT" in word for word in template.words
     )
     run = Run(label=key.variant, suite=key.suite, name=new_run_name())
     source = f"the command in {REPO_SETTINGS}"
-    return Rerun(source, trials, run if is_told_variant or not key.variant else None)
+    return Rerun(source, [key], trials, run if is_told_variant or not key.variant else None)
 
 
 def _manual_trials(
-    executor: Executor, cases: list[str], runs: int
+    executor: Executor, keys: list[CaseKey], runs: int
 ) -> Callable[[], AsyncGenerator[Trial, None]]:
-    return partial(run_strategies, [fixed(Batch(dict.fromkeys(cases, runs), "manual"))], executor)
+    batch = Batch({key.id: runs for key in keys}, "manual")
+    return partial(run_strategies, [fixed(batch)], executor)

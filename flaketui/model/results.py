@@ -117,6 +117,8 @@ class Run:
     runner: str | None = None  # the name of the test runner that flaketui recorded
     ci_run: str | None = None  # what the jobs and attempts of one CI run share
     ci_attempt: int = 0  # from 1, once it is known
+    # Of a rerun in the console: the files that were edited since each case's earlier trials.
+    edited: dict[CaseKey, tuple[str, ...]] | None = None
 
 
 class Folder(NamedTuple):

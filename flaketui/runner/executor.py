@@ -43,6 +43,9 @@ class Listener:
     def say(self, line: str) -> None:
         """Take a sentence for the user."""
 
+    def command_started(self, line: str) -> None:
+        """Note the start of a test command, which is given as a shell would take it."""
+
     def printed(self, text: str) -> None:
         """Take output of the user's code. It may be called from another thread."""
 

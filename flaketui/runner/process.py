@@ -9,9 +9,9 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from flaketui.fileio.redaction import remember_variables
 from flaketui.model.errors import FlaketuiError
@@ -20,6 +20,7 @@ _ASSIGNMENT = re.compile(r"([A-Za-z_][A-Za-z0-9_]*)=(.*)", re.DOTALL)
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
 _SECONDS_TO_END = 3
 _BYTES_KEPT = 32_000
+_SECONDS_BETWEEN_READS = 0.1
 
 
 class Exit(NamedTuple):
@@ -59,12 +60,19 @@ def find_program(words: Sequence[str], folder: Path) -> str:
 
 
 async def run_process(
-    words: Sequence[str], folder: Path, timeout: float | None, variables: Mapping[str, str]
+    words: Sequence[str],
+    folder: Path,
+    timeout: float | None,
+    variables: Mapping[str, str],
+    on_output: Callable[[str], None] | None = None,
 ) -> Exit:
-    """Run a command until it exits or times out, and then end whatever it left running."""
+    """Run a command until it exits or times out, and then end whatever it left running.
+
+    `on_output` is given whole lines while the command runs.
+    """
     program = find_program(words, folder)
     own_variables, (_, *arguments) = split_variables(words)
-    with tempfile.TemporaryFile() as output:  # a pipe would wait on what the command left running
+    with _output_file(on_output) as output:  # a pipe would wait on what the command left running
         try:
             child = await asyncio.create_subprocess_exec(
                 program,
@@ -86,7 +94,44 @@ async def run_process(
             await _end_group(child)  # a server that it left running would serve the next run
         output.seek(max(0, output.seek(0, os.SEEK_END) - _BYTES_KEPT))
         last_output = output.read().decode(errors="replace")
-    return Exit(code, _COLOUR.sub("", last_output).strip())
+    return Exit(code, without_colours(last_output).strip())
+
+
+def without_colours(text: str) -> str:
+    return _COLOUR.sub("", text)
+
+
+@contextlib.contextmanager
+def _output_file(on_output: Callable[[str], None] | None) -> Iterator[BinaryIO]:
+    """Yield a temporary file, and pass on the lines that it gains."""
+    with tempfile.TemporaryDirectory(prefix="flaketui-", ignore_cleanup_errors=True) as folder:
+        path = Path(folder, "output")
+        # Opened twice, so that reading along does not move the place where the command writes.
+        with path.open("w+b") as output, path.open("rb") as reader:
+            following = on_output and asyncio.create_task(_follow(reader, on_output))
+            try:
+                yield output
+            finally:
+                if following and on_output:
+                    following.cancel()
+                    on_output(_unread(reader).decode(errors="replace"))
+
+
+async def _follow(reader: BinaryIO, on_output: Callable[[str], None]) -> None:
+    while True:
+        await asyncio.sleep(_SECONDS_BETWEEN_READS)
+        whole, line_end, unfinished = _unread(reader).rpartition(b"\n")
+        reader.seek(-len(unfinished), os.SEEK_CUR)  # Half a secret could not be hidden.
+        on_output((whole + line_end).decode(errors="replace"))
+
+
+def _unread(reader: BinaryIO) -> bytes:
+    """Return what was written since the last read. Of a flood, return only the last lines."""
+    start = os.fstat(reader.fileno()).st_size - _BYTES_KEPT
+    if start > reader.tell():
+        reader.seek(start)
+        reader.readline(_BYTES_KEPT)
+    return reader.read(_BYTES_KEPT)
 
 
 async def _end_group(child: asyncio.subprocess.Process) -> None:

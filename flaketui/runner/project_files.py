@@ -28,6 +28,7 @@ _RESULTS = re.compile(
     rb'\{"flaketui":|\{\s*"version": \d+,\s*"runs_per_case":|# flaketui: '
     rb"|(<\?xml[^>]*>)?\s*<testsuites?[\s>]"
 )
+_CODE = re.compile(r"\.(py|[cm]?[jt]sx?|go|java|kts?|scala|rb|rs|cs|php|swift|[ch](pp)?|cc|sh)$")
 _FOLDER_MARKERS = {"pyvenv.cfg", "CACHEDIR.TAG"}  # of virtual environments and caches
 _BYTES_TO_HASH = 64 * MIB  # past this, a file is known by its size and times, which is quicker
 _MOST_FILES_TO_WALK = 20_000
@@ -68,6 +69,19 @@ class ProjectFiles:
             path for path in self._versions if path not in self._untracked or path.endswith(".py")
         ]
         return Fingerprints(self._digest(self._versions), self._digest(sources))
+
+    def code(self, also: Collection[Path] = ()) -> dict[str, str]:
+        """Return the version of each file that people edit, by its path from the root.
+
+        Those are the tracked files, other source code, and `also`. A run may write any of the rest.
+        """
+        self.fingerprints()
+        logs = self._untracked - set(map(os.path.realpath, also))
+        return {
+            os.path.relpath(path, self._root).replace(os.sep, "/"): version
+            for path, version in self._versions.items()
+            if path not in logs or _CODE.search(path)
+        }
 
     def uncommitted_changes(self) -> str | None:
         """Return a hash of how the files differ from HEAD, or None if they do not."""

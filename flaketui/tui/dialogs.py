@@ -137,10 +137,19 @@ class PageDialog(Dialog):
         page: Content,
         intro: Content | None = None,
         accept: Choice | None = None,
+        *,
+        is_log: bool = False,
     ) -> None:
+        """A log takes the whole width, and opens at its end."""
         label = accept.label if accept else None
         super().__init__(heading, accept=label, cancel="cancel" if accept else "close")
         self._page, self._intro, self._accept = page, intro, accept
+        self._is_log = is_log
+
+    def on_mount(self) -> None:
+        if self._is_log:
+            self.query_one(".dialog").styles.width = "100%"
+            self.query_one(Page).anchor()
 
     def contents(self) -> Sequence[Widget]:
         intro = [Static(self._intro, classes="intro")] if self._intro else []

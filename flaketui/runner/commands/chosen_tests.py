@@ -21,7 +21,7 @@ from flaketui.model.words import some_of
 from flaketui.runner.checkout import Checkout
 from flaketui.runner.commands.rounds import Round, TestCommand, run_round
 from flaketui.runner.conditions import Conditions, cpu_load
-from flaketui.runner.executor import Batch
+from flaketui.runner.executor import Batch, Listener
 from flaketui.runner.process import find_program
 from flaketui.runner.records import read_trials
 from flaketui.store.git.repo import Repo
@@ -64,13 +64,18 @@ class PytestExecutor:
     """
 
     def __init__(
-        self, pytest: Sequence[str], folder: Path, checkout: Checkout | None = None
+        self,
+        pytest: Sequence[str],
+        folder: Path,
+        checkout: Checkout | None = None,
+        listener: Listener | None = None,
     ) -> None:
         """`pytest` is the command that starts it in `folder`, with any options."""
         self.pytest = pytest
         self.folder = checkout.path(folder) if checkout else folder
         self.found = Collection()  # once it holds a round's tests, only their files are collected
         self.watches_state = False
+        self._listener = listener
         self.state: State = {}  # as the last round's last test met it, if that is watched
         self._variables = checkout.variables if checkout else {}
 
@@ -101,7 +106,7 @@ class PytestExecutor:
             wanted = {"cases": cases, "files": files, "conditions": conditions}
             (scratch / _WANTED).write_bytes(msgspec.json.encode(wanted))
             with cpu_load(conditions):
-                done = await run_round(self._command(scratch, conditions))
+                done = await run_round(self._command(scratch, conditions), self._listener)
             found = _read(scratch / _FOUND, Collection) or self.found
             self.found = msgspec.structs.replace(found, tests=self.found.tests | found.tests)
             self.state = _read(scratch / _STATE, State) or {}
@@ -137,10 +142,15 @@ class RerunExecutor:
     """The `Executor` of the [rerun] command, which runs one test of one variant at a time."""
 
     def __init__(
-        self, template: RerunCommand, variant: str, checkout: Checkout | None = None
+        self,
+        template: RerunCommand,
+        variant: str,
+        checkout: Checkout | None = None,
+        listener: Listener | None = None,
     ) -> None:
         self._template = _moved(template, checkout) if checkout else template
         self._variant = variant
+        self._listener = listener
         self._variables = checkout.variables if checkout else {}
 
     async def run(self, batch: Batch) -> AsyncGenerator[Trial, None]:
@@ -148,9 +158,10 @@ class RerunExecutor:
         for case, rounds in batch.trials.items():
             command = command_for(CaseKey(case, self._variant), self._template)
             variables = {**command.variables, **self._variables, **batch.conditions.variables}
+            command = dataclasses.replace(command, variables=variables)
             for _ in range(rounds):
                 with cpu_load(batch.conditions):
-                    done = await run_round(dataclasses.replace(command, variables=variables))
+                    done = await run_round(command, self._listener)
                 trials = list(filter(self._is_of_variant, done.trials))
                 for trial in _trials_of([case], trials, batch.origin, done, runner):
                     yield trial

@@ -16,11 +16,12 @@ from flaketui.model.failure import ErrorKind
 from flaketui.model.results import Results
 from flaketui.model.text import encodable
 from flaketui.model.trial import Trial
+from flaketui.model.words import shell_line
 from flaketui.readers.default_locations import usual_places
 from flaketui.readers.paths import Loaded, load_files
 from flaketui.readers.runner_output import stopped_at_a_failure, used_cached_results
 from flaketui.runner.executor import Batch, Listener
-from flaketui.runner.process import Exit, run_process
+from flaketui.runner.process import Exit, run_process, split_variables
 from flaketui.store.settings import PLACEHOLDER
 
 # The case that stands for the command as a whole.
@@ -90,8 +91,11 @@ def command_error(message: str, kind: ErrorKind = "crash") -> Trial:
     return Trial(THE_COMMAND, "error", message=message, error_kind=kind, not_a_test=True)
 
 
-async def run_round(command: TestCommand) -> Round:
-    """Run the command once, and read only the reports that it wrote or changed."""
+async def run_round(command: TestCommand, listener: Listener | None = None) -> Round:
+    """Run the command once, and read only the reports that it wrote or changed.
+
+    A `listener` hears the command, and its output as it comes.
+    """
     started = time.monotonic()
     with tempfile.TemporaryDirectory(prefix="flaketui-", ignore_cleanup_errors=True) as scratch:
         values = {**command.values, "report": os.path.join(scratch, "report.xml")}
@@ -101,7 +105,11 @@ async def run_round(command: TestCommand) -> Round:
             for word in command.words
         ]
         before = _stamps(command, scratch)
-        ended = await run_process(words, command.folder, command.timeout, command.variables)
+        if listener:
+            listener.command_started(shell_line(split_variables(words)[1]))
+        ended = await run_process(
+            words, command.folder, command.timeout, command.variables, listener and listener.printed
+        )
         after = _stamps(command, scratch)
         fresh = [path for path, stamp in after.items() if before.get(path) != stamp]
         loaded = await asyncio.to_thread(load_files, fresh)

@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from collections.abc import AsyncGenerator, Awaitable, Callable
 
+from msgspec.structs import replace
 from textual.worker import Worker
 
 from flaketui.fileio.redaction import hide_in_trials
@@ -15,6 +16,7 @@ from flaketui.model.trial import Trial
 from flaketui.model.words import count
 from flaketui.tui.screens.base import FullScreen
 from flaketui.tui.screens.cases import CasesScreen
+from flaketui.tui.widgets.run_output import RunLog, RunOutput
 
 _SECONDS_BETWEEN_REDRAWS = 0.2
 
@@ -25,13 +27,17 @@ class LiveRun:
     The trials are either the build itself, or reruns, which leave the ruling as it is.
     """
 
-    def __init__(self, screen: CasesScreen, total: int, *, is_build: bool) -> None:
+    def __init__(
+        self, screen: CasesScreen, total: int, *, is_build: bool, log: RunLog | None = None
+    ) -> None:
         self.is_build, self.was_stopped = is_build, False
         self.outcomes: Counter[str] = Counter()
         self._screen, self._session, self._total = screen, screen.session, total
         self._has_ended = self._is_redraw_due = False
         self._changed_cases: set[CaseKey] = set()
         self._pause = _SECONDS_BETWEEN_REDRAWS
+        self.log = log
+        self._panel: RunOutput | None = None
 
     @property
     def progress(self) -> str | None:
@@ -50,7 +56,14 @@ class LiveRun:
             self._end()
 
         self._session.live_run = self
-        self._screen.say(f"Running {count(self._total, 'trial')} through {source}.")
+        running = f"Running {count(self._total, 'trial')} through {source}."
+        if self.log:
+            keys = self._session.keys
+            self.log.command = running
+            self._panel = RunOutput(self.log, f"{keys['rerun']} stop")
+            self._screen.mount(self._panel, before="#message")
+        else:
+            self._screen.say(running)
         self._screen.redraw_bars()
         self._worker: Worker[None] = self._screen.run_worker(supervise, group="rerun")
 
@@ -66,6 +79,9 @@ class LiveRun:
         results = self._session.ruling.verdicts.results
         async with contextlib.aclosing(trials):
             async for trial in trials:
+                if not self.is_build:
+                    # The ruling goes by the build's hash, even if the case has been edited since.
+                    trial = replace(trial, hash=None)
                 if run is not None:
                     self._changed_cases.add(results.add(hide_in_trials([trial])[0], run))
                 self.outcomes[trial.outcome] += 1
@@ -76,6 +92,8 @@ class LiveRun:
 
     def _end(self) -> None:
         self._has_ended = True
+        if self._panel:
+            self._panel.remove()
         self._session.forget_patterns()
         self._redraw()
 

@@ -1,5 +1,6 @@
 """Offering to run more trials, of the chosen cases or of the whole suite."""
 
+import asyncio
 from collections.abc import Sequence
 from functools import partial
 
@@ -11,8 +12,10 @@ from flaketui.model.words import count, some_of
 from flaketui.store.settings import REPO_SETTINGS
 from flaketui.triage.watching import Watched
 from flaketui.tui.actions.live_run import LiveRun
-from flaketui.tui.dialogs import Choice, ChoiceDialog
+from flaketui.tui.content import lines
+from flaketui.tui.dialogs import Choice, ChoiceDialog, PageDialog
 from flaketui.tui.screens.cases import CasesScreen
+from flaketui.tui.widgets.run_output import RunLog
 
 _TRIALS_WITHOUT_ASKING = 100
 
@@ -31,6 +34,16 @@ def rerun(screen: CasesScreen) -> None:
             offer_reruns(screen, keys)
         else:
             screen.refuse("That entry matches no case, so there is nothing to run.")
+
+
+def output(screen: CasesScreen) -> None:
+    """Show the commands of the latest rerun, and what they printed."""
+    live = screen.session.live_run
+    if live and live.log:
+        page = PageDialog("Output of the rerun", lines(live.log.lines), is_log=True)
+        screen.app.push_screen(page)
+    else:
+        screen.refuse(f"Nothing has been rerun yet. {screen.session.keys['rerun']} does that.")
 
 
 def offer_reruns(screen: CasesScreen, keys: Sequence[CaseKey]) -> None:
@@ -63,27 +76,33 @@ def offer_reruns(screen: CasesScreen, keys: Sequence[CaseKey]) -> None:
 
 
 def _choice(screen: CasesScreen, keys: Sequence[CaseKey], runs: int, remark: str) -> Choice:
-    reruns, total = screen.session.reruns.plan(keys, runs), len(keys) * runs
+    log = RunLog()
+    reruns, total = screen.session.reruns.plan(keys, runs, log), len(keys) * runs
     each = f" ({runs} of each)" if len(keys) > 1 else ""
     return Choice(
-        f"Run {count(total, 'trial')}{each}{remark}", partial(_run, screen, reruns, total)
+        f"Run {count(total, 'trial')}{each}{remark}", partial(_run, screen, reruns, total, log)
     )
 
 
-def _run(screen: CasesScreen, reruns: list[Rerun], total: int) -> None:
-    live = LiveRun(screen, total, is_build=False)
+def _run(screen: CasesScreen, reruns: list[Rerun], total: int, log: RunLog) -> None:
+    live = LiveRun(screen, total, is_build=False, log=log)
 
     async def work() -> str:
         results = screen.session.ruling.verdicts.results
         screen.session.rerun_runs += [each.run for each in reruns if each.run]
         for each in reruns:
+            await asyncio.to_thread(screen.session.reruns.note_edits, each)
             await live.collect(each.trials(), results.start_run(each.run) if each.run else None)
         passes, failures, errors = (live.outcomes[name] for name in ("pass", "fail", "error"))
         errored = f", and {errors} errored" if errors else ""
         remark = "They never change the ruling."
         if not all(each.run for each in reruns):
             remark = "This machine may not be like the variant, so its verdict stays."
-        return f"The reruns passed {passes}/{passes + failures}{errored}. {remark}"
+        is_edited = all(
+            each.run and len(each.run.edited or ()) == len(each.keys) for each in reruns
+        )
+        subject = "Since the edit, the reruns" if is_edited else "The reruns"
+        return f"{subject} passed {passes}/{passes + failures}{errored}. {remark}"
 
     live.start(work, some_of([*dict.fromkeys(each.source for each in reruns)]))
 

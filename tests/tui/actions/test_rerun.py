@@ -65,7 +65,7 @@ async def test_the_arguments_say_how_to_run():
         await console.until("The reruns passed 3/3")
 
 
-async def test_a_run_started_here_says_how_to_run_until_its_case_is_edited():
+async def test_a_run_started_here_says_how_to_run_and_an_edited_case_is_a_new_sample():
     suite()
     in_subprocess("run", "cases.json", "--provider", "bot:answer", "--results", "r.jsonl")
     async with console_on(open_workspace(["r.jsonl"], GateOptions())) as console:
@@ -73,7 +73,25 @@ async def test_a_run_started_here_says_how_to_run_until_its_case_is_edited():
         await console.until("The reruns passed 10/10")
         suite(wanted="other")
         await console.press("r")
-        assert "has been edited since these results" in console.text()
+        await console.until("Since the edit, the reruns passed 0/10")
+        (verdict,) = console.app.session.ruling.verdicts
+        assert (verdict.tally.fraction, verdict.edit.before.fraction) == ("0/10", "20/20")
+        assert verdict.edit.files == ("cases.json",)
+        assert "GREEN" in console.top_line()
+
+
+async def test_trials_after_a_fix_are_a_new_sample_and_their_output_is_shown():
+    suite('return "no"')
+    write("flaketui.toml", SETTINGS)
+    async with opened(trials(a="F" * 11)) as console:
+        suite('print("[b]thinking"); return "yes"')
+        await console.press("r")
+        await console.until("Passed 10 of 10 since the edit to bot.py")
+        assert "10/21" not in console.text()
+        assert "RED" in console.top_line()
+        await console.until("o shows their output")
+        await console.press("o")
+        assert "[b]thinking" in console.text()
 
 
 async def test_a_loaded_file_never_says_how_to_run():
