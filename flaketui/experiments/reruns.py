@@ -5,6 +5,7 @@ from collections.abc import AsyncGenerator, Callable, Iterable, Iterator, Sequen
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
@@ -38,6 +39,13 @@ from flaketui.store.settings import (
     read_rerun_command,
 )
 from flaketui.workspace import Workspace
+
+
+class SuiteSource(NamedTuple):
+    """A suite that has a case, and how it is run."""
+
+    recipe: Recipe
+    suite: Suite
 
 
 @dataclass(frozen=True)
@@ -105,23 +113,40 @@ class Reruns:
         self, keys: Sequence[CaseKey], runs: int, listener: Listener | None = None
     ) -> list[Rerun]:
         """Return the reruns that give `runs` trials of each case. Nothing is run yet."""
-        remembered, repo = self._store.recipes(), self._workspace.repo
-        template = read_rerun_command(repo)
-        suites: dict[str, Suite] = {}
+        repo, sources = self._workspace.repo, self.sources(keys)
         of_suites: dict[tuple[Recipe, str], list[CaseKey]] = {}
         of_pytest: dict[tuple[Path, str, str], list[CaseKey]] = {}
-        reruns = []
+        suites, reruns = {}, []
+        for key, source in sources.items():
+            if isinstance(source, SuiteSource):
+                suites[source.recipe] = source.suite
+                of_suites.setdefault((source.recipe, key.variant), []).append(key)
+            elif isinstance(source, RerunCommand):
+                reruns.append(_through_command(key, runs, source, listener))
+            else:
+                of_pytest.setdefault((source, key.variant, key.suite), []).append(key)
+        for (recipe, _), cases in of_suites.items():
+            reruns.append(self._through_suite(recipe, suites[recipe], cases, runs, listener))
+        for (folder, variant, suite), cases in of_pytest.items():
+            executor = PytestExecutor(find_pytest(repo, folder), folder, listener=listener)
+            run = None if variant else Run(suite=suite, name=new_run_name())
+            reruns.append(Rerun("pytest", cases, _manual_trials(executor, cases, runs), run))
+        return reruns
+
+    def sources(self, keys: Sequence[CaseKey]) -> dict[CaseKey, SuiteSource | RerunCommand | Path]:
+        """Return what can run each case. A path is the folder in which pytest can."""
+        remembered, template = self._store.recipes(), read_rerun_command(self._workspace.repo)
+        suites: dict[str, Suite] = {}
+        sources: dict[CaseKey, SuiteSource | RerunCommand | Path] = {}
         for key in keys:
             case = self._workspace.loaded.results.cases[key]
             if recipe := self._recipe_for(case, remembered, suites):
-                of_suites.setdefault((recipe, key.variant), []).append(key)
+                sources[key] = SuiteSource(recipe, suites[recipe.suite])
             elif case.not_a_test:
                 problem = f"{key.label} failed outside any test, so there is no test to run"
                 raise FlaketuiError(problem, "Fix it, and run the tests anew.")
-            elif template:
-                reruns.append(_through_command(key, runs, template, listener))
-            elif folder := pytest_folder(key.id, self._folders(case, remembered)):
-                of_pytest.setdefault((folder, key.variant, key.suite), []).append(key)
+            elif source := template or pytest_folder(key.id, self._folders(case, remembered)):
+                sources[key] = source
             else:
                 raise FlaketuiError(
                     f"No known suite or pytest module has {key.label}",
@@ -129,13 +154,7 @@ class Reruns:
                     f"runner, give a [rerun] command in {REPO_SETTINGS}; for a suite, --suite. "
                     "An eval tool has to be run again by itself.",
                 )
-        for (recipe, _), cases in of_suites.items():
-            reruns.append(self._through_suite(recipe, suites[recipe.suite], cases, runs, listener))
-        for (folder, variant, suite), cases in of_pytest.items():
-            executor = PytestExecutor(find_pytest(repo, folder), folder, listener=listener)
-            run = None if variant else Run(suite=suite, name=new_run_name())
-            reruns.append(Rerun("pytest", cases, _manual_trials(executor, cases, runs), run))
-        return reruns
+        return sources
 
     def _through_suite(
         self,

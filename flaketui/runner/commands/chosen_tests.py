@@ -54,7 +54,9 @@ class Collection(msgspec.Struct):
 
     tests: dict[str, tuple[str, str]] = {}  # by case id, as written: the file and the name in it
     options: list[str] = []  # with which a command line runs each test once, in the given order
-    plugins: list[str] = []  # those of "randomly" and "xdist" that are installed
+    random_seed: int | None = None  # of pytest-randomly, if that is installed
+    has_workers: bool = False  # pytest-xdist is installed
+    is_gated: bool = False  # the project's settings turn our plugin on
 
 
 class PytestExecutor:

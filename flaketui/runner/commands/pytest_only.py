@@ -24,6 +24,7 @@ _AS_GIVEN = {
     "random_order_enabled": "--random-order-bucket=none",
     "reruns": "--reruns=0",
 }
+_HAD_WORKERS = pytest.StashKey[bool]()
 
 
 def case_id(config: pytest.Config, node_id: str) -> str:
@@ -62,6 +63,7 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, object, None]:
     conditions = wanted["conditions"]
     config.args = wanted["files"] or config.args
     if hasattr(config.option, "numprocesses") and not hasattr(config, "workerinput"):
+        config.stash[_HAD_WORKERS] = bool(config.option.numprocesses)
         # Unless they are the point, starting workers for a test or two only takes time.
         config.option.numprocesses = conditions.get("workers", 0)
     if "random_seed" in conditions and hasattr(config.option, "randomly_seed"):
@@ -101,6 +103,12 @@ def _report_found(config: pytest.Config, by_case: dict[str, list[pytest.Item]]) 
         file = os.path.relpath(item.path, config.invocation_params.dir)
         tests[case] = file, item.nodeid.partition("::")[2]
     options = [word for name, word in _AS_GIVEN.items() if config.getoption(name, None)]
-    plugins = [name for name in ("randomly", "xdist") if config.pluginmanager.has_plugin(name)]
-    found = {"tests": tests, "options": options, "plugins": plugins}
+    has_plugin = hasattr(config.option, "flaketui")
+    found = {
+        "tests": tests,
+        "options": options + ["-n0"] * config.stash.get(_HAD_WORKERS, False),
+        "random_seed": config.getoption("randomly_seed", None),
+        "has_workers": hasattr(config.option, "numprocesses"),
+        "is_gated": has_plugin and bool(config.option.flaketui or config.getini("flaketui")),
+    }
     Path(config.option.flaketui_only, FOUND).write_text(json.dumps(found))

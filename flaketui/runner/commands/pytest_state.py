@@ -41,6 +41,7 @@ def pytest_runtest_protocol(
 
 def _process_state() -> dict[str, str]:
     state = {name: _digest(value) for name, value in os.environ.items()}
+    state.pop("PYTEST_CURRENT_TEST", None)
     state["cwd"] = "deleted"
     with contextlib.suppress(OSError):
         state["cwd"] = _digest(os.getcwd())

@@ -56,6 +56,7 @@ class Round:
     last_output: str
     warnings: list[str]
     seconds: float
+    exit_code: int | None = None
 
 
 class CommandExecutor:
@@ -118,7 +119,7 @@ async def run_round(command: TestCommand, listener: Listener | None = None) -> R
     trouble = stop or _trouble(command, ended, loaded, trials)
     trouble = trouble and encodable(trouble.replace(scratch + os.sep, ""))
     last_output, seconds = hide(ended.output)[-_CHARACTERS_KEPT:], time.monotonic() - started
-    return Round(trials, trouble, bool(stop), last_output, list(loaded.notes), seconds)
+    return Round(trials, trouble, bool(stop), last_output, list(loaded.notes), seconds, ended.code)
 
 
 def _stamps(command: TestCommand, scratch: str) -> dict[Path, tuple[int, int, int]]:

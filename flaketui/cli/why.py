@@ -1,0 +1,101 @@
+"""`flaketui why`: run experiments to explain failures."""
+
+import asyncio
+import contextlib
+import os
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from flaketui.cli import options
+from flaketui.cli.output import Destinations, tell, write_report
+from flaketui.cli.reading import SECONDS_BETWEEN_LINES, read_paths, required_default_paths
+from flaketui.experiments.reruns import Reruns
+from flaketui.experiments.running import signals_as_interrupts
+from flaketui.experiments.why.explanation import Explanation
+from flaketui.experiments.why.investigation import (
+    BUDGET_SECONDS,
+    Investigation,
+    OnStep,
+    cases_to_explain,
+)
+from flaketui.invocation import open_workspace
+from flaketui.model.errors import FlaketuiError
+from flaketui.reports import why_text
+from flaketui.store.runs import Recipe
+from flaketui.triage.targets import require_case
+from flaketui.workspace import GateOptions, Purpose
+
+
+@click.command("why")
+@click.argument("cases", nargs=-1, metavar="[CASE...]")
+@options.evidence
+@click.option("--base", metavar="REF", help="The commit before your change.  [default: merge base]")
+@click.option(
+    "--budget",
+    type=click.IntRange(1, 86_400),
+    default=BUDGET_SECONDS,
+    show_default=True,
+    metavar="SECONDS",
+    help="The time for all the experiments.",
+)
+@click.option("--suite", type=options.FILE, help="The suite that has the cases.")
+@click.option("--provider", metavar="NAME", help="What answers it, if not the one that it names.")
+@click.option("--json", metavar="FILE", help="Write the findings as JSON; - is standard output.")
+def command(
+    cases: tuple[str, ...],
+    paths: tuple[str, ...],
+    base: str | None,
+    budget: int,
+    suite: Path | None,
+    provider: str | None,
+    json: str | None,
+) -> None:
+    """Run experiments to find out whose a failure is, and what triggers it.
+
+    Without a CASE, it takes one from each problem that makes the build red. Without --from, the
+    build is what the console would open. Exits 0 whatever it finds.
+    """
+    if provider and not suite:
+        raise FlaketuiError("--provider needs a suite to answer", "Add --suite.")
+    paths = paths or required_default_paths()
+    workspace = open_workspace(paths, GateOptions(), Purpose.BROWSE, read=read_paths)
+    Destinations(json, None).protect(workspace.inputs)
+    for case in cases:
+        require_case(case, workspace)
+    recipe = Recipe(str(suite.absolute()), provider or "", os.getcwd()) if suite else None
+    keys = cases_to_explain(workspace.ruling, cases)
+    investigation = Investigation(workspace, Reruns(workspace, recipe), keys, base, budget)
+    for line in why_text.announcement(investigation):
+        tell(line)
+    try:
+        with signals_as_interrupts(), _progress() as on_step:
+            asyncio.run(investigation.run(on_step))
+    finally:
+        if json != "-":
+            write_report("-", why_text.as_text(investigation.explanations))
+        if json is not None:
+            write_report(json, why_text.as_json(investigation.explanations))
+
+
+@contextlib.contextmanager
+def _progress() -> Iterator[OnStep]:
+    """Show each step in a terminal, and one now and then in a log."""
+    from rich.console import Console
+    from rich.text import Text
+
+    told = time.monotonic()
+
+    def on_step(found: Explanation) -> None:
+        nonlocal told
+        line = f"{why_text.progress(found)} ({found.key.label})"
+        status.update(Text(line, no_wrap=True))
+        if not sys.stderr.isatty() and time.monotonic() - told > SECONDS_BETWEEN_LINES:
+            tell(line)
+            told = time.monotonic()
+
+    with Console(stderr=True).status("") as status:
+        yield on_step

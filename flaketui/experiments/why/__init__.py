@@ -1,0 +1,1 @@
+"""Experiments that explain a failure: whose it is, what triggers it, and how to repeat it."""

@@ -1,0 +1,40 @@
+"""The conditions under which `why` reproduced a failure, kept for when its fix is tested."""
+
+import contextlib
+
+import msgspec
+
+from flaketui.experiments.why.explanation import Explanation
+from flaketui.fileio.files import write_atomically
+from flaketui.fileio.hashing import digest
+from flaketui.model.errors import FlaketuiError
+from flaketui.model.results import CaseKey
+from flaketui.runner.conditions import Conditions
+from flaketui.store.git.repo import Repo
+from flaketui.store.runs import RunStore
+
+
+class Reproduction(msgspec.Struct, frozen=True):
+    """Conditions that brought a failure about, and how often they did."""
+
+    conditions: Conditions
+    failures: int
+    passes: int
+
+
+def remember(repo: Repo, found: Explanation) -> None:
+    """Keep what reproduced the failure. An investigation that did not leaves an earlier one's."""
+    if found.failing is not None:
+        runs = found.when_failing
+        data = msgspec.json.encode(Reproduction(found.failing, runs.failures, runs.passes))
+        with contextlib.suppress(FlaketuiError):  # a read-only home must not lose the answer
+            write_atomically(RunStore(repo).reproduction_path(digest(found.key)), data)
+
+
+def recall(repo: Repo, key: CaseKey) -> Reproduction | None:
+    """Return what last reproduced this case's failure on this machine."""
+    try:
+        data = RunStore(repo).reproduction_path(digest(key)).read_bytes()
+        return msgspec.json.decode(data, type=Reproduction)
+    except (OSError, FlaketuiError, msgspec.DecodeError):
+        return None

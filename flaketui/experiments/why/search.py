@@ -1,0 +1,270 @@
+"""The strategy of `why`: which experiment to run next, and what the results allow it to claim.
+
+It runs nothing itself, so a simulation can stand in for the tests. A run whose outcome differs
+from the usual one only raises a suspicion. A claim rests on new runs, made with and without the
+suspect in turns, since a test that fails at random will fail under some seed or order too.
+"""
+
+from collections.abc import Iterable, Iterator
+from itertools import count, islice
+
+from msgspec.structs import replace
+
+from flaketui.analysis.stats.counterfactual import evidence_of_effect
+from flaketui.analysis.stats.tally import Tally
+from flaketui.experiments.strategies import SoFar
+from flaketui.experiments.why.explanation import (
+    Explanation,
+    Leads,
+    Order,
+    Result,
+    Trigger,
+    without_seeds,
+)
+from flaketui.experiments.why.narrowing import Steps, one_culprit, several_culprits
+from flaketui.runner.conditions import Conditions
+from flaketui.runner.executor import Batch
+
+FALSE_CLAIM_RATE = 0.01  # over all the triggers that are tried; the blame has as much again
+MOST_PAID_RUNS = 90
+TIME_ZONES = ("UTC", "Pacific/Kiritimati", "Pacific/Pago_Pago", "Asia/Kolkata", "America/New_York")
+_FIRST_SEEDS = 8
+_SEEDS = 45  # with the other runs, a test that passes one time in ten shows it in 99% of searches
+_FEWEST_FAILURES_FOR_ALWAYS = 10  # when the search is cut short
+_MOST_PAIRS = 40
+_MOST_OTHER_RESULTS = 3
+_RUNS_UNDER_LOAD = 8
+_ONE: dict[Result, Tally] = {"pass": Tally(1), "fail": Tally(0, 1), "other": Tally(0, 0, 1)}
+
+
+class Search:
+    """The `Strategy` that fills in an `Explanation`. `record` each result before the next batch."""
+
+    def __init__(self, leads: Leads, found: Explanation) -> None:
+        self._leads, self._found = leads, found
+        self._alone = found.alone = leads.alone
+        self._comparisons = count(1)
+        self._blamed_under: set[Conditions] = set()
+        self._confirmed = Tally()  # the failing side of the comparison that showed the trigger
+        self._tried_orders: set[Order] = {()}
+        self._steps = self._investigate()
+        self._next: Conditions | None = next(self._steps)
+
+    def __call__(self, so_far: SoFar) -> Batch | None:
+        if self._next is None:
+            return None
+        if self._leads.is_paid and len(so_far.batches) >= MOST_PAID_RUNS:
+            self._found.stopped = "calls"
+            return None
+        return Batch({self._leads.case: 1}, "manual", fresh_process=True, conditions=self._next)
+
+    def record(self, result: Result) -> None:
+        """Take the result of the batch that was asked for last."""
+        assert self._next is not None
+        so_far = self._found.tally(self._next)
+        self._found.experiments[self._next] = Tally.total((so_far, _ONE[result]))
+        try:
+            self._next = self._steps.send(result)
+        except StopIteration:
+            self._next = None
+
+    def conclude(self) -> None:
+        """If no trigger was shown, say what the runs so far amount to."""
+        found = self._found
+        runs = found.over_all_seeds()
+        if found.trigger or found.suspect or not runs:
+            return
+        failing = max(runs, key=lambda each: runs[each].failures)
+        alone = runs[without_seeds(self._alone)]
+        if not runs[failing].failures:
+            found.trigger = "not_reproduced"
+            return
+        found.failing = failing
+        if alone.failures >= _FEWEST_FAILURES_FOR_ALWAYS and not alone.passes:
+            found.trigger = "always"
+        elif runs[failing].passes or not found.stopped:
+            found.trigger = "chance"
+
+    def _investigate(self) -> Steps[None]:
+        found = self._found
+        while found.tally(self._alone).measured < 2:
+            if found.tally(self._alone).errors == _MOST_OTHER_RESULTS:
+                return
+            yield self._alone
+        if not found.tally(self._alone).passes:
+            yield from self._blame(self._alone)
+        for attempt in self._attempts():
+            yield from attempt
+            found.suspect = None
+            if found.trigger:
+                break
+        self.conclude()
+        if found.failing:
+            yield from self._blame(found.failing, self._confirmed)
+
+    def _attempts(self) -> Iterator[Steps[None]]:
+        """Yield the ways to look for a trigger: the likeliest first, and the slow ones late."""
+        leads, seeds = self._leads, self._seeds()
+        # A test that fails alone may lack what the tests that are written before it set up.
+        fails_alone = self._usual == "fail"
+        earlier = self._written_before(leads.every_test) if fails_alone else leads.ran_earlier
+        same_file = set(leads.same_file)
+        yield self._try_order(test for test in earlier if test in same_file)
+        if not fails_alone and not leads.ran_earlier_is_slow:
+            yield self._try_order(earlier)
+        if not fails_alone and leads.every_test:
+            yield self._try_repeat()
+        yield self._try_seeds(islice(seeds, _FIRST_SEEDS))
+        yield self._try_time_zones()
+        if self._found.tally(self._alone).failures:
+            yield self._blame(self._alone)
+        for order in (earlier, leads.same_file, leads.every_test, leads.every_test[::-1]):
+            yield self._try_order(order)
+        if self._found.tally(self._alone).passes and not leads.is_paid:
+            yield self._try_load(replace(self._alone, load=True), self._alone, _RUNS_UNDER_LOAD)
+            if leads.has_workers and (others := self._without_the_case(leads.every_test)):
+                one_process = replace(self._alone, before=others)
+                yield self._try_load(replace(one_process, workers=2), one_process, 2)
+        yield self._try_seeds(seeds)
+
+    @property
+    def _usual(self) -> Result:
+        alone = self._found.tally(self._alone)
+        return "fail" if alone.failures > alone.passes else "pass"
+
+    @property
+    def _is_erratic(self) -> bool:
+        alone = self._found.tally(self._alone)
+        return bool(alone.passes and alone.failures)
+
+    def _written_before(self, order: Order) -> Order:
+        return order[: order.index(self._leads.case)] if order else ()
+
+    def _without_the_case(self, order: Iterable[str]) -> Order:
+        return tuple(test for test in order if test != self._leads.case)
+
+    def _try_order(self, tests: Iterable[str]) -> Steps[None]:
+        order = self._without_the_case(tests)
+        if order in self._tried_orders:
+            return
+        self._tried_orders.add(order)
+        usual = self._usual
+
+        def changes_it(before: Order) -> Steps[bool]:
+            for _ in range(3 if self._is_erratic else 1):
+                if (yield replace(self._alone, before=before)) in (usual, "other"):
+                    return False
+            self._found.suspect = replace(self._alone, before=before)
+            return True
+
+        if not (yield from changes_it(order)):
+            return
+        culprits = yield from one_culprit(order, changes_it)
+        if not culprits:
+            # The longer search is worth its time only if the change was no accident.
+            for _ in range(2):
+                if (yield self._alone) != usual or not (yield from changes_it(order)):
+                    return
+            culprits = yield from several_culprits(order, changes_it)
+        after = replace(self._alone, before=culprits)
+        if usual == "pass":
+            yield from self._confirm("polluter", after, self._alone)
+        else:
+            yield from self._confirm("needs_setup", self._alone, after)
+        if self._found.trigger:
+            self._found.culprits = culprits
+
+    def _try_repeat(self) -> Steps[None]:
+        twice = replace(self._alone, before=(self._leads.case,))
+        if (yield twice) == "fail":
+            yield from self._confirm("repeat", twice, self._alone)
+
+    def _seeds(self) -> Iterator[Conditions]:
+        """Yield the case alone under many seeds, its own first. Only pytest takes a random seed."""
+        own = self._alone
+        for number in range(1, _SEEDS + 1):
+            seeded = replace(own, hash_seed=number, random_seed=number)
+            if number == 1:
+                seeded = own if own.random_seed is not None else replace(own, random_seed=1)
+            yield seeded if self._leads.every_test else replace(seeded, random_seed=None)
+
+    def _try_seeds(self, seeds: Iterable[Conditions]) -> Steps[None]:
+        """Vary both seeds at once, and tell them apart only if the outcome changes."""
+        seen: dict[Result, Conditions] = {}
+        for seeded in seeds:
+            seen[(yield seeded)] = seeded
+            if "fail" in seen and "pass" in seen:
+                break
+        else:
+            return
+        failing, passing = seen["fail"], seen["pass"]
+        between = replace(passing, hash_seed=failing.hash_seed)
+        if between == failing or (between != passing and (yield between) == "fail"):
+            yield from self._confirm("hash_seed", between, passing)
+        else:
+            yield from self._confirm("random_seed", failing, between)
+
+    def _try_time_zones(self) -> Steps[None]:
+        seen = {self._usual: self._alone}
+        for zone in TIME_ZONES:
+            there = replace(self._alone, time_zone=zone)
+            seen[(yield there)] = there
+            if "fail" in seen and "pass" in seen:
+                yield from self._confirm("time_zone", seen["fail"], seen["pass"])
+                return
+
+    def _try_load(self, loaded: Conditions, idle: Conditions, runs: int) -> Steps[None]:
+        for _ in range(runs):
+            if (yield loaded) == "fail":
+                yield from self._confirm("load", loaded, idle, least_effect=0.1)
+                return
+
+    def _confirm(
+        self, trigger: Trigger, failing: Conditions, passing: Conditions, least_effect: float = 0.5
+    ) -> Steps[None]:
+        """Claim a trigger if new runs bear it out. The shares 1/2, 1/6, 1/12... add up to 1."""
+        found, number = self._found, next(self._comparisons)
+        found.suspect = passing if failing == self._alone else failing
+        level = FALSE_CLAIM_RATE / (number * (number + 1))
+        if shown := (yield from _compare(failing, passing, level, least_effect, Tally())):
+            found.trigger, found.failing, found.passing = trigger, failing, passing
+            self._confirmed = shown
+
+    def _blame(self, failing: Conditions, so_far: Tally | None = None) -> Steps[None]:
+        """Compare with the base. That happens at most twice: early on, and under the trigger."""
+        found = self._found
+        if not self._leads.has_base or found.blame != "unknown" or failing in self._blamed_under:
+            return
+        self._blamed_under |= {failing, without_seeds(failing)}
+        at_base = replace(failing, at_base=True)
+        here = found.when_failing if found.failing else found.tally(failing)
+        least_effect = here.failures / here.measured / 2
+        level = FALSE_CLAIM_RATE / 2
+        if (yield from _compare(failing, at_base, level, least_effect, so_far or Tally())):
+            found.blame = "this_change"
+        elif found.tally(at_base).failures:
+            found.blame = "base"
+
+
+def _compare(
+    suspect: Conditions, control: Conditions, level: float, least_effect: float, so_far: Tally
+) -> Steps[Tally | None]:
+    """Run both in turns. Return the suspect's runs if it fails significantly more often.
+
+    It gives up once the difference in rates looks smaller than `least_effect`. `so_far` holds runs
+    of the suspect that count already.
+    """
+    tallies = {suspect: so_far, control: Tally()}
+    for pair in range(1, _MOST_PAIRS + 1):
+        # In Thue-Morse order, so that neither a drift nor a short cycle can favour one side.
+        for side in (suspect, control) if (pair - 1).bit_count() % 2 else (control, suspect):
+            if tallies[side].attempted < pair:
+                tallies[side] = Tally.total((tallies[side], _ONE[(yield side)]))
+        with_it, without = tallies[suspect], tallies[control]
+        if evidence_of_effect(with_it, without) >= 1 / level:
+            return with_it
+        lead = with_it.failures * pair / with_it.attempted - without.failures
+        is_hopeless = lead < least_effect * pair - 1 or (without.failures >= 3 and lead < 2)
+        if is_hopeless or with_it.errors + without.errors >= _MOST_OTHER_RESULTS:
+            break
+    return None

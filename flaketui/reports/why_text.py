@@ -1,0 +1,230 @@
+"""What `why` is about to do and what it found, in words for the command line and the console."""
+
+import json
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import msgspec
+
+from flaketui.analysis.stats.tally import Tally
+from flaketui.experiments.why.explanation import Explanation, without_seeds
+from flaketui.experiments.why.investigation import MOST_CALLS, Investigation
+from flaketui.model.text import one_line
+from flaketui.model.words import count, interval, some_of
+from flaketui.runner.conditions import Conditions
+
+_STOPS = {
+    "budget": "The time ran out before every experiment was made.",
+    "calls": f"It stopped at its limit of {MOST_CALLS} trials.",
+    "cancelled": "It was cancelled before every experiment was made.",
+}
+
+
+def announcement(investigation: Investigation) -> list[str]:
+    """Say what will be run."""
+    runners, base = investigation.runners, investigation.base
+    if not runners:
+        return ["No failed test makes this build red. To explain another case, name it."]
+    what = some_of([runner.key.label for runner in runners])
+    through = some_of(list(dict.fromkeys(runner.name for runner in runners)))
+    where = f", here and in a temporary checkout of {base[:7]}" if base else ""
+    lines = [f"Running {what} through {through} for up to {investigation.budget:g} s{where}."]
+    paid = sum(runner.is_paid for runner in runners)
+    if paid < len(runners):
+        lines.append("Other tests may run too, and some runs keep every core busy.")
+    if paid:
+        calls = count(paid * MOST_CALLS, "call")
+        lines.append(f"That is at most {calls}, apart from an agent's turns and any judge's calls.")
+    return lines
+
+
+def progress(found: Explanation) -> str:
+    """Say what is being done now."""
+    if found.stage == "searching" and found.running:
+        return f"Run {found.runs + 1}: {_label(found.running, found)}"
+    if found.stage == "reproducing":
+        return "Checking a line that reproduces it"
+    return "Waiting for its turn" if found.stage == "waiting" else "Preparing"
+
+
+def findings(found: Explanation) -> list[str]:
+    """Return the blame, the trigger and any limits, a sentence or two each."""
+    lines = [_blame(found), _trigger(found)]
+    if found.trouble and found.tally(found.alone).measured:
+        lines.append(f"Some runs ended in another way: {found.trouble}")
+    if found.stopped:
+        lines.append(_STOPS[found.stopped])
+    return [one_line(line, 1000) for line in lines if line]
+
+
+def _blame(found: Explanation) -> str:
+    base = (found.base or "")[:7]
+    there = Tally.total(tally for each, tally in found.experiments.items() if each.at_base)
+    if found.is_new:
+        return f"It is new in your change: {base} does not have it."
+    if found.blame == "this_change":
+        how = "fails less often" if there.failures else "passes"
+        return f"Your change did this. It {how} at {base}."
+    if found.blame == "base":
+        return f"It fails in the same way at {base}, without your change."
+    if found.base is None:
+        return "The blame is unknown: there is no earlier commit to compare with."
+    if found.base_trouble:
+        return f"The blame is unknown. At {base}: {found.base_trouble}"
+    if there.passes:
+        return f"The blame is unknown: it did not fail at {base}, but that may be luck."
+    return ""
+
+
+def _trigger(found: Explanation) -> str:
+    failing, passing, runs = found.failing, found.passing, found.when_failing
+    if failing and passing:
+        return _counterfactual(found, failing, passing)
+    if found.trigger == "always":
+        return f"It fails alone, every time ({count(runs.failures, 'run')})."
+    if found.trigger == "chance":
+        low, high = runs.interval
+        rate = f"{runs.failures} of {runs.measured} runs ({interval(1 - high, 1 - low)})"
+        return f"It failed in {rate}, and follows nothing that was tried."
+    if found.trigger == "not_reproduced" and found.tally(found.alone).passes:
+        bound = math.ceil(found.rate_bound * 100)
+        return f"It did not fail here. Alone, it fails under {bound}% of the time (at 95%)."
+    if found.trouble:
+        return f"It did not run as reported: {found.trouble}"
+    if found.suspect:
+        return f"No trigger is shown yet. The suspect is: {_label(found.suspect, found)}."
+    return "No trigger is shown yet."
+
+
+def _counterfactual(found: Explanation, failing: Conditions, passing: Conditions) -> str:
+    only = "mostly" if found.tally(passing).failures else "only"
+    names = [_name(test, found) for test in found.culprits]
+    culprits = " and ".join(names) if len(names) == 2 else some_of(names, 5)
+    left = some_of(list(map(_state, found.state)), 5)
+    if found.trigger == "repeat":
+        first = f" The first leaves {left} changed." if left else ""
+        return f"It fails {only} on a second run in one process.{first}"
+    if found.trigger == "polluter":
+        verb = "leave" if names[1:] else "leaves"
+        state = f", which {verb} {left} changed" if left else ""
+        return f"It fails {only} after {culprits}{state}."
+    if found.trigger == "needs_setup":
+        state = f", which {'change' if names[1:] else 'changes'} {left}" if left else ""
+        return f"It fails unless it runs after {culprits}{state}."
+    if found.trigger == "load":
+        return f"It fails more often {'among workers' if failing.workers else 'under CPU load'}."
+    setting = str(found.trigger)
+    values = (getattr(each, setting) or "the local one" for each in (failing, passing))
+    if setting != "time_zone":
+        values = (getattr(each, setting) for each in (failing, passing))
+    return "It follows the {}: it fails with {}, and passes with {}.".format(
+        setting.replace("_", " "), *values
+    )
+
+
+def _state(name: str) -> str:
+    if name == "cwd":
+        return "the current folder"
+    return name if "." in name else f"${name}"
+
+
+def _name(test: str, found: Explanation) -> str:
+    """Return a test's id, or only its name if it is beside the case."""
+    home, _, name = test.partition("::")
+    return one_line(name if found.key.id.startswith(f"{home}::") else test)
+
+
+def _label(conditions: Conditions, found: Explanation) -> str:
+    """Say how a run differs from that of the case alone."""
+    before, alone, parts = conditions.before, found.alone, []
+    if conditions.at_base:
+        parts.append(f"at {(found.base or '')[:7]}")
+    if before == (found.key.id,):
+        parts.append("run twice")
+    elif conditions.workers:
+        parts.append(f"on {conditions.workers} workers with {count(len(before), 'test')}")
+    elif before:
+        name = one_line(before[0].rpartition("::")[2], 60)
+        parts.append(f"after {count(len(before), 'test') if before[1:] else name}")
+    for setting in ("hash_seed", "random_seed", "time_zone"):
+        value = getattr(conditions, setting)
+        if value is not None and (value != getattr(alone, setting) or found.trigger == setting):
+            parts.append(f"{setting.replace('_', ' ')} {value}")
+    if conditions.load:
+        parts.append("under load")
+    return ", ".join(parts) or "alone"
+
+
+def experiment_rows(found: Explanation) -> list[tuple[str, str]]:
+    """Return the runs that the answer rests on, and then the others, by what they varied."""
+    rows: dict[str, list[Tally]] = {}
+    others: dict[str, list[Tally]] = {}
+    for conditions, tally in found.experiments.items():
+        if conditions in (found.alone, found.failing, found.passing) or conditions.at_base:
+            rows.setdefault(_label(conditions, found), []).append(tally)
+        else:
+            others.setdefault(_kind(conditions, found), []).append(tally)
+    for label, tallies in others.items():
+        rows.setdefault(label, []).extend(tallies)
+    return [(label, _counts(Tally.total(tallies))) for label, tallies in rows.items()]
+
+
+def _kind(conditions: Conditions, found: Explanation) -> str:
+    if conditions.load or conditions.workers or conditions.before == (found.key.id,):
+        return _label(conditions, found)
+    if conditions.before:
+        return "in other orders"
+    is_seeded = without_seeds(conditions) == without_seeds(found.alone)
+    return "with other seeds" if is_seeded else "in other time zones"
+
+
+def _counts(tally: Tally) -> str:
+    other = f", {tally.errors} ended otherwise" if tally.errors else ""
+    return f"{tally.fraction} passed{other}"
+
+
+def as_text(explanations: Sequence[Explanation]) -> str:
+    return "\n".join("".join(f"{line}\n" for line in _lines(each)) for each in explanations)
+
+
+def _lines(found: Explanation) -> Iterator[str]:
+    yield found.key.label
+    yield from (f"  {line}" for line in findings(found))
+    rows = experiment_rows(found)
+    width = max((len(label) for label, _ in rows), default=0)
+    yield from (f"    {label:{width}}  {counts}" for label, counts in rows)
+    if found.reproduce:
+        yield f"  Reproduce: {found.reproduce}"
+
+
+def as_json(explanations: Sequence[Explanation]) -> str:
+    return json.dumps({"investigations": list(map(_fields, explanations))}, indent=2) + "\n"
+
+
+def _fields(found: Explanation) -> dict[str, Any]:
+    experiments = [
+        {
+            "conditions": msgspec.to_builtins(conditions),
+            "passes": tally.passes,
+            "failures": tally.failures,
+            "other": tally.errors,
+        }
+        for conditions, tally in found.experiments.items()
+    ]
+    return {
+        "id": found.key.id,
+        "variant": found.key.variant,
+        "suite": found.key.suite or None,
+        "blame": found.blame,
+        "base": found.base,
+        "trigger": found.trigger,
+        "culprits": found.culprits,
+        "state": found.state,
+        "reproduce": found.reproduce,
+        "max_failure_rate": found.rate_bound if found.trigger == "not_reproduced" else None,
+        "summary": " ".join(findings(found)),
+        "stopped": found.stopped,
+        "seconds": round(found.seconds, 1),
+        "experiments": experiments,
+    }
