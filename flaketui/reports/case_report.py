@@ -60,7 +60,7 @@ class CaseReport(NamedTuple):
         return [
             phrases.case_interval(self.case),
             str(outputs or ""),
-            cause.name if cause else "",
+            phrases.cause_name(cause) if cause else "",
             phrases.details(self.case, self.ruling),
         ]
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import lru_cache
 
-from flaketui.analysis.causes import describe_change
+from flaketui.analysis.causes import Cause, describe_change
 from flaketui.analysis.grouping.outputs import check_tallies, failed_checks, message_groups
 from flaketui.analysis.stats.intervals import passes_to_show
 from flaketui.analysis.stats.tally import Summary, Tally, Verdict, summarise
@@ -83,6 +83,16 @@ def on_main(case: CaseVerdict, ruling: Ruling) -> str:
     """Say whether a failure in this build is new, or what the default branch knows of it."""
     status = ruling.on_main(case) if case.build.failures else None
     return status.phrase if status else ""
+
+
+def cause_name(cause: Cause) -> str:
+    """Name a cause for people. "sampling" would claim one where none was found."""
+    return "unknown" if cause.name == "sampling" else cause.name
+
+
+def cause_heading(cause: Cause) -> str:
+    """Return what goes before a cause's explanation, unless that says that none is known."""
+    return "" if cause.name == "sampling" else f"Cause: {cause.name}. "
 
 
 def build_name(ruling: Ruling) -> str:

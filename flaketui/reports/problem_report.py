@@ -16,6 +16,7 @@ from flaketui.reports.layout import in_turns
 
 _MOST_FINDINGS = {"red": 16, "undecided": 10, "note": 10}
 _MOST_OF_A_PROBLEM = 3
+_ROOM_FOR_IDS = 60
 _URGENT = (RuleId.INVARIANT, RuleId.NOT_A_TEST, *LOOSENED)
 
 
@@ -71,10 +72,11 @@ def problem_row(problem: Problem, ruling: Ruling) -> ProblemRow:
         newest = max(problem.examples.values(), key=lambda seen: seen.step)
         time = ruling.verdicts.results.runs[newest.run].time
         if is_current(problem, ruling):
-            extent += ", last in the latest build"
+            extent += ", seen in the latest build"
         elif time:
             extent += f", last on {time.astimezone(UTC):%Y-%m-%d}"
-    return ProblemRow(problem.title, extent, some_of(problem.ids, 2))
+    has_short_ids = sum(map(len, problem.ids[:3])) <= _ROOM_FOR_IDS
+    return ProblemRow(problem.title, extent, some_of(problem.ids, 3 if has_short_ids else 1))
 
 
 def is_current(problem: Problem, ruling: Ruling) -> bool:

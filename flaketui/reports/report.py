@@ -34,7 +34,7 @@ from flaketui.reports.problem_report import (
 from flaketui.workspace import Workspace
 
 _FEW_CASES = 30  # so many are all listed
-_MOST_CASES, _MOST_PROBLEMS = 12, 6
+_MOST_CASES, _MOST_PROBLEMS = 8, 6
 _MOST_POINTS, _MOST_POINTS_OF_FEW_CASES = 3, 12
 
 
@@ -184,7 +184,7 @@ class Report:
     def _listed(self) -> list[CaseVerdict]:
         """The cases that the tables have room for. Verdicts, problems and ids take turns.
 
-        Those that failed in the latest build come first.
+        If the latest build has failures, they are all of that build.
         """
         if self.show_all or len(self.cases) <= _FEW_CASES:
             return self.cases
@@ -192,10 +192,11 @@ class Report:
         if len(cases) <= _FEW_CASES:
             return cases
         problems = self.ruling.problems
+        cases = [case for case in cases if _is_troubled_now(case)] or cases
+        cases = in_turns(cases, key=lambda case: case.verdict)
         cases = in_turns(cases, key=lambda case: case.key.id)
-        cases = in_turns(cases, key=lambda case: (case.verdict, *problems.of(case.key)[:1]))
-        cases = in_turns(cases, key=lambda case: (case.verdict, _is_troubled_now(case)))
-        return sorted(cases, key=_is_troubled_now, reverse=True)[:_MOST_CASES]
+        cases = in_turns(cases, key=lambda case: tuple(problems.of(case.key)[:1]))
+        return cases[:_MOST_CASES]
 
     def _fitted(self, *topics: Topic) -> list[Topic]:
         """Drop the empty topics, and shorten the long ones."""
@@ -214,7 +215,9 @@ class Report:
                 labels.setdefault(cause, []).append(case.key.label)
         causes = sorted(labels, key=lambda cause: get_args(CauseName).index(cause.name))
         for cause in in_turns(causes, key=lambda cause: cause.name):
-            yield Point(cause.explanation, f"{cause.name} ({some_of(labels[cause])})")
+            yield Point(
+                cause.explanation, f"{phrases.cause_name(cause)} ({some_of(labels[cause])})"
+            )
 
 
 def _is_troubled_now(case: CaseVerdict) -> bool:

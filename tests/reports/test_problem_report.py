@@ -83,3 +83,17 @@ def test_a_red_ruling_begins_with_what_changed(flaketui):
         {"kind": "prompt", "before": then, "after": now},
         {"kind": "model", "before": "s-1", "after": "s-2"},
     ]
+
+
+def test_a_long_history_fits_two_screens_and_counts_the_rest(flaketui):
+    words = ("disk", "port", "lock", "user", "host", "pipe", "heap", "cart", "salt", "menu")
+    rows = [
+        row
+        for n in range(60)
+        for row in history(f"t{n}", "PFPPF" if n % 2 else "FPPFP", message=f"no {words[n % 10]}")
+    ]
+    lines = flaketui("report", records(rows)).stdout.splitlines()
+    assert len(lines) <= 50
+    assert {"Problems (10)", "    and 4 more", "Flaky (60)", "    and 52 more"} <= set(lines)
+    assert "".join(lines).count("seen in the latest build") == 5
+    assert "sampling" not in "".join(lines)

@@ -57,7 +57,7 @@ def _verdict_lines(case: CaseVerdict, ruling: Ruling) -> Iterator[Content]:
     if since := describe_change(case):
         yield styled(f"{since[0].upper()}{since[1:]}.")
     if cause := ruling.cause(case):
-        name = styled(f"Cause: {cause.name}. ", "bold")
+        name = styled(phrases.cause_heading(cause), "bold")
         yield joined(name, cause.evidence, styled(f" {cause.next_step}", MUTED))
     if ruling.verdicts.has_stopped_running(case):
         advice = "Later runs lack it. If it is gone, open the latest with the rest as --history."
