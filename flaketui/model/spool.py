@@ -24,6 +24,7 @@ class Spool:
         self._file = tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY, prefix="flaketui-")  # noqa: SIM115
         weakref.finalize(self, self._file.close)
         self._offsets: dict[bytes, int] = {}
+        self._last: tuple[int, Any] = -1, None
         self._lock = threading.Lock()  # the console reads while a rerun writes
 
     def put(self, value: object) -> int:
@@ -38,9 +39,12 @@ class Spool:
         return offset
 
     def get(self, offset: int) -> Any:
+        """Return the value, which must not be changed. The console asks for one many times."""
         with self._lock:
-            self._file.seek(offset)
-            return pickle.load(self._file)
+            if self._last[0] != offset:
+                self._file.seek(offset)
+                self._last = offset, pickle.load(self._file)
+            return self._last[1]
 
     def _append(self, data: bytes) -> int:
         with self._lock:

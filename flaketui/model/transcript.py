@@ -14,6 +14,7 @@ import msgspec
 from flaketui.model.text import abridged, encodable
 
 MOST_MESSAGES = 2_000
+_MOST_LISTED = 1_000  # of the documents, and of the expected calls
 _ARGUMENTS = ("arguments", "args", "kwargs", "input", "inputParameters", "input_parameters")
 _TEXT_OF_A_DOCUMENT = ("text", "content", "page_content")
 _CALL_BLOCKS = ("tool_use", "function_call")
@@ -120,7 +121,7 @@ def transcript_of_calls(asked: Any, calls: Iterable[Any], answer: Any) -> Any:
 def documents_in(context: Any) -> list[Document]:
     """Return the retrieved documents, in order."""
     documents = []
-    for item in _listed(context):
+    for item in _listed(context)[:_MOST_LISTED]:
         fields = item if isinstance(item, dict) else {}
         whole = "" if fields.keys() == {"id"} else item
         text = text_of(next((fields[key] for key in _TEXT_OF_A_DOCUMENT if key in fields), whole))
@@ -132,7 +133,7 @@ def expected_calls(expected: Any) -> list[Call]:
     """Return the expectation as tool calls, if it is a list of them or has one as `tool_calls`."""
     if isinstance(expected, dict) and "tool_calls" in expected:
         return list(filter(None, map(call_in, _listed(expected["tool_calls"]))))
-    items = _listed(expected)
+    items = _listed(expected)[:_MOST_LISTED]
     # A list of people has names too, so a call must also say what its arguments are.
     are_calls = all(
         isinstance(item, dict) and not item.keys().isdisjoint((*_ARGUMENTS, "function"))
@@ -158,8 +159,8 @@ def call_in(item: Any) -> Call | None:
 
 
 def _listed(value: Any) -> list[Any]:
-    if isinstance(value, list | tuple):
-        return list(value)
+    if isinstance(value, list):
+        return value
     return [] if value is None else [value]
 
 

@@ -44,7 +44,7 @@ class Copies:
             is_known = source.identity in self.identities
             self.identities.add(source.identity)
             return is_known
-        sighting = _Sighting(source.path.name, source.archived_crc is not None)
+        sighting = _Sighting(source.name, source.archived_crc is not None)
         earlier = self._contents[source.size, _checksum(source)]
         if earlier:
             times = [run.time for run in results.runs[first_run:] if run.time]

@@ -37,9 +37,11 @@ def as_markdown(evidence: CaseEvidence) -> str:
         blocks += _problems(evidence)
     for case in variants[:_MOST_IN_FULL]:
         place = f" in {literal(_place(case))}" if len(variants) > 1 else ""
+        trials = whole_trials(case)
+        blocks += _contrast(trials, place)
         if has_answers(case):
             blocks += _answers(evidence, case, place)
-        blocks += _trials(case, place)
+        blocks += _in_full(trials, place)
     return "\n\n".join(blocks) + "\n"
 
 
@@ -141,9 +143,8 @@ def _answers(evidence: CaseEvidence, case: CaseVerdict, place: str) -> Iterator[
     yield from _left_out(len(groups), _MOST_LISTED, "kind")
 
 
-def _trials(case: CaseVerdict, place: str) -> Iterator[str]:
-    """Set a failure against what was expected and against a pass, and give both transcripts."""
-    trials = whole_trials(case)
+def _contrast(trials: list[WholeTrial], place: str) -> Iterator[str]:
+    """Set the failures against what was expected, and one of them against a pass."""
     passed, failed = closest_pair(trials)
     if failed and failed.expected_calls:
         yield f"## Tool calls against those expected{place}"
@@ -154,7 +155,11 @@ def _trials(case: CaseVerdict, place: str) -> Iterator[str]:
                 yield _block("\n".join(_mismatches(trial)))
     if passed and failed and (differences := list(_differences(passed, failed))):
         yield from (f"## What differs between a pass and a failure{place}", *differences)
-    for trial in filter(None, (failed, passed)):
+
+
+def _in_full(trials: list[WholeTrial], place: str) -> Iterator[str]:
+    """Give the documents and the transcripts of that failure and that pass."""
+    for trial in filter(None, reversed(closest_pair(trials))):
         name = f"trial {trials.index(trial) + 1} ({OUTCOME_NAMES[trial.outcome]}){place}"
         if trial.documents:
             yield from (f"## Documents of {name}", _documents(trial.documents))

@@ -10,7 +10,7 @@ RESULTS = {
     "typo.csv": "case,outcom\nb,1\n",
     "wide.tsv": "scenario\tchrome\nlogin\tFAILED\n",
     "empty.csv": "",
-    "junit.xml.gz": gzip.compress(b"<testsuite/>"),
+    "nunit.xml.gz": gzip.compress(b"<test-run/>"),
     "all.tar.gz": gzip.compress(b""),
     "sheet.xlsx": zipped({"a": "b"}),
     "nunit.xml": "<test-run/>",

@@ -9,6 +9,7 @@ from rapidfuzz.distance import Indel, Levenshtein
 
 MOST_CHANGES = 200
 _MAX_ALIGNED = 5_000
+_MAX_PARSED = 2_000_000  # characters. Longer documents are compared as text.
 _ABSENT = object()
 
 
@@ -22,6 +23,8 @@ class JsonChange(NamedTuple):
 
 def json_diff(old: str, new: str) -> list[JsonChange] | None:
     """Return up to `MOST_CHANGES` changes, or None unless both are objects or both are arrays."""
+    if max(len(old), len(new)) > _MAX_PARSED:
+        return None
     try:
         old_value, new_value = json.loads(old), json.loads(new)
         if type(old_value) is not type(new_value) or not isinstance(old_value, dict | list):
