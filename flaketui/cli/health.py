@@ -1,0 +1,48 @@
+"""`flaketui health`."""
+
+import click
+
+from flaketui.cli.output import Destinations, tell, write_report
+from flaketui.cli.reading import read_paths, reading_options
+from flaketui.history.project_history import USUAL_DAYS
+from flaketui.invocation import project_history
+from flaketui.readers.paths import without_cycle_collection
+from flaketui.reports.health_report import health_as_json, health_as_markdown, health_as_text
+
+
+@click.command("health")
+@click.argument("paths", nargs=-1, metavar="[PATH...]")
+@click.option(
+    "--days",
+    type=click.IntRange(min=1),
+    default=USUAL_DAYS,
+    show_default=True,
+    metavar="N",
+    help="How far to look back from the newest build.",
+)
+@click.option("--json", "json_file", metavar="FILE", help="Write JSON; - is standard output.")
+@click.option("--out", metavar="FILE", help="Write Markdown; - is standard output.")
+@reading_options
+@without_cycle_collection()
+def command(paths: tuple[str, ...], days: int, json_file: str | None, out: str | None) -> None:
+    """Show what flakiness costs, its trend, and the tests to fix first.
+
+    It reads the stored history, or else the builds in the PATHs.
+    """
+    destinations, history = Destinations(json_file, out), project_history()
+    if paths:
+        loaded = read_paths(paths)
+        loaded.require_results(paths)
+        destinations.protect(loaded.files)
+        found = history.health(days, loaded.results)
+        found.lacks.extend(loaded.warnings)
+    else:
+        found = history.health(days)
+    for warning in found.lacks:
+        tell(f"Warning: {warning}")
+    if "-" not in (json_file, out):
+        click.echo(health_as_text(found), nl=False)
+    if json_file is not None:
+        write_report(json_file, health_as_json(found))
+    if out is not None:
+        write_report(out, health_as_markdown(found))

@@ -1,0 +1,229 @@
+"""Putting the default branch's stored builds before the present one, as its history."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from functools import cache
+from typing import Literal
+
+from flaketui.history.adding import build_named_by
+from flaketui.history.local_runs import take_in_local_runs
+from flaketui.history.packing import OPAQUE, opaque, pieces_of
+from flaketui.history.store import HistoryStore, StoredBuild, open_store, store_path
+from flaketui.history.unpacking import runs_of
+from flaketui.history.upload import StoredCase, decode
+from flaketui.model.errors import FlaketuiError
+from flaketui.model.history import MainBuild, MainHistory
+from flaketui.model.identity import canonical_id
+from flaketui.model.policy import Policy
+from flaketui.model.results import CaseKey, Results, Run
+from flaketui.model.words import count, some_of
+from flaketui.readers.loaded import Loaded
+from flaketui.store.ci import CiBuild
+from flaketui.store.git import branches
+from flaketui.store.git.repo import Repo
+from flaketui.store.runs import RunStore
+
+MOST_BUILDS = 250
+MOST_TRIALS = 300_000
+_MOST_UPLOADS = 3_000  # that are looked through for builds of the right suite
+CLOCK_ERROR = timedelta(days=1)  # a build that is dated further ahead is not believed
+
+StoredCases = Literal["none", "given", "all"]  # the cases whose stored trials are loaded
+
+
+@dataclass(frozen=True)
+class Present:
+    """The build that is to be ruled on, and its surroundings."""
+
+    repo: Repo
+    ci: CiBuild
+    now: datetime
+    loaded: Loaded
+    runs: Collection[int]  # the numbers of its runs; any others are history that was given
+    base: str | None  # the git ref given as --base
+
+
+def default_branch(store: HistoryStore, repo: Repo, policy: Policy, ci: CiBuild) -> str:
+    """A CI job's clone seldom knows the remote's HEAD, but the service or a sync has told."""
+    told = policy.default_branch or ci.default_branch or store.notes("sync").get("default_branch")
+    return told or branches.default_branch(repo, store) or "main"
+
+
+def load_history(present: Present, policy: Policy, cases: StoredCases) -> MainHistory:
+    """Add the stored trials to the present results. Trouble never raises: it is told as a lack."""
+    repo, results = present.repo, present.loaded.results
+    if cases == "none" or not (store_path(repo).exists() or RunStore(repo).latest_results()):
+        return MainHistory()
+    first = len(results.runs)
+    try:
+        with open_store(repo) as store:
+            return _Loader(store, present, policy).load(cases)
+    except FlaketuiError as error:
+        results.drop_runs_from(first)
+        # Without a writable home there is no store, and nothing was expected of one.
+        return MainHistory(lacks=(str(error),) if store_path(repo).exists() else ())
+
+
+class _Loader:
+    """Chooses the stored builds that come before one build, and loads them."""
+
+    def __init__(self, store: HistoryStore, present: Present, policy: Policy) -> None:
+        self._store, self._present, self._policy = store, present, policy
+        self._results = present.loaded.results
+        self._runs = [self._results.runs[number] for number in present.runs]
+        self._commits = {run.commit for run in self._runs if run.commit}
+        self._lacks = list(what_sync_lacked(store))
+
+    def load(self, cases: StoredCases) -> MainHistory:
+        store, repo, ci = self._store, self._present.repo, self._present.ci
+        take_in_local_runs(store, repo, self._policy.infrastructure, self._present.loaded.files)
+        main = MainHistory(default_branch(store, repo, self._policy, ci), self._branch())
+        if main.default_branch not in store:
+            return replace(main, lacks=tuple(self._lacks))
+        if not main.is_on_main and self._runs:
+            main = replace(main, base=self._base(main.default_branch))
+        candidates = self._candidates(main)
+        builds: list[MainBuild] = []
+        if self._results.cases or cases == "all":
+            rename = cache(_renaming(self._results, keeps_others=cases == "all"))
+            for build, given in self._chosen(candidates, is_any_suite=cases == "all"):
+                if runs := given or self._add(build, rename):
+                    builds.append(MainBuild(build.id, build.commit, build.time, runs))
+        given_suites = (each.suites for each in candidates if not self._is_of_this_ci_run(each))
+        suites = frozenset[str]().union(*given_suites)
+        return replace(main, builds=tuple(builds), suites=suites, lacks=tuple(self._lacks))
+
+    def _branch(self) -> str | None:
+        ci, named = self._present.ci, (run.branch for run in self._runs if run.branch)
+        if ci.target:  # A fork's results may call their branch "main".
+            return ci.branch
+        return next(named, None) or ci.branch or branches.current_branch(self._present.repo)
+
+    def _base(self, default: str) -> str | None:
+        repo, ref = self._present.repo, self._present.base
+        for commit in (*sorted(self._commits)[:1], "HEAD"):
+            if base := branches.merge_base(repo, commit, default):
+                return base
+        # A CI job's clone is often too shallow to show where the branches parted.
+        return self._present.ci.base or (ref and branches.whole_commits(repo, [ref]).get(ref, ref))
+
+    def _candidates(self, main: MainHistory) -> list[StoredBuild]:
+        """Return the default branch's latest builds up to the base, else up to the build's time."""
+        latest = self._present.now + CLOCK_ERROR
+        end = max((run.time or latest for run in self._runs), default=latest)
+        of_base = self._store.builds_of_commit(main.base) if main.base else []
+        of_base = [build for build in of_base if build.branch == main.default_branch]
+        if of_base:
+            end = of_base[0].time  # Later commits may have run before the base ran again.
+        earlier = self._store.latest_builds(main.default_branch, end, _MOST_UPLOADS)
+        return list(dict.fromkeys([*earlier, *of_base]))
+
+    def _chosen(
+        self, candidates: Sequence[StoredBuild], is_any_suite: bool
+    ) -> list[tuple[StoredBuild, tuple[int, ...]]]:
+        """Return the builds to use, oldest first, each with its runs if they were given too."""
+        suites = {key.suite for key in self._results.cases}
+        given = _GivenRuns(self._results, self._commits or self._head())
+        chosen: list[tuple[StoredBuild, tuple[int, ...]]] = []
+        trials = 0
+        for build in reversed(candidates):
+            if not (is_any_suite or "" in suites or "" in build.suites or suites & build.suites):
+                continue
+            runs = given.take_copies_of(build)
+            if self._is_of_this_ci_run(build) or any(run in self._present.runs for run in runs):
+                continue
+            trials += build.trials
+            if len(chosen) == MOST_BUILDS or (chosen and trials > MOST_TRIALS):
+                break
+            chosen.append((build, runs))
+        return chosen[::-1]
+
+    def _is_of_this_ci_run(self, build: StoredBuild) -> bool:
+        return bool(self._runs) and build.id == self._present.ci.id
+
+    def _head(self) -> set[str | None]:
+        present = self._present
+        return {present.ci.commit or present.repo.git("rev-parse", "--verify", "-q", "HEAD")}
+
+    def _add(
+        self, build: StoredBuild, rename: Callable[[StoredCase], StoredCase | None]
+    ) -> Sequence[int]:
+        """Add a build's trials, and return the numbers of its runs. They share one time."""
+        try:
+            uploads = [decode(self._store.data_of(name)) for name in build.uploads]
+        except FlaketuiError as error:
+            self._lacks.append(f"Build {some_of([build.id])} was left out: {error}")
+            return ()
+        first = len(self._results.runs)
+        for stored, trials in runs_of(uploads, rename):
+            run = Run(name=build.id, own_name=stored.name, time=build.time, is_stored=True)
+            run.commit, run.branch = build.commit, build.branch
+            self._results.add_all(trials, self._results.start_run(run))
+        return range(first, len(self._results.runs))
+
+
+class _GivenRuns:
+    """The runs that were read from files, some of which the store may hold as well."""
+
+    def __init__(self, results: Results, commits: Collection[str | None]) -> None:
+        self._runs, self._commits = results.runs, commits
+        self._by_key: dict[str, list[int]] = {}
+        self._by_build: dict[str, list[int]] = {}
+        for piece in pieces_of(results):
+            self._by_key.setdefault(piece.key, []).append(piece.run)
+        for number, run in enumerate(results.runs):
+            if name := build_named_by(run):
+                # `pull` names a run by its workflow and its id.
+                for spelling in {name, name.rpartition(" ")[2]}:
+                    self._by_build.setdefault(spelling, []).append(number)
+
+    def take_copies_of(self, build: StoredBuild) -> tuple[int, ...]:
+        """Return the runs that are this build's. Equal results are one build's only, the first."""
+        named = self._by_build.get(build.id, ())
+        copies = {number for number in named if self._has_commit(number, build.commit or "")}
+        for key in build.runs & self._by_key.keys():
+            run = self._runs[self._by_key[key][0]]
+            # Two builds without times or names can have the very same results.
+            if run.time or run.name or build.commit in self._commits:
+                copies.update(self._by_key.pop(key))
+        return tuple(sorted(copies))
+
+    def _has_commit(self, number: int, commit: str) -> bool:
+        run = self._runs[number]
+        # A pull request's job runs on a merge, which is not the commit that `pull` names.
+        return commit.startswith(run.commit or "") or run.ci_run is not None
+
+
+def _renaming(results: Results, keeps_others: bool) -> Callable[[StoredCase], StoredCase | None]:
+    """Return what gives a stored case the key that it has in the results, which must not change."""
+    keys: dict[str, list[CaseKey]] = {}
+    for key in results.cases:
+        keys.setdefault(canonical_id(key.id), []).append(key)
+    files = {key: case.file for key, case in results.cases.items()}
+    plain_names = cache(lambda: {opaque(name): name for key in files for name in key})
+
+    def plain(name: str) -> str:
+        return plain_names().get(name, name) if name.startswith(OPAQUE) else name
+
+    def rename(case: StoredCase) -> StoredCase | None:
+        own = CaseKey(plain(case.id), plain(case.variant), plain(case.suite))
+        alike = [key for key in keys.get(canonical_id(own.id), ()) if key.variant == own.variant]
+        found = [key for key in alike if key.suite == own.suite]
+        found = found or [key for key in alike if not key.suite or not own.suite]
+        if len(found) == 1:
+            [key] = found
+            return StoredCase(key.id, key.variant, key.suite, files[key], case.hash)
+        if keeps_others and not any(name.startswith(OPAQUE) for name in own):
+            return StoredCase(own.id, own.variant, own.suite, case.file, case.hash)
+        return None
+
+    return rename
+
+
+def what_sync_lacked(store: HistoryStore) -> Iterator[str]:
+    if trouble := store.notes("sync").get("trouble"):
+        yield f"The last `flaketui history sync` did not finish: {trouble}"
+    if refused := store.notes("refused"):
+        uploads = count(len(refused), "upload")
+        yield f"{uploads} could not be read and had to be left out: {some_of(list(refused), 2)}."

@@ -1,0 +1,95 @@
+"""One project's history, as the `history` and `health` commands and the console use it."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+from flaketui.analysis.trends.health import Health, health_of
+from flaketui.history.adding import Added, AddOptions, add_results
+from flaketui.history.loading import CLOCK_ERROR, default_branch, what_sync_lacked
+from flaketui.history.local_runs import take_in_local_runs
+from flaketui.history.outcomes import Outcomes
+from flaketui.history.store import HistoryStore, StoredBuild, open_store
+from flaketui.history.unpacking import records_of
+from flaketui.history.upload import decode
+from flaketui.model.errors import FlaketuiError
+from flaketui.model.policy import Policy
+from flaketui.model.results import Results
+from flaketui.model.trial import Trial
+from flaketui.store.ci import CiBuild
+from flaketui.store.git import branches
+from flaketui.store.git.codeowners import CodeOwners
+from flaketui.store.git.repo import Repo
+
+USUAL_DAYS = 30
+
+
+class ProjectHealth(NamedTuple):
+    """The health of some days' builds, with what only the project knows."""
+
+    health: Health
+    days: int
+    owners: list[str | None]  # from CODEOWNERS, for each of `health.tests`
+    lacks: list[str]
+
+
+@dataclass(frozen=True)
+class ProjectHistory:
+    """A repository's history store, with the policy and the surroundings that bear on it."""
+
+    repo: Repo
+    policy: Policy
+    ci: CiBuild
+    now: datetime
+
+    def add(self, results: Results, options: AddOptions) -> Added:
+        with open_store(self.repo) as store:
+            patterns = self.policy.infrastructure
+            return add_results(store, results, options, patterns, self.repo, self.ci, self.now)
+
+    def builds(self) -> list[StoredBuild]:
+        with self._with_local_runs() as store:
+            return store.builds()
+
+    def records(self) -> Iterator[Trial]:
+        with self._with_local_runs() as store:
+            for build in store.builds():
+                try:
+                    uploads = [decode(store.data_of(name)) for name in build.uploads]
+                except FlaketuiError as error:
+                    raise FlaketuiError(f"build {build.id}: {error.problem}", error.fix) from error
+                yield from records_of(build, uploads)
+
+    def prune(self, before: datetime) -> int:
+        with self._with_local_runs() as store:
+            return store.prune(before)
+
+    def health(self, days: int, results: Results | None = None) -> ProjectHealth:
+        """Sum up the stored builds, or else those in `results`."""
+        outcomes = Outcomes()
+        if results:
+            named = self.policy.default_branch or self.ci.default_branch
+            known = {run.branch for run in results.runs}
+            main = named or branches.default_branch(self.repo, known) or "main"
+            outcomes.read_results(results, self.policy.infrastructure, main, days)
+        else:
+            with self._with_local_runs() as store:
+                main = default_branch(store, self.repo, self.policy, self.ci)
+                outcomes.read_store(store, main, days, self.now + CLOCK_ERROR)
+                outcomes.lacks += what_sync_lacked(store)
+        health = health_of(outcomes.builds, outcomes.cases)
+        codeowners = CodeOwners(self.repo.root)
+        files = (
+            self.repo.file_of(test.id, outcomes.files.get((test.id, test.suite)))
+            for test in health.tests
+        )
+        owners = [file and codeowners.of(file) for file in files]
+        return ProjectHealth(health, days, owners, outcomes.lacks)
+
+    @contextlib.contextmanager
+    def _with_local_runs(self) -> Iterator[HistoryStore]:
+        with open_store(self.repo) as store:
+            take_in_local_runs(store, self.repo, self.policy.infrastructure)
+            yield store
