@@ -9,11 +9,15 @@ from dataclasses import replace
 from datetime import UTC, date, datetime
 from pathlib import Path
 
+from flaketui.history.project_history import ProjectHistory
 from flaketui.project import FileKind, Project
 from flaketui.readers.default_locations import usual_places
 from flaketui.readers.paths import Loaded, load
+from flaketui.store.ci import ci_build
 from flaketui.store.git.repo import Repo
+from flaketui.store.policy_file import parse_profiles
 from flaketui.store.runs import RunStore
+from flaketui.store.toml.toml_file import TomlFile
 from flaketui.workspace import GateOptions, Purpose, Workspace
 
 _MOST_EARLIER_RUNS = 49  # more would slow the console's start
@@ -37,7 +41,16 @@ def open_workspace(
     attempt = os.environ.get("GITHUB_RUN_ATTEMPT", "")
     ci_attempt = int(attempt) if attempt.isdecimal() else 1
     options = replace(options, is_latest_run=_is_latest_run(paths, options, project.repo))
-    return Workspace(project, paths, options, purpose, today, ci_attempt, fixing, read)
+    ci = ci_build(os.environ)
+    return Workspace(project, paths, options, purpose, today, ci_attempt, fixing, read, ci)
+
+
+def project_history() -> ProjectHistory:
+    """Return the history of the project around the current folder, under its policy."""
+    project = Project(Path.cwd())
+    file = TomlFile(project.read_files().policy_text, project.policy_path)
+    policy = parse_profiles(file)[None]
+    return ProjectHistory(project.repo, policy, ci_build(os.environ))
 
 
 def _is_latest_run(paths: Sequence[str], options: GateOptions, repo: Repo) -> bool:

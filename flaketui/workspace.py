@@ -12,14 +12,17 @@ from flaketui.gate.cache import Cache
 from flaketui.gate.commands import Commands
 from flaketui.gate.findings import Circumstances
 from flaketui.gate.ruling import Ruling, evaluate
+from flaketui.history.loading import Present, StoredCases, load_history, may_have_history
 from flaketui.model.baseline import Baseline
 from flaketui.model.errors import FlaketuiError
+from flaketui.model.history import MainHistory
 from flaketui.model.text import one_line
 from flaketui.model.words import some_of
 from flaketui.project import Project
 from flaketui.readers.paths import Loaded, load
 from flaketui.readers.registry import what_we_read
 from flaketui.store import policy_file
+from flaketui.store.ci import OUTSIDE_CI, CiBuild
 from flaketui.store.toml.toml_file import TomlFile
 
 
@@ -35,6 +38,7 @@ class GateOptions:
     partial: bool = False
     pooled: bool = False  # all the PATHs' trials are the build, whatever their commits and times
     base: str | None = None  # a git ref, to note what is looser than there
+    stored: StoredCases = "given"  # which cases get the default branch's builds as history
     is_latest_run: bool = False  # the paths and history are those that are found without a PATH
 
 
@@ -71,11 +75,12 @@ class Workspace:
         ci_attempt: int = 1,
         fixing: Sequence[str] = (),
         read: Callable[[Sequence[str]], Loaded] = load,
+        ci: CiBuild = OUTSIDE_CI,
     ) -> None:
         self.project, self.repo = project, project.repo
         self.policy_path, self.baseline_path = project.policy_path, project.baseline_path
         self.paths, self.options = tuple(paths), options
-        self._today, self._ci_attempt = today, ci_attempt
+        self._today, self._ci_attempt, self.ci = today, ci_attempt, ci
         self.stored = project.read_files()
         baseline = project.baseline_in(self.stored)
         self._base = None if options.base is None else project.base_at(options.base)
@@ -86,6 +91,8 @@ class Workspace:
         for run in self.loaded.results.runs:
             run.ci_attempt = run.ci_attempt or ci_attempt
         self.title = self._title()
+        self._runs_read = len(self.loaded.results.runs)
+        self._main = self._load_history()
         self.cache = Cache()
         self._verdicts = Verdicts(self.loaded.results, timeline=self._timeline())
         self.state = self.evaluate(self.stored.policy_text, baseline, fixing)
@@ -101,7 +108,7 @@ class Workspace:
 
     @property
     def warnings(self) -> list[str]:
-        return [one_line(warning, 1000) for warning in self.loaded.warnings]
+        return [one_line(warning, 1000) for warning in (*self.loaded.warnings, *self._main.lacks)]
 
     def pool(self, is_pooled: bool) -> None:
         """Choose whether all runs are one build. It takes effect with the next evaluation."""
@@ -133,12 +140,27 @@ class Workspace:
             raise FlaketuiError("no results are there", what_we_read(), file=some_of(self.paths))
         self.loaded.check_scoring()
 
+    def _load_history(self) -> MainHistory:
+        """Add the default branch's stored builds to the results, after those that were read."""
+        if self.options.stored == "none" or not may_have_history(self.repo):
+            return MainHistory()
+        policies = policy_file.parse_profiles(TomlFile(self.stored.policy_text, self.policy_path))
+        builds = self._timeline().builds
+        runs = builds.runs if builds else range(self._first_of_history())
+        present = Present(self.repo, self.ci, self.loaded, runs, self.options.base)
+        main = load_history(present, policies[None], self.options.stored)
+        for run in self.loaded.results.runs[self._runs_read :]:
+            run.ci_attempt = self._ci_attempt
+        return main
+
+    def _first_of_history(self) -> int:
+        return [*self.loaded.first_runs, self._runs_read][len(self.paths)]
+
     def _timeline(self) -> Timeline:
-        first_runs, given = self.loaded.first_runs, len(self.paths)
         return Timeline.of(
             self.loaded.results,
-            first_runs[:given],
-            first_runs[given] if self.options.history else None,
+            self.loaded.first_runs[: len(self.paths)],
+            self._first_of_history(),
             is_pooled=self.options.pooled,
             is_partial=self.options.partial,
         )
@@ -152,6 +174,7 @@ class Workspace:
             unread=tuple(map(str, self.loaded.unread)),
             folders=tuple(each for each in self.loaded.folders if each.argument in self.paths),
             head=self._head,
+            main=self._main,
             runner_exits=self.options.runner_exits,
             ci_attempt=self._ci_attempt,
             partial=self.options.partial,

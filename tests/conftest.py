@@ -20,12 +20,14 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+CI_VARIABLES = "GITHUB_", "GH_", "CI_", "BUILDKITE_", "CIRCLE_", "BUILD_TAG"
+
 
 @pytest.fixture(autouse=True, scope="session")
 def outside_any_workflow():
     """The tests may themselves be running in one."""
     with pytest.MonkeyPatch.context() as patch:
-        for name in [name for name in os.environ if name.startswith(("GITHUB_", "GH_"))]:
+        for name in [name for name in os.environ if name.startswith(CI_VARIABLES)]:
             patch.delenv(name)
         yield
 

@@ -29,6 +29,8 @@ COMMANDS = (
     "gate",
     "quarantine",
     "baseline",
+    "history",
+    "health",
     "compare",
     "judge",
     "init",

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from functools import cache
 from typing import Literal
 
@@ -38,7 +38,6 @@ class Present:
 
     repo: Repo
     ci: CiBuild
-    now: datetime
     loaded: Loaded
     runs: Collection[int]  # the numbers of its runs; any others are history that was given
     base: str | None  # the git ref given as --base
@@ -50,11 +49,13 @@ def default_branch(store: HistoryStore, repo: Repo, policy: Policy, ci: CiBuild)
     return told or branches.default_branch(repo, store) or "main"
 
 
+def may_have_history(repo: Repo) -> bool:
+    return store_path(repo).exists() or RunStore(repo).latest_results() is not None
+
+
 def load_history(present: Present, policy: Policy, cases: StoredCases) -> MainHistory:
     """Add the stored trials to the present results. Trouble never raises: it is told as a lack."""
     repo, results = present.repo, present.loaded.results
-    if cases == "none" or not (store_path(repo).exists() or RunStore(repo).latest_results()):
-        return MainHistory()
     first = len(results.runs)
     try:
         with open_store(repo) as store:
@@ -110,7 +111,7 @@ class _Loader:
 
     def _candidates(self, main: MainHistory) -> list[StoredBuild]:
         """Return the default branch's latest builds up to the base, else up to the build's time."""
-        latest = self._present.now + CLOCK_ERROR
+        latest = datetime.now(UTC) + CLOCK_ERROR
         end = max((run.time or latest for run in self._runs), default=latest)
         of_base = self._store.builds_of_commit(main.base) if main.base else []
         of_base = [build for build in of_base if build.branch == main.default_branch]

@@ -2,8 +2,8 @@
 
 import contextlib
 from collections.abc import Iterator
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 from flaketui.analysis.trends.health import Health, health_of
@@ -42,7 +42,7 @@ class ProjectHistory:
     repo: Repo
     policy: Policy
     ci: CiBuild
-    now: datetime
+    now: datetime = field(default_factory=lambda: datetime.now(UTC))
 
     def add(self, results: Results, options: AddOptions) -> Added:
         with open_store(self.repo) as store:

@@ -14,6 +14,8 @@ from flaketui.model.errors import FlaketuiError, file_error
 from flaketui.model.text import encodable
 from flaketui.model.trial import RECORD_FORMAT, Header, Plan, Trial
 from flaketui.runner.project_files import ProjectFiles
+from flaketui.store.ci import ci_build
+from flaketui.store.git.branches import current_branch
 from flaketui.store.git.repo import Repo
 from flaketui.store.runs import Recipe, RunStore, new_run_name
 
@@ -72,17 +74,17 @@ def new_header(
     repo: Repo, suite: str, selection: str | None = None, left_out: Collection[Path] = ()
 ) -> Header:
     """Return the header of a run that starts now. `left_out` is as for `ProjectFiles`."""
-    attempt = os.environ.get("GITHUB_RUN_ATTEMPT", "")
+    ci, attempt = ci_build(os.environ), os.environ.get("GITHUB_RUN_ATTEMPT", "")
     return Header(
         RECORD_FORMAT,
         suite=encodable(suite),
         run=new_run_name(),
         time=datetime.now(UTC).isoformat(timespec="milliseconds"),
         commit=repo.commit(),
-        branch=repo.git("symbolic-ref", "--quiet", "--short", "HEAD"),
+        branch=ci.branch or current_branch(repo),
         changes=ProjectFiles(repo, left_out).uncommitted_changes(),
         selection=selection,
-        ci_run=os.environ.get("GITHUB_RUN_ID"),
+        ci_run=ci.id,
         ci_attempt=int(attempt) if attempt.isdecimal() else 0,
     )
 

@@ -14,6 +14,7 @@ from flaketui.remote.address import Address, address_of_clone
 from flaketui.scaffold import runners
 from flaketui.scaffold.rendering import SUITE, WORKFLOW, files_for_evals, files_for_tests
 from flaketui.store import baseline_file, policy_file
+from flaketui.store.git.branches import current_branch, default_branch
 from flaketui.store.git.repo import Repo
 from flaketui.store.toml.toml_file import TomlFile
 
@@ -47,7 +48,8 @@ def scaffold_for(repo: Repo, command: Sequence[str], evals: bool) -> Scaffold:
     elif not evals:
         runner = runners.detect(repo.root)
     if runner:
-        files = files_for_tests(runner, _default_branch(repo), source, host)
+        branch = default_branch(repo) or current_branch(repo) or "main"
+        files = files_for_tests(runner, branch, source, host)
         steps = [f"Check how the workflow installs and runs {runner.name}, from the repo's root."]
     else:
         files = files_for_evals(source, host)
@@ -83,15 +85,6 @@ def _profiles_to_add(policy: Path) -> list[str]:
     present = policy_file.parse_profiles(TomlFile(stored.text, policy))
     missing = [name for name in ("pr", "nightly") if name not in present]
     return [f"Add [policy.profiles.{n}] to {policy.name}: the workflow uses it." for n in missing]
-
-
-def _default_branch(repo: Repo) -> str:
-    if remote := repo.git("symbolic-ref", "--short", "refs/remotes/origin/HEAD"):
-        return remote.removeprefix("origin/")
-    for name in ("main", "master"):
-        if repo.git("show-ref", "--heads", name):
-            return name
-    return repo.git("symbolic-ref", "--short", "HEAD") or "main"
 
 
 def _install_url() -> str | None:

@@ -15,6 +15,8 @@ class CiBuild(NamedTuple):
     default_branch: str | None = None
 
 
+OUTSIDE_CI = CiBuild()
+
 # For each service, the variables that may hold each of those facts, best first.
 _SERVICES = (
     ("GITHUB_RUN_ID", "GITHUB_HEAD_REF GITHUB_REF_NAME", "GITHUB_SHA", "GITHUB_BASE_REF", "", ""),
@@ -46,7 +48,7 @@ def ci_build(environment: Mapping[str, str]) -> CiBuild:
         return next(filter(None, map(environment.get, names.split())), None)
 
     builds = (CiBuild(*map(first_set, service)) for service in _SERVICES)
-    build = next((each for each in builds if each.id), CiBuild())
+    build = next((each for each in builds if each.id), OUTSIDE_CI)
     if build.branch and build.branch == build.target:
         # A fork's "main" must not pass for the project's. No real branch has a space in its name.
         return build._replace(branch=f"{build.branch} (fork)")

@@ -20,7 +20,7 @@ class Owners:
 
     def listed(self, case: CaseTrials) -> str | None:
         """Return the owner of the case's file in CODEOWNERS, if it has one."""
-        file = self._file_of(case)
+        file = self._repo.file_of(case.key.id, case.file)
         return (file and self._codeowners.of(file)) or None
 
     def known(self, case: CaseTrials, policy: Policy) -> str | None:
@@ -35,9 +35,3 @@ class Owners:
     @cached_property
     def _user(self) -> str:
         return self._repo.user()
-
-    def _file_of(self, case: CaseTrials) -> str | None:
-        """Find the case's file. A relative path from the report needs no file in this checkout."""
-        named = (case.file or "").replace("\\", "/").removeprefix("./")
-        is_relative = named and not named.startswith("/") and ":" not in named.partition("/")[0]
-        return self._repo.source_of(case.key.id, case.file) or (named if is_relative else None)

@@ -59,7 +59,8 @@ class Timeline:
         ranks = {place: rank for rank, place in enumerate(sorted(set(places.values())))}
         steps = [ranks[places[each]] if each in places else len(ranks) for each in range(len(runs))]
         for number in range(len(given), len(runs)):
-            if end and places[number][1] > end:
+            # The base commit's own build may have ended later, and the store chose it.
+            if end and places[number][1] > end and not runs[number].is_stored:
                 steps[number] = AFTERWARDS
         return cls(steps, len(ranks), builds)
 

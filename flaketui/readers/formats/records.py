@@ -229,6 +229,7 @@ class Section:
             runner=header.suite if header.is_of_tests else None,
             ci_run=header.ci_run,
             ci_attempt=header.ci_attempt,
+            has_changes=bool(header.changes),
             name=name or header.run,
             time=time or self._time,
             commit=commit or header.commit,

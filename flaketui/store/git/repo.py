@@ -41,6 +41,12 @@ class Repo:
         paths = (folder / guess for guess in guesses for folder in (self.here, self.root))
         return next(filter(None, map(self.relative, filter(os.path.isfile, paths))), None)
 
+    def file_of(self, case: str, file: str | None) -> str | None:
+        """Like `source_of`, but a relative path from the report needs no file in this checkout."""
+        named = (file or "").replace("\\", "/").removeprefix("./")
+        is_relative = named and not named.startswith("/") and ":" not in named.partition("/")[0]
+        return self.source_of(case, file) or (named if is_relative else None)
+
     def relative(self, path: Path) -> str | None:
         """Return the path from the root, as git writes it, or None if it is outside."""
         whole, root = (self.here / path).resolve(), self.root.resolve()
