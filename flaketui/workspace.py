@@ -157,10 +157,12 @@ class Workspace:
         return [*self.loaded.first_runs, self._runs_read][len(self.paths)]
 
     def _timeline(self) -> Timeline:
+        first, runs = self._first_of_history(), self.loaded.results.runs
+        has_history = self.options.history or any(run.is_stored for run in runs)
         return Timeline.of(
             self.loaded.results,
             self.loaded.first_runs[: len(self.paths)],
-            self._first_of_history(),
+            first if has_history else None,
             is_pooled=self.options.pooled,
             is_partial=self.options.partial,
         )

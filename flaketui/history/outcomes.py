@@ -69,7 +69,9 @@ class Outcomes:
         for piece in pieces_of(results):
             run = results.runs[piece.run]
             name = build_named_by(run)
-            by_build.setdefault((name, run.commit) if name else (run.source, run.time), []).append(piece)
+            by_build.setdefault((name, run.commit) if name else (run.source, run.time), []).append(
+                piece
+            )
         builds = []
         for pieces in by_build.values():
             run = results.runs[pieces[0].run]
@@ -108,7 +110,9 @@ class Outcomes:
 
     def _numbered(self, cases: Iterable[StoredCase]) -> list[int]:
         known = self._by_spelling.get
-        return [number if (number := known(case)) is not None else self._number(case) for case in cases]
+        return [
+            number if (number := known(case)) is not None else self._number(case) for case in cases
+        ]
 
     def _number(self, case: StoredCase) -> int:
         id = self._ids.setdefault(canonical_id(case.id), case.id)

@@ -50,7 +50,9 @@ def pieces_of(results: Results) -> list[Piece]:
     by_run = defaultdict(list)
     for key in sorted(results.cases):
         case = results.cases[key]
-        for position, run, origin, evidence in zip(count(), case.runs, case.origins, case.evidence()):
+        for position, run, origin, evidence in zip(
+            count(), case.runs, case.origins, case.evidence()
+        ):
             if origin != MANUAL:
                 by_run[run].append((case, position, evidence))
     pieces = []
@@ -58,7 +60,9 @@ def pieces_of(results: Results) -> list[Piece]:
         run, trials = results.runs[number], by_run[number]
         for start in range(0, len(trials), MOST_TRIALS):
             some = trials[start : start + MOST_TRIALS]
-            content = [(case.key[:2], case.outcomes[at], case.durations[at]) for case, at, _ in some]
+            content = [
+                (case.key[:2], case.outcomes[at], case.durations[at]) for case, at, _ in some
+            ]
             data = msgspec.msgpack.encode([run.name, run.suite, str(run.time), start, content])
             pieces.append(Piece(number, hashlib.sha256(data).hexdigest()[:16], some))
     return pieces
@@ -80,7 +84,9 @@ class Packer:
     could not match its masked message later.
     """
 
-    def __init__(self, results: Results, infrastructure: Sequence[str], is_shared: bool = True) -> None:
+    def __init__(
+        self, results: Results, infrastructure: Sequence[str], is_shared: bool = True
+    ) -> None:
         self._runs = results.runs
         self._patterns = InfrastructurePatterns(infrastructure)
         self._private = {name for run in results.runs for name in run.names_from_inputs}

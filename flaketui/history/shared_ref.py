@@ -45,7 +45,9 @@ class SharedRef:
     def __init__(self, repo: Repo, remote: str) -> None:
         self._repo, self._remote = repo, remote
         if refusal := repo.git_refusal():
-            raise FlaketuiError(f"syncing needs git: {refusal}", "Run it in a clone of the project.")
+            raise FlaketuiError(
+                f"syncing needs git: {refusal}", "Run it in a clone of the project."
+            )
         remotes = (repo.git("remote") or "").split()
         if remote not in remotes:
             fix = did_you_mean(remote, remotes, "Add it with `git remote add`, or give --remote.")
@@ -66,7 +68,14 @@ class SharedRef:
         """Fetch the ref's objects, without those that the `known` commit has."""
         has_known = known and self._repo.git("cat-file", "-e", f"{known}^{{tree}}") is not None
         self._git(
-            *("fetch", "--quiet", "--no-tags", "--no-prune", "--no-recurse-submodules", "--refmap="),
+            *(
+                "fetch",
+                "--quiet",
+                "--no-tags",
+                "--no-prune",
+                "--no-recurse-submodules",
+                "--refmap=",
+            ),
             *("--no-write-fetch-head", "--no-auto-gc", "--no-filter"),
             *([f"--negotiation-tip={known}"] if has_known else []),
             *("--", self._remote, REF),
@@ -101,7 +110,9 @@ class SharedRef:
             script += [f"M 100644 inline {name}\ndata {len(data)}\n".encode(), data, b"\n"]
         # A branch that is reset to nothing is never written.
         script.append(f"\nget-mark :1\nreset {REF}-new\n\ndone\n".encode())
-        return self._git("fast-import", "--quiet", "--done", given=b"".join(script)).decode().strip()
+        return (
+            self._git("fast-import", "--quiet", "--done", given=b"".join(script)).decode().strip()
+        )
 
     def push(self, commit: str) -> None:
         """Move the ref forward. A pre-push hook is for the project's code, and may run its tests."""
@@ -145,4 +156,6 @@ class SharedRef:
         return printed
 
 
-_START_AGAIN = f"Delete it with `git push REMOTE :{REF}`, and sync from a machine that has the builds."
+_START_AGAIN = (
+    f"Delete it with `git push REMOTE :{REF}`, and sync from a machine that has the builds."
+)

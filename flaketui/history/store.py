@@ -155,9 +155,13 @@ class HistoryStore:
 
     def latest_builds(self, branch: str, end: datetime, most: int) -> list[StoredBuild]:
         """Return the builds that a branch's last `most` uploads are of. No others are read."""
-        latest = "SELECT build FROM uploads WHERE branch = ?1 AND time <= ?2 ORDER BY time DESC LIMIT ?3"
+        latest = (
+            "SELECT build FROM uploads WHERE branch = ?1 AND time <= ?2 ORDER BY time DESC LIMIT ?3"
+        )
         # The "+" keeps SQLite from going through all the uploads of the branch.
-        builds = self._builds(f"build IN ({latest}) AND +branch = ?1", (branch, end.timestamp(), most))
+        builds = self._builds(
+            f"build IN ({latest}) AND +branch = ?1", (branch, end.timestamp(), most)
+        )
         return [build for build in builds if build.time <= end]
 
     def newest_time(self, end: datetime) -> datetime | None:

@@ -115,7 +115,14 @@ def decode_as(data: bytes, shape: type[_Shape]) -> _Shape:
         if not text.startswith(b'{"version":%d,' % FORMAT):
             require_known_version(msgspec.json.decode(text, type=_Version).version, FORMAT)
         return msgspec.json.decode(text, type=shape)
-    except (OSError, EOFError, zlib.error, ValueError, RecursionError, msgspec.DecodeError) as error:
+    except (
+        OSError,
+        EOFError,
+        zlib.error,
+        ValueError,
+        RecursionError,
+        msgspec.DecodeError,
+    ) as error:
         raise FlaketuiError(f"it is damaged ({error})") from error
 
 

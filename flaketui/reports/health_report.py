@@ -58,7 +58,9 @@ def sparkline(counts: Sequence[int], weeks: Sequence[Week]) -> str:
 
 def week_rows(health: Health) -> list[list[str]]:
     rows = [["week of", "builds", "red", "flaky red"]]
-    return rows + [[str(start), *(f"{each:,}" for each in counts)] for start, *counts in health.weeks]
+    return rows + [
+        [str(start), *(f"{each:,}" for each in counts)] for start, *counts in health.weeks
+    ]
 
 
 def rows_of_tests(found: ProjectHealth) -> list[list[str]]:

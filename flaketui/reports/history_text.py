@@ -12,7 +12,9 @@ from flaketui.model.words import count
 from flaketui.reports.as_json import encoded
 from flaketui.reports.layout import aligned
 
-NO_BUILDS = "No builds are stored. `flaketui history sync` fetches them, and `history add` adds one."
+NO_BUILDS = (
+    "No builds are stored. `flaketui history sync` fetches them, and `history add` adds one."
+)
 _MOST_REFUSALS = 20
 
 
@@ -42,7 +44,9 @@ def _builds(builds: Sequence[BuildFacts]) -> str:
 
 def synced_text(synced: Synced, remote: str, *, is_read_only: bool) -> str:
     received = f"Fetched {count(len(synced.received), 'new build')} from {one_line(remote)}"
-    return f"{received}." if is_read_only else f"{received}, and sent {count(synced.sent, 'upload')}."
+    return (
+        f"{received}." if is_read_only else f"{received}, and sent {count(synced.sent, 'upload')}."
+    )
 
 
 def refusals(synced: Synced) -> Iterator[str]:
