@@ -54,6 +54,7 @@ ACTIONS = {
     "cause": Action(("c",), "Cases", "Filter by cause", "browse"),
     "pooled": Action(("b",), "Cases", "Rule on the latest build, or on all runs as one", "builds"),
     "matrix": Action(("m",), "Cases", "Compare versions in a matrix", "builds"),
+    "health": Action(("H",), "Cases", "Show what flakiness costs", "builds"),
     "accept": Action(("B",), "Cases", "Accept the build as the baseline", "baseline"),
     "rerun": Action(("r",), "Cases", "Run more trials, or stop them", "rerun"),
     "quarantine": Action(("x",), "Quarantine", "Quarantine, or edit the entry", "quarantine"),

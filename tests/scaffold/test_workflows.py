@@ -85,6 +85,27 @@ def test_a_quarantined_pytest_failure_hides_no_other_reason_to_fail(flaketui, gi
         assert job.failed == failed, job.log
 
 
+def test_the_default_branch_writes_the_history_and_a_pull_request_reads_it(
+    flaketui, github, tmp_path
+):
+    report = """<testsuite name='s'><testcase name='a'/></testsuite>"""
+    flaketui("init", "--", "sh", "-c", f'echo "{report}" > "$0"', "{report}")
+    commit()
+    commit()
+    actions = Actions(github, tmp_path)
+    jobs = actions.workflow["jobs"]
+    writers = [name for name in jobs if "write" in jobs[name].get("permissions", {}).values()]
+    assert (writers, actions.workflow["permissions"]["contents"]) == (["history"], "read")
+    actions.start(1, "push")
+    for name in "tests", "history":
+        job = actions.play(name)
+        assert job.failed == [], job.log
+    actions.start(2, "pull_request", "feature")
+    job = actions.play("tests")
+    assert "1 stored build of trunk" in job.summary, job.log
+    assert actions.play("history") is None
+
+
 def test_a_re_run_clears_an_attempt_that_crashed(flaketui, github, tmp_path):
     report = """<testsuite name='s'><testcase name='a'/></testsuite>"""
     script = f'[ "$GITHUB_RUN_ATTEMPT" = 1 ] && exit 137; echo "{report}" > "$0"'
@@ -155,8 +176,11 @@ def test_the_night_gates_all_shards_and_the_week_proposes_a_baseline(
     gate = actions.play("nightly-gate")
     assert gate.failed == ["Gate"], gate.log
     assert "4 cases × 30 trials: 1 broken" in gate.log
+    stored = actions.play("history")
+    assert stored.failed == [], stored.log
     weekly = actions.play("weekly")
+    assert "1 build from" in weekly.summary
     assert weekly.failed == ["Audit the quarantine"], weekly.log
     assert sorted(os.listdir(weekly.work / "flaketui-review")) == [
-        *("audit.json", "audit.md", "flaketui-baseline.json", "judge.json")
+        *("audit.json", "audit.md", "flaketui-baseline.json", "health.md", "judge.json")
     ]

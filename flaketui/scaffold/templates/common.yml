@@ -1,5 +1,5 @@
 permissions:
-  actions: read # to fetch the reports of earlier attempts and builds
+  actions: read # to fetch the reports of earlier attempts
   contents: read
 
 defaults:

@@ -6,9 +6,9 @@
     path: %%reports%%
     if-no-files-found: error
 %%recall%%
-- name: Fetch earlier attempts and builds
+- name: Fetch earlier attempts
   if: ${{ !cancelled() }}
-  # A first attempt can do without history. A re-run must not forget a red.
+  # A first attempt can do without them. A re-run must not forget a red.
   continue-on-error: ${{ github.run_attempt == 1 }}
   %%fetch%%
 - name: Gate
@@ -22,7 +22,6 @@
     for attempt in flaketui-pulled/build/*results-*; do
       [[ ${attempt%.zip} == *-attempt-$GITHUB_RUN_ATTEMPT ]] || arguments+=("$attempt")
     done
-    if [[ -d flaketui-pulled/history ]]; then arguments+=(--history flaketui-pulled/history); fi
     # A pull request is checked out as a merge, whose first parent is its base.
     if [[ $GITHUB_EVENT_NAME == pull_request ]]; then arguments+=(--base HEAD^); fi
     flaketui gate "${arguments[@]}"

@@ -1,3 +1,3 @@
 env:
   GH_TOKEN: ${{ github.token }}
-run: flaketui pull "$GITHUB_RUN_ID" --artifact 'results-*' --history 20 --into flaketui-pulled
+run: flaketui pull "$GITHUB_RUN_ID" --artifact 'results-*' --into flaketui-pulled

@@ -2,7 +2,8 @@
   with:
     fetch-depth: 0 # the audit reads who changed the policy
 %%install%%
-- name: Fetch this build and those before it
+%%sync%%
+- name: Fetch this build
   id: pull
   %%fetch%%
 - name: Audit the quarantine
@@ -11,3 +12,8 @@
     arguments=(--out flaketui-review/audit.md --json flaketui-review/audit.json)
     if [[ -d flaketui-pulled ]]; then arguments+=(--from flaketui-pulled); fi
     flaketui quarantine audit "${arguments[@]}"
+- name: Sum up what flakiness costs
+  if: ${{ !cancelled() }}
+  run: |
+    flaketui health --out flaketui-review/health.md
+    cat flaketui-review/health.md >> "$GITHUB_STEP_SUMMARY"

@@ -26,6 +26,7 @@ jobs:
         with:
           %%reuse%%
           restore-keys: flaketui-trials-
+      %%sync%%
       - name: Run the smoke set
         id: run
         %%keys%%
@@ -76,17 +77,20 @@ jobs:
     steps:
       - uses: actions/checkout@v6
       %%install%%
+      %%sync%%
       %%recall%%
-      - name: Fetch every shard and attempt, and earlier builds
+      - name: Fetch every shard and attempt
         %%fetch%%
       - name: Gate
-        run: |
-          mkdir -p flaketui-pulled/history
-          flaketui gate flaketui-pulled/build --history flaketui-pulled/history --profile nightly
+        run: flaketui gate flaketui-pulled/build --profile nightly
       %%remember%%
 
-  weekly:
+  history:
     needs: nightly
+    %%store%%
+
+  weekly:
+    needs: [nightly, history]
     if: ${{ !cancelled() && (github.event.schedule == '17 3 * * 1' || github.event_name == 'workflow_dispatch') }}
     runs-on: ubuntu-latest
     steps:

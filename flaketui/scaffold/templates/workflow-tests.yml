@@ -19,6 +19,7 @@ jobs:
           fetch-depth: 2 # for --base
       %%install%%
       %%setup%%
+      %%sync%%
       - name: Run the tests
         id: run
         # This retries quarantined tests to test their floors. The gate decides, and it is given
@@ -30,8 +31,12 @@ jobs:
           echo "status=$status" >> "$GITHUB_OUTPUT"
       %%gate%%
 
-  review:
+  history:
     needs: tests
+    %%store%%
+
+  review:
+    needs: [tests, history]
     if: ${{ !cancelled() && (github.event_name == 'schedule' || github.event_name == 'workflow_dispatch') }}
     runs-on: ubuntu-latest
     steps:

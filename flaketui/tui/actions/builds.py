@@ -1,8 +1,10 @@
-"""Choosing which runs are the build, and comparing versions."""
+"""Choosing which runs are the build, comparing versions, and the health of the builds."""
 
 from flaketui.analysis.matrix import matrix_of
 from flaketui.analysis.trends.timeline import Timeline
+from flaketui.analysis.verdicts import worst_first
 from flaketui.tui.screens.cases import CasesScreen
+from flaketui.tui.screens.health import HealthScreen
 from flaketui.tui.screens.matrix import MatrixScreen
 
 
@@ -30,3 +32,18 @@ def matrix(screen: CasesScreen) -> None:
         screen.refuse(
             "There is one version here. Open several as old=PATH new=PATH, or accept a baseline."
         )
+
+
+def health(screen: CasesScreen) -> None:
+    shown = HealthScreen(screen.session)
+
+    def come_back(_: None) -> None:
+        screen.redraw()
+        verdicts = screen.triage.ruling.verdicts
+        cases = worst_first(verdicts.variants_of(shown.chosen_test)) if shown.chosen_test else []
+        if any(screen.panes.go_to(case.key) for case in cases):
+            screen.follow_panes()
+        elif cases:
+            screen.refuse("The filter hides that test.")
+
+    screen.app.push_screen(shown, come_back)
