@@ -50,7 +50,7 @@ def accept(
     """
     workspace = open_workspace(
         paths or required_default_paths(),
-        GateOptions(quarantine, baseline=baseline, partial=partial, pooled=True),
+        GateOptions(quarantine, baseline=baseline, partial=partial, pooled=True, stored="none"),
         may_create=["baseline"],
         read=read_paths,
     )

@@ -33,7 +33,10 @@ def command(
     has_several = len(paths) > 1
     versions = with_labels(paths) if has_several else paths
     workspace = open_workspace(
-        versions, GateOptions(quarantine, pooled=True), Purpose.EVIDENCE, read=read_paths
+        versions,
+        GateOptions(quarantine, pooled=True, stored="none"),
+        Purpose.EVIDENCE,
+        read=read_paths,
     )
     Destinations(json_file, None).protect(workspace.inputs)
     ruling = workspace.ruling

@@ -3,7 +3,7 @@
 import click
 
 from flaketui.cli.output import Destinations, tell, write_report
-from flaketui.cli.reading import read_paths, reading_options
+from flaketui.cli.reading import read_whole, reading_options
 from flaketui.history.project_history import USUAL_DAYS
 from flaketui.invocation import project_history
 from flaketui.readers.paths import without_cycle_collection
@@ -31,8 +31,7 @@ def command(paths: tuple[str, ...], days: int, json_file: str | None, out: str |
     """
     destinations, history = Destinations(json_file, out), project_history()
     if paths:
-        loaded = read_paths(paths)
-        loaded.require_results(paths)
+        loaded = read_whole(paths)
         destinations.protect(loaded.files)
         found = history.health(days, loaded.results)
         found.lacks.extend(loaded.warnings)

@@ -9,7 +9,7 @@ import msgspec
 
 from flaketui import invocation
 from flaketui.cli.output import tell, write_report
-from flaketui.cli.reading import read_paths, reading_options
+from flaketui.cli.reading import read_whole, reading_options
 from flaketui.history.adding import AddOptions
 from flaketui.history.store import open_store
 from flaketui.history.sync import sync
@@ -43,8 +43,7 @@ def add(
     """
     if build and each:
         raise FlaketuiError("--build names one build, and --each makes several", "Drop one.")
-    history, loaded = invocation.project_history(), read_paths(paths)
-    loaded.require_results(paths)
+    history, loaded = invocation.project_history(), read_whole(paths)
     added = history.add(loaded.results, AddOptions(build, branch, commit, each))
     for warning in (*loaded.warnings, *history_text.warnings_on(added)):
         tell(f"Warning: {warning}")

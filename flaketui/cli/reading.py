@@ -17,6 +17,7 @@ from flaketui.model.errors import FlaketuiError
 from flaketui.model.text import clip, one_line
 from flaketui.model.words import count, some_of
 from flaketui.readers.paths import Loaded, load
+from flaketui.readers.registry import what_we_read
 from flaketui.readers.source import Scoring
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
@@ -79,6 +80,17 @@ def read_paths(paths: Sequence[str]) -> Loaded:
     reading = Reading()
     with _showing_progress(reading.progress):
         return reading.read(paths)
+
+
+def read_whole(paths: Sequence[str]) -> Loaded:
+    """Read results that are not ruled on. Raise unless there are some, and all are readable."""
+    loaded = read_paths(paths)
+    if loaded.unreadable:
+        raise loaded.unreadable[0]
+    if not loaded.files:
+        raise FlaketuiError("no results are there", what_we_read(), file=some_of(paths))
+    loaded.check_scoring()
+    return loaded
 
 
 def default_paths() -> tuple[str, ...]:

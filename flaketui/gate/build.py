@@ -6,6 +6,8 @@ from flaketui.analysis.causes import run_label
 from flaketui.analysis.verdicts import Verdicts
 from flaketui.gate.catalogue import RuleId
 from flaketui.gate.findings import Circumstances, Finding
+from flaketui.model.history import MainHistory
+from flaketui.model.policy import Policy
 from flaketui.model.results import FAIL, PASS
 from flaketui.model.words import count, some_of
 
@@ -25,6 +27,19 @@ def rule_on_build(verdicts: Verdicts, circumstances: Circumstances) -> Iterator[
         yield Finding(RuleId.STOPPED_RUNNING, detail)
     if circumstances.ci_attempt > 1:
         yield Finding.of(RuleId.CI_ATTEMPT, attempt=circumstances.ci_attempt)
+
+
+def note_on_history(main: MainHistory, policy: Policy) -> Iterator[Finding]:
+    if main.builds:
+        yield Finding(
+            RuleId.HISTORY, f"The history is {main.phrase} ({main.builds[-1].time.date()})."
+        )
+    elif policy.excuse_inherited and not main.is_on_main:
+        detail = (
+            "No build of the default branch is stored, so no failure is excused as inherited. "
+            "`flaketui history sync` fetches them."
+        )
+        yield Finding(RuleId.HISTORY, detail)
 
 
 def _reused(verdicts: Verdicts) -> int:

@@ -171,6 +171,7 @@ class RuleId(StrEnum):
     REUSED = ("reused", "note", "Some trials were reused from earlier runs.",
         "{reused:,} of {trials} were reused from earlier runs, so they miss any change outside "
         "the project's watched files, such as in the model.")
+    HISTORY = ("history", "note", "Stored builds of the default branch were used, or are missed.")
     OTHER_COMMIT = ("other_commit", "note", "The results name another commit than HEAD.",
         "These results are of commit {commits}, and HEAD is {head}.")
     CI_ATTEMPT = ("ci_attempt", "note", "This is not the first attempt of a GitHub Actions run.",

@@ -15,7 +15,7 @@ from flaketui.analysis.trends.on_main import MainBranch, OnMain
 from flaketui.analysis.trends.timeline import AFTERWARDS
 from flaketui.analysis.verdicts import CaseVerdict, Verdicts
 from flaketui.analysis.what_changed import Change, Improvement, find_changes, find_improvements
-from flaketui.gate.build import rule_on_build
+from flaketui.gate.build import note_on_history, rule_on_build
 from flaketui.gate.cache import Cache
 from flaketui.gate.cases import rule_on_case, verdict_on_build
 from flaketui.gate.catalogue import Level, RuleId
@@ -277,6 +277,7 @@ def _rule_on_all(
 ) -> tuple[list[Finding], dict[CaseKey, list[Finding]], BaselineRule | None]:
     on_build = list(account_for(verdicts, policy, circumstances))
     on_build += rule_on_build(verdicts, circumstances)
+    on_build += note_on_history(circumstances.main, policy)
     against = None
     if baseline and any(verdicts.variants_of(key.id) for key in baseline.cases):
         against = BaselineRule(verdicts, policy, baseline, circumstances)

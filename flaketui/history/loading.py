@@ -81,6 +81,11 @@ class _Loader:
         take_in_local_runs(store, repo, self._policy.infrastructure, self._present.loaded.files)
         main = MainHistory(default_branch(store, repo, self._policy, ci), self._branch())
         if main.default_branch not in store:
+            if "tip" in store.notes("sync"):
+                self._lacks.append(
+                    f'No stored build is of "{main.default_branch}". If the default branch has '
+                    "another name, set default_branch in the policy."
+                )
             return replace(main, lacks=tuple(self._lacks))
         if not main.is_on_main and self._runs:
             main = replace(main, base=self._base(main.default_branch))

@@ -6,8 +6,8 @@ from itertools import compress
 
 import msgspec
 
-from flaketui.analysis.trends.health import BuildOutcomes
 from flaketui.analysis.trends.builds import UNDATED
+from flaketui.analysis.trends.health import BuildOutcomes
 from flaketui.history.adding import build_named_by
 from flaketui.history.packing import BuildFacts, Packer, Piece, pieces_of
 from flaketui.history.store import HistoryStore

@@ -18,6 +18,7 @@ from flaketui.fileio.hashing import digest
 from flaketui.fileio.redaction import hide, hide_in, hide_in_name
 from flaketui.history.upload import FORMAT, MOST_TRIALS, Detail, StoredCase, StoredRun, Upload
 from flaketui.model.failure import Failure
+from flaketui.model.identity import portable_id
 from flaketui.model.results import ERROR, FAIL, MANUAL, CaseTrials, Evidence, Results
 
 OPAQUE = "unnamed #"
@@ -41,7 +42,7 @@ class Piece(NamedTuple):
 
 
 def opaque(name: str) -> str:
-    """Return what is stored for an id or a variant that was made from a case's input."""
+    """Return what is stored for a name that shows an input or a secret."""
     return OPAQUE + digest(name)
 
 
@@ -89,7 +90,9 @@ class Packer:
     ) -> None:
         self._runs = results.runs
         self._patterns = InfrastructurePatterns(infrastructure)
-        self._private = {name for run in results.runs for name in run.names_from_inputs}
+        self._private = {
+            portable_id(name) for run in results.runs for name in run.names_from_inputs
+        }
         self._name = cache(self._stored_name) if is_shared else str
         self._detail = cache(_detail_of)
 

@@ -115,7 +115,7 @@ class SharedRef:
         )
 
     def push(self, commit: str) -> None:
-        """Move the ref forward. A pre-push hook is for the project's code, and may run its tests."""
+        """Move the ref forward. A pre-push hook is meant for code, and may run the tests."""
         options = "--quiet", "--no-verify", "--no-follow-tags", "--recurse-submodules=no"
         self._git("push", *options, "--no-signed", "--", self._remote, f"{commit}:{REF}")
 

@@ -119,7 +119,9 @@ class HistoryStore:
             self._db.executemany("INSERT INTO runs VALUES (?, ?, ?, ?, ?)", runs)
 
     def drop_local(self, run_names: Iterable[str]) -> None:
-        query = "DELETE FROM uploads WHERE is_local AND name IN (SELECT upload FROM runs WHERE name = ?)"
+        query = """
+            DELETE FROM uploads WHERE is_local AND name IN (SELECT upload FROM runs WHERE name = ?)
+        """
         self._db.executemany(query, [(name,) for name in run_names])
 
     def has_run(self, name: str) -> bool:
@@ -191,7 +193,7 @@ class HistoryStore:
 
     def _builds(self, condition: str, values: Sequence[object]) -> list[StoredBuild]:
         query = f"""
-            SELECT build, commit_id, branch, time, is_local, suites, uploads.name, key, trials, failures
+            SELECT build, commit_id, branch, time, is_local, suites, upload, key, trials, failures
             FROM uploads CROSS JOIN runs ON upload = uploads.name
             WHERE {condition} ORDER BY time, uploads.rowid
         """

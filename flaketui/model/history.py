@@ -1,8 +1,12 @@
 """The stored builds that a ruling uses, and where the present build stands among them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
+
+from flaketui.model.text import one_line
+from flaketui.model.words import count
 
 
 class MainBuild(NamedTuple):
@@ -11,7 +15,7 @@ class MainBuild(NamedTuple):
     id: str
     commit: str | None
     time: datetime
-    runs: range  # numbers in `Results.runs`: its shards, matrix jobs and attempts
+    runs: Sequence[int]  # numbers in `Results.runs`: its shards, matrix jobs and attempts
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,13 @@ class MainHistory:
     def is_on_other_branch(self) -> bool:
         """Whether the present build is known to be of another branch."""
         return self.branch not in (None, self.default_branch)
+
+    @property
+    def phrase(self) -> str:
+        """Say how many builds there are, and up to which commit. There must be some."""
+        commit = self.builds[-1].commit
+        builds = f"{count(len(self.builds), 'stored build')} of {one_line(self.default_branch, 80)}"
+        return f"{builds}, up to {one_line(commit[:7])}" if commit else builds
 
     def build_of_run(self) -> dict[int, int]:
         """Return each build's place in `builds`, by the numbers of its runs."""

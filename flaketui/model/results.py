@@ -7,7 +7,7 @@ fields wait on disk. `CaseTrials.trial` puts a whole trial together again.
 import math
 from array import array
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import repeat
@@ -117,6 +117,9 @@ class Run:
     runner: str | None = None  # the name of the test runner that flaketui recorded
     ci_run: str | None = None  # what the jobs and attempts of one CI run share
     ci_attempt: int = 0  # from 1, once it is known
+    has_changes: bool = False  # it was made with uncommitted changes
+    is_stored: bool = False  # it came from the history store
+    names_from_inputs: Collection[str] = ()  # the ids that its reader made from cases' inputs
     # Of a rerun in the console: the files that were edited since each case's earlier trials.
     edited: dict[CaseKey, tuple[str, ...]] | None = None
 

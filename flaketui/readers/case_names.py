@@ -28,6 +28,12 @@ def name_from(content: Any) -> str:
     return f"{line[: _LONGEST_NAME - 10].rstrip()} #{digest(text)[:8]}"
 
 
+def made_from(names: Iterable[str], contents: Iterable[Any]) -> set[str]:
+    """Return the names that show their case's content, which the history store must not share."""
+    pairs = zip(names, contents, strict=True)
+    return {name for name, content in pairs if name_from(content) in name}
+
+
 def disambiguated(names: list[str], *columns: Sequence[str]) -> list[str]:
     """Where one name stands for several things, add the detail that differs, column by column."""
     for details in columns:

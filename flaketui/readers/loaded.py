@@ -1,7 +1,6 @@
 """What came of reading some paths."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,7 +8,6 @@ from flaketui.model.errors import FlaketuiError
 from flaketui.model.results import Folder, Results
 from flaketui.model.text import short_path
 from flaketui.model.words import count, some_of
-from flaketui.readers.registry import what_we_read
 from flaketui.readers.source import Scoring
 
 
@@ -30,14 +28,6 @@ class Loaded:
     summaries: set[Path] = field(default_factory=set)  # the reports that --junit wrote
     without_trials: list[Path] = field(default_factory=list)
     notes: dict[str, list[Path]] = field(default_factory=lambda: defaultdict(list))
-
-    def require_results(self, paths: Sequence[str]) -> None:
-        """Raise unless every file at these paths was readable, and some held results."""
-        if self.unreadable:
-            raise self.unreadable[0]
-        if not self.files:
-            raise FlaketuiError("no results are there", what_we_read(), file=some_of(paths))
-        self.check_scoring()
 
     def check_scoring(self) -> None:
         """Raise if the user chose a scorer or a threshold that decided nothing."""

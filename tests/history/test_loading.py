@@ -16,8 +16,8 @@ def used(rows, policy=None, **options):
     return [each.id for each in workspace(rows, policy, **options).ruling.circumstances.main.builds]
 
 
-def commit():
-    git("commit", "-q", "--allow-empty", "-m", "Change")
+def commit(message="Change"):
+    git("commit", "-q", "--allow-empty", "-m", message)
     return git("rev-parse", "HEAD").strip()
 
 
@@ -72,7 +72,7 @@ def test_a_branch_sees_the_default_branch_up_to_its_base():
     for day, each in enumerate([first, base, later, base]):
         add(build(day, "master", each, a="P"))
     git("checkout", "-q", "-b", "fix", base)
-    commit()
+    commit("Fix")
     main = workspace(trials(a="F")).ruling.circumstances.main
     assert (main.default_branch, main.branch, main.base) == ("master", "fix", base)
     assert [each.commit for each in main.builds] == [first, base, base]

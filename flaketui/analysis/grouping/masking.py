@@ -14,6 +14,7 @@ _PLAIN_QUOTATION = re.compile(r"""(?<!\S)(['"`])[^'"`\\]*\1(?=[\s.,:;]|$)(?!.*['
 _OPENING = r"""["`“”„‘«‹「<\[{(]|(?<![^\W\d_])'|\b[bfru]'"""  # noqa: RUF001
 _BEFORE_VALUES = r"[!=]?=|\b(?:assert|expected|expecting|actual|received|got|want|wanted)\b"
 _VALUES = re.compile(f"(?:{_OPENING}|(?P<kept>{_BEFORE_VALUES})).*", re.IGNORECASE)
+_BEFORE_COMPARISON = re.compile(r"^.*(?=[!=]= #$)")
 _ADDRESS = re.compile(r"\S*[@/\\]\S*")
 
 
@@ -30,5 +31,6 @@ def shareable(failure: Failure) -> Failure:
 def _masked_line(message: str) -> str:
     line = _PLAIN_QUOTATION.sub("#", next(iter(message.splitlines()), ""))
     line = _VALUES.sub(lambda values: f"{values['kept'] or ''} #", line)
+    line = _BEFORE_COMPARISON.sub("# ", line)
     words = ("#" if _ADDRESS.fullmatch(word) else word for word in line.split())
     return mask(" ".join(words))[:_MOST_KEPT].rstrip()

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from flaketui.model.transcript import as_transcript, call_in, messages_in, transcript_of_calls
 from flaketui.model.trial import Trial
 from flaketui.readers import json_text
-from flaketui.readers.case_names import digest, disambiguated, name_from, numbered
+from flaketui.readers.case_names import digest, disambiguated, made_from, name_from, numbered
 from flaketui.readers.json_text import CamelPart, as_text, shaped
 from flaketui.readers.reader import Batch
 from flaketui.readers.repeats import numbered_repeats
@@ -125,6 +125,7 @@ def read(source: Source) -> Iterator[Batch]:
     names = [_name(repeats.get(case.name, case.name), case) for case in cases]
     names = disambiguated(names, [name_from(case.question) for case in cases])
     run = source.new_run()
+    run.names_from_inputs = made_from(names, [case.question for case in cases])
     if missing:
         how = f"it lacks {missing:,} of its repeats, as DeepEval leaves out trials whose app raised"
         run.incomplete = source.incomplete(how)

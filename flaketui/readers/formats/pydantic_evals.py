@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from flaketui.model.failure import ErrorKind
 from flaketui.model.trial import Trial
 from flaketui.readers import json_text
-from flaketui.readers.case_names import digest, disambiguated, name_from
+from flaketui.readers.case_names import digest, disambiguated, made_from, name_from
 from flaketui.readers.failures import as_fields, joined, parse_failure
 from flaketui.readers.json_text import Part, as_text, shaped
 from flaketui.readers.outages import is_outage
@@ -83,7 +83,9 @@ def read(source: Source) -> Iterator[Batch]:
     hashes = [digest([each.inputs, each.expected_output]) for each in attempts]
     names = disambiguated([_name(each) for each in attempts], [each[:8] for each in hashes])
     rows = [_row(*each) for each in zip(attempts, names, hashes, strict=True)]
-    yield scored_batch(source, source.new_run(), rows)
+    run = source.new_run()
+    run.names_from_inputs = made_from(names, [each.inputs for each in attempts])
+    yield scored_batch(source, run, rows)
 
 
 def _name(attempt: _Attempt) -> str:

@@ -66,7 +66,9 @@ class TopLine(_Bar):
         if trials != self._trials_counted:  # an edit changes no count, and there may be many cases
             self._trials_counted = trials
             self._scope = phrases.scope(summarise(case.build for case in ruling.verdicts))
-            if ruling.verdicts.has_history:
+            if ruling.circumstances.main.builds:
+                self._scope += f" · with {ruling.circumstances.main.phrase}"
+            elif ruling.verdicts.has_history:
                 self._scope += f" · {count(len(ruling.verdicts.results.runs), 'run')} in all"
         # Nearly every build has a new commit, which is no news.
         changes = ", ".join(each.phrase for each in ruling.changes if each.kind != "commit")

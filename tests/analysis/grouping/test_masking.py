@@ -9,7 +9,7 @@ from flaketui.model.failure import Failure
 @pytest.mark.parametrize(
     ("message", "kept"),
     [
-        ("Timed out after 30.5 s\nwhile reading alice", "Timed out after # s"),
+        ("Timed out after 30.5 s\nwhile reading alice", "Timed out after #"),
         ("'NoneType' object has no attribute", "# object has no attribute"),
         ("KeyError: 'alice'", "KeyError: #"),
         ('Can\'t find "alice" in the list', "Can't find # in the list"),

@@ -12,7 +12,7 @@ from flaketui.model.results import Run
 from flaketui.model.trial import Prompting, Trial
 from flaketui.model.words import some_of
 from flaketui.readers import json_text, related_logs
-from flaketui.readers.case_names import disambiguated, name_from
+from flaketui.readers.case_names import disambiguated, made_from, name_from
 from flaketui.readers.formats.inspect_ai.samples import ReadSample, Sample, read_sample
 from flaketui.readers.json_text import Part, as_text, shaped
 from flaketui.readers.reader import Batch
@@ -106,6 +106,8 @@ def read(source: Source) -> Iterator[Batch]:
     run = _run(source, header, samples)
     scored = scored_batch(source, run, _rows(source, samples, spec)).trials
     trials = [_if_whole(*each, header) for each in zip(scored, samples, strict=True)]
+    questions = [each.question for each in samples]
+    run.names_from_inputs = made_from([trial.case for trial in trials], questions)
     references = [_reference(*each) for each in zip(trials, samples, strict=True)]
     if samples and all(each.uuid for each in samples):
         source.identity = frozenset(each.copy for each in references), header.status

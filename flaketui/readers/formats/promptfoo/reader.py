@@ -8,7 +8,7 @@ import msgspec
 
 from flaketui.model.results import Run
 from flaketui.readers import json_text
-from flaketui.readers.case_names import digest, disambiguated, name_from
+from flaketui.readers.case_names import digest, disambiguated, made_from, name_from
 from flaketui.readers.formats.promptfoo.rows import ResultRow, first_of, trial_of
 from flaketui.readers.json_text import CamelPart, as_text, shaped, values_by_line
 from flaketui.readers.reader import Batch
@@ -63,6 +63,7 @@ def read(source: Source) -> Iterator[Batch]:
         rows = _read_document(source, run, document)
         repeat = _repeat_in(document.get("runtimeOptions"))
     identities = _identities(rows, repeat)
+    run.names_from_inputs = made_from([each.case for each in identities], map(_own_vars, rows))
     if short := _short_of_repeats(rows, identities, repeat):
         run.incomplete = run.incomplete or source.incomplete(short)
     cached = sum(bool(row.response and row.response.cached) for row in rows)
