@@ -45,7 +45,7 @@ class Ruling:
     @cached_property
     def report(self) -> dict[str, Any]:
         """What `flaketui gate --json` writes."""
-        report: dict[str, Any] = json.loads(as_json(self._report))
+        report: dict[str, Any] = json.loads("".join(as_json(self._report)))
         return report
 
     def __bool__(self) -> bool:

@@ -101,14 +101,17 @@ def report_files(command: Command) -> Command:
     return decorated
 
 
-def write_report(file: str, text: str) -> None:
-    data = hide_known(text).encode()
+def write_report(file: str, text: str | Iterable[str]) -> None:
+    """Write the text, or its pieces, without secrets. "-" is standard output."""
+    pieces = (hide_known(piece).encode() for piece in ([text] if isinstance(text, str) else text))
     if file == "-":
-        click.echo(data, nl=False)
+        for piece in pieces:
+            click.echo(piece, nl=False)
         return
     path = Path(file)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(data)
+        with path.open("wb") as stream:
+            stream.writelines(pieces)
     except OSError as error:
         raise file_error(error, path, "write") from error

@@ -8,7 +8,7 @@ from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.verdicts import CaseVerdict, Verdicts
 from flaketui.gate.catalogue import RuleId
 from flaketui.gate.findings import Circumstances, Finding
-from flaketui.gate.invariants import account_for_rule
+from flaketui.gate.invariants import account_for_rules
 from flaketui.model.policy import Policy
 from flaketui.model.results import ERROR, SKIP, Folder, Run
 from flaketui.model.text import one_line
@@ -49,8 +49,7 @@ def account_for(
             )
         elif not has_failures:
             yield Finding.of(RuleId.RUNNER_EXIT, code=code, why="and no failure here explains that")
-    for rule in policy.rules:
-        yield from account_for_rule(rule, verdicts, is_partial(runs, circumstances))
+    yield from account_for_rules(policy, verdicts, is_partial(runs, circumstances))
 
 
 def is_partial(runs: Sequence[Run], circumstances: Circumstances) -> bool:

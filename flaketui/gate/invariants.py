@@ -6,13 +6,14 @@ leaves the build undecided if it is an invariant, and something shows that it sh
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 from flaketui.analysis.grouping.outputs import check_tallies
 from flaketui.analysis.verdicts import CaseVerdict, Verdicts
 from flaketui.gate.catalogue import RuleId
 from flaketui.gate.findings import Finding
 from flaketui.model.errors import did_you_mean
-from flaketui.model.policy import Rule
+from flaketui.model.policy import Policy, Rule
 from flaketui.model.text import one_line
 from flaketui.model.words import some_of
 
@@ -22,26 +23,45 @@ _SEPARATORS = re.compile(r"(\.py)?[./\\:\s]+")
 _FEWEST_LETTERS_FOR_A_TYPO = 5  # a shorter pattern is one letter away from too many ids
 
 
-def account_for_rule(rule: Rule, verdicts: Verdicts, is_partial: bool) -> Iterator[Finding]:
-    """Yield a finding if the rule's cases or checks are not in the build."""
-    cases = [case for case in verdicts if rule.matches(case.key.id)]
-    unchecked = list(_unchecked(rule, cases, verdicts, is_partial)) if rule.invariant else []
-    yield from unchecked
-    if cases:
-        yield from _unrecorded_checks(rule, cases)
-    elif not unchecked:
-        yield Finding(RuleId.UNMATCHED_RULE, f"{_named(rule)} matches no case in these results.")
+class _Ids:
+    """What an invariant's patterns are held against, worked out once for all the rules."""
+
+    def __init__(self, verdicts: Verdicts) -> None:
+        self._verdicts = verdicts
+
+    @cached_property
+    def skipped_modules(self) -> list[str]:
+        return [
+            key.id.removeprefix(_WHOLE_MODULE)
+            for key in self._verdicts.results.cases
+            if key.id.startswith(_WHOLE_MODULE) and self._verdicts[key].build.skips
+        ]
+
+    @cached_property
+    def plain(self) -> dict[str, str]:
+        """Each id, without its case and its kinds of separator."""
+        return {key.id: _plain(key.id[:1000]) for key in self._verdicts.results.cases}
+
+
+def account_for_rules(policy: Policy, verdicts: Verdicts, is_partial: bool) -> Iterator[Finding]:
+    """Yield a finding for each rule whose cases or checks are not in the build."""
+    matched, ids = policy.keys_by_rule(verdicts.results.cases), _Ids(verdicts)
+    for rule in policy.rules:
+        cases = [verdicts[key] for key in matched[rule.name]]
+        unchecked = list(_unchecked(rule, cases, ids, is_partial)) if rule.invariant else []
+        yield from unchecked
+        if cases and rule.checks:
+            yield from _unrecorded_checks(rule, cases)
+        elif not cases and not unchecked:
+            detail = f"{_named(rule)} matches no case in these results."
+            yield Finding(RuleId.UNMATCHED_RULE, detail)
 
 
 def _unchecked(
-    rule: Rule, cases: Sequence[CaseVerdict], verdicts: Verdicts, is_partial: bool
+    rule: Rule, cases: Sequence[CaseVerdict], ids: _Ids, is_partial: bool
 ) -> Iterator[Finding]:
     """Yield a finding for each pattern of an invariant that should have matched more."""
-    modules = [
-        key.id.removeprefix(_WHOLE_MODULE)
-        for key in verdicts.results.cases
-        if key.id.startswith(_WHOLE_MODULE) and verdicts[key].build.skips
-    ]
+    modules = ids.skipped_modules
     for pattern in rule.cases:
         alone = Rule(rule.name, (pattern,))
         matched = [case for case in cases if alone.matches(case.key.id)]
@@ -49,10 +69,9 @@ def _unchecked(
             detail = f"{_named(rule)} is an invariant, and {some_of(skipped)} was skipped whole."
             yield Finding(RuleId.INVARIANT_SKIPPED, detail)
         elif not is_partial and not any(any(case.build) for case in matched):
-            others = (key.id for key in verdicts.results.cases if not rule.matches(key.id))
             if matched:
                 sign = f"Earlier builds had {matched[0].key.label}"
-            elif similar := _near_match(pattern, others):
+            elif similar := _near_match(pattern, rule, ids):
                 sign = f"It nearly matches {one_line(similar)}"
             else:
                 continue
@@ -69,8 +88,8 @@ def _reaches_into(pattern: str, module: str, has_matches: bool) -> bool:
     return Rule("", (scope,)).matches(module) or scope.startswith(f"{module}.")
 
 
-def _near_match(pattern: str, ids: Iterator[str]) -> str | None:
-    """Return an id that the pattern would match but for one typing mistake.
+def _near_match(pattern: str, rule: Rule, ids: _Ids) -> str | None:
+    """Return an id outside the rule that the pattern would match but for one typing mistake.
 
     That is a wrong, missing, extra or swapped letter. Case, the kind of separator, and whole
     parts that are missing at either end are ignored too.
@@ -86,9 +105,8 @@ def _near_match(pattern: str, ids: Iterator[str]) -> str | None:
     longest = max(wanted.split("*"), key=len)
     middle = len(longest) // 2
     start, end = longest[:middle], longest[middle + 1 :]
-    for case in ids:
-        plain = _plain(case[:1000])
-        if (start in plain or end in plain) and near.fullmatch(plain):
+    for case, plain in ids.plain.items():
+        if (start in plain or end in plain) and not rule.matches(case) and near.fullmatch(plain):
             return case
     return None
 

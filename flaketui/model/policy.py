@@ -1,9 +1,7 @@
 """What quarantine.toml says: thresholds, rules and quarantine entries."""
 
-import fnmatch
-import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import date
 from functools import cached_property
 from operator import attrgetter
@@ -11,6 +9,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from flaketui.model.globs import GlobIndex, Globs
 from flaketui.model.identity import canonical_id
 from flaketui.model.results import CaseKey
 from flaketui.model.schema import Coerce, Count, Positive, Share, Text, Texts, as_list
@@ -47,15 +46,11 @@ class Rule(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
     min_mean_pass_rate: Share | None = None  # of the cases together
 
     def matches(self, case: str) -> bool:
-        return bool(self._pattern.match(case) or self._pattern.match(canonical_id(case)))
+        return self.globs.matches(case)
 
     @cached_property
-    def _pattern(self) -> re.Pattern[str]:
-        spellings = {*self.cases, *map(canonical_id, self.cases)}
-        spellings |= {pattern.replace("\\", "/") for pattern in self.cases if "::" not in pattern}
-        # Only * is special: brackets and question marks are common in test ids.
-        literal = (re.sub(r"[\[?]", r"[\g<0>]", pattern) for pattern in spellings)
-        return re.compile("|".join(map(fnmatch.translate, literal)))
+    def globs(self) -> Globs:
+        return Globs(self.cases)
 
 
 class MetricRule(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
@@ -159,4 +154,17 @@ class Policy(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
         return next((rule for rule in self.metrics if rule.name == name), None)
 
     def rules_for(self, case: str) -> list[Rule]:
-        return [rule for rule in self.rules if rule.matches(case)]
+        """Return the rules that match the id, in the file's order."""
+        return [self.rules[at] for at in self._rule_index.positions(case)] if self.rules else []
+
+    def keys_by_rule(self, keys: Iterable[CaseKey]) -> dict[str, list[CaseKey]]:
+        """Return the cases that each rule matches, by its name."""
+        matched: dict[str, list[CaseKey]] = {rule.name: [] for rule in self.rules}
+        for key in keys if self.rules else ():
+            for rule in self.rules_for(key.id):
+                matched[rule.name].append(key)
+        return matched
+
+    @cached_property
+    def _rule_index(self) -> GlobIndex:
+        return GlobIndex([rule.globs for rule in self.rules])

@@ -1,6 +1,8 @@
 """Renders a report as JSON. It is a superset of flakelens's, and no key is ever removed."""
 
 import json
+from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -23,31 +25,56 @@ from flaketui.reports.report import Report
 
 _FORMAT = 1
 _DIGITS = 10  # enough to hide floating-point error, and nothing else
+_ITEMS_IN_A_PIECE = 200
 _STATUSES = {"stable": "PASS", "broken": "FAIL", "flaky": "FLAKY"}
 
 
-def as_json(report: Report) -> str:
+def as_json(report: Report) -> Iterator[str]:
+    """Yield the text in pieces, so that a report of 100,000 cases is never held whole."""
     document = {
         "runs_per_case": report.summary.runs_per_case,
         "warnings": report.warnings,
         "summary": _summary(report.summary),
         "metrics": metrics_as_json(report.metrics),
         "changes": [_change(change) for change in report.ruling.changes],
-        "problems": [problem_fields(problem) for problem in report.ruling.problems],
-        "cases": [_case(report.about(case)) for case in report.cases],
+        "problems": map(problem_fields, report.ruling.problems),
+        "cases": map(_case, map(report.about, report.cases)),
         "patterns": [_pattern(pattern) for pattern in report.patterns],
     }
     if report.gated:
-        findings = [_finding(finding) for finding in report.ruling.findings]
+        findings = map(_finding, report.ruling.findings)
         document["gate"] = {"ruling": report.ruling.colour, "findings": findings}
-    return encoded(document)
+    yield from _pieces({"version": _FORMAT} | document, "\n")
+    yield "\n"
 
 
 def encoded(document: dict[str, Any]) -> str:
     """Return any JSON report's text, with the format's version first."""
+    return _indented({"version": _FORMAT} | document, "\n") + "\n"
+
+
+def _pieces(value: Any, margin: str) -> Iterator[str]:
+    """Yield the JSON of a value in which iterators stand for lists. `margin` starts each line."""
+    if isinstance(value, dict) and value:
+        for number, (key, each) in enumerate(value.items()):
+            yield f"{',' if number else '{'}{margin}  {json.dumps(str(key))}: "
+            yield from _pieces(each, margin + "  ")
+        yield margin + "}"
+    elif isinstance(value, Iterator):
+        start = "["
+        while items := list(islice(value, _ITEMS_IN_A_PIECE)):
+            yield start + _indented(items, margin)[1:].removesuffix(margin + "]")
+            start = ","
+        yield "[]" if start == "[" else margin + "]"
+    else:
+        yield _indented(value, margin)
+
+
+def _indented(value: Any, margin: str) -> str:
     # ASCII only, so that it is safe on any terminal. `json` is slow at indenting.
-    text = json.dumps({"version": _FORMAT} | document, allow_nan=False, check_circular=False)
-    return msgspec.json.format(text) + "\n"
+    text = json.dumps(value, allow_nan=False, check_circular=False)
+    text = text.replace("##[", "##\\u005b")  # GitHub's runner would obey it in a log
+    return msgspec.json.format(text).replace("\n", margin)
 
 
 def _rounded(value: float | None, digits: int) -> float | None:

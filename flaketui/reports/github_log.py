@@ -74,7 +74,7 @@ class _Guard(io.BufferedIOBase):
     def write(self, data: "ReadableBuffer") -> int:
         given, encoding = bytes(data), self._stream.encoding
         text = given.decode(encoding, "surrogateescape")
-        safe = _defused_document(text) or defused(self._line + text)[len(self._line) :]
+        safe = _defused_xml(text) or defused(self._line + text)[len(self._line) :]
         self._line = _stand_in(self._line + safe)
         self.raw_log.write(given if safe == text else safe.encode(encoding, "surrogateescape"))
         self.raw_log.flush()
@@ -90,13 +90,11 @@ class _Guard(io.BufferedIOBase):
         return self._stream.isatty()
 
 
-def _defused_document(text: str) -> str | None:
-    """Defuse a JSON or XML report without changing its meaning. Return None for other text."""
-    if text.startswith('{\n  "version"'):
-        return defused(text.replace("##[", "##\\u005b"))
-    if text.startswith("<?xml"):
-        return defused(text.replace("##[", "##&#91;").replace("::", ":&#58;"))
-    return None
+def _defused_xml(text: str) -> str | None:
+    """Defuse an XML report without changing its meaning. Return None for other text."""
+    if not text.startswith("<?xml"):
+        return None
+    return defused(text.replace("##[", "##&#91;").replace("::", ":&#58;"))
 
 
 def _stand_in(text: str) -> str:

@@ -65,6 +65,9 @@ WHOLE = Trial(
     context=[{"id": "d1", "text": "You may."}],
     transcript=[{"role": "user", "content": "May I?"}],
     reused=True,
+    worker="gw1",
+    random_seed=7,
+    hash_seed=42,
 )
 
 
