@@ -27,6 +27,7 @@ COMMANDS = (
     "run",
     "report",
     "gate",
+    "why",
     "quarantine",
     "baseline",
     "history",

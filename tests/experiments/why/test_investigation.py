@@ -1,0 +1,185 @@
+"""With real processes. The search's logic is tested without them, in test_search.py."""
+
+import asyncio
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from flaketui.experiments.reruns import Reruns
+from flaketui.experiments.why import search
+from flaketui.experiments.why.investigation import Investigation, cases_to_explain
+from flaketui.experiments.why.lab import differences
+from flaketui.experiments.why.remembered import recall
+from flaketui.experiments.why.reported import reported_failure
+from flaketui.experiments.why.reproducing import line_for
+from flaketui.invocation import open_workspace
+from flaketui.model.results import CaseKey
+from flaketui.model.trial import Trial
+from flaketui.runner.commands.rounds import TestCommand
+from flaketui.runner.conditions import Conditions
+from flaketui.store.git.base import base_commit
+from flaketui.store.git.repo import Repo
+from flaketui.workspace import GateOptions
+from tests.support import case, git, needs_git, records, run_pytest, workspace, write
+
+pytestmark = needs_git
+
+# A runner that starts in a few milliseconds. It fails if check.sh does.
+RERUN = """
+[rerun]
+command = ["sh", "run.sh", "{name}", "{report}"]
+"""
+RUN_SH = """
+. ./check.sh || failure='<failure type="Late" message="too late"/>'
+echo "<testsuite name='s'><testcase classname='s' name='$1'>$failure</testcase></testsuite>" > "$2"
+"""
+
+
+def commit(message="Change"):
+    git("add", ".")
+    git("commit", "-qm", message)
+    return git("rev-parse", "HEAD").strip()
+
+
+def shell_project(check):
+    git("init", "-q", "-b", "main")
+    write("flaketui.toml", RERUN)
+    write("run.sh", RUN_SH)
+    write("check.sh", "true")
+    commit()
+    write("check.sh", check)
+    return records(case("s::a b; touch ran", "F", failure_type="Late", message="too late"))
+
+
+def explained(flaketui, *arguments):
+    result = flaketui("why", *arguments, "--json", "-")
+    assert result.exit_code == 0, result.stderr
+    return json.loads(result.stdout)["investigations"], result.stderr
+
+
+def test_a_polluter_is_found_from_plain_junit_and_the_repository_is_untouched(
+    flaketui, monkeypatch
+):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+    monkeypatch.setattr(search, "FALSE_CLAIM_RATE", 0.2)  # for half the runs
+    monkeypatch.setenv("PYTHONPATH", str(Path("src").absolute()))
+    git("init", "-q", "-b", "main")
+    write("src/shop.py", "CACHE = {}\ndef warm(): pass")
+    tests = "def test_warm(): shop.warm()\ndef test_total(): assert not shop.CACHE"
+    write("test_cart.py", f"import shop\n{tests}")
+    commit()
+    write("src/shop.py", "CACHE = {}\ndef warm(): CACHE['hat'] = 1")
+    run_pytest("--junitxml=report.xml", "--assert=rewrite", "-p", "no:cacheprovider")
+    before = {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+
+    [found], said = explained(flaketui, "--from", "report.xml")
+
+    assert (found["blame"], found["trigger"]) == ("this_change", "polluter")
+    assert (found["culprits"], found["state"]) == (["test_cart::test_warm"], ["shop.CACHE"])
+    assert found["reproduce"].endswith(" test_cart.py::test_warm test_cart.py::test_total")
+    assert "through pytest for up to 300 s" in said
+    assert {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()} == before
+    again = recall(Repo.around(Path.cwd()), CaseKey("test_cart::test_total"))
+    assert (again.conditions.before, again.passes) == (("test_cart::test_warm",), 0)
+
+
+def test_another_runner_gets_the_base_and_the_environment(flaketui):
+    results = shell_project('[ "$TZ" != Asia/Kolkata ]')
+    [found], _ = explained(flaketui, "--from", results)
+    assert (found["blame"], found["trigger"]) == ("this_change", "time_zone")
+    assert found["reproduce"].startswith("TZ=Asia/Kolkata sh run.sh 'a b; touch ran' ")
+    assert not Path("ran").exists()
+
+
+async def test_the_budget_or_a_cancellation_ends_a_test_that_hangs():
+    opened = open_workspace([shell_project("sleep 600")], GateOptions())
+    keys = cases_to_explain(opened.ruling, ())
+    hurried = Investigation(opened, Reruns(opened), keys, budget=0.2)
+    await hurried.run(lambda _: None)
+    assert (hurried.explanations[0].stopped, hurried.explanations[0].trigger) == ("budget", None)
+
+    cancelled = Investigation(opened, Reruns(opened), keys)
+    running = asyncio.Event()
+    task = asyncio.create_task(cancelled.run(lambda found: found.running and running.set()))
+    await running.wait()
+    task.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await task
+    assert cancelled.explanations[0].stopped == "cancelled"
+    assert not cancelled._checkout.root.exists()
+
+
+def test_a_suite_says_its_calls_first_and_its_line_leaves_no_run_behind(flaketui, monkeypatch):
+    monkeypatch.setattr(search, "_SEEDS", 1)
+    monkeypatch.setattr(search, "TIME_ZONES", ())
+    monkeypatch.setattr(search, "FALSE_CLAIM_RATE", 0.2)
+    git("init", "-q", "-b", "main")
+    write("cases.json", json.dumps([{"id": "a", "prompt": "hi", "checks": {"contains": "yes"}}]))
+    write("bot.py", "def answer(prompt): return 'yes'")
+    commit()
+    write("bot.py", "def answer(prompt): return 'no'")
+    flaketui("run", "cases.json", "--provider", "bot:answer", "--runs", "2")
+    [found], said = explained(flaketui)
+    assert "at most 100 calls" in said
+    assert found["blame"] == "this_change"
+    assert "run cases.json --case=a --provider=bot:answer" in found["reproduce"]
+    assert "0/2" in flaketui("report").stdout
+
+
+def test_the_base_is_the_merge_base_or_on_the_default_branch_the_last_change():
+    git("init", "-q", "-b", "main")
+    write("a.py", "1")
+    repo = Repo.around(Path.cwd())
+    assert base_commit(repo, None) is None
+    first = commit()
+    assert base_commit(repo, None) is None
+    write("a.py", "2")
+    second = commit()
+    write("notes.txt", "")
+    assert base_commit(repo, None) == first
+    write("test_new.py", "")
+    assert base_commit(repo, None) == second
+    git("checkout", "-qb", "feature")
+    commit()
+    write("a.py", "3")
+    commit()
+    assert base_commit(repo, None) == second
+    git("branch", "trunk", first)
+    assert base_commit(repo, "trunk") == first
+
+
+def test_the_records_give_the_order_within_a_worker_and_the_seeds():
+    seeds = {"hash_seed": 7, "random_seed": 9}
+    rows = [
+        *case("m::b", "P", worker="gw0"),
+        *case("m::other", "P", worker="gw1"),
+        *case("m::a", "P", worker="gw0"),
+        *case("m::victim", "F", worker="gw0", message="KeyError: 'hat'", **seeds),
+        *case("m::later", "P", worker="gw0"),
+    ]
+    reported = reported_failure(workspace(rows), CaseKey("m::victim"))
+    assert reported.conditions == Conditions(before=("m::b", "m::a"), **seeds)
+    same = Trial("m::victim", "fail", failure_type="KeyError", message="KeyError: 'hat'")
+    other = Trial("m::victim", "fail", failure_type="OSError", message="OSError: no disk")
+    assert (reported.result_of(same), reported.result_of(other)) == ("fail", "other")
+
+
+def test_state_that_varies_anyway_or_is_only_borrowed_is_not_named():
+    def state(cache, clock, **variables):
+        shop = {"CACHE": cache, "STARTED": clock}
+        return {"": variables, "shop": shop, "test_shop": {"CACHE": cache}}
+
+    after = [state("full", "1", MODE="x"), state("full", "2", MODE="x")]
+    assert differences(after, [state("", "3"), state("", "4")]) == ("MODE", "shop.CACHE")
+
+
+def test_a_line_with_a_loop_load_and_a_folder_stops_at_the_first_failure():
+    write("sub/t.sh", 'echo "$TZ" >> runs; [ "$(wc -l < runs)" -lt 3 ]')
+    command = TestCommand(("sh", "t.sh"), Path.cwd() / "sub")
+    line = line_for(command, Conditions(time_zone="UTC", load=True), 9, Path.cwd())
+    # Output is captured, so this would not return if the load outlived the line.
+    assert subprocess.run(["sh", "-c", line], capture_output=True, timeout=60).returncode == 1
+    assert Path("sub/runs").read_text() == "UTC\n" * 3
