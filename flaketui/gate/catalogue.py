@@ -145,7 +145,7 @@ class RuleId(StrEnum):
         "its quarantine expired on {expires}. {advice}")
     EXPIRING = ("expiring", "note", "An entry expires within seven days.",
         "its quarantine ends on {expires}. {advice}")
-    EARNED_RELEASE = ("earned_release", "note", "An entry's case ends on 35 straight passes.",
+    EARNED_RELEASE = ("earned_release", "note", "An entry's case ends on enough straight passes.",
         "has earned release, with {passes} straight passes. To release: {remove}")
     UNMATCHED_ENTRY = ("unmatched_entry", "note", "An entry matches no case.",
         "its quarantine entry matches no case in these results.{advice}")

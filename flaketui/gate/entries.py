@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from datetime import date
 from typing import Literal
 
+from flaketui.analysis.fixes import passes_to_show_a_fix, while_it_failed
 from flaketui.analysis.grouping.signatures import mask, signature
 from flaketui.analysis.stats.intervals import failures_to_breach, is_under_floor
 from flaketui.analysis.stats.tally import Tally
-from flaketui.analysis.trends.changes import failing_streak
+from flaketui.analysis.trends.changes import failing_streak, periods_of
 from flaketui.analysis.verdicts import CaseVerdict, Observation, Verdicts, worst_first
 from flaketui.gate.catalogue import RuleId
 from flaketui.gate.commands import Commands
@@ -19,7 +20,7 @@ from flaketui.model.text import one_line
 from flaketui.model.trial import MOST_TRIALS_FOR_A_FLOOR
 from flaketui.model.words import count, some_of
 
-PASSES_FOR_RELEASE = 35
+_PASSES_WITHOUT_A_RATE = 35
 _DAYS_OF_NOTICE = 7
 NO_MESSAGE = "(no message)"  # in `fails_with`, a failure that has no signature
 
@@ -71,8 +72,12 @@ class Standing:
 
     @property
     def earned_release(self) -> bool:
-        streaks = [_straight_passes(case) for case in self.cases]
-        return min(streaks, default=0) >= PASSES_FOR_RELEASE
+        return bool(self.cases) and all(_is_fixed(case, self.entry) for case in self.cases)
+
+    @property
+    def straight_passes(self) -> int:
+        """The passes that every variant ends on."""
+        return min((_split_at_streak(case)[1] for case in self.cases), default=0)
 
 
 def standing_of(entry: Entry, verdicts: Verdicts, today: date) -> Standing:
@@ -212,15 +217,27 @@ def notes_on(standing: Standing, commands: Commands, *, is_partial: bool) -> Ite
         advice = "" if is_partial else f" To release: {remove}"
         yield Finding.of(RuleId.UNMATCHED_ENTRY, key, advice=advice)
     elif standing.earned_release:
-        yield Finding.of(RuleId.EARNED_RELEASE, key, passes=PASSES_FOR_RELEASE, remove=remove)
+        yield Finding.of(RuleId.EARNED_RELEASE, key, passes=standing.straight_passes, remove=remove)
     elif standing.is_expiring:
         yield Finding.of(
             RuleId.EXPIRING, key, expires=entry.expires, advice=_how_to_renew(entry, commands)
         )
 
 
-def _straight_passes(case: CaseVerdict) -> int:
-    outcomes = bytes(
-        seen.outcome for seen in case.history() if seen.outcome != SKIP and seen.origin != MANUAL
-    )
-    return len(outcomes) - len(outcomes.rstrip(bytes([PASS])))
+def _is_fixed(case: CaseVerdict, entry: Entry) -> bool:
+    """Hold the closing passes against the entry's failure rate, and against the results' own."""
+    earlier, streak = _split_at_streak(case)
+    if not streak:
+        return False
+    rates = [while_it_failed(periods_of((seen.step, seen.outcome) for seen in earlier))]
+    if entry.passes is not None and (entry.trials or 0) > entry.passes:
+        rates.append(Tally(entry.passes, (entry.trials or 0) - entry.passes))
+    needs = filter(None, map(passes_to_show_a_fix, rates))
+    return streak >= max(needs, default=_PASSES_WITHOUT_A_RATE)
+
+
+def _split_at_streak(case: CaseVerdict) -> tuple[list[Observation], int]:
+    """Return the trials before the straight passes that the case ends on, and their number."""
+    trials = [seen for seen in case.history() if seen.outcome != SKIP and seen.origin != MANUAL]
+    start = len(bytes(seen.outcome for seen in trials).rstrip(bytes([PASS])))
+    return trials[:start], len(trials) - start

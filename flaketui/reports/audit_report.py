@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from flaketui.gate.entries import PASSES_FOR_RELEASE
 from flaketui.model.results import CaseKey
 from flaketui.model.text import one_line
 from flaketui.model.words import count, quarantine_command
@@ -145,7 +144,7 @@ def _next_steps(audited: AuditedEntry) -> Iterator[str]:
     elif "new_failure" in flags:
         yield "Fix it: it fails in a way that its entry does not excuse."
     elif "earned_release" in flags:
-        yield f"It ends on {PASSES_FOR_RELEASE} straight passes. To release: {remove}"
+        yield f"It ends on {audited.standing.straight_passes} straight passes. To release: {remove}"
     elif "unmatched" in flags:
         yield f"These results have no such case. If it is gone: {remove}"
     elif audited.needs_attention:

@@ -88,6 +88,21 @@ class TestQuarantine:
         assert "matches no case" in said["unmatched_rule"]
         assert "earned_release" not in notes(trials(fixed="P" * 34), entry("fixed"))
 
+    @pytest.mark.parametrize(
+        ("recorded", "earlier", "needed"),
+        [
+            ("passes = 10\ntrials = 20", "", 9),
+            ("passes = 196\ntrials = 200", "", 383),
+            ("", "PF" * 10, 9),
+            ("passes = 10\ntrials = 20", ("P" * 19 + "F") * 5, 138),  # a partial fix
+        ],
+    )
+    def test_release_takes_more_passes_the_rarer_the_failure_was(self, recorded, earlier, needed):
+        policy = entry("a", more=recorded)
+        assert "earned_release" not in notes(trials(a=earlier + "P" * (needed - 1)), policy)
+        said = notes(trials(a=earlier + "P" * needed), policy)
+        assert f"{needed} straight passes" in said["earned_release"]
+
 
 class TestInvariant:
     def test_nothing_excuses_it(self):
