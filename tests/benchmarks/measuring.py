@@ -1,4 +1,4 @@
-"""Whole processes, measured side by side. Processor time, since a machine may be shared."""
+"""Whole processes, measured side by side. Run them on a machine that does nothing else."""
 
 import os
 import subprocess
@@ -14,15 +14,18 @@ is_a_benchmark = pytest.mark.skipif(
 
 # A child's peak memory starts at its parent's, so the parent is a small process.
 _LAUNCHER = """
-import os, subprocess, sys
+import os, subprocess, sys, time
+start = time.perf_counter()
 child = subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL)
 _, status, usage = os.wait4(child.pid, 0)
-print(os.waitstatus_to_exitcode(status), usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+print(os.waitstatus_to_exitcode(status), time.perf_counter() - start, usage.ru_maxrss)
 """
 _BYTES_IN_RSS = 1 if sys.platform == "darwin" else 1024
 
 
 class Cost(NamedTuple):
+    """Wall time, and the peak memory of the largest process."""
+
     seconds: float
     megabytes: float
 

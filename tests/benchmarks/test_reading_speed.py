@@ -9,6 +9,7 @@ import pytest
 from flaketui.readers.paths import load
 from tests.benchmarks.measuring import is_a_benchmark, ours, python, side_by_side
 from tests.benchmarks.workloads import junit_history, trial_records
+from tests.support import write
 
 pytestmark = is_a_benchmark
 
@@ -32,7 +33,7 @@ def test_report_on_200_junit_files_of_5000_tests():
     junit_history("runs", 200, 5000)
     bare, report = side_by_side(bare=python(BARE_XML), report=ours("report", "runs"))
     assert report.megabytes <= 150
-    aim(report.seconds / bare.seconds, 2.5)
+    aim(report.seconds / bare.seconds, 1.7)
 
 
 @pytest.mark.skipif(
@@ -90,6 +91,28 @@ def test_starting_imports_nothing_heavy(arguments):
     imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
     assert "click" in imported
     assert imported.isdisjoint({"textual", "httpx", "numpy", "scipy"})
+
+
+def test_json_of_100_000_cases_takes_little_more_memory():
+    path = trial_records("r.jsonl", 100_000, 3)
+    text, as_json = side_by_side(
+        2, text=ours("gate", path), json=ours("gate", path, "--json", "report.json")
+    )
+    assert as_json.megabytes <= 1.3 * text.megabytes
+
+
+def test_1000_rules_over_10_000_cases():
+    path = trial_records("r.jsonl", 10_000, 10)
+    rules = [
+        f'[policy.rules.r{number}]\ncases = ["support/case_{number}*", "*/other_{number}"]\n'
+        "min_pass_rate = 0.5\n"
+        for number in range(1000)
+    ]
+    write("rules.toml", "\n".join(rules))
+    without, with_rules = side_by_side(
+        without=ours("gate", path), rules=ours("gate", path, "--quarantine", "rules.toml")
+    )
+    assert with_rules.seconds <= 2 * without.seconds
 
 
 def test_gate_with_a_baseline_of_50_000_cases(flaketui):

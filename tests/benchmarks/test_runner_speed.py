@@ -46,7 +46,7 @@ def test_the_whole_process_is_next_to_a_bare_httpx_loop(base_url, monkeypatch):
     ours, theirs = map(statistics.median, zip(*pairs, strict=True))
     print(f"flaketui {ours:.2f} s, bare loop {theirs:.2f} s, median ratio {ratio:.2f}")
     assert [trial["outcome"] for trial in saved("0.jsonl")] == ["pass"] * 500
-    assert ratio <= 1.3
+    assert ratio <= 1.15
 
 
 def test_the_cost_of_a_trial_has_not_grown_at_100_000():
