@@ -123,6 +123,15 @@ def run_label(run: Run) -> str:
     return ", ".join(parts) or "this build"
 
 
+def span_label(first: Run, last: Run) -> str:
+    """Say when something began, given the earliest and the latest run in which it could have."""
+    if first is last:
+        return f"in {run_label(first)}"
+    if first.commit and last.commit and first.commit != last.commit:
+        return f"between commits {one_line(first.commit[:8])} and {one_line(last.commit[:8])}"
+    return f"between {run_label(first)} and {run_label(last)}"
+
+
 def describe_change(case: CaseVerdict) -> str:
     """Return a phrase such as "broken since run 12 (before: 9/9)", if the case has changed."""
     if case.edit:
@@ -134,7 +143,10 @@ def describe_change(case: CaseVerdict) -> str:
         state = "worse" if case.tally.passes else "broken"
     else:
         state = "better" if case.tally.failures else "recovered"
-    return f"{state} since {run_label(change.run)} (before: {change.before.fraction})"
+    phrase = f"{state} since {run_label(change.run)} (before: {change.before.fraction})"
+    if change.is_significant and len(set(change.commits or ())) > 1:
+        return f"{phrase}; it began {span_label(*change.span)}"
+    return phrase
 
 
 def _describe_edit(edit: CodeEdit, after: Tally) -> str:

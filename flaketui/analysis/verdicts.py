@@ -10,7 +10,13 @@ from typing import NamedTuple
 from flaketui.analysis.infrastructure import InfrastructurePatterns
 from flaketui.analysis.stats.tally import Tally, Verdict
 from flaketui.analysis.trends.attempts import cleared_errors, has_several_attempts, redone_runs
-from flaketui.analysis.trends.changes import Period, failing_streak, periods_of, significant_changes
+from flaketui.analysis.trends.changes import (
+    Period,
+    failing_streak,
+    likely_starts,
+    periods_of,
+    significant_changes,
+)
 from flaketui.analysis.trends.excluded_trials import LEFT_OUT, masked, without_stale_trials
 from flaketui.analysis.trends.timeline import Placement, Timeline
 from flaketui.model.failure import Failure
@@ -66,6 +72,14 @@ class ChangePoint:
     before: Tally  # back to the change before this one
     is_significant: bool  # if not, it is a new failure that more trials have to explain
     runs_before: int
+    # The earliest and the latest run that could be the first after the change, at 95%.
+    span: tuple[Run, Run]
+
+    @property
+    def commits(self) -> tuple[str, str] | None:
+        """The commits of those two runs, if both are known."""
+        first, last = self.span
+        return (first.commit, last.commit) if first.commit and last.commit else None
 
 
 class CodeEdit(NamedTuple):
@@ -317,8 +331,13 @@ class Verdicts:
         if len(starts) == 1:
             return None
         before = [each.tally for each in every if starts[-2] <= each.step < starts[-1]]
-        run = self.results.runs[trials.runs[steps.index(starts[-1])]]
-        return ChangePoint(starts[-1], run, Tally.total(before), new is None, len(before))
+        around = [each for each in (planned if new is None else every) if each.step >= starts[-2]]
+        run, *span = (
+            self.results.runs[trials.runs[steps.index(step)]]
+            for step in (starts[-1], *likely_starts(around))
+        )
+        total = Tally.total(before)
+        return ChangePoint(starts[-1], run, total, new is None, len(before), (span[0], span[1]))
 
     def _new_failure(
         self, periods: list[Period], trials: CaseTrials, stepped: list[tuple[int, int]]

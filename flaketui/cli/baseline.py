@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -12,6 +13,7 @@ from flaketui.model.text import encodable, one_line, short_path
 from flaketui.model.words import some_of
 from flaketui.reports.baseline_text import acceptance_lines
 from flaketui.triage import accepting
+from flaketui.triage.from_history import accept_history
 from flaketui.triage.staging import Step, Triage
 from flaketui.workspace import GateOptions, Workspace
 
@@ -26,6 +28,9 @@ def command() -> None:
 @click.option(
     "--case", "patterns", multiple=True, metavar="GLOB", help="Accept only these cases. Repeatable."
 )
+@click.option(
+    "--from-history", is_flag=True, help="Pool the default branch's latest stored builds."
+)
 @click.option("--partial", is_flag=True, help="Keep the cases that these results lack.")
 @click.option("--allow-regression", is_flag=True, help="Accept even a significant drop.")
 @click.option(
@@ -38,6 +43,7 @@ def command() -> None:
 def accept(
     paths: tuple[str, ...],
     patterns: tuple[str, ...],
+    from_history: bool,
     partial: bool,
     allow_regression: bool,
     outputs: bool,
@@ -48,14 +54,22 @@ def accept(
 
     Without a PATH it finds results as the console does.
     """
-    workspace = open_workspace(
-        paths or required_default_paths(),
-        GateOptions(quarantine, baseline=baseline, partial=partial, pooled=True, stored="none"),
-        may_create=["baseline"],
-        read=read_paths,
-    )
+    if from_history and paths:
+        raise click.UsageError("--from-history takes no PATH. `flaketui history add` stores one.")
+    if from_history and outputs:
+        raise click.UsageError("--outputs cannot go with --from-history, which holds no outputs.")
+    gating = GateOptions(quarantine, baseline=baseline, partial=partial)
+    if from_history:
+        gating = replace(gating, stored="all")
+    else:
+        paths = paths or required_default_paths()
+        gating = replace(gating, pooled=True, stored="none")
+    workspace = open_workspace(paths, gating, may_create=["baseline"], read=read_paths)
     chosen = accepting.cases_matching(patterns, workspace.ruling) if patterns else None
-    acceptance = accepting.accept(workspace.ruling, chosen, outputs=outputs)
+    if from_history:
+        acceptance = accept_history(workspace.ruling, chosen)
+    else:
+        acceptance = accepting.accept(workspace.ruling, chosen, outputs=outputs)
     if acceptance.regressions and not allow_regression:
         problem = f"that would accept a regression: {some_of(acceptance.regressions, 5)}"
         raise FlaketuiError(

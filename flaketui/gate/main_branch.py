@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from flaketui.analysis.causes import run_label
+from flaketui.analysis.causes import span_label
 from flaketui.analysis.drops import Pair
 from flaketui.analysis.trends.changes import periods_of
 from flaketui.analysis.trends.falls import FEWEST_RUNS, sustained_fall
@@ -53,17 +53,9 @@ def sustained_drops(
             branch=f" on {one_line(main.default_branch, 60)}" if main.builds else "",
             before=fall.before.fraction,
             then=then.fraction,
-            start=_between(*map(run_at.__getitem__, fall.steps)),
+            start=span_label(*map(run_at.__getitem__, fall.steps)),
         )
         yield finding.at("note") if main.is_on_other_branch else finding
-
-
-def _between(first: Run, last: Run) -> str:
-    if not (first.commit and last.commit) or first.commit == last.commit:
-        names = run_label(first), run_label(last)
-    else:
-        names = f"commit {one_line(first.commit[:8])}", one_line(last.commit[:8])
-    return f"in {names[0]}" if first is last else f"between {names[0]} and {names[1]}"
 
 
 def _trials_on_main(case: CaseVerdict, main: MainHistory, runs: Sequence[Run]) -> list[Observation]:

@@ -96,8 +96,9 @@ class _Loader:
             for build, given in self._chosen(candidates, is_any_suite=cases == "all"):
                 if runs := given or self._add(build, rename):
                     builds.append(MainBuild(build.id, build.commit, build.time, runs))
-        given_suites = (each.suites for each in candidates if not self._is_of_this_ci_run(each))
-        suites = frozenset[str]().union(*given_suites)
+        partial = store.notes("partial")
+        whole = (b for b in candidates if b.id not in partial and not self._is_of_this_ci_run(b))
+        suites = frozenset[str]().union(*(build.suites for build in whole))
         return replace(main, builds=tuple(builds), suites=suites, lacks=tuple(self._lacks))
 
     def _branch(self) -> str | None:

@@ -49,5 +49,7 @@ def _take_in(store: HistoryStore, path: Path, infrastructure: Sequence[str]) -> 
     build = BuildFacts(build_named_by(run) or run.name, run.time, run.branch, run.commit)
     if run.has_changes or not run.commit:
         build = build._replace(branch=None, commit=None)
+    is_partial = run.selection or run.shard or run.incomplete or run.stopped_early
+    store.note("partial", build.id, "" if is_partial else None)
     for upload in Packer(results, infrastructure).uploads(build, pieces):
         store.put(*encode(upload), upload, is_local=True)

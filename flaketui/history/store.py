@@ -43,6 +43,7 @@ NoteKind = Literal[
     "refused",  # why an upload on the remote was left out, by its name
     "prune",  # the time "before" which builds are not wanted
     "read",  # the size and time of each local run's file, by its path
+    "partial",  # the local runs that chose some cases or did not finish, by their builds' ids
 ]
 
 

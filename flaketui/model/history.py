@@ -26,7 +26,8 @@ class MainHistory:
     branch: str | None = None  # of the present build, if it is known
     base: str | None = None  # the commit at which that branch left the default branch
     builds: tuple[MainBuild, ...] = ()  # oldest first, and never the present build
-    # The suites that have a stored build, with "" for trials that name none.
+    # The suites that have a stored build, with "" for trials that name none. A partial run made
+    # here does not count, or every case that it left out would seem new.
     suites: frozenset[str] = frozenset()
     lacks: tuple[str, ...] = ()  # sentences for people, on what could not be had
 

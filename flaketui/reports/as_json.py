@@ -169,6 +169,7 @@ def _since(change: ChangePoint) -> dict[str, Any]:
         "run": run.name or (run.source and short_path(run.source)),
         "time": run.time and run.time.isoformat(),
         "commit": run.commit,
+        "range": change.commits,
         "before": {"passes": before.passes, "failures": before.failures, "errored": before.errors},
         "significant": change.is_significant,
     }

@@ -85,6 +85,8 @@ class CaseResult:
         yield phrases.verdict_sentence(tally)
         if accepted := ruling.accepted(case):
             yield f"baseline: {accepted.passes}/{accepted.trials}"
+        if status := phrases.on_main(case, ruling):
+            yield f"history: {status}"
         if self.judge:
             yield f"judge: {one_line(self.judge)}"
         if cause := ruling.cause(case):

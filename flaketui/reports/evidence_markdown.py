@@ -68,6 +68,8 @@ def _facts(evidence: CaseEvidence) -> str:
         named["Worst variant"] = named.pop("Variant")
     facts = [f"{name}: {literal(value)}" for name, value in named.items() if value]
     sentences = [phrases.verdict_sentence(case.tally, is_approximate=case.since is not None)]
+    if status := phrases.on_main(case, ruling):
+        sentences.append(f"It is {status}.")
     if change := describe_change(case):
         sentences.append(f"{change[0].upper()}{change[1:]}.")
     if cause := ruling.cause(case):

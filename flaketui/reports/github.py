@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from flaketui.model.words import count
 from flaketui.reports.as_markdown import as_markdown
 from flaketui.reports.github_log import defused, in_actions, send
 from flaketui.reports.layout import in_turns
-from flaketui.reports.problem_report import FindingGroup
+from flaketui.reports.problem_report import FindingGroup, remark_on_main
 from flaketui.reports.report import Report
 from flaketui.store.git.repo import Repo
 
@@ -70,7 +71,11 @@ class _Annotation(NamedTuple):
 
 def _annotations(report: Report, repo: Repo) -> Iterator[str]:
     groups = [group for level in report.findings for group in level.groups]
-    numbered = [(number, each) for number, group in enumerate(groups) for each in _of_group(group)]
+    numbered = [
+        (number, annotation)
+        for number, group in enumerate(groups)
+        for annotation in _of_group(group, report.ruling)
+    ]
     every = [annotation for _, annotation in in_turns(numbered, key=lambda each: each[0])]
     for kind in _KINDS.values():
         own = [annotation for annotation in every if _kind(annotation.finding) == kind]
@@ -86,12 +91,19 @@ def _annotations(report: Report, repo: Repo) -> Iterator[str]:
             yield _command(kind, text, title="flaketui")
 
 
-def _of_group(group: FindingGroup) -> list[_Annotation]:
+def _of_group(group: FindingGroup, ruling: Ruling) -> list[_Annotation]:
     if group.problem is None:
-        return [_Annotation(finding, finding.message) for finding in group.findings]
+        return [_Annotation(finding, _message(finding, ruling)) for finding in group.findings]
     first = group.findings[0]
-    message = f"{group.problem.title} ({group.extent}). {first.message}"
+    message = f"{group.problem.title} ({group.extent}). {_message(first, ruling)}"
     return [_Annotation(first, message, group.problem.frame, len(group.findings))]
+
+
+def _message(finding: Finding, ruling: Ruling) -> str:
+    """Put what the default branch knows before the command, which has to end the line."""
+    if status := remark_on_main(finding, ruling):
+        finding = replace(finding, detail=f"{finding.detail} {status}")
+    return finding.message
 
 
 def _kind(finding: Finding) -> str:

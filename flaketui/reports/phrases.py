@@ -37,6 +37,7 @@ _BLAME = {
     "floor": "under a quarantine floor",
     "new_failure": "failing in a new way",
     "baseline": "worse than the baseline",
+    "sustained_drop": "in a lasting drop",
     "min_pass_rate": "under min_pass_rate",
 }
 

@@ -143,15 +143,22 @@ def _those_that_fit(
     return shown
 
 
+def remark_on_main(finding: Finding, ruling: Ruling) -> str:
+    """Return a sentence on whether the finding's failure is new, if the history tells."""
+    if finding.level == "note" or finding.case not in ruling.verdicts.results.cases:
+        return ""
+    status = phrases.on_main(ruling.verdicts[finding.case], ruling)
+    return status and f"It is {status}."
+
+
 def _remarks(
     finding: Finding, ruling: Ruling, grouped: dict[Hashable, list[Finding]]
 ) -> Iterator[str]:
     key = finding.case if finding.level != "note" else None
-    if key in ruling.verdicts.results.cases:
-        if status := phrases.on_main(ruling.verdicts[key], ruling):
-            yield f"It is {status}."
-        if suspect := suspect_of(ruling.verdicts[key]):
-            yield str(suspect)
+    if status := remark_on_main(finding, ruling):
+        yield status
+    if key in ruling.verdicts.results.cases and (suspect := suspect_of(ruling.verdicts[key])):
+        yield str(suspect)
     problem = _problem_of(finding, ruling)
     if problem and key and (said := problem.own_words(key)):
         yield f"It said: {said}"

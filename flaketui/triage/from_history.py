@@ -39,7 +39,7 @@ def accept_history(ruling: Ruling, chosen: Callable[[CaseKey], bool] | None) -> 
         problem = f"No build of {one_line(main.default_branch)} is stored"
         fix = "Fetch some with `flaketui history sync`, or add them with `flaketui history add`."
         raise FlaketuiError(problem, " ".join((fix, *main.lacks)))
-    warnings = list(main.lacks)
+    warnings = []
     suites = _suites_to_accept(cases, ruling, chosen)
     if others := sorted({key.suite or "unnamed" for key in cases if key.suite not in suites}):
         warnings.append(f"Left out other suites: {some_of(others)}. --case chooses the suite.")
@@ -52,11 +52,12 @@ def accept_history(ruling: Ruling, chosen: Callable[[CaseKey], bool] | None) -> 
     if outlying := _drop_outlying_builds(cases):
         names = some_of([main.builds[place].id for place in outlying])
         warnings.append(f"Left out {count(len(outlying), 'build')} far below the rest: {names}.")
-    if fallen := [key.label for key, each in cases.items() if _cut_at_last_change(each)]:
-        warnings.append(f"The rate of {some_of(fallen)} fell, and the lower rate is accepted.")
+    fallen = {key for key, each in cases.items() if _cut_at_last_change(each)}
     pooled = Verdicts(_results_of(cases, main.builds), ruling.policy.infrastructure)
     circumstances = Circumstances(ruling.circumstances.today, partial=ruling.circumstances.partial)
     acceptance = accept(evaluate(pooled, ruling.policy, circumstances, ruling.baseline), chosen)
+    if lower := [key.label for key in acceptance.accepted if key in fallen]:
+        warnings.append(f"The rate of {some_of(lower)} fell, and the lower rate is accepted.")
     used = sorted({place for key in acceptance.accepted for place in cases[key]})
     return replace(
         acceptance,

@@ -55,6 +55,7 @@ def test_a_change_is_told_with_its_run_date_and_commit(flaketui, only):
         "run": "r20",
         "time": "2026-06-21T12:00:00+00:00",
         "commit": "bbbbbbbb",
+        "range": ["bbbbbbbb", "bbbbbbbb"],
         "before": {"passes": 20, "failures": 0, "errored": 0},
         "significant": True,
     }

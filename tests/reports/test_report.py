@@ -74,6 +74,7 @@ def test_the_json_report(report):
         "explanation": ANY,
         "flip_rate": 0.1111,
         "since": None,
+        "on_main": None,
         "baseline": None,
     }
     assert (stable["status"], broken["status"]) == ("PASS", "FAIL")

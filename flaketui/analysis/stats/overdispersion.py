@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from statistics import NormalDist, fmean, median
+from statistics import NormalDist, fmean, quantiles
 from typing import NamedTuple, TypeVar
 
 from flaketui.analysis.stats.exact import Null
@@ -14,7 +14,8 @@ from flaketui.model.baseline import MOST_RUN_NOISE, RunNoise
 FEWEST_RUNS = 5  # from which the noise can be measured
 _SLACK_SIGNIFICANCE = 0.01
 _NOISE_SIGNIFICANCE = 0.2  # lenient, since noise that is overlooked causes false alarms
-_OUTLYING_DEVIATIONS = 6
+_FENCE = 4  # interquartile ranges under the lower quartile: about 6 standard deviations in all
+_RANGE_BY_CHANCE = 1.35  # the interquartile range of a standard normal distribution
 _LARGEST_SHIFT = 10.0  # in log odds; it stands in for infinity
 
 ByRun = Mapping[Hashable, Tally]  # one case's planned trials in each run
@@ -63,10 +64,9 @@ def outlying_runs(cases: Iterable[Mapping[_Run, Tally]]) -> set[_Run]:
     scores = {run: each.passes / math.sqrt(each.variance) for run, each in _excesses(cases).items()}
     if len(scores) < FEWEST_RUNS:
         return set()
-    middle = median(scores.values())
-    # The median absolute deviation, scaled to a standard deviation. Chance alone gives 1.
-    spread = max(1.0, 1.4826 * median(abs(score - middle) for score in scores.values()))
-    return {run for run, score in scores.items() if score < middle - _OUTLYING_DEVIATIONS * spread}
+    lower, _, upper = quantiles(scores.values(), method="inclusive")
+    fence = lower - _FENCE * max(_RANGE_BY_CHANCE, upper - lower)
+    return {run for run, score in scores.items() if score < fence}
 
 
 def run_noise(cases: Sequence[ByRun]) -> RunNoise | None:

@@ -13,7 +13,7 @@ from flaketui.analysis.stats.tally import Tally
 
 SIGNIFICANCE = 0.001
 _SUGGESTIVE = 0.05
-_COVERAGE = 0.95
+_COVERAGE = 0.975  # of the posterior; with less, the range misses over 5% of weak changes
 
 
 class Period(NamedTuple):

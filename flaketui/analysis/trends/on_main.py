@@ -92,8 +92,8 @@ class MainBranch:
         return bool(self._build_of) and (not suite or suite in suites or "" in suites)
 
     def status_of(self, case: CaseVerdict) -> OnMain | None:
-        """Return None if no build of the case's suite is stored."""
-        if not self.knows_suite_of(case):
+        """Return None if no stored build held the case, or could have."""
+        if not (self.knows_suite_of(case) or self.has_run(case)):
             return None
         version = case.key, len(case.outcomes)  # a case may gain trials
         if version not in self._statuses:

@@ -1,0 +1,155 @@
+"""What the default branch's stored builds add to a ruling, and to the reports of it."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.history.builds import add, as_json, build, commit_of, daily, run
+from tests.support import baseline, entry, records, rule, workspace, write
+
+EXCUSE = "[policy]\nexcuse_inherited = true\n"
+REFUSED = {"failure_type": "ConnectionError", "message": "port 5432 refused the connection"}
+FLAKY = "PPFPPPPFPP"
+
+
+def failing_with(rows, failure):
+    return [row | failure if row["outcome"] == "fail" else row for row in rows]
+
+
+def branch(failure=REFUSED, name="fix", **cases):
+    return failing_with(build(60, name, **cases or {"a": "F"}), failure)
+
+
+def findings(rows, policy=""):
+    found = workspace(rows, policy).ruling.findings
+    return {(each.rule, each.level) for each in found if each.rule != "history"}
+
+
+@pytest.mark.parametrize(
+    ("on_main", "failure", "status", "same_problem", "word"),
+    [
+        ("PPPP", REFUSED, "passing", False, "new"),
+        ("SSSS", REFUSED, "absent", False, "new"),
+        (FLAKY, REFUSED, "flaky", True, "flaky 20%"),
+        (FLAKY + "F", REFUSED, "flaky", True, "flaky 27%"),
+        (FLAKY + "FFF", REFUSED, "broken", True, "on main"),
+        ("PPPF", REFUSED, "broken", True, "on main"),
+        (
+            "PPPF",
+            REFUSED | {"message": "port 6000 refused the connection"},
+            "broken",
+            True,
+            "on main",
+        ),
+        ("PPPF", {"failure_type": "KeyError", "message": "'id'"}, "broken", False, "new"),
+        (FLAKY, {"failure_type": "KeyError", "message": "'id'"}, "flaky", False, "new"),
+        ("F" * 10 + "P" * 20, REFUSED, "passing", False, "new"),
+    ],
+)
+def test_what_main_knows_of_a_failure(on_main, failure, status, same_problem, word):
+    add(failing_with(daily(a=on_main, b="P" * len(on_main)), REFUSED))
+    rows = branch(failure, a="F", b="P")
+    assert as_json("gate", records(rows), code=1)["cases"][0]["on_main"] == {
+        "status": status,
+        "failures": on_main.count("F"),
+        "builds": len(on_main.strip("S")),
+        "same_problem": same_problem,
+    }
+    ruling = workspace(rows).ruling
+    assert ruling.on_main(*ruling.verdicts.variants_of("a")).word == word
+
+
+def test_every_report_says_it(monkeypatch):
+    add(failing_with(daily(a=FLAKY), REFUSED))
+    path, said = records(branch()), "flaky on main (fails 20% of 10 trials) with the same problem"
+    printed = [run("report", path), run("gate", path, code=1)]
+    monkeypatch.setenv("GITHUB_ACTIONS", "true")
+    monkeypatch.setenv("GITHUB_STEP_SUMMARY", "summary.md")
+    log = run("gate", path, "--out", "out.md", "--junit", "out.xml", code=1).output
+    texts = [" ".join(each.stdout.split()) for each in printed]
+    texts += [Path(name).read_text("utf-8") for name in ("summary.md", "out.md", "out.xml")]
+    texts += [line.replace("%25", "%") for line in log.splitlines() if line.startswith("::error")]
+    assert [said in text for text in texts] == [True] * 6
+
+
+@pytest.mark.parametrize(
+    ("rows", "policy", "expected"),
+    [
+        (branch(), EXCUSE, ("inherited", "note")),
+        (branch(), EXCUSE + rule("r", ["a"], 0.9), ("inherited", "note")),
+        (branch(), "", ("failure", "red")),
+        (branch(name="main"), EXCUSE, ("failure", "red")),
+        (branch(), EXCUSE + rule("r", ["a"], "invariant"), ("invariant", "red")),
+        (branch({"failure_type": "KeyError"}), EXCUSE, ("failure", "red")),
+        (branch() + branch({"failure_type": "KeyError"}), EXCUSE, ("failure", "red")),
+        (branch(flaky="F"), EXCUSE, ("failure", "red")),
+    ],
+)
+def test_only_the_same_breakage_is_excused_and_only_on_a_branch(rows, policy, expected):
+    add(failing_with(daily(a="PPPPPPPPFF", flaky=FLAKY), REFUSED))
+    assert findings(rows, policy) == {expected}
+
+
+def test_an_eval_inherits_only_the_checks_that_fail_on_main():
+    add(failing_with(daily(a="PPFF"), {"checks": {"cites": False, "polite": True}}))
+    same, more = ({"checks": {"cites": False, "polite": polite}} for polite in (True, False))
+    assert findings(branch(same), EXCUSE) == {("inherited", "note")}
+    assert findings(branch(more), EXCUSE) == {("failure", "red")}
+
+
+def test_inherited_breakage_is_no_drop_from_the_baseline():
+    baseline(a=(30, 30))
+    add(failing_with(daily(a="PPFF"), REFUSED))
+    assert ("baseline", "red") in findings(branch(a="F" * 10))
+    assert findings(branch(a="F" * 10), EXCUSE) == {("inherited", "note")}
+
+
+def test_stored_passes_do_not_lift_a_case_over_its_floor():
+    rows, policy = branch(a="PFFFFFFFFF"), entry("a", floor=0.6)
+    add(daily(a="PF" * 20))
+    assert ("floor", "red") in findings(rows, policy)
+
+
+def nights(passes, start=0, name="main"):
+    outcomes = ("P" * each + "F" * (30 - each) for each in passes)
+    return [row for day, each in enumerate(outcomes, start) for row in build(day, name, a=each)]
+
+
+@pytest.mark.parametrize(
+    ("tonight", "policy", "level"),
+    [
+        (nights([24], 32), "", "red"),
+        (nights([24], 32, "fix"), "", "note"),
+        (nights([24], 32), "[policy]\nslack = 0.3", None),
+        (nights([24], 32), entry("a"), None),
+        (nights([30], 32), "", None),
+    ],
+)
+def test_twelve_low_nights(tonight, policy, level):
+    baseline(a=(29, 30))
+    add(nights([29] * 20 + [21] * 12))
+    assert dict(findings(tonight, policy)).get("sustained_drop") == level
+
+
+def test_a_lasting_drop_is_dated_and_accepting_it_ends_it():
+    baseline(a=(29, 30))
+    add(nights([29] * 20 + [25] + [21] * 11))
+    path = records(nights([24], 32))
+    report = as_json("gate", path, code=1)
+    assert report["cases"][0]["since"]["range"] == [commit_of(20), commit_of(21)]
+    printed = " ".join(run("gate", path, code=1).stdout.split())
+    assert "1 in a lasting drop" in printed
+    assert f"began between commits {commit_of(20)[:8]} and {commit_of(21)[:8]}" in printed
+    run("baseline", "accept", "--from-history", "--allow-regression")
+    run("gate", path)
+
+
+def test_a_history_that_is_given_as_files_shows_a_lasting_drop_too():
+    baseline(a=(29, 30))
+    earlier = records(nights([29] * 20 + [21] * 11), "earlier.jsonl")
+    gate = as_json("gate", records(nights([24], 31)), "--history", earlier, code=1)["gate"]
+    assert [each["rule"] for each in gate["findings"] if each["level"] == "red"] == [
+        "sustained_drop"
+    ]
+    write("flaketui-baseline.json", Path("flaketui-baseline.json").read_text().replace("29", "22"))
+    run("gate", "results.jsonl", "--history", earlier)
