@@ -28,6 +28,7 @@ COMMANDS = (
     "report",
     "gate",
     "why",
+    "verify",
     "quarantine",
     "baseline",
     "history",

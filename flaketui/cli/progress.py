@@ -5,7 +5,7 @@ import sys
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import timedelta
 
 from flaketui.cli.output import tell
@@ -70,6 +70,25 @@ class Progress(Listener):
             self._troubles.add(trouble)
             # Not `tell`: click would write past the bar's stream, into the middle of its line.
             self.printed(one_line(trouble, 400) + "\n")
+
+
+@contextlib.contextmanager
+def status_line() -> Iterator[Callable[[str], None]]:
+    """Yield a function that shows each step in a terminal, and one now and then in a log."""
+    from rich.console import Console
+    from rich.text import Text
+
+    told = time.monotonic()
+
+    def show(line: str) -> None:
+        nonlocal told
+        status.update(Text(line, no_wrap=True))
+        if not sys.stderr.isatty() and time.monotonic() - told > _SECONDS_BETWEEN_LINES:
+            tell(line)
+            told = time.monotonic()
+
+    with Console(stderr=True).status("") as status:
+        yield show
 
 
 @contextlib.contextmanager

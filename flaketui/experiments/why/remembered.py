@@ -4,7 +4,7 @@ import contextlib
 
 import msgspec
 
-from flaketui.experiments.why.explanation import Explanation
+from flaketui.experiments.why.explanation import Explanation, Trigger
 from flaketui.fileio.files import write_atomically
 from flaketui.fileio.hashing import digest
 from flaketui.model.errors import FlaketuiError
@@ -20,15 +20,20 @@ class Reproduction(msgspec.Struct, frozen=True):
     conditions: Conditions
     failures: int
     passes: int
+    trigger: Trigger | None = None
+    signature: str = ""  # of the failure that was looked for, as in `Reported`
 
 
-def remember(repo: Repo, found: Explanation) -> None:
+def remember(repo: Repo, found: Explanation, signature: str = "") -> Reproduction | None:
     """Keep what reproduced the failure. An investigation that did not leaves an earlier one's."""
-    if found.failing is not None:
-        runs = found.when_failing
-        data = msgspec.json.encode(Reproduction(found.failing, runs.failures, runs.passes))
-        with contextlib.suppress(FlaketuiError):  # a read-only home must not lose the answer
-            write_atomically(RunStore(repo).reproduction_path(digest(found.key)), data)
+    if found.failing is None:
+        return None
+    runs = found.when_failing
+    seen = Reproduction(found.failing, runs.failures, runs.passes, found.trigger, signature)
+    with contextlib.suppress(FlaketuiError):  # a read-only home must not lose the answer
+        path = RunStore(repo).reproduction_path(digest(found.key))
+        write_atomically(path, msgspec.json.encode(seen))
+    return seen
 
 
 def recall(repo: Repo, key: CaseKey) -> Reproduction | None:

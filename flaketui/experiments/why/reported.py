@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 
 from flaketui.analysis.grouping.clues import same_problem
+from flaketui.analysis.grouping.signatures import mask
 from flaketui.experiments.why.explanation import Result
+from flaketui.fileio.hashing import digest
 from flaketui.model.failure import Failure
-from flaketui.model.results import CaseKey, Results
+from flaketui.model.results import FAIL, CaseKey, Results, Run
 from flaketui.model.trial import Trial
 from flaketui.readers.paths import load_files
 from flaketui.runner.conditions import Conditions
@@ -21,6 +23,16 @@ class Reported:
     trial: Trial | None  # None if the case never failed there, and then any failure counts
     conditions: Conditions  # as far as they were recorded
     seconds_before: float = 0.0  # that the earlier tests took
+    run: Run | None = None
+    repeats: int = 0  # how often the case had been run by then, when it first failed in that run
+
+    @property
+    def signature(self) -> str:
+        """A hash of how it failed, or nothing if it did not."""
+        if self.trial is None:
+            return ""
+        checks = [each.name for each in self.trial.check_results if not each.passed]
+        return digest(checks or [self.trial.failure_type, mask(self.trial.message or "")])
 
     def result_of(self, trial: Trial) -> Result:
         """Say whether a new trial passed, failed with the same problem, or did something else."""
@@ -30,10 +42,12 @@ class Reported:
 
 
 def reported_failure(workspace: Workspace, key: CaseKey) -> Reported:
-    """Return the case's most frequent failure, from the build if it failed there."""
+    """Return the case's most frequent failure, from the build if it failed there, or its last."""
     ruling = workspace.ruling
     problems = [*ruling.build_problems.of(key), *ruling.problems.of(key)]
     seen = next((each.examples[key] for each in problems if not each.is_error), None)
+    history = ruling.verdicts[key].history()
+    seen = seen or next((each for each in reversed(history) if each.outcome == FAIL), None)
     if seen is None:
         return Reported(None, Conditions())
     trial = seen.trial()
@@ -43,7 +57,9 @@ def reported_failure(workspace: Workspace, key: CaseKey) -> Reported:
         random_seed=trial.random_seed,
         before=tuple(dict.fromkeys(each.case for each in earlier)),
     )
-    return Reported(trial, conditions, sum(each.duration or 0 for each in earlier))
+    seconds = sum(each.duration or 0 for each in earlier)
+    repeats = [each.outcome for each in history if each.run == seen.run].index(FAIL)
+    return Reported(trial, conditions, seconds, workspace.loaded.results.runs[seen.run], repeats)
 
 
 def _fail_alike(reported: Trial, new: Trial) -> bool:

@@ -1,0 +1,91 @@
+"""`flaketui verify`: test a fix."""
+
+import asyncio
+import contextlib
+import os
+import sys
+from pathlib import Path
+
+import click
+
+from flaketui.cli import options
+from flaketui.cli.output import Destinations, tell, write_report
+from flaketui.cli.progress import status_line
+from flaketui.cli.reading import read_paths, required_default_paths
+from flaketui.experiments.reruns import Reruns
+from flaketui.experiments.running import signals_as_interrupts
+from flaketui.experiments.verify.verification import Verification, variants_to_verify
+from flaketui.gate.exits import EXIT_CODES
+from flaketui.invocation import earlier_runs, open_workspace
+from flaketui.model.errors import FlaketuiError
+from flaketui.model.text import short_path
+from flaketui.model.words import quarantine_command
+from flaketui.reports import verify_text
+from flaketui.store.runs import Recipe
+from flaketui.triage.quarantining import Quarantining
+from flaketui.triage.staging import Triage
+from flaketui.triage.targets import require_case
+from flaketui.workspace import GateOptions, Purpose
+
+_COLOURS = {"fixed": "green", "still_fails": "red", "undecided": "undecided"}
+
+
+@click.command("verify")
+@click.argument("case")
+@options.evidence
+@click.option("--release", is_flag=True, help="If it is fixed, remove its quarantine entry.")
+@click.option("--suite", type=options.FILE, help="The suite that has the case.")
+@click.option("--provider", metavar="NAME", help="What answers it, if not the one that it names.")
+@click.option("--json", metavar="FILE", help="Write the findings as JSON; - is standard output.")
+def command(
+    case: str,
+    paths: tuple[str, ...],
+    release: bool,
+    suite: Path | None,
+    provider: str | None,
+    json: str | None,
+) -> None:
+    """Test a fix: enough straight passes, under the conditions that made CASE fail.
+
+    --from names results in which it failed; without it, they are what the console would open.
+    Exits 0 if it is fixed, 1 if it still fails, and 3 if that is undecided.
+    """
+    if provider and not suite:
+        raise FlaketuiError("--provider needs a suite to answer", "Add --suite.")
+    history: tuple[str, ...] = ()
+    if not paths:
+        paths = required_default_paths()
+        history = earlier_runs(paths)
+    workspace = open_workspace(paths, GateOptions(history=history), Purpose.BROWSE, read=read_paths)
+    Destinations(json, None).protect(workspace.inputs)
+    require_case(case, workspace)
+    recipe = Recipe(str(suite.absolute()), provider or "", os.getcwd()) if suite else None
+    keys = variants_to_verify(workspace.ruling, case)
+    verification = Verification(workspace, Reruns(workspace, recipe), keys)
+    for line in verify_text.announcement(verification):
+        tell(line)
+    with contextlib.suppress(KeyboardInterrupt), signals_as_interrupts(), status_line() as show:
+        asyncio.run(verification.run(lambda proof: show(verify_text.progress(proof))))
+    if json != "-":
+        write_report("-", verify_text.as_text(verification))
+    is_released = False
+    if verification.can_release(workspace.ruling):
+        if is_released := release:
+            _release(Triage(workspace), case)
+        else:
+            tell(f"To release it: {quarantine_command('remove', case)}")
+    elif release:
+        has_entry = workspace.ruling.policy.entry_for(keys[0])
+        stays = "Its entry stays, until it is fixed in every suite and variant that it names."
+        tell(stays if has_entry else "It has no quarantine entry to remove.")
+    if json is not None:
+        write_report(json, verify_text.as_json(verification, is_released=is_released))
+    sys.exit(EXIT_CODES[_COLOURS[verification.outcome]])
+
+
+def _release(triage: Triage, case: str) -> None:
+    step = Quarantining(triage).release([case])
+    triage.stage(step)
+    triage.write_unattended()
+    tell(f"Wrote {short_path(triage.workspace.policy_path)}: {step.description}.")
+    tell(f"To commit it: {triage.commit_command()}")
