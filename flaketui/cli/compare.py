@@ -1,8 +1,10 @@
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import click
 
-from flaketui.analysis.matrix import matrix_of
+from flaketui.analysis.matrix import Matrix, matrix_of
 from flaketui.cli import options
 from flaketui.cli.console import open_console
 from flaketui.cli.output import Destinations, tell, write_report
@@ -11,7 +13,7 @@ from flaketui.invocation import open_workspace
 from flaketui.model.errors import FlaketuiError
 from flaketui.readers.labels import with_labels
 from flaketui.reports.matrix_report import matrix_as_json, matrix_as_text
-from flaketui.workspace import GateOptions, Purpose
+from flaketui.workspace import GateOptions, Purpose, Workspace
 
 
 @click.command("compare")
@@ -30,15 +32,20 @@ def command(
     Each PATH or LABEL=PATH is a version, held against the first. Given one PATH, its variants or
     commits are the versions. Exits 0 whatever differs.
     """
+    workspace, matrix = open_comparison(paths, GateOptions(quarantine))
+    Destinations(json_file, None).protect(workspace.inputs)
+    show_comparison(workspace, matrix, workspace.warnings, json_file, tui=tui)
+
+
+def open_comparison(paths: Sequence[str], gating: GateOptions) -> tuple[Workspace, Matrix]:
     has_several = len(paths) > 1
     versions = with_labels(paths) if has_several else paths
     workspace = open_workspace(
         versions,
-        GateOptions(quarantine, pooled=True, stored="none"),
+        replace(gating, pooled=True, stored="none"),
         Purpose.EVIDENCE,
         read=read_paths,
     )
-    Destinations(json_file, None).protect(workspace.inputs)
     ruling = workspace.ruling
     today = ruling.circumstances.today
     baseline = None if has_several else ruling.baseline
@@ -48,10 +55,16 @@ def command(
         raise FlaketuiError("It holds no results", fix, file=", ".join(empty))
     if matrix is None:
         raise FlaketuiError("These results are all of one version", fix)
-    for warning in workspace.warnings:
+    return workspace, matrix
+
+
+def show_comparison(
+    workspace: Workspace, matrix: Matrix, warnings: list[str], json_file: str | None, *, tui: bool
+) -> None:
+    for warning in warnings:
         tell(f"Warning: {warning}")
     if json_file is not None:
-        write_report(json_file, matrix_as_json(matrix, workspace.warnings))
+        write_report(json_file, matrix_as_json(matrix, warnings))
     if tui:
         open_console(workspace, action="matrix")
     elif json_file != "-":

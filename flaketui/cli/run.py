@@ -3,12 +3,14 @@
 import os
 import re
 import sys
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
 from flaketui.cli import options
+from flaketui.cli.compare import open_comparison, show_comparison
 from flaketui.cli.console import open_console
 from flaketui.cli.gate import exit_with_ruling
 from flaketui.cli.output import Destinations, console_command, report_files, tell
@@ -19,6 +21,7 @@ from flaketui.gate.exits import EXIT_CODES
 from flaketui.invocation import open_workspace
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.text import short_path
+from flaketui.model.words import shell_line
 from flaketui.reports.as_text import as_text
 from flaketui.reports.report import Report
 from flaketui.store.git.repo import Repo
@@ -26,11 +29,15 @@ from flaketui.store.runs import KEPT_DAYS, USUAL_RUNS
 from flaketui.store.settings import read_repo_recipe
 from flaketui.workspace import GateOptions, Workspace
 
+if TYPE_CHECKING:
+    from flaketui.experiments.against import Against
+
 _COUNT = click.IntRange(min=1)
 _SUITES_ONLY = {
     *("provider", "concurrency", "sets", "patterns", "shard"),
-    *("resume", "reuse", "record", "tui", "adaptive"),
+    *("resume", "reuse", "record", "tui", "adaptive", "against"),
 }
+_NOT_WITH_AGAINST = {"resume", "reuse", "record", "gate", "fail_on_flaky", "out", "junit"}
 
 
 def _shard(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int, int] | None:
@@ -104,6 +111,7 @@ class _RunCommand(click.Command):
     callback=_new_file,
     help=f"A new file for the trials.  [default: outside the repo, kept for {KEPT_DAYS} days]",
 )
+@click.option("--against", metavar="REF", help="Also run this git ref, in turns, and compare.")
 @click.option("--resume", is_flag=True, help="Run only what an unfinished run lacks.")
 @click.option("--reuse", is_flag=True, help="Keep stored trials for which nothing has changed.")
 @click.option("--record", is_flag=True, help="Make and save the tool calls that have no recording.")
@@ -121,6 +129,7 @@ class _RunCommand(click.Command):
 def command(
     suite_file: Path | None,
     words: tuple[str, ...] | None,
+    against: str | None,
     fail_on_flaky: bool,
     tui: bool,
     gating: GateOptions,
@@ -136,8 +145,10 @@ def command(
 
     Without --gate it exits 1 for a failed invariant or a broken case that is not quarantined,
     else 3 if too many trials errored, a case only errored, or the run was interrupted.
+    With --against it exits 0 whatever differs, or 3 if the comparison is not whole.
     """
     # These are imported here, so that `flaketui --help` does not load the runner.
+    from flaketui.experiments.against import Against
     from flaketui.experiments.command_run import CommandRun
     from flaketui.experiments.jobs import RunOptions, job_for
     from flaketui.experiments.running import Run, colour_without_gate, run_to_end
@@ -163,6 +174,9 @@ def command(
         suite = load_suite(suite_file.absolute())
         job = job_for(suite, given, before)
         destinations.protect([*suite.files, job.results, *before.inputs])
+        if against is not None:
+            both = Against(job, suite, before.repo, against, given.provider, Progress())
+            _compare(both, gating, destinations.json_file, tui=tui)
         run = SuiteRun(job, suite, Progress())
     else:
         destinations.protect([*filter(None, [given.results]), *before.inputs])
@@ -178,12 +192,25 @@ def command(
     sys.exit(EXIT_CODES[colour_without_gate(workspace.ruling, fail_on_flaky=fail_on_flaky)])
 
 
+def _compare(both: "Against", gating: GateOptions, json_file: str | None, *, tui: bool) -> NoReturn:
+    both.run_to_end()
+    workspace, matrix = open_comparison(both.paths, gating)
+    warnings = [*workspace.warnings, *both.conclude(workspace.ruling)]
+    matrix = replace(matrix, versions=both.versions)
+    show_comparison(workspace, matrix, warnings, json_file, tui=tui)
+    tell(f"To open this comparison: {shell_line(['flaketui', 'compare', '--tui', *both.paths])}")
+    sys.exit(EXIT_CODES["green" if both.is_whole(workspace.ruling) else "undecided"])
+
+
 def _refuse_misplaced_options(*, is_command: bool) -> None:
     context = click.get_current_context()
     misplaced, kind = (_SUITES_ONLY, "a suite") if is_command else ({"report"}, "a test command")
     for option in context.command.params:
         if option.name in misplaced and context.params[option.name]:
             raise FlaketuiError(f"{option.opts[0]} is only for {kind}", "Leave it out.")
+        is_comparing = context.params["against"] is not None
+        if is_comparing and option.name in _NOT_WITH_AGAINST and context.params[option.name]:
+            raise FlaketuiError(f"{option.opts[0]} does not go with --against", "Leave it out.")
 
 
 def _refuse_clashes(

@@ -77,7 +77,7 @@ def job_for(suite: Suite, options: RunOptions, workspace: Workspace) -> Job:
     if path is None and options.resume:
         path = _latest_run_of(selection, store.results(suite_path))
     path = (path or store.results_path(name)).absolute()
-    provider, folder = _provider(suite, options, workspace.repo)
+    provider, folder = provider_for(suite, options.provider, workspace.repo)
     recipe = Recipe(
         suite_path, provider, folder, os.path.realpath(path), options.concurrency, options.timeout
     )
@@ -122,9 +122,9 @@ def _latest_run_of(wanted: Selection, stored: list[Path]) -> Path | None:
     return next(iter(stored), None)
 
 
-def _provider(suite: Suite, options: RunOptions, repo: Repo) -> tuple[str, str]:
+def provider_for(suite: Suite, given: str | None, repo: Repo) -> tuple[str, str]:
     """Return the provider's name, and the folder that it is imported from."""
-    if named := options.provider or suite.settings.provider:
+    if named := given or suite.settings.provider:
         return named, str(repo.here)
     if from_repo := read_repo_recipe(repo):
         return from_repo.provider, from_repo.folder

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Protocol
 
 from flaketui.gate.catalogue import RuleId
+from flaketui.gate.findings import Finding
 from flaketui.gate.ruling import Colour, Ruling
 from flaketui.model.text import short_path
 from flaketui.model.trial import Trial
@@ -65,15 +66,19 @@ def run_to_end(
 
 def colour_without_gate(ruling: Ruling, *, fail_on_flaky: bool) -> Colour:
     """Return how `run` exits without --gate, where a flaky case is usually no failure."""
-    rules = {finding.rule for finding in ruling.findings}
-    if RuleId.INVARIANT in rules:
+    if any(finding.rule is RuleId.INVARIANT for finding in ruling.findings):
         return "red"
     for case in ruling.verdicts:
         is_bad = case.verdict == "broken" or (fail_on_flaky and case.tally.failures)
         if is_bad and not ruling.excuses(case.key):
             return "red"
     is_unmeasured = any(case.verdict == "unmeasured" for case in ruling.verdicts)
-    return "undecided" if is_unmeasured or rules & _LACK_OF_EVIDENCE else "green"
+    return "undecided" if is_unmeasured or lacking_evidence(ruling) else "green"
+
+
+def lacking_evidence(ruling: Ruling) -> list[Finding]:
+    """Return the findings of too many errors, of checks that raised, and of runs cut short."""
+    return [finding for finding in ruling.findings if finding.rule in _LACK_OF_EVIDENCE]
 
 
 @contextlib.contextmanager

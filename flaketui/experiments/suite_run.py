@@ -17,7 +17,8 @@ from flaketui.model.errors import FlaketuiError
 from flaketui.model.trial import Header, Plan, Prompting, Shard, Trial
 from flaketui.model.words import count, percent
 from flaketui.runner import advice
-from flaketui.runner.executor import Batch, Listener
+from flaketui.runner.checkout import Checkout
+from flaketui.runner.executor import Batch, Executor, Listener
 from flaketui.runner.records import RecordWriter, new_header, read_trials
 from flaketui.runner.resume import open_suite_records
 from flaketui.runner.reuse import project_fingerprints, reusable, setup_hash
@@ -48,8 +49,9 @@ class SuiteRun:
         suite: Suite,
         listener: Listener | None = None,
         selection: Selection | None = None,
+        checkout: Checkout | None = None,
     ) -> None:
-        """`selection` stands in for the job's choice of cases."""
+        """`selection` stands in for the job's choice of cases. A `checkout` holds its suite."""
         self.job = job
         self.suite = suite
         self.listener = listener or Listener()
@@ -69,14 +71,18 @@ class SuiteRun:
         files = {case.file for case in self.selection.cases}
         self._files = {file: self._repo.relative(file.absolute()) for file in files}
         self._executor = SuiteExecutor(
-            job.recipe, self.selection.cases, self.listener, record=job.record
+            job.recipe, self.selection.cases, self.listener, record=job.record, checkout=checkout
         )
         self._totals = advice.Totals()
         self._done: Counter[str] = Counter()
         self._resumed = self._reused = self._made = 0
         self.is_finished = False
 
-    async def trials(self, rule: Callable[[], Ruling] | None = None) -> AsyncGenerator[Trial, None]:
+    async def trials(
+        self,
+        rule: Callable[[], Ruling] | None = None,
+        through: Callable[[SuiteExecutor], Executor] = lambda executor: executor,
+    ) -> AsyncGenerator[Trial, None]:
         """Yield the resumed and reused trials first, and then each new one once it is saved."""
         job = self.job
         async with contextlib.AsyncExitStack() as stack:
@@ -92,7 +98,7 @@ class SuiteRun:
                 yield trial
             self._remember()
             strategies = [fixed(self._missing()), *(GATE_STRATEGIES if rule else ())]
-            trials = run_strategies(strategies, executor, rule, self._announce)
+            trials = run_strategies(strategies, through(executor), rule, self._announce)
             stack.push_async_callback(trials.aclose)
             try:
                 async for new in trials:

@@ -13,6 +13,10 @@ def with_labels(paths: Sequence[str]) -> list[str]:
     for path, stem in zip(paths, stems, strict=True):
         has_label = re.match(r"[^=/\\]+=.", path) and not os.path.exists(path)
         name = stem if stems.count(stem) == 1 and stem.strip("*") else path
-        label = re.sub(r"[=/\\*?\[]+", " ", name).strip() or "here"
-        labelled.append(path if has_label else f"{label}={path}")
+        labelled.append(path if has_label else f"{as_label(name)}={path}")
     return labelled
+
+
+def as_label(name: str) -> str:
+    """Return a name without what a label cannot hold."""
+    return re.sub(r"[=/\\*?\[]+", " ", name).strip() or "here"

@@ -234,7 +234,7 @@ class CaseVerification:
     def _failed(self, trial: Trial, conditions: Conditions) -> None:
         proof = self.proof
         proof.outcome, proof.doubt, proof.failed_under = "still_fails", None, conditions
-        proof.detail = one_line(str(trial.failure), 300)
+        proof.detail = one_line(str(trial.failure).partition("\n")[0], 300)
         proof.is_same_problem = self._reported.result_of(trial) == "fail"
 
     def _doubt(self, doubt: Doubt, detail: str = "") -> None:

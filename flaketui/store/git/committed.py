@@ -14,16 +14,16 @@ _MOST_LINKS = 10
 SLOW_GIT_SECONDS = 120  # a partial clone fetches what it is asked for
 
 
-def commit_named(repo: Repo, ref: str) -> str:
+def commit_named(repo: Repo, ref: str, option: str = "--base") -> str:
     if refusal := repo.git_refusal():
         fix = "Run it in a git repository that `git status` can read."
-        raise FlaketuiError(f"--base needs git: {refusal}", fix)
+        raise FlaketuiError(f"{option} needs git: {refusal}", fix)
     commit = repo.git("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
     if commit is None:
         fix = "Name a branch, a tag or a commit, such as origin/main, and fetch it first."
         if is_shallow(repo):
             fix += " This clone is shallow: in a workflow, raise fetch-depth on actions/checkout."
-        raise FlaketuiError(f'--base "{ref}" is no commit in this repository', fix)
+        raise FlaketuiError(f'{option} "{ref}" is no commit in this repository', fix)
     return commit
 
 
