@@ -26,7 +26,7 @@ def announcement(verification: Verification) -> Iterator[str]:
         if basis and len(basis.stages[0].runs) <= MOST_PASSES:
             runs = sum(len(stage.runs) for stage in basis.stages)
             yield f"{start}, until it fails or has passed {count(runs, 'time')}."
-            calls = f"That is at most {count(runs + 1, 'call')}"
+            calls = f"That is at most {count(runs, 'call')}"
         elif case.commits:
             old = some_of([commit[:7] for commit in case.commits])
             yield f"{start}: in a temporary checkout of {old} to see what makes it fail, then here."
@@ -34,7 +34,7 @@ def announcement(verification: Verification) -> Iterator[str]:
             calls = f"That is at most {most:,} calls there, and up to {MOST_PASSES:,} here"
         else:
             yield f"{start}, to look for a failure."
-            calls = f"That is at most {USUAL_RUNS + 1} calls"
+            calls = f"That is at most {USUAL_RUNS} calls"
         if runner.is_paid:
             yield f"{calls}, apart from an agent's turns and any judge's calls."
         elif not basis:

@@ -153,7 +153,7 @@ class CaseVerification:
         if not self._is_pytest:
             recorded = Conditions(hash_seed=recorded.hash_seed)
         is_planned = proof.basis and proof.basis.source == "results"
-        is_worth_a_run = recorded != Conditions() and not is_planned
+        is_worth_a_run = recorded != Conditions() and not (is_planned or self.runner.is_paid)
         if is_worth_a_run and not await self._passes(Stage("as_reported", [recorded])):
             return
         basis = proof.basis = proof.basis or await self._basis_in_old_code() or self._fallback
