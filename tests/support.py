@@ -141,5 +141,23 @@ def git(*arguments):
     return subprocess.run(["git", *arguments], check=True, capture_output=True, text=True).stdout
 
 
+def conflicted(base, ours, theirs, style="merge"):
+    """Leave quarantine.toml in a real conflict between the branches main and other."""
+
+    def commit(text):
+        if text is not None:
+            git("add", str(write("quarantine.toml", text)))
+        git("commit", "--allow-empty", "-qm", "Edit")
+
+    git("init", "-q", "-b", "main")
+    commit(base)
+    git("checkout", "-qb", "other")
+    commit(theirs)
+    git("checkout", "-q", "main")
+    commit(ours)
+    merge = ["git", "-c", f"merge.conflictStyle={style}", "merge", "other"]
+    assert subprocess.run(merge, capture_output=True, check=False).returncode == 1
+
+
 def support_bot():
     shutil.copytree(ROOT / "sample_suites" / "support_bot", ".", dirs_exist_ok=True)

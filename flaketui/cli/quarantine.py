@@ -1,11 +1,11 @@
-"""`flaketui quarantine`: add, renew, remove and list entries."""
+"""`flaketui quarantine`: add, renew, remove and list entries, and merge a conflict."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 import click
 
-from flaketui.cli import audit, options
+from flaketui.cli import audit, options, resolve
 from flaketui.cli.output import tell
 from flaketui.cli.reading import read_paths, reading_options
 from flaketui.invocation import open_workspace
@@ -35,10 +35,11 @@ _floor = click.option(
 
 @click.group("quarantine")
 def command() -> None:
-    """Add, renew, remove, list and audit quarantine entries."""
+    """Add, renew, remove, list, audit and merge quarantine entries."""
 
 
 command.add_command(audit.command)
+command.add_command(resolve.command)
 
 
 @command.command()

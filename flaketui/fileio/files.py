@@ -31,10 +31,14 @@ def read_if_there(path: Path) -> TextFile | None:
     return read_text(path) if os.path.exists(path) else None
 
 
-def refuse_conflict_markers(text: str, path: Path) -> None:
+def has_conflict_markers(text: str) -> bool:
+    return _CONFLICT.search(text) is not None
+
+
+def refuse_conflict_markers(text: str, path: Path, other_way: str = "") -> None:
     if conflict := _CONFLICT.search(text):
         line = text.count("\n", 0, conflict.start()) + 1
-        fix = "Resolve the conflict, and delete the marker lines."
+        fix = f"Resolve the conflict, and delete the marker lines. {other_way}".rstrip()
         raise FlaketuiError("it has merge-conflict markers", fix, file=path, place=f"line {line}")
 
 

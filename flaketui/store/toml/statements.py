@@ -27,6 +27,18 @@ class Statement(NamedTuple):
     def is_under(self, path: KeyPath) -> bool:
         return self.path[: len(path)] == path
 
+    @property
+    def comments(self) -> list[str]:
+        """The comments that end its lines. A # starts one if the meaning is the same without it."""
+        text, found = self.text, []
+        for rest in re.finditer(r"#[^\r\n]*", text):
+            meaning, end = repr(_parsed(text)), rest.end()
+            signs = (at for at in range(rest.start(), end) if text[at] == "#")
+            starts = (at for at in signs if repr(_parsed(text[:at] + text[end:])) == meaning)
+            if (start := next(starts, None)) is not None:
+                found.append(text[start:end].rstrip())
+        return found
+
     def with_value(self, rendered: str) -> "Statement":
         """Replace the value. The key's spelling, the spacing and a trailing comment all stay."""
         after_key = self.text[_equals_sign(self.text) + 1 :]

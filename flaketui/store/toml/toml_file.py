@@ -22,6 +22,7 @@ _SYNTAX_FIXES = {
     "Expected ']'": 'Put a name that has spaces or punctuation in "straight quotes".',
 }
 _SYNTAX_FIX = 'Write key = value, with text in "straight quotes" and numbers like 0.8.'
+_MERGE_TOOLS = {"quarantine.toml": "`flaketui quarantine resolve` does that for you."}
 
 
 class TomlFile:
@@ -30,7 +31,7 @@ class TomlFile:
     def __init__(self, text: str, path: Path) -> None:
         self.text = text
         self.path = path
-        refuse_conflict_markers(text, path)
+        refuse_conflict_markers(text, path, _MERGE_TOOLS.get(path.name, ""))
         try:
             self.document = tomllib.loads(text)
         except (ValueError, RecursionError) as error:
