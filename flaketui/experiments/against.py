@@ -11,6 +11,7 @@ from flaketui.experiments.jobs import Job, provider_for
 from flaketui.experiments.running import lacking_evidence, signals_as_interrupts
 from flaketui.experiments.suite_run import SuiteRun
 from flaketui.experiments.turns import Turns
+from flaketui.gate.catalogue import RuleId
 from flaketui.gate.ruling import Ruling
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.text import one_line, short_path
@@ -69,7 +70,9 @@ class Against:
 
     def conclude(self, ruling: Ruling) -> list[str]:
         """Say what each run came to, and return the warnings for the comparison."""
-        warnings = [finding.summary for finding in lacking_evidence(ruling)]
+        # The readers warn of a file that is incomplete.
+        findings = (each for each in lacking_evidence(ruling) if each.rule is not RuleId.INCOMPLETE)
+        warnings = [finding.summary for finding in findings]
         for name, run in zip(self.versions, self._runs, strict=True):
             run.listener = _Labelled(name, self._listener)
             warnings += [f"{name}: {warning}" for warning in run.conclude(ruling)]
