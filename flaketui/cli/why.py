@@ -3,16 +3,14 @@
 import asyncio
 import contextlib
 import os
-import sys
-import time
-from collections.abc import Iterator
 from pathlib import Path
 
 import click
 
 from flaketui.cli import options
 from flaketui.cli.output import Destinations, tell, write_report
-from flaketui.cli.reading import SECONDS_BETWEEN_LINES, read_paths, required_default_paths
+from flaketui.cli.progress import status_line
+from flaketui.cli.reading import read_paths, required_default_paths
 from flaketui.experiments.reruns import Reruns
 from flaketui.experiments.running import signals_as_interrupts
 from flaketui.experiments.why.explanation import Explanation
@@ -71,31 +69,29 @@ def command(
     investigation = Investigation(workspace, Reruns(workspace, recipe), keys, base, budget)
     for line in why_text.announcement(investigation):
         tell(line)
+    unprinted = [] if json == "-" else list(investigation.explanations)
     try:
-        with signals_as_interrupts(), _progress() as on_step:
-            asyncio.run(investigation.run(on_step))
+        with signals_as_interrupts(), contextlib.ExitStack() as status:
+            asyncio.run(investigation.run(_printer(unprinted, status)))
     finally:
-        if json != "-":
-            write_report("-", why_text.as_text(investigation.explanations))
+        for found in unprinted:
+            write_report("-", why_text.as_text(found))
         if json is not None:
             write_report(json, why_text.as_json(investigation.explanations))
 
 
-@contextlib.contextmanager
-def _progress() -> Iterator[OnStep]:
-    """Show each step in a terminal, and one now and then in a log."""
-    from rich.console import Console
-    from rich.text import Text
-
-    told = time.monotonic()
+def _printer(unprinted: list[Explanation], status: contextlib.ExitStack) -> OnStep:
+    """Return what shows each step in a status line, and prints each answer as it comes."""
+    show = status.enter_context(status_line())
 
     def on_step(found: Explanation) -> None:
-        nonlocal told
-        line = f"{why_text.progress(found)} ({found.key.label})"
-        status.update(Text(line, no_wrap=True))
-        if not sys.stderr.isatty() and time.monotonic() - told > SECONDS_BETWEEN_LINES:
-            tell(line)
-            told = time.monotonic()
+        nonlocal show
+        if found.stage != "done":
+            show(f"{why_text.progress(found)} ({found.key.label})")
+        elif found in unprinted:
+            unprinted.remove(found)
+            status.close()
+            write_report("-", why_text.as_text(found))
+            show = status.enter_context(status_line())
 
-    with Console(stderr=True).status("") as status:
-        yield on_step
+    return on_step

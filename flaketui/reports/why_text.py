@@ -1,6 +1,5 @@
 """What `why` is about to do and what it found, in words for the command line and the console."""
 
-import json
 import math
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -12,6 +11,7 @@ from flaketui.experiments.why.explanation import Explanation, without_seeds
 from flaketui.experiments.why.investigation import MOST_CALLS, Investigation
 from flaketui.model.text import one_line
 from flaketui.model.words import count, interval, some_of
+from flaketui.reports.as_json import encoded
 from flaketui.runner.conditions import Conditions
 
 _STOPS = {
@@ -32,7 +32,7 @@ def announcement(investigation: Investigation) -> list[str]:
     lines = [f"Running {what} through {through} for up to {investigation.budget:g} s{where}."]
     paid = sum(runner.is_paid for runner in runners)
     if paid < len(runners):
-        lines.append("Other tests may run too, and some runs keep every core busy.")
+        lines.append("Other tests may run too, in other orders, on two workers and under CPU load.")
     if paid:
         calls = count(paid * MOST_CALLS, "call")
         lines.append(f"That is at most {calls}, apart from an agent's turns and any judge's calls.")
@@ -51,16 +51,17 @@ def progress(found: Explanation) -> str:
 def findings(found: Explanation) -> list[str]:
     """Return the blame, the trigger and any limits, a sentence or two each."""
     lines = [_blame(found), _trigger(found)]
-    if found.trouble and found.tally(found.alone).measured:
+    if found.trouble and found.tally(found.alone).measured and not found.passing:
         lines.append(f"Some runs ended in another way: {found.trouble}")
+    if found.left_in_tree:
+        lines.append(f"{some_of(found.left_in_tree)} appeared, which later runs may have met.")
     if found.stopped:
         lines.append(_STOPS[found.stopped])
     return [one_line(line, 1000) for line in lines if line]
 
 
 def _blame(found: Explanation) -> str:
-    base = (found.base or "")[:7]
-    there = Tally.total(tally for each, tally in found.experiments.items() if each.at_base)
+    base, there = (found.base or "")[:7], found.at_base
     if found.is_new:
         return f"It is new in your change: {base} does not have it."
     if found.blame == "this_change":
@@ -68,11 +69,16 @@ def _blame(found: Explanation) -> str:
         return f"Your change did this. It {how} at {base}."
     if found.blame == "base":
         return f"It fails in the same way at {base}, without your change."
-    if found.base is None:
+    if found.base is None and found.runs:
         return "The blame is unknown: there is no earlier commit to compare with."
+    if found.needs_the_tree:
+        return (
+            f"The blame is unknown. Neither {base} nor a clean copy of your change fails in this "
+            "way, so look for a file that git does not track."
+        )
     if found.base_trouble:
         return f"The blame is unknown. At {base}: {found.base_trouble}"
-    if there.passes:
+    if there.passes and found.stage == "done":
         return f"The blame is unknown: it did not fail at {base}, but that may be luck."
     return ""
 
@@ -92,6 +98,8 @@ def _trigger(found: Explanation) -> str:
         return f"It did not fail here. Alone, it fails under {bound}% of the time (at 95%)."
     if found.trouble:
         return f"It did not run as reported: {found.trouble}"
+    if not found.runs:
+        return ""
     if found.suspect:
         return f"No trigger is shown yet. The suspect is: {_label(found.suspect, found)}."
     return "No trigger is shown yet."
@@ -115,12 +123,14 @@ def _counterfactual(found: Explanation, failing: Conditions, passing: Conditions
     if found.trigger == "load":
         return f"It fails more often {'among workers' if failing.workers else 'under CPU load'}."
     setting = str(found.trigger)
-    values = (getattr(each, setting) or "the local one" for each in (failing, passing))
-    if setting != "time_zone":
-        values = (getattr(each, setting) for each in (failing, passing))
-    return "It follows the {}: it fails with {}, and passes with {}.".format(
-        setting.replace("_", " "), *values
-    )
+    bad, good = (_value(each, setting) for each in (failing, passing))
+    name = setting.replace("_", " ")
+    return f"It follows the {name}: it fails with {bad}, and passes with {good}."
+
+
+def _value(conditions: Conditions, setting: str) -> str:
+    value = getattr(conditions, setting)
+    return "the local one" if value is None else str(value)
 
 
 def _state(name: str) -> str:
@@ -140,6 +150,8 @@ def _label(conditions: Conditions, found: Explanation) -> str:
     before, alone, parts = conditions.before, found.alone, []
     if conditions.at_base:
         parts.append(f"at {(found.base or '')[:7]}")
+    if conditions.in_a_copy:
+        parts.append("in a clean copy")
     if before == (found.key.id,):
         parts.append("run twice")
     elif conditions.workers:
@@ -161,7 +173,8 @@ def experiment_rows(found: Explanation) -> list[tuple[str, str]]:
     rows: dict[str, list[Tally]] = {}
     others: dict[str, list[Tally]] = {}
     for conditions, tally in found.experiments.items():
-        if conditions in (found.alone, found.failing, found.passing) or conditions.at_base:
+        is_decisive = conditions in (found.alone, found.failing, found.passing)
+        if is_decisive or not conditions.is_in_the_tree:
             rows.setdefault(_label(conditions, found), []).append(tally)
         else:
             others.setdefault(_kind(conditions, found), []).append(tally)
@@ -184,8 +197,8 @@ def _counts(tally: Tally) -> str:
     return f"{tally.fraction} passed{other}"
 
 
-def as_text(explanations: Sequence[Explanation]) -> str:
-    return "\n".join("".join(f"{line}\n" for line in _lines(each)) for each in explanations)
+def as_text(found: Explanation) -> str:
+    return "".join(f"\n{line}" for line in _lines(found)) + "\n"
 
 
 def _lines(found: Explanation) -> Iterator[str]:
@@ -199,7 +212,7 @@ def _lines(found: Explanation) -> Iterator[str]:
 
 
 def as_json(explanations: Sequence[Explanation]) -> str:
-    return json.dumps({"investigations": list(map(_fields, explanations))}, indent=2) + "\n"
+    return encoded({"investigations": list(map(_fields, explanations))})
 
 
 def _fields(found: Explanation) -> dict[str, Any]:

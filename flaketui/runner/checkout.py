@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from flaketui.store.git.base import changed_files
 from flaketui.store.git.checkout import check_out
 from flaketui.store.git.repo import Repo
 
@@ -22,8 +23,10 @@ class Checkout:
     Read `doubt` after running something: the trials may not be of the commit's code alone.
     """
 
-    def __init__(self, repo: Repo, commit: str) -> None:
+    def __init__(self, repo: Repo, commit: str, *, with_changes: bool = False) -> None:
+        """`with_changes` lays the uncommitted changes over the commit, which must be HEAD."""
         self.commit = commit
+        self._with_changes = with_changes
         self._repo = repo
         self._tree = repo.root.resolve()
 
@@ -36,6 +39,8 @@ class Checkout:
         self._site, self._doubts = scratch / "site", scratch / "site" / "doubts.txt"
         try:
             check_out(self._repo, self.commit, self.root)
+            if self._with_changes:
+                self._copy_changes()
             self._write_site()
             self._borrow_ignored_files()
         except BaseException:
@@ -61,6 +66,17 @@ class Checkout:
     def doubt(self) -> str | None:
         """Why what ran here may not have been the commit's code, if there is a reason."""
         return self._doubts.read_text("utf-8", "replace").partition("\n")[0] or None
+
+    def _copy_changes(self) -> None:
+        for name in changed_files(self._repo):
+            original, copy = self._tree / name, self.root / name
+            if not copy.parent.resolve().is_relative_to(self.root):
+                continue  # a link leads out of the checkout
+            if copy.is_file() or copy.is_symlink():
+                copy.unlink()
+            if original.is_file() or original.is_symlink():
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy(original, copy, follow_symlinks=False)
 
     def _write_site(self) -> None:
         self._site.mkdir()

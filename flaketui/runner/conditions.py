@@ -24,11 +24,16 @@ class Conditions(msgspec.Struct, frozen=True, omit_defaults=True):
     time_zone: str | None = None
     load: bool = False  # other processes compete for every core
     at_base: bool = False  # for an executor that has a checkout of the base besides the user's tree
+    in_a_copy: bool = False  # likewise for a checkout with the user's changes
 
     # Only pytest can be told these.
     random_seed: int | None = None  # of pytest-randomly, or else of the `random` module
     before: tuple[str, ...] = ()  # tests to run first in the same process, in this order
     workers: int = 0  # of pytest-xdist, among which those tests and the chosen ones are shared
+
+    @property
+    def is_in_the_tree(self) -> bool:
+        return not (self.at_base or self.in_a_copy)
 
     @property
     def variables(self) -> dict[str, str]:

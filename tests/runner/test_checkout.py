@@ -57,6 +57,18 @@ def test_nothing_is_written_to_the_repository_at_any_time(base, monkeypatch):
     assert not base.root.exists()
 
 
+def test_a_copy_has_the_changes_but_no_other_file_that_git_lacks(base):
+    Path(".gitignore").unlink()
+    write("src/shop/new.py", "")
+    write("left.db", "")
+    before = every_file()
+    with Checkout(Repo.around(Path.cwd()), base.commit, with_changes=True) as copy:
+        assert copy.path("src/shop/version.py").read_text() == "NAME = 'changed'"
+        there = [copy.path(name).exists() for name in ("src/shop/new.py", ".gitignore", "left.db")]
+        assert there == [True, False, False]
+    assert every_file() == before
+
+
 def test_the_commit_is_imported_in_place_of_the_tree(base, monkeypatch):
     with base:
         finder = EDITABLE_FINDER.format(file=os.path.abspath("src/shop/__init__.py"))

@@ -61,6 +61,8 @@ class Explanation:
     suspect: Conditions | None = None  # what is being looked into, and not yet shown
     base: str | None = None  # the commit
     is_new: bool = False  # the base has no such case
+    needs_the_tree: bool = False  # it failed neither at the base nor in a copy of the change
+    left_in_tree: tuple[str, ...] = ()  # untracked files that appeared during the experiments
     base_trouble: str | None = None  # why the base tells nothing
     trouble: str | None = None  # what the latest "other" result here said
     stage: Literal["waiting", "preparing", "searching", "reproducing", "done"] = "waiting"
@@ -72,6 +74,10 @@ class Explanation:
     def runs(self) -> int:
         return Tally.total(self.experiments.values()).attempted
 
+    @property
+    def at_base(self) -> Tally:
+        return Tally.total(tally for each, tally in self.experiments.items() if each.at_base)
+
     def tally(self, conditions: Conditions) -> Tally:
         return self.experiments.get(conditions, Tally())
 
@@ -79,7 +85,7 @@ class Explanation:
         """Return the experiments in the user's tree, joined where only their seeds differ."""
         joined: dict[Conditions, Tally] = {}
         for conditions, tally in self.experiments.items():
-            if not conditions.at_base:
+            if conditions.is_in_the_tree:
                 key = without_seeds(conditions)
                 joined[key] = Tally.total((joined.get(key, Tally()), tally))
         return joined
@@ -101,6 +107,11 @@ class Explanation:
             if without_seeds(each) == alone and tally.passes
         }
         return 1 - Tally(passes=len(seeds)).interval[0]
+
+
+def with_result(tally: Tally, result: Result) -> Tally:
+    one = {"pass": Tally(passes=1), "fail": Tally(failures=1), "other": Tally(errors=1)}[result]
+    return Tally.total((tally, one))
 
 
 def without_seeds(conditions: Conditions) -> Conditions:

@@ -1,7 +1,7 @@
 """The executor of an investigation, and what it learns of the state that tests leave behind."""
 
 from collections import defaultdict
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.trial import Trial
@@ -11,30 +11,48 @@ from flaketui.runner.executor import Batch, Executor
 
 
 class Lab:
-    """The `Executor` that runs one trial at a time, in the user's tree or at the base.
+    """The `Executor` that runs one trial at a time, in the user's tree or in a checkout.
 
     An experiment may well crash the runner, so one that gives no trial is an errored trial.
     """
 
-    def __init__(self, here: Executor, base: Executor | None) -> None:
-        self._here, self._base = here, base
+    def __init__(
+        self,
+        here: Executor,
+        base: Executor | None,
+        open_copy: Callable[[], Awaitable[Executor]] | None = None,
+    ) -> None:
+        """`open_copy` is called when a run first needs a copy of the user's change."""
+        self._here, self._base, self._open_copy = here, base, open_copy
+        self._copy: Executor | None = None
         self.states: dict[Conditions, list[State]] = defaultdict(list)
         self.watches_state = False
 
     async def run(self, batch: Batch) -> AsyncGenerator[Trial, None]:
         [case] = batch.trials
-        executor = self._base if batch.conditions.at_base else self._here
-        assert executor
-        if isinstance(executor, PytestExecutor):
-            executor.watches_state = self.watches_state and executor is self._here
         try:
-            trials = [trial async for trial in executor.run(batch)]
+            trials = await self._trials(await self._executor_for(batch.conditions), batch)
         except FlaketuiError as error:
             trials = [Trial(case, "error", message=str(error), error_kind="crash")]
-        if isinstance(executor, PytestExecutor) and executor.state:
-            self.states[batch.conditions].append(executor.state)
         # Where the runner retries by itself, only its first attempt met the conditions as set.
         yield trials[0]
+
+    async def _executor_for(self, conditions: Conditions) -> Executor:
+        if conditions.in_a_copy:
+            assert self._open_copy
+            self._copy = self._copy or await self._open_copy()
+            return self._copy
+        executor = self._base if conditions.at_base else self._here
+        assert executor
+        return executor
+
+    async def _trials(self, executor: Executor, batch: Batch) -> list[Trial]:
+        if isinstance(executor, PytestExecutor):
+            executor.watches_state = self.watches_state and executor is self._here
+        trials = [trial async for trial in executor.run(batch)]
+        if isinstance(executor, PytestExecutor) and executor.state:
+            self.states[batch.conditions].append(executor.state)
+        return trials
 
 
 def differences(one: Sequence[State], other: Sequence[State]) -> tuple[str, ...]:

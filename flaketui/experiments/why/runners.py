@@ -1,6 +1,7 @@
 """The ways to run one case: pytest, the [rerun] command and a suite, each here and at the base."""
 
 import contextlib
+import filecmp
 import os
 import shutil
 import sys
@@ -113,12 +114,14 @@ class PytestRunner(Runner):
         own_file = tests[case][0]
         if own_file not in files:
             return None
-        done = await base.collect([own_file])
-        if case not in base.found.tests:
-            if done.exit_code in (0, 5) and not any(trial.failure for trial in done.trials):
-                return None  # 5 says that no test ran
-            said = one_line(done.last_output.rpartition("\n")[2])
-            raise FlaketuiError(f"pytest cannot collect {own_file} there ({said})")
+        is_unchanged = filecmp.cmp(self._executor.folder / own_file, base.folder / own_file)
+        if not is_unchanged or "[" in case:  # its parameters may come from another file
+            done = await base.collect([own_file])
+            if case not in base.found.tests:
+                if done.exit_code in (0, 5) and not any(trial.failure for trial in done.trials):
+                    return None  # 5 says that no test ran
+                said = one_line(done.last_output.rpartition("\n")[2])
+                raise FlaketuiError(f"pytest cannot collect {own_file} there ({said})")
         # A test whose file the base lacks is looked for in the case's file, and so is left out.
         for test, (file, name) in tests.items():
             base.found.tests.setdefault(test, (file if file in files else own_file, name))
@@ -216,10 +219,12 @@ class SuiteRunner(Runner):
 
     async def at_base(self, stack: Stack, checkout: Checkout) -> Executor | None:
         path = checkout.path(self._recipe.suite)
-        case = load_suite(path).cases.get(self.key.id) if path.exists() else None
-        if case is None:
+        if not path.exists() or self.key.id not in (suite := load_suite(path)).cases:
             return None
-        executor = SuiteExecutor(self._recipe, [case], Listener(), record=False, checkout=checkout)
+        recipe, cases = self._recipe, [suite.cases[self.key.id]]
+        if recipe.provider == self._suite.settings.provider and suite.settings.provider:
+            recipe = replace(recipe, provider=suite.settings.provider)  # it may be what changed
+        executor = SuiteExecutor(recipe, cases, Listener(), record=False, checkout=checkout)
         return await stack.enter_async_context(executor)
 
     def command(self, conditions: Conditions, runs: int, *, is_ours: bool) -> TestCommand:

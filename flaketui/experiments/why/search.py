@@ -5,20 +5,22 @@ from the usual one only raises a suspicion. A claim rests on new runs, made with
 suspect in turns, since a test that fails at random will fail under some seed or order too.
 """
 
+import math
 from collections.abc import Iterable, Iterator
 from itertools import count, islice
 
 from msgspec.structs import replace
 
-from flaketui.analysis.stats.counterfactual import evidence_of_effect
 from flaketui.analysis.stats.tally import Tally
 from flaketui.experiments.strategies import SoFar
+from flaketui.experiments.why.comparing import MOST_OTHER_RESULTS, compare
 from flaketui.experiments.why.explanation import (
     Explanation,
     Leads,
     Order,
     Result,
     Trigger,
+    with_result,
     without_seeds,
 )
 from flaketui.experiments.why.narrowing import Steps, one_culprit, several_culprits
@@ -31,10 +33,8 @@ TIME_ZONES = ("UTC", "Pacific/Kiritimati", "Pacific/Pago_Pago", "Asia/Kolkata", 
 _FIRST_SEEDS = 8
 _SEEDS = 45  # with the other runs, a test that passes one time in ten shows it in 99% of searches
 _FEWEST_FAILURES_FOR_ALWAYS = 10  # when the search is cut short
-_MOST_PAIRS = 40
-_MOST_OTHER_RESULTS = 3
 _RUNS_UNDER_LOAD = 8
-_ONE: dict[Result, Tally] = {"pass": Tally(1), "fail": Tally(0, 1), "other": Tally(0, 0, 1)}
+_FAILURES_EXPECTED_IN_A_COPY = 3  # so that 95% of searches see one
 
 
 class Search:
@@ -61,16 +61,17 @@ class Search:
     def record(self, result: Result) -> None:
         """Take the result of the batch that was asked for last."""
         assert self._next is not None
-        so_far = self._found.tally(self._next)
-        self._found.experiments[self._next] = Tally.total((so_far, _ONE[result]))
+        self._found.experiments[self._next] = with_result(self._found.tally(self._next), result)
         try:
             self._next = self._steps.send(result)
         except StopIteration:
             self._next = None
 
     def conclude(self) -> None:
-        """If no trigger was shown, say what the runs so far amount to."""
+        """Where no blame or no trigger was shown, say what the runs so far amount to."""
         found = self._found
+        if found.blame == "unknown" and found.at_base.failures and not found.needs_the_tree:
+            found.blame = "base"
         runs = found.over_all_seeds()
         if found.trigger or found.suspect or not runs:
             return
@@ -87,11 +88,11 @@ class Search:
 
     def _investigate(self) -> Steps[None]:
         found = self._found
-        while found.tally(self._alone).measured < 2:
-            if found.tally(self._alone).errors == _MOST_OTHER_RESULTS:
+        while not (alone := found.tally(self._alone)).passes and alone.failures < 2:
+            if alone.errors == MOST_OTHER_RESULTS:
                 return
             yield self._alone
-        if not found.tally(self._alone).passes:
+        if not alone.passes:
             yield from self._blame(self._alone)
         for attempt in self._attempts():
             yield from attempt
@@ -226,7 +227,7 @@ class Search:
         found, number = self._found, next(self._comparisons)
         found.suspect = passing if failing == self._alone else failing
         level = FALSE_CLAIM_RATE / (number * (number + 1))
-        if shown := (yield from _compare(failing, passing, level, least_effect, Tally())):
+        if shown := (yield from compare(failing, passing, level, least_effect, Tally())):
             found.trigger, found.failing, found.passing = trigger, failing, passing
             self._confirmed = shown
 
@@ -238,33 +239,13 @@ class Search:
         self._blamed_under |= {failing, without_seeds(failing)}
         at_base = replace(failing, at_base=True)
         here = found.when_failing if found.failing else found.tally(failing)
-        least_effect = here.failures / here.measured / 2
-        level = FALSE_CLAIM_RATE / 2
-        if (yield from _compare(failing, at_base, level, least_effect, so_far or Tally())):
-            found.blame = "this_change"
+        rate, level = here.failures / here.measured, FALSE_CLAIM_RATE / 2
+        if (yield from compare(failing, at_base, level, rate / 2, so_far or Tally())):
+            # A checkout also lacks what git does not track, such as a file that a test left.
+            for _ in range(math.ceil(_FAILURES_EXPECTED_IN_A_COPY / rate)):
+                if (yield replace(failing, in_a_copy=True)) == "fail":
+                    found.blame = "this_change"
+                    return
+            found.needs_the_tree = True
         elif found.tally(at_base).failures:
             found.blame = "base"
-
-
-def _compare(
-    suspect: Conditions, control: Conditions, level: float, least_effect: float, so_far: Tally
-) -> Steps[Tally | None]:
-    """Run both in turns. Return the suspect's runs if it fails significantly more often.
-
-    It gives up once the difference in rates looks smaller than `least_effect`. `so_far` holds runs
-    of the suspect that count already.
-    """
-    tallies = {suspect: so_far, control: Tally()}
-    for pair in range(1, _MOST_PAIRS + 1):
-        # In Thue-Morse order, so that neither a drift nor a short cycle can favour one side.
-        for side in (suspect, control) if (pair - 1).bit_count() % 2 else (control, suspect):
-            if tallies[side].attempted < pair:
-                tallies[side] = Tally.total((tallies[side], _ONE[(yield side)]))
-        with_it, without = tallies[suspect], tallies[control]
-        if evidence_of_effect(with_it, without) >= 1 / level:
-            return with_it
-        lead = with_it.failures * pair / with_it.attempted - without.failures
-        is_hopeless = lead < least_effect * pair - 1 or (without.failures >= 3 and lead < 2)
-        if is_hopeless or with_it.errors + without.errors >= _MOST_OTHER_RESULTS:
-            break
-    return None

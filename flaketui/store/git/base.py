@@ -1,4 +1,6 @@
-"""Which commit the user's change is measured from."""
+"""What the user's change is, and which commit it is measured from."""
+
+import os
 
 from flaketui.store.git.repo import Repo
 
@@ -25,6 +27,25 @@ def _commit(repo: Repo, ref: str) -> str | None:
 
 
 def _has_changes(repo: Repo) -> bool:
+    return repo.commit() is None or bool(_new_code(repo))
+
+
+def changed_files(repo: Repo) -> list[str]:
+    """Return the files that may differ from HEAD's, including those that were deleted."""
+    # Unlike `git diff`, this never writes to the index.
+    return [*_names(repo, "diff-index", "-z", "--name-only", "HEAD"), *_new_code(repo)]
+
+
+def untracked_files(repo: Repo) -> set[str]:
+    """Return what git does not track, ignored or not. A whole folder is one name."""
+    caches = ("--exclude=__pycache__", "--exclude=.*")
+    return set(_names(repo, "ls-files", "-z", "--others", "--directory", *caches))
+
+
+def _new_code(repo: Repo) -> list[str]:
     """Reports and logs lie about untracked, so of such files only Python's are a change."""
-    new_code = repo.git("ls-files", "--others", "--exclude-standard", "--", "*.py")
-    return repo.commit() is None or bool(new_code)
+    return _names(repo, "ls-files", "-z", "--others", "--exclude-standard", "--", "*.py")
+
+
+def _names(repo: Repo, *arguments: str) -> list[str]:
+    return [os.fsdecode(name) for name in (repo.git_bytes(*arguments) or b"").split(b"\0") if name]

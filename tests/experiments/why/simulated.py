@@ -32,4 +32,5 @@ def explain(fails, leads=None, most_runs=None):
         outcome = fails(batch.conditions)
         search.record(outcome if outcome == "other" else "fail" if outcome else "pass")
     search.conclude()
+    found.stage = "done"
     return found

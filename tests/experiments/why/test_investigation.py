@@ -15,6 +15,7 @@ from flaketui.experiments.why.remembered import recall
 from flaketui.experiments.why.reported import reported_failure
 from flaketui.experiments.why.reproducing import line_for
 from flaketui.invocation import open_workspace
+from flaketui.model.errors import FlaketuiError
 from flaketui.model.results import CaseKey
 from flaketui.model.trial import Trial
 from flaketui.runner.commands.rounds import TestCommand
@@ -34,6 +35,13 @@ command = ["sh", "run.sh", "{name}", "{report}"]
 RUN_SH = """
 . ./check.sh || failure='<failure type="Late" message="too late"/>'
 echo "<testsuite name='s'><testcase classname='s' name='$1'>$failure</testcase></testsuite>" > "$2"
+"""
+SUITE = """
+provider = "bot:{}"
+[[cases]]
+id = "a"
+prompt = "hi"
+checks = {{ contains = "yes" }}
 """
 
 
@@ -94,6 +102,27 @@ def test_another_runner_gets_the_base_and_the_environment(flaketui):
     assert not Path("ran").exists()
 
 
+def test_a_file_that_the_tests_leave_is_named_and_the_change_is_not_blamed(flaketui, monkeypatch):
+    monkeypatch.setattr(search, "_SEEDS", 1)
+    results = shell_project("touch made.log; [ ! -e stale.lock ]")
+    write("stale.lock", "")
+    result = flaketui("why", "--from", results)
+    assert "a file that git does not track" in result.stdout
+    assert "made.log appeared" in result.stdout
+
+
+def test_a_case_that_nothing_can_run_does_not_stop_the_others():
+    write("test_a.py", "")
+    rows = [*case("test_a::test_a", "F", message="KeyError: 'hat'"), *case("gone::b", "F")]
+    opened = workspace(rows)
+    keys = [CaseKey("gone::b"), CaseKey("test_a::test_a")]
+    investigation = Investigation(opened, Reruns(opened), keys)
+    assert [runner.key for runner in investigation.runners] == keys[1:]
+    assert "No known suite or pytest module" in investigation.explanations[0].trouble
+    with pytest.raises(FlaketuiError, match="No known suite"):
+        Investigation(opened, Reruns(opened), keys[:1])
+
+
 async def test_the_budget_or_a_cancellation_ends_a_test_that_hangs():
     opened = open_workspace([shell_project("sleep 600")], GateOptions())
     keys = cases_to_explain(opened.ruling, ())
@@ -109,7 +138,7 @@ async def test_the_budget_or_a_cancellation_ends_a_test_that_hangs():
     with pytest.raises(asyncio.CancelledError):
         await task
     assert cancelled.explanations[0].stopped == "cancelled"
-    assert not cancelled._checkout.root.exists()
+    assert not cancelled._checkouts[False].root.exists()
 
 
 def test_a_suite_says_its_calls_first_and_its_line_leaves_no_run_behind(flaketui, monkeypatch):
@@ -117,15 +146,15 @@ def test_a_suite_says_its_calls_first_and_its_line_leaves_no_run_behind(flaketui
     monkeypatch.setattr(search, "TIME_ZONES", ())
     monkeypatch.setattr(search, "FALSE_CLAIM_RATE", 0.2)
     git("init", "-q", "-b", "main")
-    write("cases.json", json.dumps([{"id": "a", "prompt": "hi", "checks": {"contains": "yes"}}]))
-    write("bot.py", "def answer(prompt): return 'yes'")
+    write("suite.toml", SUITE.format("old"))
+    write("bot.py", "def old(prompt): return 'yes'\ndef new(prompt): return 'no'")
     commit()
-    write("bot.py", "def answer(prompt): return 'no'")
-    flaketui("run", "cases.json", "--provider", "bot:answer", "--runs", "2")
+    write("suite.toml", SUITE.format("new"))
+    flaketui("run", "suite.toml", "--runs", "2")
     [found], said = explained(flaketui)
     assert "at most 100 calls" in said
     assert found["blame"] == "this_change"
-    assert "run cases.json --case=a --provider=bot:answer" in found["reproduce"]
+    assert "run suite.toml --case=a --provider=bot:new" in found["reproduce"]
     assert "0/2" in flaketui("report").stdout
 
 

@@ -45,7 +45,7 @@ def is_polluted(conditions):
 def test_each_trigger_is_named(fails, trigger, culprits, words):
     found = explain(fails)
     assert (found.trigger, found.culprits) == (trigger, culprits)
-    assert words in as_text([found])
+    assert words in as_text(found)
     assert found.blame == ("unknown" if trigger == "not_reproduced" else "base")
 
 
@@ -74,7 +74,17 @@ def test_a_change_that_makes_a_rare_failure_certain_is_blamed():
     at_base = itertools.chain([True], itertools.repeat(False))
     found = explain(lambda c: next(at_base) if c.at_base else True)
     assert found.blame == "this_change"
-    assert "fails less often" in as_text([found])
+    assert "fails less often" in as_text(found)
+
+
+def test_a_change_is_not_blamed_unless_a_clean_copy_of_it_fails_too():
+    found = explain(lambda c: c.is_in_the_tree)
+    assert (found.blame, found.trigger) == ("unknown", "always")
+    assert "a file that git does not track" in as_text(found)
+
+
+def test_one_failure_at_the_base_counts_when_the_search_is_cut_short():
+    assert explain(lambda c: True, most_runs=3).blame == "base"
 
 
 def test_another_problem_is_neither_a_failure_nor_a_pass():
@@ -88,8 +98,8 @@ def test_a_search_that_is_cut_short_claims_only_what_it_has_shown():
         found = explain(lambda c: ran(c, "t7"), most_runs=most_runs)
         assert found.trigger in (None, "not_reproduced", "polluter")
         assert (found.trigger == "polluter") == (found.culprits == ("t7",))
-        assert "case" in as_text([found])
-    assert "suspect is: after t7" in as_text([explain(lambda c: ran(c, "t7"), most_runs=14)])
+        assert "case" in as_text(found)
+    assert "suspect is: after t7" in as_text(explain(lambda c: ran(c, "t7"), most_runs=14))
     assert explain(lambda c: True, most_runs=5).trigger is None
 
 
