@@ -34,6 +34,7 @@ class Added:
 
     stored: list[BuildFacts] = field(default_factory=list)
     known: list[BuildFacts] = field(default_factory=list)
+    replayed: int = 0  # runs that were left out, because another tool answered from its cache
 
 
 def build_named_by(run: Run) -> str | None:
@@ -53,7 +54,8 @@ def add_results(
     now: datetime,
 ) -> Added:
     """Store the builds in these results. Results that have no time are dated `now`."""
-    added, packer = Added(), Packer(results, infrastructure)
+    added = Added(replayed=sum(bool(run.replayed) for run in results.runs))
+    packer = Packer(results, infrastructure)
     here = CiBuild(
         None if options.each else ci.id,
         ci.branch if ci.id else current_branch(repo),
@@ -72,7 +74,8 @@ def add_results(
                 build = build._replace(branch=options.branch, commit=None)
             if not build.id:
                 build = _named_by_content(build, pieces, runs, made_up)
-            is_new = _store(store, packer, build, list(numbered(pieces)))
+            pieces = list(numbered(pieces))
+            is_new = _store(store, packer, build, pieces, _earlier(store, build, options, pieces))
             (added.stored if is_new else added.known).append(build)
     return added
 
@@ -81,6 +84,8 @@ def _by_build(results: Results, options: AddOptions) -> list[list[Piece]]:
     builds: dict[object, list[Piece]] = defaultdict(list)
     for piece in pieces_of(results):
         run = results.runs[piece.run]
+        if run.replayed:
+            continue  # Copies of one answer would pass for many trials.
         name = None if options.build else build_named_by(run)
         file = run.source if options.each else None
         builds[file, name, name and run.commit].append(piece)
@@ -113,13 +118,36 @@ def _named_by_content(
     return build._replace(id=name if made_up[name] == 1 else f"{name}-{made_up[name]}")
 
 
-def _store(store: HistoryStore, packer: Packer, build: BuildFacts, pieces: Sequence[Piece]) -> bool:
+def _earlier(
+    store: HistoryStore, build: BuildFacts, options: AddOptions, pieces: Sequence[Piece]
+) -> list[StoredBuild]:
+    """Return what is stored of this build, and drop a copy that only lacked its branch.
+
+    Git's commit and branch may have moved on since the same results were first added, so only
+    those that the options name tell builds apart.
+    """
+    earlier = []
+    for each in store.builds_named(build.id):
+        is_same_branch = not options.branch or each.branch == build.branch
+        is_same_commit = not options.commit or each.commit == build.commit
+        if is_same_branch and is_same_commit and not each.is_local:
+            earlier.append(each)
+        elif options.branch and not each.branch and each.runs <= {piece.key for piece in pieces}:
+            store.drop(each.uploads)
+    return earlier
+
+
+def _store(
+    store: HistoryStore,
+    packer: Packer,
+    build: BuildFacts,
+    pieces: Sequence[Piece],
+    earlier: Sequence[StoredBuild],
+) -> bool:
     """Store the runs that the build does not have yet, and say whether there were any."""
-    namesakes = [each for each in store.builds_named(build.id) if not each.is_local]
-    # The commit and the branch may have moved on since the same results were first added.
-    known = {key for each in namesakes for key in each.runs}
+    known = {key for each in earlier for key in each.runs}
     uploads = list(packer.uploads(build, [piece for piece in pieces if piece.key not in known]))
-    if not uploads or any(_is_export_of(store, each, uploads) for each in namesakes):
+    if not uploads or any(_is_export_of(store, each, uploads) for each in earlier):
         return False
     for upload in uploads:
         store.put(*encode(upload), upload)

@@ -6,17 +6,16 @@ from datetime import UTC, datetime, timedelta
 from functools import cache
 from typing import Literal
 
-from flaketui.history.adding import build_named_by
+from flaketui.fileio.limits import MIB
 from flaketui.history.local_runs import take_in_local_runs
-from flaketui.history.packing import OPAQUE, opaque, pieces_of
+from flaketui.history.matching import GivenRuns, renaming
 from flaketui.history.store import HistoryStore, StoredBuild, open_store, store_path
 from flaketui.history.unpacking import runs_of
-from flaketui.history.upload import StoredCase, decode
+from flaketui.history.upload import StoredCase, Upload, decode
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.history import MainBuild, MainHistory
-from flaketui.model.identity import canonical_id
 from flaketui.model.policy import Policy
-from flaketui.model.results import CaseKey, Results, Run
+from flaketui.model.results import Run
 from flaketui.model.words import count, some_of
 from flaketui.readers.loaded import Loaded
 from flaketui.store.ci import CiBuild
@@ -26,6 +25,8 @@ from flaketui.store.runs import RunStore
 
 MOST_BUILDS = 250
 MOST_TRIALS = 300_000
+MOST_WEIGHT = 256 * MIB  # of the builds as trial records
+_MOST_OTHER_SCORES = 100  # each takes a column as long as its case's whole history
 _MOST_UPLOADS = 3_000  # that are looked through for builds of the right suite
 CLOCK_ERROR = timedelta(days=1)  # a build that is dated further ahead is not believed
 
@@ -75,6 +76,8 @@ class _Loader:
         self._runs = [self._results.runs[number] for number in present.runs]
         self._commits = {run.commit for run in self._runs if run.commit}
         self._lacks = list(what_sync_lacked(store))
+        self._scores = {name for case in self._results.cases.values() for name in case.scores or ()}
+        self._most_scores = len(self._scores) + _MOST_OTHER_SCORES
 
     def load(self, cases: StoredCases) -> MainHistory:
         store, repo, ci = self._store, self._present.repo, self._present.ci
@@ -92,7 +95,7 @@ class _Loader:
         candidates = self._candidates(main)
         builds: list[MainBuild] = []
         if self._results.cases or cases == "all":
-            rename = cache(_renaming(self._results, keeps_others=cases == "all"))
+            rename = cache(renaming(self._results, keeps_others=cases == "all"))
             for build, given in self._chosen(candidates, is_any_suite=cases == "all"):
                 if runs := given or self._add(build, rename):
                     builds.append(MainBuild(build.id, build.commit, build.time, runs))
@@ -131,17 +134,21 @@ class _Loader:
     ) -> list[tuple[StoredBuild, tuple[int, ...]]]:
         """Return the builds to use, oldest first, each with its runs if they were given too."""
         suites = {key.suite for key in self._results.cases}
-        given = _GivenRuns(self._results, self._commits or self._head())
+        given = GivenRuns(self._results, self._commits or self._head())
         chosen: list[tuple[StoredBuild, tuple[int, ...]]] = []
-        trials = 0
+        trials = weight = 0
         for build in reversed(candidates):
             if not (is_any_suite or "" in suites or "" in build.suites or suites & build.suites):
                 continue
             runs = given.take_copies_of(build)
             if self._is_of_this_ci_run(build) or any(run in self._present.runs for run in runs):
                 continue
-            trials += build.trials
-            if len(chosen) == MOST_BUILDS or (chosen and trials > MOST_TRIALS):
+            if build.weight > MOST_WEIGHT:
+                self._leave_out(build, f"it takes more than {MOST_WEIGHT // MIB} MiB as records.")
+                continue
+            trials, weight = trials + build.trials, weight + build.weight
+            is_full = len(chosen) == MOST_BUILDS or trials > MOST_TRIALS or weight > MOST_WEIGHT
+            if chosen and is_full:
                 break
             chosen.append((build, runs))
         return chosen[::-1]
@@ -160,8 +167,10 @@ class _Loader:
         try:
             uploads = [decode(self._store.data_of(name)) for name in build.uploads]
         except FlaketuiError as error:
-            self._lacks.append(f"Build {some_of([build.id])} was left out: {error}")
+            self._leave_out(build, str(error))
             return ()
+        for upload in uploads:
+            self._limit_scores(upload)
         first = len(self._results.runs)
         for stored, trials in runs_of(uploads, rename):
             run = Run(name=build.id, own_name=stored.name, time=build.time, is_stored=True)
@@ -169,63 +178,16 @@ class _Loader:
             self._results.add_all(trials, self._results.start_run(run))
         return range(first, len(self._results.runs))
 
+    def _limit_scores(self, upload: Upload) -> None:
+        for run in upload.runs:
+            for name in sorted(run.scores.keys() - self._scores):
+                if len(self._scores) < self._most_scores:
+                    self._scores.add(name)
+                else:
+                    del run.scores[name]
 
-class _GivenRuns:
-    """The runs that were read from files, some of which the store may hold as well."""
-
-    def __init__(self, results: Results, commits: Collection[str | None]) -> None:
-        self._runs, self._commits = results.runs, commits
-        self._by_key: dict[str, list[int]] = {}
-        self._by_build: dict[str, list[int]] = {}
-        for piece in pieces_of(results):
-            self._by_key.setdefault(piece.key, []).append(piece.run)
-        for number, run in enumerate(results.runs):
-            if name := build_named_by(run):
-                # `pull` names a run by its workflow and its id.
-                for spelling in {name, name.rpartition(" ")[2]}:
-                    self._by_build.setdefault(spelling, []).append(number)
-
-    def take_copies_of(self, build: StoredBuild) -> tuple[int, ...]:
-        """Return the runs that are this build's. Equal results are one build's only, the first."""
-        named = self._by_build.get(build.id, ())
-        copies = {number for number in named if self._has_commit(number, build.commit or "")}
-        for key in build.runs & self._by_key.keys():
-            run = self._runs[self._by_key[key][0]]
-            # Two builds without times or names can have the very same results.
-            if run.time or run.name or build.commit in self._commits:
-                copies.update(self._by_key.pop(key))
-        return tuple(sorted(copies))
-
-    def _has_commit(self, number: int, commit: str) -> bool:
-        run = self._runs[number]
-        # A pull request's job runs on a merge, which is not the commit that `pull` names.
-        return commit.startswith(run.commit or "") or run.ci_run is not None
-
-
-def _renaming(results: Results, keeps_others: bool) -> Callable[[StoredCase], StoredCase | None]:
-    """Return what gives a stored case the key that it has in the results, which must not change."""
-    keys: dict[str, list[CaseKey]] = {}
-    for key in results.cases:
-        keys.setdefault(canonical_id(key.id), []).append(key)
-    files = {key: case.file for key, case in results.cases.items()}
-    plain_names = cache(lambda: {opaque(name): name for key in files for name in key})
-
-    def plain(name: str) -> str:
-        return plain_names().get(name, name) if name.startswith(OPAQUE) else name
-
-    def rename(case: StoredCase) -> StoredCase | None:
-        own = CaseKey(plain(case.id), plain(case.variant), plain(case.suite))
-        alike = [key for key in keys.get(canonical_id(own.id), ()) if key.variant == own.variant]
-        found = [key for key in alike if key.suite == own.suite]
-        found = found or [key for key in alike if not key.suite or not own.suite]
-        if len(found) == 1:
-            [key] = found
-            return StoredCase(key.id, key.variant, key.suite, files[key], case.hash)
-        if keeps_others and not any(name.startswith(OPAQUE) for name in own):
-            return StoredCase(own.id, own.variant, own.suite, case.file, case.hash)
-        return None
-
-    return rename
+    def _leave_out(self, build: StoredBuild, why: str) -> None:
+        self._lacks.append(f"Build {some_of([build.id])} was left out: {why}")
 
 
 def what_sync_lacked(store: HistoryStore) -> Iterator[str]:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from flaketui.analysis.grouping.masking import shareable
+from flaketui.analysis.grouping.masking import cut_at_values, shareable
 from flaketui.analysis.infrastructure import InfrastructurePatterns
 from flaketui.fileio.hashing import digest
 from flaketui.fileio.redaction import hide, hide_in, hide_in_name
@@ -51,11 +51,11 @@ def pieces_of(results: Results) -> list[Piece]:
     by_run = defaultdict(list)
     for key in sorted(results.cases):
         case = results.cases[key]
-        for position, run, origin, evidence in zip(
+        for position, number, origin, evidence in zip(
             count(), case.runs, case.origins, case.evidence()
         ):
             if origin != MANUAL:
-                by_run[run].append((case, position, evidence))
+                by_run[number].append((case, position, evidence))
     pieces = []
     for number in sorted(by_run):
         run, trials = results.runs[number], by_run[number]
@@ -90,9 +90,10 @@ class Packer:
     ) -> None:
         self._runs = results.runs
         self._patterns = InfrastructurePatterns(infrastructure)
-        self._private = {
-            portable_id(name) for run in results.runs for name in run.names_from_inputs
-        }
+        names = {name for run in results.runs for name in run.names_from_inputs}
+        # A matrix job's label may have been put before a variant.
+        variants, ends = {key.variant for key in results.cases}, tuple(names)
+        self._private = {*map(portable_id, names), *(v for v in variants if v.endswith(ends))}
         self._name = cache(self._stored_name) if is_shared else str
         self._detail = cache(_detail_of)
 
@@ -124,7 +125,8 @@ class Packer:
         for case, position, evidence in piece.trials:
             case_column.append(cases.setdefault(self._case(case, position), len(cases)))
             outcome = case.outcomes[position]
-            detail = self._detail(evidence, outcome in (FAIL, ERROR))
+            failure = _failure_of(case, position, evidence) if outcome in (FAIL, ERROR) else None
+            detail = self._detail(evidence, failure)
             if case.reused_from and position in case.reused_from:
                 detail = msgspec.structs.replace(detail, reused_from=case.reused_from[position])
             detail_column.append(details.setdefault(detail, len(details)))
@@ -154,15 +156,18 @@ class Packer:
         return opaque(name) if name in self._private or hide(name) != name else name
 
 
-def _detail_of(evidence: Evidence, has_failed: bool) -> Detail:
-    failure = Failure()
-    if has_failed:
-        # What a check or a judge says about an answer often repeats it, with no quotation marks.
-        is_about_an_answer = evidence.checks or evidence.judge
-        message = None if is_about_an_answer else evidence.message
-        if message and evidence.output and evidence.output.strip():
-            message = message.replace(evidence.output.strip(), '""')
-        failure = shareable(Failure(evidence.failure_type, message))
+def _failure_of(case: CaseTrials, position: int, evidence: Evidence) -> Failure:
+    """Return the trial's failure, without what its message repeats of the trial's own texts."""
+    # What a check or a judge says about an answer often repeats it, with no quotation marks.
+    if evidence.checks or evidence.judge or not evidence.message:
+        return Failure(evidence.failure_type)
+    trial = case.trial(position)
+    texts = trial.output, trial.input, trial.expected, trial.context
+    return Failure(evidence.failure_type, cut_at_values(evidence.message, texts))
+
+
+def _detail_of(evidence: Evidence, failure: Failure | None) -> Detail:
+    failure = shareable(failure or Failure())
     detail = Detail(
         failure.type,
         failure.message,

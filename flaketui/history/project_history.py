@@ -31,7 +31,7 @@ class ProjectHealth(NamedTuple):
 
     health: Health
     days: int
-    owners: list[str | None]  # from CODEOWNERS, for each of `health.tests`
+    owners: list[str | None]  # for each of `health.tests`
     lacks: list[str]
 
 
@@ -71,7 +71,7 @@ class ProjectHistory:
         outcomes = Outcomes()
         if results:
             named = self.policy.default_branch or self.ci.default_branch
-            known = {run.branch for run in results.runs}
+            known = {run.branch for run in results.runs if run.branch}
             main = named or branches.default_branch(self.repo, known) or "main"
             outcomes.read_results(results, self.policy.infrastructure, main, days)
         else:
@@ -80,13 +80,16 @@ class ProjectHistory:
                 outcomes.read_store(store, main, days, self.now + CLOCK_ERROR)
                 outcomes.lacks += what_sync_lacked(store)
         health = health_of(outcomes.builds, outcomes.cases)
+        return ProjectHealth(health, days, list(self._owners(health, outcomes)), outcomes.lacks)
+
+    def _owners(self, health: Health, outcomes: Outcomes) -> Iterator[str | None]:
+        """Yield each test's owner in CODEOWNERS, else that of its quarantine entry."""
         codeowners = CodeOwners(self.repo.root)
-        files = (
-            self.repo.file_of(test.id, outcomes.files.get((test.id, test.suite)))
-            for test in health.tests
-        )
-        owners = [file and codeowners.of(file) for file in files]
-        return ProjectHealth(health, days, owners, outcomes.lacks)
+        entries = ((key, self.policy.entry_for(key)) for key in outcomes.cases)
+        in_entries = {(key.id, key.suite): entry.owner for key, entry in entries if entry}
+        for test in health.tests:
+            file = self.repo.file_of(test.id, outcomes.files.get((test.id, test.suite)))
+            yield (file and codeowners.of(file)) or in_entries.get((test.id, test.suite))
 
     @contextlib.contextmanager
     def _with_local_runs(self) -> Iterator[HistoryStore]:

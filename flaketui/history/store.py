@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from flaketui.fileio.files import make_private_folder
-from flaketui.history.upload import Upload
+from flaketui.history.upload import Upload, weight_of
 from flaketui.model.errors import FlaketuiError, located, require_known_version
 from flaketui.store.git.repo import Repo
 from flaketui.store.runs import RunStore
@@ -20,7 +20,7 @@ _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS uploads (
     name TEXT PRIMARY KEY, build TEXT NOT NULL, commit_id TEXT, branch TEXT, time REAL NOT NULL,
-    is_local INTEGER NOT NULL, suites TEXT NOT NULL, data BLOB NOT NULL
+    is_local INTEGER NOT NULL, suites TEXT NOT NULL, weight INTEGER NOT NULL, data BLOB NOT NULL
 );
 CREATE INDEX IF NOT EXISTS uploads_by_branch ON uploads (branch, time);
 CREATE INDEX IF NOT EXISTS uploads_by_build ON uploads (build);
@@ -60,6 +60,7 @@ class StoredBuild(NamedTuple):
     runs: frozenset[str]  # their keys
     trials: int
     failures: int
+    weight: int  # see `weight_of`
 
 
 def store_path(repo: Repo) -> Path:
@@ -114,10 +115,13 @@ class HistoryStore:
         with self.writing():
             if not is_local:
                 self.drop_local(run.name for run in upload.runs if run.name)
-            self._db.execute("DELETE FROM uploads WHERE name = ?", (name,))
-            row = name, *facts, is_local, suites, data
-            self._db.execute("INSERT INTO uploads VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+            self.drop([name])
+            row = name, *facts, is_local, suites, weight_of(upload), data
+            self._db.execute("INSERT INTO uploads VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
             self._db.executemany("INSERT INTO runs VALUES (?, ?, ?, ?, ?)", runs)
+
+    def drop(self, uploads: Iterable[str]) -> None:
+        self._db.executemany("DELETE FROM uploads WHERE name = ?", [(name,) for name in uploads])
 
     def drop_local(self, run_names: Iterable[str]) -> None:
         query = """
@@ -176,8 +180,7 @@ class HistoryStore:
         """Drop the builds from before that time, for good. Return how many there were."""
         with self.writing():
             old = [build for build in self.builds() if build.time < before]
-            names = [(name,) for build in old for name in build.uploads]
-            self._db.executemany("DELETE FROM uploads WHERE name = ?", names)
+            self.drop(name for build in old for name in build.uploads)
             self.note("prune", "before", before.isoformat())
         self._db.execute("VACUUM")
         return len(old)
@@ -194,7 +197,8 @@ class HistoryStore:
 
     def _builds(self, condition: str, values: Sequence[object]) -> list[StoredBuild]:
         query = f"""
-            SELECT build, commit_id, branch, time, is_local, suites, upload, key, trials, failures
+            SELECT build, commit_id, branch, time, is_local, suites, weight,
+                upload, key, trials, failures
             FROM uploads CROSS JOIN runs ON upload = uploads.name
             WHERE {condition} ORDER BY time, uploads.rowid
         """
@@ -213,6 +217,7 @@ class _Row(NamedTuple):
     time: float
     is_local: bool
     suites: str
+    weight: int
     upload: str
     key: str
     trials: int
@@ -232,4 +237,5 @@ def _build_of(rows: list[_Row]) -> StoredBuild:
         frozenset(runs),
         sum(row.trials for row in runs.values()),
         sum(row.failures for row in runs.values()),
+        sum({row.upload: row.weight for row in rows}.values()),
     )

@@ -25,7 +25,7 @@ class Synced:
     """What one sync did. Builds are known by their ids."""
 
     received: set[str] = field(default_factory=set)
-    sent: int = 0  # uploads
+    sent: int = 0
     refused: dict[str, str] = field(default_factory=dict)  # why, by the upload's name
 
 
@@ -66,7 +66,9 @@ class _Exchange:
                     raise FlaketuiError(error.problem, fix) from error
             else:
                 self._store.note("sync", "tip", commit)
-                self._synced.sent = len(unsent)
+                sent = set(unsent)
+                builds = self._store.builds()
+                self._synced.sent = sum(not sent.isdisjoint(each.uploads) for each in builds)
                 return self._synced
         raise FlaketuiError(f"other pushes came first {_MOST_PUSHES} times", "Sync again.")
 

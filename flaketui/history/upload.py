@@ -23,6 +23,9 @@ MOST_BYTES = 32 * MIB  # compressed, and also expanded
 MOST_TRIALS = 50_000  # a larger build is split
 _MOST_CONTAINERS = 10 * MOST_TRIALS  # an empty object takes 3 bytes as JSON, and 100 in memory
 LONGEST_NAME = 300
+MOST_WEIGHT = 128 * MIB
+# What the fields that have no length take, roughly, in a trial record and in a run's header.
+_TRIAL_BYTES, _NUMBER_BYTES, _RUN_BYTES = 100, 20, 1_000
 
 _Name = Annotated[str, Meta(min_length=1, max_length=LONGEST_NAME)]
 _Time = Annotated[datetime, Meta(tz=True)]
@@ -126,6 +129,23 @@ def decode_as(data: bytes, shape: type[_Shape]) -> _Shape:
         raise FlaketuiError(f"it is damaged ({error})") from error
 
 
+def weight_of(upload: Upload) -> int:
+    """Return about how many bytes the upload takes as trial records.
+
+    That is what using it costs. Its own size says little, since all its trials can refer to one
+    long text.
+    """
+    cases = list(map(len, map(msgspec.json.encode, upload.cases)))
+    details = list(map(len, map(msgspec.json.encode, upload.details)))
+    weight = sum(cases) + sum(details)
+    for run in upload.runs:
+        numbers = sum(len(name) + _NUMBER_BYTES for name in (*run.scores, *run.usage))
+        weight += _RUN_BYTES + (_TRIAL_BYTES + numbers) * len(run.cases)
+        weight += sum(map(cases.__getitem__, run.cases))
+        weight += sum(map(details.__getitem__, run.details))
+    return weight
+
+
 def _check_size(text: bytes) -> None:
     if len(text) > MOST_BYTES:
         raise FlaketuiError(f"it expands to more than {MOST_BYTES // MIB} MiB")
@@ -149,3 +169,5 @@ def _check(upload: Upload) -> None:
             raise FlaketuiError("it is damaged (a trial refers to nothing)")
         if run.usage.keys() - {"input_tokens", "output_tokens", "cost"}:
             raise FlaketuiError("it is damaged (a run has an unknown kind of usage)")
+    if weight_of(upload) > MOST_WEIGHT:
+        raise FlaketuiError(f"as trial records it takes more than {MOST_WEIGHT // MIB} MiB")

@@ -26,6 +26,8 @@ def added_text(added: Added) -> str:
 
 
 def warnings_on(added: Added) -> Iterator[str]:
+    if added.replayed:
+        yield f"Left out {count(added.replayed, 'run')} that came from another tool's cache."
     if unplaced := [build for build in added.stored if not build.branch]:
         yield (
             f"No branch is known for {_builds(unplaced)}, or the results are of uncommitted "
@@ -45,7 +47,7 @@ def _builds(builds: Sequence[BuildFacts]) -> str:
 def synced_text(synced: Synced, remote: str, *, is_read_only: bool) -> str:
     received = f"Fetched {count(len(synced.received), 'new build')} from {one_line(remote)}"
     return (
-        f"{received}." if is_read_only else f"{received}, and sent {count(synced.sent, 'upload')}."
+        f"{received}." if is_read_only else f"{received}, and sent {count(synced.sent, 'build')}."
     )
 
 

@@ -49,7 +49,7 @@ def ci_build(environment: Mapping[str, str]) -> CiBuild:
 
     builds = (CiBuild(*map(first_set, service)) for service in _SERVICES)
     build = next((each for each in builds if each.id), OUTSIDE_CI)
-    if build.branch and build.branch == build.target:
+    if build.target and build.branch in (build.target, build.default_branch or "main", "master"):
         # A fork's "main" must not pass for the project's. No real branch has a space in its name.
         return build._replace(branch=f"{build.branch} (fork)")
     # Jenkins's Git plugin puts the remote's name first.

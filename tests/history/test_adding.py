@@ -34,6 +34,33 @@ def test_a_build_is_stored_once_however_its_files_are_added():
     assert [each["trials"] for each in stored()] == [2, 1, 1]
 
 
+def test_options_that_differ_make_another_build_or_give_one_its_branch():
+    write("a.xml", REPORT.format("a"))
+    assert "--branch names one" in run("history", "add", "a.xml", "--build", "7").stderr
+    for commit in "aab":
+        run("history", "add", "a.xml", "--build", "7", "--branch", "main", "--commit", commit)
+    assert [(each["branch"], each["commit"]) for each in stored()] == [("main", "a"), ("main", "b")]
+
+
+def promptfoo(*prompts, cached=False):
+    row = {"success": True, "testIdx": 0, "testCase": {"description": "a"}, "provider": {"id": "m"}}
+    row |= {"response": {"output": "x", "cached": cached}, "gradingResult": {"pass": True}}
+    rows = [row | {"promptIdx": at, "prompt": {"label": each}} for at, each in enumerate(prompts)]
+    return write("promptfoo.json", json.dumps({"evalId": "e", "results": {"results": rows}}))
+
+
+def test_answers_from_a_cache_are_no_history():
+    assert "Left out 1 run" in run("history", "add", promptfoo("p", cached=True)).stderr
+    assert stored() == []
+
+
+@pytest.mark.parametrize("label", ["", "linux="])
+def test_a_prompt_that_names_a_variant_is_not_stored(label):
+    run("history", "add", label + promptfoo("terse", "Be private. {{q}}"), "--branch", "main")
+    assert b"terse" in everything_shared()
+    assert b"private" not in everything_shared()
+
+
 def test_an_export_gives_the_same_builds_here_and_elsewhere(tmp_path):
     rows = daily(a="PFP", b="PPE")
     rows += case("c", "F", run="x", score=0.25, input_tokens=3, checks={"k": False}, variant="v")
@@ -52,6 +79,7 @@ def test_an_export_gives_the_same_builds_here_and_elsewhere(tmp_path):
     [
         ("GITHUB_RUN_ID=9 GITHUB_SHA=abc GITHUB_REF_NAME=main GITHUB_HEAD_REF=", "main"),
         ("GITHUB_RUN_ID=9 GITHUB_SHA=abc GITHUB_HEAD_REF=main GITHUB_BASE_REF=main", "main (fork)"),
+        ("GITHUB_RUN_ID=9 GITHUB_SHA=abc GITHUB_HEAD_REF=main GITHUB_BASE_REF=v2", "main (fork)"),
         ("CI_PIPELINE_ID=9 CI_COMMIT_SHA=abc CI_COMMIT_REF_NAME=fix", "fix"),
         ("BUILDKITE_BUILD_ID=9 BUILDKITE_COMMIT=abc BUILDKITE_BRANCH=fix", "fix"),
         ("CIRCLE_WORKFLOW_ID=9 CIRCLE_SHA1=abc CIRCLE_BRANCH=fix", "fix"),
@@ -93,6 +121,9 @@ def test_nothing_private_is_stored(monkeypatch):
     rows += case("b", "F", message="It says private", checks={"k": False}, reasons={"k": "private"})
     rows += case("c", "F", message="No login with privateprivateprivate")
     rows += case("d", "F", message="Bad answer: is private", output="is private")
+    asked = {"messages": [{"content": "private matters of one of our customers"}]}
+    rows += case("f", "E", message="No answer to private matters of one…", input=asked)
+    rows += case("g", "F", message="It should be private", expected="private", output="no")
     rows += case("e[sk-private0123456789abcdefgh]", "P", message="private")
     add(rows)
     unnamed = {"inputs": "private?", "name": "Case 1", "output": "", "task_duration": 1}

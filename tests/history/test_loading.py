@@ -41,6 +41,20 @@ def test_a_floor_counts_the_stored_failures():
     assert "straight failures" in run("gate", present, code=1).stdout
 
 
+def test_a_ruling_reads_only_so_much_and_names_a_build_that_is_too_large(monkeypatch):
+    monkeypatch.setattr(loading, "MOST_WEIGHT", 3_000)
+    add(daily(a="PPP") + build(3, a="P" * 100))
+    assert used(trials(a="P")) == ["main-1", "main-2"]
+    assert "Build main-3 was left out" in run("gate", records(trials(a="P"))).stderr
+
+
+def test_stored_scores_that_the_results_lack_are_limited():
+    scores = {f"other {number}": 1 for number in range(500)} | {"own": 0.5}
+    add([row | {"scores": scores} for row in build(1, a="P")])
+    [found] = workspace(case("a", "P", scores={"own": 1})).loaded.results.cases.values()
+    assert (len(found.scores), list(found.scores["own"])) == (101, [1, 0.5])
+
+
 def test_results_that_are_stored_too_count_once():
     write("old.xml", '<testsuite name="s"><testcase name="a" time="1"/></testsuite>')
     write(
@@ -92,7 +106,7 @@ def test_runs_made_here_are_history_unless_uncommitted_and_are_never_sent(tmp_pa
     made_here(1)
     made_here(2, **facts)
     assert used(trials(a="P")) == ["main-1"]
-    assert "sent 0 uploads" in run("history", "sync").stdout
+    assert "sent 0 builds" in run("history", "sync").stdout
     run("history", "add", "1.jsonl", "--build", "added")
     assert [(each["id"], each["local"]) for each in stored()] == [
         ("added", False),

@@ -40,7 +40,7 @@ def test_machines_exchange_builds_and_git_is_otherwise_untouched(remote, tmp_pat
     Path(os.environ["GIT_CONFIG_GLOBAL"]).write_text("[user]\nuseConfigOnly = true\n")
     add(daily(a="PF"))
     first, before = Path.cwd(), git_files()
-    assert "sent 2 uploads" in run("history", "sync").stdout
+    assert "sent 2 builds" in run("history", "sync").stdout
 
     go_to_machine(tmp_path / "second", remote)
     add(build(5, a="P"))
@@ -109,7 +109,7 @@ def test_the_gate_says_what_a_sync_lacked_until_one_works(remote, monkeypatch):
         git("config", "remote.origin.uploadpack", "cat >/dev/null #")
         assert "took over" in lacked()
         git("config", "--unset", "remote.origin.uploadpack")
-    assert "sent 2 uploads" in run("history", "sync").stdout
+    assert "sent 2 builds" in run("history", "sync").stdout
     assert as_json("gate", records(trials(a="P")))["warnings"] == []
 
 
@@ -135,6 +135,7 @@ def test_damaged_and_hostile_uploads_are_named_and_left_out(remote, tmp_path):
         (changed(runs=[good["runs"][0] | {"outcomes": "PP"}]), "differ in length"),
         (changed(time="0001-01-01T00:00:00+10:00"), "year 1"),
         (changed(build="x" * 1000), "damaged"),
+        (changed(details=[{"message": "x" * 200_000}], runs=good["runs"] * 1000), "trial records"),
     ]
     files = {f"2026-06/01/{number:032}.json.gz": data for number, (data, _) in enumerate(bad)}
     ref.push(ref.commit(tip, files | {"README": b"hello"}))
@@ -144,7 +145,7 @@ def test_damaged_and_hostile_uploads_are_named_and_left_out(remote, tmp_path):
     for name, (_, why) in zip(files, bad, strict=True):
         assert [line for line in warnings if name in line and why in line]
     assert len(stored()) == 1
-    assert "11 uploads could not be read" in run("gate", records(trials(a="P"))).stderr
+    assert "12 uploads could not be read" in run("gate", records(trials(a="P"))).stderr
 
 
 def test_pruned_builds_stay_away_and_stay_on_the_remote(remote):

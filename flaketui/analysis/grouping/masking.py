@@ -1,12 +1,14 @@
 """What the history store keeps of a failure: enough to know it again, and none of its values."""
 
 import re
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from flaketui.analysis.grouping.signatures import mask
 from flaketui.model.failure import Failure
 
 _MOST_READ, _MOST_KEPT = 2_000, 200
+_START_OF_A_VALUE = 16  # characters, since a message may shorten the value that it repeats
 _TYPE = re.compile(r"[\w.$:\\+-]{1,200}")
 # Only a plain quotation is known to end where it seems to. Any other quotation mark or bracket
 # may hold more of its kind, or close on a later line, so the rest of the line goes with it.
@@ -25,6 +27,32 @@ def shareable(failure: Failure) -> Failure:
     """
     kind = failure.type if _TYPE.fullmatch(failure.type or "") else None
     return Failure(kind, _masked_line((failure.message or "")[:_MOST_READ].strip()) or None)
+
+
+def cut_at_values(message: str, values: Iterable[object]) -> str:
+    """End the message where it starts to repeat a text in these values, which may be nested."""
+    message = message[:_MOST_READ]
+    for text in _texts_in(values):
+        start = text.strip()[:_START_OF_A_VALUE]
+        if start and start in message:
+            # A short value such as "no" is also a part of many words.
+            pattern = re.escape(start)
+            if len(start) < _START_OF_A_VALUE:
+                pattern = rf"(?<![a-zA-Z]){pattern}(?![a-zA-Z])"
+            message = re.sub(f"{pattern}.*", "#", message, flags=re.DOTALL)
+    return message
+
+
+def _texts_in(values: Iterable[object]) -> Iterator[str]:
+    waiting = list(values)
+    while waiting:
+        value = waiting.pop()
+        if isinstance(value, str):
+            yield value
+        elif isinstance(value, dict):
+            waiting += value.values()
+        elif isinstance(value, list | tuple):
+            waiting += value
 
 
 @lru_cache(maxsize=1024)

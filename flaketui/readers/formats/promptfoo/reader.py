@@ -63,7 +63,7 @@ def read(source: Source) -> Iterator[Batch]:
         rows = _read_document(source, run, document)
         repeat = _repeat_in(document.get("runtimeOptions"))
     identities = _identities(rows, repeat)
-    run.names_from_inputs = made_from([each.case for each in identities], map(_own_vars, rows))
+    run.names_from_inputs = _names_from_inputs(rows, identities)
     if short := _short_of_repeats(rows, identities, repeat):
         run.incomplete = run.incomplete or source.incomplete(short)
     cached = sum(bool(row.response and row.response.cached) for row in rows)
@@ -165,9 +165,22 @@ def _asserts(row: ResultRow) -> list[Any]:
     ]
 
 
+def _names_from_inputs(rows: list[ResultRow], identities: list[_Identity]) -> set[str]:
+    """A prompt without a label is labelled with its own text, so only one word is a safe label."""
+    names = made_from([each.case for each in identities], map(_own_vars, rows))
+    for identity, label in zip(identities, map(_prompt_label, rows), strict=True):
+        if " " in label or "{{" in label:
+            names |= made_from([identity.variant], [label])
+    return names
+
+
+def _prompt_label(row: ResultRow) -> str:
+    return first_of(row.prompt, "label", "display")
+
+
 def _variants(rows: list[ResultRow]) -> list[str]:
     providers = [first_of(row.provider, "label", "id") for row in rows]
-    prompts = [name_from(first_of(row.prompt, "label", "display")) for row in rows]
+    prompts = [name_from(_prompt_label(row)) for row in rows]
     parts = [column for column in (providers, prompts) if len(set(column)) > 1]
     names = [" / ".join(column[index] for column in parts) for index in range(len(rows))]
     # One model that is listed twice, with different settings, differs only in its column.
