@@ -19,7 +19,7 @@ LEGEND = ((FLAKY, "red from flakiness alone"), (OTHER_RED, "other red"), (GREEN,
 _LEVELS = "·▁▂▃▄▅▆▇█"
 _BAR_WIDTH = 30
 _MOST_TESTS = 10
-_WEEKS_IN_A_SPARKLINE = 13
+_WIDEST_SPARKLINE = 14
 
 
 def summary(found: ProjectHealth) -> list[str]:
@@ -39,19 +39,22 @@ def summary(found: ProjectHealth) -> list[str]:
 
 def bar_of(week: Week, width: int) -> tuple[str, str, str]:
     """Return the shares of a week's builds as the parts of a bar, in the order of `LEGEND`."""
-    counts = week.flaky_red_builds, week.red_builds - week.flaky_red_builds
-    counts += (week.builds - week.red_builds,)
+    other_red = week.red_builds - week.flaky_red_builds
+    counts = week.flaky_red_builds, other_red, week.builds - week.red_builds
     # A part that is not empty always shows, at the cost of the widest.
-    cells = [math.ceil(each * width / week.builds) if each else 0 for each in counts]
+    cells = [max(1, round(each * width / week.builds)) if each else 0 for each in counts]
     if week.builds:
         cells[cells.index(max(cells))] -= sum(cells) - width
     return FLAKY * cells[0], OTHER_RED * cells[1], GREEN * cells[2]
 
 
 def sparkline(counts: Sequence[int], weeks: Sequence[Week]) -> str:
-    """Plot the share of each of the last weeks' builds, up to the highest of those shares."""
-    pairs = list(zip(counts, weeks, strict=True))[-_WEEKS_IN_A_SPARKLINE:]
-    shares = [each / week.builds if each else 0 for each, week in pairs]
+    """Plot the share of each week's builds, up to the highest. In a long span, weeks are joined."""
+    step = math.ceil(len(weeks) / _WIDEST_SPARKLINE)
+    spans = [slice(start, start + step) for start in range(0, len(weeks), step)]
+    shares = [
+        sum(counts[span]) / max(1, sum(week.builds for week in weeks[span])) for span in spans
+    ]
     top = max(shares) or 1
     return "".join(_LEVELS[math.ceil(share / top * (len(_LEVELS) - 1))] for share in shares)
 
@@ -66,7 +69,7 @@ def week_rows(health: Health) -> list[list[str]]:
 def rows_of_tests(found: ProjectHealth) -> list[list[str]]:
     health = found.health
     suites_with = Counter(test.id for test in health.tests)
-    rows = [["reddened", "by week", "last", "test", "owner"]]
+    rows = [["reddened", "trend", "last", "test", "owner"]]
     for test, owner in zip(health.tests, found.owners, strict=True):
         suite = f"{one_line(test.suite, 80)}: " if test.suite and suites_with[test.id] > 1 else ""
         rows.append(

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.history.builds import add, as_json, build, commit_of, daily, run
-from tests.support import AWKWARD_TEXTS, records, write
+from tests.support import AWKWARD_TEXTS, entry, records, write
 
 
 def reddened(rows):
@@ -47,6 +47,7 @@ def test_a_breakage_in_every_variant_is_one_breakage():
 
 def test_the_store_and_files_give_the_same_weeks_tests_and_owners():
     write("CODEOWNERS", "cart.py @shop\n")
+    write("quarantine.toml", entry("seldom") + entry("often"))
     rows = daily(often="PFPFPPPFPP", seldom="FPPPPPPPPF", broken="PPPPPPPFFF")
     rows = [row | {"file": "cart.py"} if row["case"] == "often" else row for row in rows]
     add(rows)
@@ -59,10 +60,18 @@ def test_the_store_and_files_give_the_same_weeks_tests_and_owners():
     ]
     assert [(test["id"], test["owner"], test["builds_reddened"]) for test in health["tests"]] == [
         ("often", "@shop", 3),
-        ("seldom", None, 2),
+        ("seldom", "@team", 2),
     ]
     assert as_json("health", "--days", "2")["builds"] == 3
     assert "3 of 10" in run("health").stdout
+
+
+def test_a_test_s_trend_covers_the_whole_span():
+    add(daily(a="PFPPFPPF" + "P" * 132))
+    [row] = [
+        line for line in run("health", "--days", "200").stdout.splitlines() if " of 140" in line
+    ]
+    assert " █········· " in row
 
 
 def test_names_stay_text_and_no_history_is_said():

@@ -122,7 +122,7 @@ class HealthScreen(FullScreen, inherit_bindings=False):
             return
         width, weeks = max(10, self.size.width - 4), self._found.health.weeks
         sentences = [
-            *summary(self._found),
+            *map(styled, summary(self._found)),
             *(styled(each, WARNING) for each in self._found.lacks[:2]),
         ]
         plotted = plot(weeks, width, max(3, min(12, self.size.height // 4))) if weeks else []
@@ -153,7 +153,7 @@ class HealthScreen(FullScreen, inherit_bindings=False):
 
     def _show_span(self, days: int) -> None:
         self._days = days
-        self.run_worker(self._load, group="health", exclusive=True)
+        self.run_worker(self._load(), group="health", exclusive=True)
 
     async def _load(self) -> None:
         self._weeks.border_title = styled(f"Builds by week · {self._days} days …", TITLE)
