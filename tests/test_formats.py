@@ -1,8 +1,11 @@
 """Files that users have stored must open whole in every later release. Never edit the samples."""
 
+import json
 from datetime import date
 from pathlib import Path
 
+from flaketui.history.shared_ref import SharedRef
+from flaketui.history.store import store_path
 from flaketui.invocation import open_workspace
 from flaketui.model.baseline import Accepted, RunNoise
 from flaketui.model.policy import Entry, Policy, Rule
@@ -19,7 +22,8 @@ from flaketui.store.settings import (
 )
 from flaketui.tui.keys import Keymap
 from flaketui.workspace import GateOptions
-from tests.support import ROOT, write
+from tests.history.builds import go_to_machine, new_remote, run
+from tests.support import ROOT, needs_git, write
 
 SAMPLES = ROOT / "tests" / "formats"
 
@@ -166,3 +170,37 @@ def test_records_that_stop_before_a_floor_is_settled_version_1():
     loaded = open_workspace([str(SAMPLES / "trials-1-floors.jsonl")], GateOptions())
     assert loaded.ruling.verdicts.variants_of("test_a::test_q")[0].tally.fraction == "0/2"
     assert "before the floor of test_a::test_q was settled" in loaded.warnings[0]
+
+
+def assert_holds_the_sample_build():
+    build = {
+        "run": "41",
+        "time": "2026-12-01T03:17:00+00:00",
+        "branch": "main",
+        "commit": "0123abcd",
+    }
+    cited = build | {"case": "cite_source", "variant": "linux", "suite": "support", "hash": "5b1f"}
+    cited |= {"file": "cases.json", "model": "model-1", "judge": "judge-1"}
+    assert list(map(json.loads, run("history", "export").stdout.splitlines())) == [
+        cited
+        | {"outcome": "fail", "duration": 0.5, "checks": {"contains": False}, "score": 0.25}
+        | {"scores": {"tone": 4}, "input_tokens": 120, "output_tokens": 9, "cost": 0.002},
+        cited | {"outcome": "pass", "origin": "retry"},
+        build
+        | {"case": "test_total", "suite": "support", "outcome": "error", "error_kind": "timeout"}
+        | {"failure_type": "TimeoutError", "message": "No reply in #"},
+    ]
+
+
+def test_history_store_version_1():
+    write(store_path(Repo.around(Path.cwd())), (SAMPLES / "history-1.sqlite").read_bytes())
+    assert_holds_the_sample_build()
+
+
+@needs_git
+def test_history_upload_version_1(tmp_path):
+    ref = SharedRef(Repo.around(go_to_machine(Path.cwd(), new_remote(tmp_path))), "origin")
+    sample = (SAMPLES / "upload-1.json.gz").read_bytes()
+    ref.push(ref.commit(None, {f"2026-12/01/{'0' * 32}.json.gz": sample}))
+    run("history", "sync")
+    assert_holds_the_sample_build()
