@@ -21,26 +21,46 @@ class Driver:
     async def press(self, *keys):
         """All at once, as a fast typist or a slow link sends them."""
         for key in keys:
-            character = key if len(key) == 1 else " " if key == "space" else None
-            self.app.post_message(
-                events.Key(_character_to_key(key) if len(key) == 1 else key, character)
-            )
+            self.send(key)
         await self.settle()
 
+    def send(self, key):
+        character = key if len(key) == 1 else " " if key == "space" else None
+        name = _character_to_key(key) if len(key) == 1 else key
+        self.app.post_message(events.Key(name, character))
+
     async def settle(self):
-        await self.pilot.pause()
+        """Return once every key has had its effect and is drawn. It never sleeps."""
+        await self._draw_all()
         typed = asyncio.ensure_future(self.app.typed.join())
         await asyncio.wait([typed, self.app.task], return_when=asyncio.FIRST_COMPLETED)
         typed.cancel()
-        for _ in range(3):  # a layout, the resize that it causes, and the redraw after that
-            if not self.has_quit:
-                await self.pilot.pause()
+        await self._draw_all()
+
+    async def _draw_all(self):
+        """Let every task run until it waits, and draw each frame without waiting for its timer."""
+        ready = asyncio.get_running_loop()._ready
+        deadline = time.monotonic() + 60
+        while True:
+            await asyncio.sleep(0)
+            assert time.monotonic() < deadline, "The console never comes to rest."
+            if ready:
+                continue
+            if self.has_quit or not self.app.screen_stack:
+                return
+            if self.app._resize_timer:
+                self.app._check_resize()
+            elif self.app.screen._update_timer._active.is_set():
+                self.app.screen._on_timer_update()
+            else:
+                return
 
     async def wait_for(self, condition):
         deadline = time.monotonic() + 60
         while not condition():
             assert time.monotonic() < deadline, self.text()
-            await self.pilot.pause(0.02)
+            await asyncio.sleep(0.02)
+            await self._draw_all()
 
     async def until(self, text):
         await self.wait_for(lambda: text in self.text())
