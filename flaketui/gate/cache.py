@@ -15,9 +15,10 @@ class Cache:
 
     def call(self, function: Callable[[*_Arguments], _Result], *arguments: *_Arguments) -> _Result:
         """Return `function(*arguments)`, calling it only if the arguments differ from last time."""
-        if function not in self._latest or self._latest[function][0] != arguments:
-            self._latest[function] = arguments, function(*arguments)
-        result: _Result = self._latest[function][1]
+        latest = self._latest.get(function)  # read once, since another thread may replace it
+        if latest is None or latest[0] != arguments:
+            latest = self._latest[function] = arguments, function(*arguments)
+        result: _Result = latest[1]
         return result
 
     def clear(self) -> None:

@@ -26,28 +26,25 @@ def cell_text(cell: Cell | None, flip: Flip | None) -> str:
     return f"{cell.tally.fraction if cell and cell.tally.attempted else '–'} {FLIP_SIGNS[flip]}"
 
 
-def difference_sentences(matrix: Matrix) -> Iterator[str]:
-    """Yield each version's verdicts: a heading, then indented lines on the rate and the metrics."""
-    first = one_line(matrix.versions[0], 40)
-    for index, difference in enumerate(matrix.differences, 1):
-        versus = f"{first} → {one_line(matrix.versions[index], 40)}"
-        if difference is None:
-            yield f"{versus}: they share no measured case."
-            continue
-        rate, flips = difference.rate, [row.flips[index] for row in matrix.rows]
-        worse, better = flips.count("worse"), flips.count("better")
-        yield f"{versus}, on {count(rate.cases, 'case')} ({worse:,} ▼, {better:,} ▲):"
-        rows = [["pass rate", _VERDICTS[rate.verdict], _rate_figures(rate)]]
-        for change in difference.metrics.values():
-            rows.append(
-                [metric_label(change.shift.rule), _VERDICTS[change.verdict], _figures(change)]
-            )
-        yield from (f" {line}" for line in aligned(rows))
-        bounds = " to ".join(f"{100 * end:+.1f}" for end in rate.interval)
-        yield f"  On other cases like these, the pass rate would move {bounds} points."
-        if difference.other_judge:
-            cases = count(difference.other_judge, "case")
-            yield f"  No verdict rests on the {cases} that had another judge."
+def version_sentences(matrix: Matrix, index: int) -> Iterator[str]:
+    """Yield a version's verdicts: a heading, then indented lines on the rate and the metrics."""
+    versus = f"{one_line(matrix.versions[0], 40)} → {one_line(matrix.versions[index], 40)}"
+    difference = matrix.differences[index - 1]
+    if difference is None:
+        yield f"{versus}: they share no measured case."
+        return
+    rate, flips = difference.rate, [row.flips[index] for row in matrix.rows]
+    worse, better = flips.count("worse"), flips.count("better")
+    yield f"{versus}, on {count(rate.cases, 'case')} ({worse:,} ▼, {better:,} ▲):"
+    rows = [["pass rate", _VERDICTS[rate.verdict], _rate_figures(rate)]]
+    for change in difference.metrics.values():
+        rows.append([metric_label(change.shift.rule), _VERDICTS[change.verdict], _figures(change)])
+    yield from (f" {line}" for line in aligned(rows))
+    bounds = " to ".join(f"{100 * end:+.1f}" for end in rate.interval)
+    yield f"  On other cases like these, the pass rate would move {bounds} points."
+    if difference.other_judge:
+        cases = count(difference.other_judge, "case")
+        yield f"  No verdict rests on the {cases} that had another judge."
 
 
 def _rate_figures(rate: RateChange) -> str:
@@ -73,7 +70,8 @@ def matrix_as_text(matrix: Matrix) -> str:
         for row in flipped + noisy[:_MAX_NOISY_ROWS]
     ]
     top, *table = aligned([heading, *rows], right=set(range(2, len(heading))))
-    lines = list(difference_sentences(matrix))
+    others = range(1, len(matrix.versions))
+    lines = [line for index in others for line in version_sentences(matrix, index)]
     if flipped:
         lines += ["", f"Significant flips ({len(flipped):,})", top, *table[: len(flipped)]]
     if noisy:

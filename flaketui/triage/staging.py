@@ -17,6 +17,7 @@ from flaketui.model.results import CaseKey
 from flaketui.model.text import one_line, short_path
 from flaketui.project import OnDisk
 from flaketui.store.baseline_file import render_baseline
+from flaketui.store.policy_file import parse_policy
 from flaketui.store.toml.edits import Edit, apply_edits
 from flaketui.store.toml.splice import Table, render_path, table_at
 from flaketui.store.toml.statements import KeyPath
@@ -101,6 +102,12 @@ class Triage:
     def table(self, path: KeyPath) -> Table | None:
         """Return a table of the policy file, with the staged edits."""
         return table_at(self._state.file.document, path)
+
+    def check(self, step: Step) -> None:
+        """Raise if the step would leave an unusable policy. It rules on no case."""
+        path, today = self.workspace.policy_path, self.ruling.circumstances.today
+        text, _ = apply_edits(self._state.file.text, step.edits, path)
+        parse_policy(TomlFile(text, path), today, self.workspace.options.profile, ())
 
     def preview(self, step: Step) -> PolicyState:
         """Rule as if the step were staged. It is cached, since a form checks and then stages."""

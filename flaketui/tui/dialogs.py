@@ -32,7 +32,6 @@ from flaketui.tui.widgets.line_list import LineList
 from flaketui.tui.widgets.page import Page
 
 Values = Mapping[str, str]
-_PAUSE_SECONDS = 0.6
 _MAX_FIELD = 100_000
 
 
@@ -177,7 +176,6 @@ class Form:
     fields: Sequence[Field]
     first_focus: str
     preview_rows = 5
-    is_slow = False  # then the preview waits for a pause in the typing
 
     def step(self, changed: Values) -> Step:
         """Make the edit from the fields that the user changed, or raise if they are unusable."""
@@ -199,8 +197,14 @@ class FormDialog(Dialog):
     ]
 
     def __init__(
-        self, form: Form, stage: Callable[[Step], object], check: Callable[[Step], object]
+        self,
+        form: Form,
+        stage: Callable[[Step], object],
+        check: Callable[[Step], object],
+        *,
+        is_slow: bool,
     ) -> None:
+        """If `is_slow`, the preview is worked out in the background."""
         super().__init__(form.heading, accept="stage")
         self._form, self._stage, self._check = form, stage, check
         self._initial = {field.name: one_line(field.value, _MAX_FIELD) for field in form.fields}
@@ -211,7 +215,7 @@ class FormDialog(Dialog):
             for field in form.fields
         }
         self._page = Page()
-        self._page.can_focus = False
+        self._page.can_focus, self._page.is_slow = False, is_slow
         self._page.styles.height = form.preview_rows  # fixed, so that the fields never jump
         self._previewed: Values | None = None
 
@@ -225,9 +229,7 @@ class FormDialog(Dialog):
 
     def on_mount(self) -> None:
         self.set_focus(self._inputs[self._form.first_focus])
-        self._pause = self.set_interval(_PAUSE_SECONDS, self._preview, pause=not self._form.is_slow)
-        if not self._form.is_slow:
-            self._preview()
+        self._preview()
 
     @property
     def _changed(self) -> Values:
@@ -238,10 +240,7 @@ class FormDialog(Dialog):
         value = one_line(event.value, _MAX_FIELD)
         if value != event.value:  # Control characters were pasted.
             event.input.value = value
-        if self._form.is_slow:
-            self._pause.reset()
-        else:
-            self._preview()
+        self._preview()
 
     def on_descendant_focus(self) -> None:
         for each in self._inputs.values():
@@ -272,8 +271,7 @@ class FormDialog(Dialog):
             step = self._form.step(self._changed)
             self._check(step)
         except FlaketuiError as error:
-            refusal = styled(f"✗ {error.advice}", f"bold {BAD}")
-            self._page.show(lambda _: refusal)
+            self._page.show_at_once(styled(f"✗ {error.advice}", f"bold {BAD}"))
             return
         if self.close():
             self._stage(step)

@@ -13,6 +13,7 @@ from flaketui.store.runs import USUAL_RUNS, Recipe
 from flaketui.triage.owners import Owners
 from flaketui.triage.quarantining import Quarantining
 from flaketui.triage.staging import Triage
+from flaketui.tui.background import Work
 from flaketui.tui.keys import Keymap
 from flaketui.tui.panes.listing import Listing
 
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
     from flaketui.experiments.jobs import Job
     from flaketui.experiments.reruns import Reruns
     from flaketui.tui.actions.live_run import LiveRun
+
+_MANY_CASES = 2000
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,7 @@ class Session:
         self.listing = Listing(Owners(triage.workspace.repo).listed)
         self.quarantine = Quarantining(triage)
         self.live_run: LiveRun | None = None  # the latest, which may have ended
+        self.staging: Work[None] | None = None  # the latest edit, which may still be ruled on
         self.rerun_runs: list[Run] = []
         self.run_failure: FlaketuiError | None = None  # what stopped a run of the whole suite
         self._patterns: tuple[Verdicts, list[Pattern]] | None = None
@@ -55,6 +59,20 @@ class Session:
     def run_progress(self) -> str | None:
         """How far the trials that are being run have come, or None if there are none."""
         return self.live_run.progress if self.live_run else None
+
+    @property
+    def is_large(self) -> bool:
+        """Whether work on all the cases belongs in the background. No thread sees trials arrive."""
+        return len(self.ruling.verdicts.results.cases) > _MANY_CASES and not self.run_progress
+
+    @property
+    def is_staging(self) -> bool:
+        return self.staging is not None and self.staging.is_pending
+
+    def finish_staging(self) -> None:
+        """Wait for an edit that is being staged. Whatever builds on the edits calls this first."""
+        if self.staging:
+            self.staging.finish()
 
     @property
     def patterns(self) -> list[Pattern]:

@@ -1,5 +1,6 @@
 """Keys at 100,000 cases, and the first frame, in processor time unless it says otherwise."""
 
+import asyncio
 import compileall
 import gc
 import os
@@ -8,12 +9,16 @@ import statistics
 import subprocess
 import sys
 import time
+from contextlib import closing
+from itertools import chain
+from pathlib import Path
 
 import pytest
 
 from flaketui.invocation import open_workspace
+from flaketui.tui.screens.matrix import MatrixScreen
 from flaketui.workspace import GateOptions
-from tests.support import ROOT, case, entry, in_subprocess, records, write
+from tests.support import ROOT, case, entry, in_subprocess, records, rule, write
 from tests.tui.driver import console_on
 
 pytestmark = pytest.mark.skipif(
@@ -28,6 +33,19 @@ class Empty(App):
         yield Static("Ready")
 Empty().run()
 """
+LIST_APP = """
+from textual.app import App
+from textual.containers import Horizontal
+from textual.widgets import OptionList, Static
+class Plain(App):
+    CSS = "OptionList, Static { width: 1fr; height: 100%; }"
+    def compose(self):
+        yield Horizontal(OptionList(*(f"test_case_{n}" for n in range(500))), Static())
+    def on_option_list_option_highlighted(self, event):
+        self.query_one(Static).update(f"All about {event.option.prompt}.\\n" * 10)
+Plain().run()
+"""
+DOWN = "\x1b[B"
 # What is pressed first, what is timed, and what puts things back.
 KEYS = {
     "move": (["3"], ["j"], []),
@@ -89,27 +107,103 @@ async def test_keys_at_100_000_cases(has_baseline):
     assert {name: cost for name, cost in many.items() if cost >= 0.2} == {}
 
 
+async def key_waits(console, keys, is_done):
+    """Press these keys, then j and k until the work is done. Return the waits, and the whole."""
+    started, waits, keys = time.perf_counter(), [], list(keys)
+    while keys or not is_done():
+        pressed = time.perf_counter()
+        console.send(keys.pop(0) if keys else ("down", "up")[len(waits) % 2])
+        await asyncio.sleep(0.001)
+        await console.app.typed.join()
+        waits.append(time.perf_counter() - pressed)
+        await asyncio.sleep(0.1)
+    return waits, time.perf_counter() - started
+
+
+def check_waits(name, waits, whole):
+    usual, longest = statistics.median(waits) * 1000, max(waits) * 1000
+    print(f"{name}: {whole:.1f} s, {len(waits)} keys, median {usual:.0f} ms, most {longest:.0f} ms")
+    assert max(waits) <= whole / 5
+
+
+async def test_no_key_waits_for_a_rule_over_100_000_cases():
+    path = monorepo(100_000)
+    write("quarantine.toml", rule("most", ["*"], 0.9))
+    async with console_on(open_workspace([path], GateOptions()), size=(120, 36)) as console:
+        gc.freeze()
+        session = console.app.session
+        keys = ["p", "enter", "down", *"0.5", "enter", "escape"]
+        waits, whole = await key_waits(console, keys, lambda: session.triage.steps)
+    gc.unfreeze()
+    check_waits("the rule", waits, whole)
+
+
+async def test_no_key_waits_for_a_matrix_of_3_000_variants():
+    rows = (
+        case(f"test_{number}", "PPF" if job % 7 else "PPP", variant=f"ubuntu-latest-job-{job}")
+        for job in range(3000)
+        for number in range(20)
+    )
+    loaded = open_workspace([records(chain.from_iterable(rows))], GateOptions())
+    async with console_on(loaded, size=(120, 36)) as console:
+        gc.freeze()
+        waits, whole = await key_waits(
+            console, "m", lambda: isinstance(console.app.screen, MatrixScreen)
+        )
+        inside, _ = await key_waits(console, "lllllGg", lambda: True)
+    gc.unfreeze()
+    check_waits("the matrix", waits + inside, whole)
+
+
+class Terminal:
+    """A Python program in a pseudo-terminal of 120×36."""
+
+    def __init__(self, *arguments):
+        import pty
+
+        self._ours, self._theirs = pty.openpty()
+        environment = os.environ | {"TERM": "xterm-256color", "COLUMNS": "120", "LINES": "36"}
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), self._theirs)
+        self._app = subprocess.Popen([sys.executable, "-P", *arguments], env=environment, **streams)
+
+    def close(self):
+        self._app.kill()
+        self._app.wait()
+        os.close(self._ours)
+        os.close(self._theirs)
+
+    def read_until(self, text):
+        seen = b""
+        while text.encode() not in seen:
+            assert select.select([self._ours], [], [], 60)[0], seen
+            seen += os.read(self._ours, 1 << 16)
+
+    def read_until_quiet(self, seconds):
+        while select.select([self._ours], [], [], seconds)[0]:
+            os.read(self._ours, 1 << 16)
+
+    def press(self, key):
+        os.write(self._ours, key.encode())
+        assert select.select([self._ours], [], [], 60)[0]
+        self.read_until_quiet(0.05)
+
+    def processor_seconds(self):
+        threads = Path(f"/proc/{self._app.pid}/task").glob("*/schedstat")
+        return sum(int(each.read_text().split()[0]) for each in threads) / 1e9
+
+
 def seconds_until(text, *arguments):
-    """By the clock, in a pseudo-terminal."""
-    import pty
-
-    ours, theirs = pty.openpty()
-    environment = os.environ | {"TERM": "xterm-256color", "COLUMNS": "120", "LINES": "40"}
-    started, seen = time.perf_counter(), b""
-    streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
-    with subprocess.Popen([sys.executable, "-P", *arguments], env=environment, **streams) as app:
-        try:
-            while text.encode() not in seen:
-                assert select.select([ours], [], [], 60)[0], seen
-                seen += os.read(ours, 1 << 16)
-            return time.perf_counter() - started
-        finally:
-            app.kill()
-            os.close(ours)
-            os.close(theirs)
+    """By the clock, and in processor time."""
+    started = time.perf_counter()
+    with closing(Terminal(*arguments)) as terminal:
+        terminal.read_until(text)
+        return time.perf_counter() - started, terminal.processor_seconds()
 
 
-@pytest.mark.skipif(os.name == "nt", reason="it needs a pseudo-terminal")
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it needs a terminal and /proc")
+
+
+@on_linux
 @pytest.mark.parametrize(("cases", "text"), [(100, "test_case_0"), (300_000, "Reading")])
 def test_the_first_frame_is_next_to_an_empty_app_s(cases, text):
     path = monorepo(cases)
@@ -118,8 +212,26 @@ def test_the_first_frame_is_next_to_an_empty_app_s(cases, text):
         (seconds_until(text, "-m", "flaketui", path), seconds_until("Ready", "-c", EMPTY_APP))
         for _ in range(15)
     ]
-    ratio = statistics.median(ours / bare for ours, bare in pairs)
-    print(
-        f"{cases:,} cases: {ratio:.2f} times {statistics.median(bare for _, bare in pairs):.2f} s"
-    )
-    assert ratio <= 1.8
+    clock, processor = (statistics.median(a[at] / b[at] for a, b in pairs) for at in (0, 1))
+    print(f"{cases:,} cases: {clock:.2f} times by the clock, {processor:.2f} in processor time")
+    assert clock <= 1.5
+
+
+@on_linux
+def test_a_cursor_move_is_next_to_an_option_list_s():
+    failing = (case(f"tests.test_mod::test_case_{n}", "PFP", message=f"e{n}") for n in range(500))
+    rows = [row | {"failure_type": row["case"]} for row in chain.from_iterable(failing)]
+    with (
+        closing(Terminal("-m", "flaketui", records(rows))) as ours,
+        closing(Terminal("-c", LIST_APP)) as plain,
+    ):
+        for terminal in (ours, plain):
+            terminal.read_until("test_case_1")
+            terminal.read_until_quiet(2)
+        before = ours.processor_seconds(), plain.processor_seconds()
+        for _ in range(100):
+            ours.press(DOWN)
+            plain.press(DOWN)
+        cost, least = ours.processor_seconds() - before[0], plain.processor_seconds() - before[1]
+    print(f"A move: {cost * 10:.1f} ms, {cost / least:.2f} times {least * 10:.1f} ms")
+    assert cost <= 1.5 * least

@@ -1,11 +1,18 @@
 """Choosing which runs are the build, comparing versions, and the health of the builds."""
 
-from flaketui.analysis.matrix import matrix_of
+from collections.abc import Callable
+
+from flaketui.analysis.matrix import Matrix, matrix_of
 from flaketui.analysis.trends.timeline import Timeline
 from flaketui.analysis.verdicts import worst_first
+from flaketui.tui.background import Work
+from flaketui.tui.dialogs import PageDialog
 from flaketui.tui.screens.cases import CasesScreen
 from flaketui.tui.screens.health import HealthScreen
 from flaketui.tui.screens.matrix import MatrixScreen
+from flaketui.tui.widgets.page import WORKING
+
+_ONE_VERSION = "There is one version here. Open several as old=PATH new=PATH, or accept a baseline."
 
 
 def pooled(screen: CasesScreen) -> None:
@@ -23,15 +30,24 @@ def pooled(screen: CasesScreen) -> None:
 
 
 def matrix(screen: CasesScreen) -> None:
-    ruling = screen.triage.ruling
+    """Open the matrix. Esc gives up the wait for a large one."""
+    app, ruling = screen.app, screen.triage.ruling
     today = ruling.circumstances.today
-    table = matrix_of(ruling.verdicts, ruling.policy, today, ruling.baseline, ruling.comparison)
-    if table:
-        screen.app.push_screen(MatrixScreen(screen.session, table), lambda _: screen.redraw())
-    else:
-        screen.refuse(
-            "There is one version here. Open several as old=PATH new=PATH, or accept a baseline."
-        )
+    waiting = PageDialog("Cases × versions", WORKING)
+
+    def compute() -> Matrix | None:
+        return matrix_of(ruling.verdicts, ruling.policy, today, ruling.baseline, ruling.comparison)
+
+    def show(computed: Callable[[], Matrix | None]) -> None:
+        waiting.close()
+        if table := computed():
+            app.push_screen(MatrixScreen(screen.session, table), lambda _: screen.redraw())
+        else:
+            screen.refuse(_ONE_VERSION)
+
+    work = Work(app, compute, show, is_slow=screen.session.is_large)
+    if work.is_pending:
+        app.push_screen(waiting, lambda _: work.cancel())
 
 
 def health(screen: CasesScreen) -> None:

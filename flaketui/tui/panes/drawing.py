@@ -53,12 +53,17 @@ class RowDrawer:
 
     def draw(self, row: Row, is_unfolded: bool, width: int) -> Content:
         """Draw all of a row but its mark."""
-        if not self._status_width:
+        if not self._status_width or self._needs_room(row, width - self._status_width):
             return self._draw_case(row, is_unfolded, width)
         width -= self._status_width
         start, status = self._draw_case(row, is_unfolded, width), self._status(row)
         style = f"bold {BAD}" if status.endswith(NEW) else MUTED
         return fit(start, width - MARGIN + _SIGN_WIDTH + 1) + styled(f" {status}", style)
+
+    def _needs_room(self, row: Row, width: int) -> bool:
+        """Tell whether a test's name would be cut in this width, even beside its count alone."""
+        passed = self._columns.draw(self._case(row), "", Figures.COUNT)
+        return _has_figures(row) and MARGIN + cell_len(self._name(row)) + passed.cell_length > width
 
     def _status(self, row: Row) -> str:
         """Return what the default branch knows of the row's failures. New ones matter most."""

@@ -68,14 +68,21 @@ class PaneIndex:
         }
 
     def urgency(self, case: CaseVerdict) -> tuple[object, ...]:
-        """Rank what is red first: an invariant, then the clearest drop, then the widest problem."""
+        """Return a key that sorts the red cases first, and the worst of them before the others.
+
+        That is: against an invariant, not known on the default branch, the clearest drop, never
+        passing, and then the problem with the most tests.
+        """
         drop, rate = self.ruling.badness(case)
         rule = self.ruling.reds.get(case.key)
         if rule is None:
-            return 2, drop, 0, rate
+            return 2, drop, rate
         problem = self._problems.get(case.key)
         is_excusable = rule not in (RuleId.INVARIANT, RuleId.NOT_A_TEST)
-        return is_excusable, drop, -len(problem.ids) if problem else -1, rate
+        on_main = self.ruling.on_main(case)
+        is_known = on_main is not None and on_main.same_problem is True
+        tests = len(problem.ids) if problem else 1
+        return is_excusable, is_known, drop, bool(case.tally.passes), -tests, rate
 
     def sort(self, order: str) -> Iterator[None]:
         """Work out one order, yielding between short steps. Give up if anything is updated."""

@@ -1,6 +1,6 @@
 """What every full screen has: the ruling on top, a line for messages, and key hints."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from typing import ClassVar
 
@@ -12,7 +12,9 @@ from textual.widgets import Input, Static
 from flaketui.gate.ruling import Ruling
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.words import count
+from flaketui.reports import phrases
 from flaketui.triage.staging import Step
+from flaketui.tui.background import Work
 from flaketui.tui.content import (
     styled,
 )
@@ -24,6 +26,8 @@ from flaketui.tui.styles import (
     WIDE,
 )
 from flaketui.tui.widgets.bars import Hint, HintLine, TopLine
+
+_ONLY_LOOKING = ("browse", "help")  # the modules of the actions that need not wait for an edit
 
 
 class FullScreen(Screen[None], inherit_bindings=False):
@@ -52,6 +56,8 @@ class FullScreen(Screen[None], inherit_bindings=False):
     def status(self) -> list[str]:
         """Return the short notes at the right of the top line."""
         notes = [self.session.run_progress] if self.session.run_progress else []
+        if self.session.is_staging:
+            notes.append("ruling on the edit…")
         if self.triage.is_stale:
             notes.append(f"file changed on disk: see {self.session.keys['write']}")
         if self.triage.steps:
@@ -99,17 +105,35 @@ class FullScreen(Screen[None], inherit_bindings=False):
 
     def ask(self, form: Form) -> None:
         """Open a form, and stage its edit if the user accepts it."""
-        self.app.push_screen(FormDialog(form, self.stage, self.triage.preview))
+        is_slow = self.session.is_large
+        self.app.push_screen(FormDialog(form, self.stage, self.triage.check, is_slow=is_slow))
 
     def stage(self, step: Step) -> None:
-        """Stage an edit, and tell the user what came of it."""
+        """Stage an edit, and tell the user what came of it. The cursor moves meanwhile."""
+        session, app = self.session, self.app
+        session.finish_staging()
+
+        def prepare() -> None:
+            phrases.ruling_reason(self.triage.preview(step).ruling)
+
+        def use(prepared: Callable[[], None]) -> None:
+            screens = (each for each in reversed(app.screen_stack) if isinstance(each, FullScreen))
+            next(screens)._stage_prepared(step, prepared)  # The user may have left this screen.
+
+        session.staging = Work(app, prepare, use, is_slow=session.is_large)
+        self.redraw_bars()
+
+    def _stage_prepared(self, step: Step, prepared: Callable[[], None]) -> None:
         try:
+            prepared()
             changed = self.triage.stage(step)
         except FlaketuiError as error:
+            self.redraw_bars()
             self.refuse(error.advice)
             return
         if changed:
             self.after_staging()
+        self.redraw_bars()
         self.say(f"Staged: {step.description}" if changed else "That changes nothing.")
 
     def after_staging(self) -> None:
@@ -117,6 +141,8 @@ class FullScreen(Screen[None], inherit_bindings=False):
 
     def action_call(self, name: str) -> None:
         """Call the function in `actions/` that has this name."""
+        if ACTIONS[name].module not in _ONLY_LOOKING:
+            self.session.finish_staging()
         module = import_module(f"flaketui.tui.actions.{ACTIONS[name].module}")
         getattr(module, name)(self)
 

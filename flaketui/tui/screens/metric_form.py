@@ -19,7 +19,7 @@ from flaketui.triage.typed import list_text, parse_list, parse_number, parse_wor
 from flaketui.tui.content import BLANK, and_more, fit_tail, joined, lines, styled
 from flaketui.tui.dialogs import Field, Form, Values
 from flaketui.tui.ruling_text import findings_list, ruling_line
-from flaketui.tui.screens.policy_forms import MAX_MATCHES, has_many_cases
+from flaketui.tui.screens.policy_forms import MAX_MATCHES
 from flaketui.tui.styles import MUTED
 
 
@@ -63,7 +63,6 @@ class MetricForm(Form):
             Field("cases", "Cases", list_text(rule.cases), "Ids or patterns; * is every case"),
         ]
         self.first_focus = "tolerance" if self._old_name else "name"
-        self.is_slow = has_many_cases(triage)
 
     def step(self, changed: Values) -> Step:
         return save_metric_rule(self._triage, self._edited(changed), self._old_name)

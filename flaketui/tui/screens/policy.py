@@ -152,6 +152,7 @@ class PolicyScreen(FullScreen, inherit_bindings=False):
         row, rule, ruling = self._list.current, self._rule, self.triage.ruling
         assert row
         self._page.border_title = styled(one_line(row.name) or "Rules", TITLE)
+        self._page.is_slow = self.session.is_large
         if rule:
             self._page.show(lambda width: forms.rule_effect(rule, ruling, width))
         elif row.kind == "metric":
@@ -166,6 +167,7 @@ class PolicyScreen(FullScreen, inherit_bindings=False):
         self.redraw_bars()
 
     def action_open(self) -> None:
+        self.session.finish_staging()
         row = self._list.current
         if rule := self._rule:
             self.ask(forms.RuleForm(self.triage, rule, is_new=False))
@@ -177,12 +179,14 @@ class PolicyScreen(FullScreen, inherit_bindings=False):
             self.action_add_rule()
 
     def action_add_rule(self) -> None:
+        self.session.finish_staging()
         taken = {rule.name for rule in self.triage.ruling.policy.rules}
         name = next(f"rule-{number}" for number in count(1) if f"rule-{number}" not in taken)
         rule = Rule(name, (self._case.id if self._case else "*",), min_pass_rate=_PROPOSED_RATE)
         self.ask(forms.RuleForm(self.triage, rule, is_new=True))
 
     def action_remove_rule(self) -> None:
+        self.session.finish_staging()
         if rule := self._rule:
             self.stage(remove_rule(self.triage, rule.name))
         elif metric := self._metric_rule:
@@ -198,6 +202,7 @@ class PolicyScreen(FullScreen, inherit_bindings=False):
 
     def _swap_from(self, index: int) -> None:
         """Swap the rule at this index with the one after it."""
+        self.session.finish_staging()
         rules = self.triage.ruling.policy.rules
         if self._rule and 0 <= index < len(rules) - 1:
             self.stage(swap_rules(rules[index].name, rules[index + 1].name))

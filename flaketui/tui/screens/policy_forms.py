@@ -40,7 +40,6 @@ from flaketui.tui.styles import (
 
 MAX_MATCHES = 100
 _DEMANDS = ("invariant", "min_pass_rate", "min_mean_pass_rate")
-_MAX_CASES_FOR_LIVE_PREVIEW = 3000
 
 
 class Threshold(NamedTuple):
@@ -93,11 +92,6 @@ def demand_of(rule: Rule) -> str:
     return "invariant" if rule.min_pass_rate is None else f"{rule.min_pass_rate:g}"
 
 
-def has_many_cases(triage: Triage) -> bool:
-    """Tell whether a preview, which rules on every case again, is too slow for each key."""
-    return len(triage.ruling.verdicts.results.cases) > _MAX_CASES_FOR_LIVE_PREVIEW
-
-
 def _parse_demand(text: str) -> dict[str, Any]:
     """Return the field of a rule that the text stands for. A start of "invariant" is enough."""
     word = text.strip().lower()
@@ -126,7 +120,6 @@ class RuleForm(Form):
             Field("name", "Name", rule.name, "A short name"),
         ]
         self.first_focus = "cases"
-        self.is_slow = has_many_cases(triage)
         self._triage, self._rule, self._old_name = triage, rule, None if is_new else rule.name
 
     def step(self, changed: Values) -> Step:
@@ -158,7 +151,6 @@ class ThresholdsForm(Form):
             for name, threshold in THRESHOLDS.items()
         ]
         self.first_focus = first_focus
-        self.is_slow = has_many_cases(triage)
         self._triage = triage
 
     def step(self, changed: Values) -> Step:

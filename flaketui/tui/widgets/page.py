@@ -1,6 +1,7 @@
 """Text that scrolls with the same keys as a list."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -9,10 +10,12 @@ from textual.containers import VerticalScroll
 from textual.content import Content
 from textual.widgets import Static
 
-from flaketui.tui.content import (
-    BLANK,
-)
+from flaketui.tui.background import Work
+from flaketui.tui.content import BLANK, styled
 from flaketui.tui.keys import CURSOR_ACTIONS, bindings
+from flaketui.tui.styles import MUTED
+
+WORKING = styled("Working it out…", MUTED)
 
 
 class Page(VerticalScroll, inherit_bindings=False):
@@ -22,6 +25,8 @@ class Page(VerticalScroll, inherit_bindings=False):
 
     def __init__(self, content: Content = BLANK, id: str | None = None) -> None:
         super().__init__(id=id)
+        self.is_slow = False  # then it is drawn in the background
+        self._drawing: Work[Content] | None = None
         self._text = Static(content)
         self._draw: Callable[[int], Content] | None = None
         self._drawn_width = 0
@@ -36,10 +41,31 @@ class Page(VerticalScroll, inherit_bindings=False):
         if from_top:
             self.action_top()
 
+    def show_at_once(self, content: Content) -> None:
+        """Show text that is ready, without waiting for what is being worked out."""
+        self._stop_drawing()
+        self._draw = None
+        self._text.update(content)
+        self.action_top()
+
     def _redraw(self) -> None:
-        if self._draw:
-            self._drawn_width = self.size.width
-            self._text.update(self._draw(max(10, self.size.width - 1)))  # less the scroll bar
+        if self._draw is None or (self.is_slow and not self.size.width):  # A resize is to come.
+            return
+        self._stop_drawing()
+        self._drawn_width = self.size.width
+        draw = partial(self._draw, max(10, self.size.width - 1))  # less the scroll bar
+        self._drawing = Work(
+            self, draw, lambda drawn: self._text.update(drawn()), is_slow=self.is_slow
+        )
+        if self._drawing.is_pending:
+            self._text.update(WORKING)
+
+    def _stop_drawing(self) -> None:
+        if self._drawing:
+            self._drawing.cancel()
+
+    def on_unmount(self) -> None:
+        self._stop_drawing()
 
     def on_resize(self) -> None:
         if self.size.width != self._drawn_width:

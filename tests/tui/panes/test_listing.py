@@ -12,7 +12,7 @@ from flaketui.tui.app import Console
 from flaketui.tui.panes.listing import Listing
 from flaketui.tui.session import Opening
 from tests.support import OUTCOMES, trials, workspace
-from tests.tui.driver import Driver, opened
+from tests.tui.driver import Driver
 
 PANES = ("broken", "flaky", "stable")
 
@@ -85,12 +85,3 @@ async def test_an_error_in_the_reading_is_kept_for_when_the_screen_is_gone():
         may_end.set()
         await app.task
     assert app.failure is error
-
-
-async def test_with_many_cases_a_rule_s_preview_follows_the_typing(monkeypatch):
-    monkeypatch.setattr("flaketui.tui.screens.policy_forms._MAX_CASES_FOR_LIVE_PREVIEW", 1)
-    async with opened(trials(ab="PF", ac="PP")) as console:
-        await console.press("p", "enter")
-        await console.until("It matches 1 case")
-        await console.press("a", "*")
-        await console.until("It matches 2 cases")

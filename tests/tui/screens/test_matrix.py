@@ -1,0 +1,32 @@
+from flaketui.tui.screens.matrix_table import short_names, wrapped
+from tests.support import scored
+from tests.tui.driver import opened
+
+
+def test_long_names_lose_what_they_all_share_and_wrap_at_separators():
+    names = ["openai:chat:small / Be terse.", "openai:chat:large / Be terse."]
+    assert short_names(names) == ["small", "large"]
+    assert short_names(["py-3.11", "py-3.12"]) == ["py-3.11", "py-3.12"]
+    assert short_names(["a-very-long-job-name-", "a-very-long-job-name-2"]) == ["name", "name-2"]
+    assert wrapped("ubuntu-24.04-arm-py311", 10) == ["ubuntu-", "24.04-arm-", "py311"]
+
+
+async def test_it_scrolls_both_ways_beside_the_names_and_the_first_version():
+    rows = []
+    for job in range(12):
+        variant = f"ubuntu-latest-shard{job:02}-default"
+        for number in range(30):
+            passes = 0 if (number, job) == (7, 9) else 20
+            name = f"tests.test_worker::test_case_{number:02}"
+            rows += scored(name, passes, 20, variant=variant, output=f"job {job}")
+    async with opened(rows, size=(80, 24)) as console:
+        await console.press("m")
+        assert "[0/20 ▼]" in console.line_with("▶ test_case_07")
+        assert "ubuntu-latest-shard09-default" in console.text()
+        await console.press("enter")
+        assert "job [-0-]{+9+}" in console.text()
+        await console.press("escape", "l", "l", "l", "G")
+        assert "◀ 12 of 12 " in console.text()
+        headings = console.line_with("shard10").strip("┃ ").split()
+        assert (headings[0], headings[-1], "shard01" in headings) == ("shard00", "shard11", False)
+        assert console.line_with("▶ test_case_29").rstrip("┃ ▁▂▃▄▅▆▇").endswith("[20/20  ]")
