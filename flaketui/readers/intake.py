@@ -4,7 +4,7 @@ import contextlib
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Container, Iterator, Mapping, Set
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -21,6 +21,7 @@ from flaketui.readers.read_ahead import ReadAhead
 from flaketui.readers.reader import Batch, Reader
 from flaketui.readers.related_logs import TaskLog, relate
 from flaketui.readers.source import COUNTED_ONCE, Scoring, Source, open_source
+from flaketui.readers.twins import Twins, without_tests
 from flaketui.store import pulled
 from flaketui.store.pulled import PulledArtifact, PulledRun
 
@@ -56,6 +57,7 @@ class Intake:
         on_file: Callable[[Path], None],
         left_out: Container[Path] = (),
         ahead: ReadAhead | None = None,
+        twins: Mapping[Path, Set[str]] | None = None,
     ) -> None:
         self._loaded = loaded
         self._scoring = scoring
@@ -67,6 +69,7 @@ class Intake:
         self._incomplete_ci_runs: set[tuple[str, int]] = set()
         self._task_logs: list[TaskLog] = []
         self._collisions = IdCollisions()
+        self._twins, self._known_twins = Twins(), twins or {}
         self._reports = 0
 
     def take_file(self, path: Path, label: str, is_named: bool) -> bool:
@@ -83,6 +86,7 @@ class Intake:
     def finish(self) -> None:
         """Settle what only all the files together can show."""
         relate(self._task_logs, self._loaded.results)
+        self._loaded.twins = self._twins.find(self._loaded.results)
         self._collisions.settle(self._loaded)
         self._loaded.results.compact()
 
@@ -173,7 +177,10 @@ class Intake:
         copies = self._copies[source.label, download.run.name if download else None]
         source.earlier_parts = copies.identities
         is_retry = bool(download and download.artifact.retry) or _is_bazel_retry(source.path)
-        _store(self._ahead.read(reader, source), results, is_retry)
+        batches = self._ahead.read(reader, source)
+        if source.path in self._known_twins:
+            batches = without_tests(self._known_twins[source.path], batches, source)
+        _store(batches, results, is_retry)
         runs = results.runs[first_run:]
         if any(run.trials for run in runs):
             is_copy = copies.is_copy(source, results, first_run)
@@ -192,6 +199,7 @@ class Intake:
             self._date_from_ci(runs, download.run)
         if source.test_files is not None:
             self._collisions.note(source, runs[0], first_run)
+            self._twins.note(first_run, reader.NAME, source.run_seconds)
         self._task_logs += source.task_logs
         self._loaded.is_scored |= source.is_scored
         for note in dict.fromkeys(source.notes):

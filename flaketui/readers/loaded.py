@@ -1,6 +1,7 @@
 """What came of reading some paths."""
 
 from collections import defaultdict
+from collections.abc import Set
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -26,6 +27,8 @@ class Loaded:
     is_scored: bool = False  # whether `scoring` applied to any file
     passed_over: list[Path] = field(default_factory=list)
     summaries: set[Path] = field(default_factory=set)  # the reports that --junit wrote
+    # The reports that repeat a run which its runner's own format has, with that run's tests.
+    twins: dict[Path, Set[str]] = field(default_factory=dict)
     without_trials: list[Path] = field(default_factory=list)
     notes: dict[str, list[Path]] = field(default_factory=lambda: defaultdict(list))
 

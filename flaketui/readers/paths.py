@@ -5,7 +5,7 @@ import gc
 import glob
 import os
 import re
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence, Set
 from pathlib import Path
 from typing import NamedTuple
 
@@ -60,13 +60,13 @@ def load(
 ) -> Loaded:
     """Read the results that the PATH arguments name. `on_file` is told of each file."""
     arguments, scoring = list(arguments), scoring or Scoring()
-    loaded = _load(arguments, scoring, on_file, left_out=())
-    # Only the whole can show that a summary is redundant. A pipe cannot be read again.
-    if loaded.summaries and all(map(os.path.isfile, loaded.files)):
-        redundant = redundant_summaries(loaded)
-        if redundant:
+    loaded = _load(arguments, scoring, on_file, left_out=(), twins={})
+    # Only the whole can show that a report is redundant. A pipe cannot be read again.
+    if (loaded.summaries or loaded.twins) and all(map(os.path.isfile, loaded.files)):
+        redundant, twins = redundant_summaries(loaded), loaded.twins
+        if redundant or twins:
             del loaded
-            return _load(arguments, scoring, on_file, left_out=redundant)
+            return _load(arguments, scoring, on_file, redundant, twins)
     return loaded
 
 
@@ -75,12 +75,13 @@ def _load(
     scoring: Scoring,
     on_file: Callable[[Path], None],
     left_out: Container[Path],
+    twins: Mapping[Path, Set[str]],
 ) -> Loaded:
     loaded = Loaded(scoring=scoring)
     expanded = [_expand(argument, loaded) for argument in arguments]
     every_file = [file for each in expanded for match in each.matches for file in match.files]
     with reading_ahead(every_file) as ahead:
-        intake = Intake(loaded, scoring, on_file, left_out, ahead)
+        intake = Intake(loaded, scoring, on_file, left_out, ahead, twins)
         was_report: dict[str, bool] = {}  # by real path, so that a file reached twice counts once
         for argument in expanded:
             _take_argument(argument, intake, loaded, was_report)
@@ -129,10 +130,15 @@ def _take_argument(
 
 
 @without_cycle_collection()
-def load_files(files: Iterable[Path]) -> Loaded:
+def load_files(files: Sequence[Path]) -> Loaded:
     """Read those of the files that are reports, as if they had been found in a folder."""
+    loaded = _load_files(files, twins={})
+    return _load_files(files, loaded.twins) if loaded.twins else loaded
+
+
+def _load_files(files: Sequence[Path], twins: Mapping[Path, Set[str]]) -> Loaded:
     loaded = Loaded()
-    intake = Intake(loaded, Scoring(), lambda _: None)
+    intake = Intake(loaded, Scoring(), lambda _: None, twins=twins)
     for path in files:
         intake.take_file(path, label="", is_named=False)
     intake.finish()

@@ -7,7 +7,7 @@ from typing import cast
 
 from flaketui.fileio import limits
 from flaketui.model.errors import FlaketuiError
-from flaketui.readers import json_text, xml_text
+from flaketui.readers import foreign, json_text, xml_text
 from flaketui.readers.formats import records, tables
 from flaketui.readers.formats.junit import reader as junit
 from flaketui.readers.reader import Reader
@@ -18,10 +18,15 @@ FORMATS = (
     "junit.reader",
     "records",
     "ctrf",
+    "jest",
+    "playwright",
+    "go",
+    "trx",
     "promptfoo.reader",
     "inspect_ai.reader",
     "pydantic_evals",
     "deepeval",
+    "lm_eval",
     "flakelens",
     "tables",
 )
@@ -61,7 +66,7 @@ def is_archive(source: Source) -> bool:
 def reader_for(source: Source) -> Reader | None:
     """Return the file's reader, or None if it is not results. Raise if it is a damaged report."""
     reader = next((each for each in readers() if each.recognises(source)), None)
-    if reader is None and not source.is_zip:
+    if reader is None and not source.is_zip and not foreign.format_of(source):
         return _reader_for_damaged(source)
     return reader
 
@@ -101,6 +106,8 @@ def not_results(source: Source) -> NotResults:
     opening, fix = source.opening, what_we_read()
     if source.suffix in (".json", *_JSON_LINES):
         source.require_size(source.size, limits.DOCUMENT_BYTES)
+    if known := foreign.format_of(source):
+        return NotResults(known.problem, f"{known.advice}.", file=source.path)
     if source.suffix in (".xlsx", ".xls", ".ods"):
         fix = "Save the sheet as CSV."
     elif re.search(r"\[(PASS|FAIL|ERROR)\]|,\"?Grader Reason", opening) and source.suffix == ".csv":

@@ -4,7 +4,7 @@ import io
 import os
 from collections.abc import Callable, Container, Hashable, Iterator
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 HEAD_BYTES = 1 << 16
 RUN_AGAIN = "Run the tests again, and let the runner finish its report."
 COUNTED_ONCE = "Results that had already been read were counted once."
+_PLAUSIBLE_MILLISECONDS = (1e11, 1e13)  # 1973 to 2286
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,7 @@ class Source:
     is_scored: bool = False  # its scores decided some outcomes, so `scoring` applied
     test_files: dict[str, str] | None = None  # by id. Only a test runner's report has it.
     unplaced_ids: set[str] = field(default_factory=set)  # those that are only a test's title
+    run_seconds: float | None = None  # Only a test runner's own format says how long it ran.
     is_summary: bool = False  # flaketui wrote it from other results
     counted: int = 0
     blank_lines: int = 0
@@ -172,3 +174,10 @@ def time_if_any(text: str | None) -> datetime | None:
         return parse_iso_time(text) if text else None
     except ValueError:
         return None
+
+
+def time_from_milliseconds(value: Any) -> datetime | None:
+    earliest, latest = _PLAUSIBLE_MILLISECONDS
+    if isinstance(value, int | float) and earliest < value < latest:
+        return datetime.fromtimestamp(value / 1000, UTC)
+    return None

@@ -4,17 +4,17 @@ import difflib
 import re
 
 from flaketui.model.errors import FlaketuiError
-from flaketui.readers import json_text, xml_text
+from flaketui.readers import foreign, json_text, xml_text
 from flaketui.readers.formats import tables
 from flaketui.readers.source import Source
 
+_UNKNOWN = "it looks like results, in a form that flaketui does not read"
 _CONVERT = "Have its tool write JUnit XML, CTRF or trial records instead"
 DATA_SUFFIXES = (".json", ".jsonl", ".ndjson", ".xml", *tables.SUFFIXES)
 _SHEETS = (".xlsx", ".xls", ".ods")
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
 _ARCHIVES = (".tar", ".tgz", ".7z", ".rar")
 _RESULT_ROOTS = {
-    *("test-run", "test-results", "TestRun", "assemblies", "assembly", "testng-results"),
     *("robot", "Catch", "Catch2TestRun", "doctest", "TestLog", "TestResult", "testExecutions"),
     *("testcase", "suites"),
 }
@@ -31,29 +31,29 @@ _VERDICT = r"(?:pass(?:ed)?|fail(?:ed|ure)?)"
 _RESULT_WORDS = re.compile(
     rf"""(?:status|state|result|outcome|verdict|action|event)"?\s*[:=]\s*["']{_VERDICT}["']
     | "(?:passed|pass)"\s*:\s*(?:true|false)
-    | "(?:numTotalTests|forbidOnly|\$report_type|test_count|doc_id)"\s*:
-    | "keyword"\s*:\s*"Feature" | "stats"\s*:\s*\{{\s*"suites" """,
+    | "(?:numTotalTests|forbidOnly|doc_id)"\s*:
+    """,
     re.IGNORECASE | re.VERBOSE,
 )
 _VERDICT_CELL = re.compile(
     rf'(?:^|[,;\t|])[ "\[]*+{_VERDICT}(?:\]|[ "\r]*+(?:$|[,;\t|]))', re.I | re.M
 )
-_TAP = re.compile(r"TAP version \d|1\.\.\d+\s+(?:not )?ok\b|(?:not )?ok 1\b")
 
 
 def error_if_results(source: Source) -> FlaketuiError | None:
     """Return what to tell the user if the file looks like results, and else None."""
-    advice = _advice(source)
+    if _is_known_to_be_other(source):
+        return None
+    known = foreign.format_of(source)
+    advice = known.advice if known else _advice(source)
     if advice is None:
         return None
     fix = f"{advice}, or leave it out: move it, or give a narrower PATH such as 'results/*.xml'."
-    return source.error("it looks like results, in a form that flaketui does not read", fix)
+    return source.error(known.problem if known else _UNKNOWN, fix)
 
 
 def _advice(source: Source) -> str | None:
     suffix, inner_suffix = source.suffix, source.path.with_suffix("").suffix.lower()
-    if _is_known_to_be_other(source):
-        return None
     if suffix in _SHEETS:
         return "Save the sheet as CSV"
     packs_results = inner_suffix in (*DATA_SUFFIXES, ".trx", ".tap", ".tar")
@@ -62,7 +62,7 @@ def _advice(source: Source) -> str | None:
     if suffix in tables.SUFFIXES and _looks_like_a_table_of_results(source):
         return 'Give it a row for each trial, with the columns "case" and "outcome"'
     root = xml_text.root_tag(source)
-    if root in _RESULT_ROOTS or suffix in (".trx", ".tap") or _TAP.match(source.opening):
+    if root in _RESULT_ROOTS or suffix == ".trx":
         return _CONVERT
     is_data = suffix in DATA_SUFFIXES or (not suffix and json_text.starts_like_json(source))
     return _CONVERT if is_data and _RESULT_WORDS.search(source.opening) else None
@@ -77,6 +77,9 @@ def _is_known_to_be_other(source: Source) -> bool:
     root = xml_text.root_tag(source)
     if root == "testng-results":  # Surefire writes the same results as JUnit beside it.
         return any(source.path.parent.glob("TEST-*.xml"))
+    if summary := foreign.LM_EVAL_SUMMARY.fullmatch(source.name):
+        is_archived = source.archived_crc is not None
+        return is_archived or any(source.path.parent.glob(f"samples_*_{summary[1]}.*"))
     return (
         root in _OTHER_ROOTS
         or _OTHER_NAMES.fullmatch(source.path.name) is not None

@@ -142,3 +142,74 @@ def python_error(last_line, file="bot.py"):
 
 
 UNANSWERED = {"success": False, "error": "503", "gradingResult": None}
+START = 1_800_000_000_000  # 2027-01-15T08:00:00Z, in milliseconds
+
+
+def jest_test(title, status="passed", errors=(), **more):
+    *outer, own = title.split("/")
+    test = {"ancestorTitles": outer, "title": own, "status": status, "duration": 5}
+    return test | {"failureMessages": list(errors)} | more
+
+
+def vitest(files, **more):
+    """Each file is its tests, or its whole entry."""
+    entries = []
+    for name, tests in files.items():
+        if isinstance(tests, list):
+            has_failed = any(test["status"] == "failed" for test in tests)
+            tests = {"assertionResults": tests, "status": "failed" if has_failed else "passed"}
+        entries.append({"name": name, "assertionResults": [], "status": "failed"} | tests)
+    totals = {"numTotalTestSuites": len(files), "numTotalTests": 0}
+    return totals | {"startTime": START, "testResults": entries} | more
+
+
+def jest(files, **more):
+    return vitest(files, **{"wasInterrupted": False} | more)
+
+
+def playwright_spec(title, *statuses, expected="passed", project="web"):
+    error = {"message": "TypeError: bad\n\n> 1 | boom()\n    at a.spec.ts:1:1"}
+    results = [{"status": s, "duration": 5, "errors": [error] * (s == "failed")} for s in statuses]
+    test = {"expectedStatus": expected, "projectName": project, "results": results}
+    return {"title": title, "tests": [test]}
+
+
+def playwright(*specs, suites=(), errors=()):
+    file = {"title": "a.spec.ts", "specs": list(specs), "suites": list(suites)}
+    return {"config": {"forbidOnly": False}, "suites": [file], "errors": list(errors)}
+
+
+def go(*events, package="shop/cart"):
+    """Each event is its action, then its test, then a colon and its output."""
+    lines = []
+    for event in events:
+        head, _, output = event.partition(":")
+        action, _, test = head.partition(" ")
+        line = {"Time": "2027-01-15T08:00:00Z", "Action": action, "Package": package, "Test": test}
+        lines.append(json.dumps(line | {"Output": f"{output}\n", "Elapsed": 0}) + "\n")
+    return "".join(lines)
+
+
+def trx_result(title, outcome="Passed", inner="", test_id="1"):
+    given = f'testId="{test_id}" testName="{title}" outcome="{outcome}" duration="00:01:00.5"'
+    return f"<UnitTestResult {given}>{inner}</UnitTestResult>"
+
+
+def trx(*results, method='className="Shop.Cart"', summary='<ResultSummary outcome="Completed"/>'):
+    return (
+        '<TestRun xmlns="http://microsoft.com/schemas/VisualStudio/TeamTest/2010">'
+        f'<Results>{"".join(results)}</Results><TestDefinitions><UnitTest id="1">'
+        f"<TestMethod {method}/></UnitTest></TestDefinitions>{summary}</TestRun>"
+    )
+
+
+def lm_eval_line(doc_id, filter="none", **metrics):
+    return {
+        "doc_id": doc_id,
+        "target": "4",
+        "arguments": {"gen_args_0": {"arg_0": "2+2?", "arg_1": {"until": []}}},
+        "resps": [["It is 4."]],
+        "filtered_resps": ["4"],
+        "filter": filter,
+        "metrics": list(metrics),
+    } | metrics

@@ -22,12 +22,15 @@ DOCUMENTS = {
     "pydantic.json": {"name": "ask", "cases": [samples.pydantic_case()]},
     "deepeval.json": samples.deepeval(samples.deepeval_case()),
     "flakelens.json": samples.flakelens(),
+    "jest.json": samples.jest({"a.test.js": [samples.jest_test("a")]}),
+    "playwright.json": samples.playwright(samples.playwright_spec("a", "passed")),
     "array.json": trials(a="PP"),
 }
 WHOLE = {
     **{name: json.dumps(value, ensure_ascii=False).encode() for name, value in DOCUMENTS.items()},
     "indented.json": json.dumps(DOCUMENTS["ctrf.json"], indent=1).encode(),
     "junit.xml": junit(a="PP").encode(),
+    "run.trx": samples.trx(samples.trx_result("a")).encode(),
     "log.eval": samples.inspect_zip(samples.inspect_sample(), method=samples.ZSTANDARD),
     "nested.zip": zipped(
         {"1.zip": zipped({"1.xml": junit(a="P")}), "2.xml": junit(b="P")}, samples.STORED
@@ -35,6 +38,8 @@ WHOLE = {
 }
 BY_LINE = {
     "table.csv": b'case,outcome,output,duration\na,pass,"x, y",0.5\n',
+    "go.jsonl": samples.go("run TestA", "fail TestA", "fail").encode(),
+    "samples_t.jsonl": json.dumps(samples.lm_eval_line(0, acc=1)).encode(),
     "promptfoo.jsonl": (json.dumps(samples.promptfoo_row()) + "\n").encode() * 2,
 }
 

@@ -44,4 +44,27 @@ def test_no_real_report_is_passed_over_in_silence():
     for path in (REAL_DATA / "formats" / "unread").iterdir():
         write(f"{path.stem}/{path.name}", path.read_bytes())
         loaded = load([path.stem])
-        assert loaded.unread or loaded.unreadable, path.name
+        [in_a_folder], [named] = loaded.unread, load([str(path)]).unreadable
+        for error in in_a_folder, named:
+            assert path.stem.split("-")[0][:5] in error.problem.lower()
+            assert "`" in str(error)
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "way"),
+    [
+        ("<test-run/>", "NUnit", "--logger trx"),
+        ("<assemblies/>", "xUnit.net", "--logger trx"),
+        ("<testng-results/>", "TestNG", "surefire-reports"),
+        ("1..1\nnot ok 1\n", "TAP", "--test-reporter=junit"),
+        ('{"$report_type": "SessionStart"}\n{"outcome": "failed"}', "reportlog", "--junitxml"),
+        ('{"type": "suite", "event": "started"}\n{}', "libtest", "nextest"),
+        ('[{"keyword": "Fonctionnalité", "elements": []}]', "Cucumber", "junit:junit.xml"),
+        ('{"stats": {"suites": 1}}', "Mocha", "--reporter xunit"),
+    ],
+)
+def test_a_known_format_is_refused_by_name_with_the_way_out(content, name, way):
+    path = write("out/report.jsonl", content)
+    for [error] in load(["out"]).unread, load([path]).unreadable:
+        assert name in str(error)
+        assert way in str(error)

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from datetime import UTC, datetime
 from typing import Annotated, Any
 
 import msgspec
@@ -23,7 +22,7 @@ from flaketui.readers.repeats import (
     with_repeats_joined,
     without_addresses,
 )
-from flaketui.readers.source import RUN_AGAIN, Source, time_if_any
+from flaketui.readers.source import RUN_AGAIN, Source, time_from_milliseconds, time_if_any
 
 NAME = "CTRF"
 JSON_KEYS = ("reportFormat", "specVersion", "retryAttempts", "rawStatus")
@@ -34,7 +33,6 @@ _STATUSES: dict[str, Outcome] = {
     **dict.fromkeys(("other", "interrupted"), "error"),
 }
 _NEVER_REPEAT = ("jest", "vitest", "mocha", "cypress")
-_PLAUSIBLE_MILLISECONDS = (1e11, 1e13)  # 1973 to 2286
 
 
 class _Attempt(CamelPart):
@@ -87,7 +85,7 @@ def read(source: Source) -> Iterator[Batch]:
     report = shaped(source, document, _Report, "a CTRF reporter")
     tool, tests = str(report.results.tool.get("name")).lower(), report.results.tests
     run = source.new_run()
-    run.time = _from_milliseconds(report.results.summary.get("start"))
+    run.time = time_from_milliseconds(report.results.summary.get("start"))
     run.time = run.time or time_if_any(report.timestamp)
     run.commit = as_text((report.results.environment or {}).get("commit")) or None
     failed = report.results.summary.get("failed")
@@ -202,10 +200,3 @@ def _identity(test: _Test, tool: str) -> tuple[str, str]:
         return f"{suites[spec]}::{title}", "/".join(filter(None, suites[:spec]))
     case = "::".join(filter(None, (" > ".join(suites), test.name))) or "unnamed"
     return case, "/".join(filter(None, (test.browser, test.device)))
-
-
-def _from_milliseconds(value: Any) -> datetime | None:
-    earliest, latest = _PLAUSIBLE_MILLISECONDS
-    if isinstance(value, int | float) and earliest < value < latest:
-        return datetime.fromtimestamp(value / 1000, UTC)
-    return None

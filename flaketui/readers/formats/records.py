@@ -16,7 +16,7 @@ from flaketui.model.results import Run
 from flaketui.model.retries import needs_retry
 from flaketui.model.trial import RECORD_FORMAT, Header, Plan, Trial
 from flaketui.model.words import some_of
-from flaketui.readers import json_text
+from flaketui.readers import foreign, json_text
 from flaketui.readers.failures import type_named_in
 from flaketui.readers.formats.record_fields import EXAMPLE, OUTCOME_WORDS, record_from
 from flaketui.readers.formats.record_migration import migrated, needs_migration
@@ -54,7 +54,7 @@ def _starts_records(source: Source, first: dict[str, Any]) -> bool:
     if "flaketui" in first:
         return "cases" not in first  # which our other files have, and a header has not
     if _OUR_KEYS.search(source.opening.partition("\n")[2].lstrip().partition("\n")[0]):
-        return True
+        return foreign.format_of(source) is None
     # Misnamed keys get a message, but a log or a data set is no report.
     verdicts = (value for key, value in first.items() if key.strip().lower() in _OUTCOME_KEYS)
     return source.suffix in (".jsonl", ".ndjson") and any(

@@ -25,23 +25,31 @@ class GoSuite(Suite):
         )
 
     def trials(self) -> list[Trial]:
-        """A test fails when a subtest does. If it logged nothing, it has no failure of its own."""
-        trials = super().trials()
-        failed = [trial.case for trial in trials if trial.outcome == "fail"]
-        parents = {case.rsplit("/", depth)[0] for case in failed for depth in _depths(case)}
-        return [
-            replace(trial, tolerated=True)
-            if trial.outcome == "fail" and not trial.message and trial.case in parents
-            else trial
-            for trial in trials
-        ]
+        return with_parents_tolerated(super().trials())
 
     def warn_of_repeats(self, trials: list[Trial]) -> None:
         """Go gives every test a name of its own, so a repeat is always a rerun."""
 
     def failure(self, element: Element) -> Failure:
-        log = (element.text or "").strip()
-        return Failure(None, parse_failure(_PROGRESS.sub("", log)).message, log or None)
+        return failure_in(element.text or "")
+
+
+def failure_in(log: str) -> Failure:
+    """Return the failure that a test's log tells of."""
+    log = log.strip()
+    return Failure(None, parse_failure(_PROGRESS.sub("", log)).message, log or None)
+
+
+def with_parents_tolerated(trials: list[Trial]) -> list[Trial]:
+    """A test fails when a subtest does. If it logged nothing, it has no failure of its own."""
+    failed = [trial.case for trial in trials if trial.outcome == "fail"]
+    parents = {case.rsplit("/", depth)[0] for case in failed for depth in _depths(case)}
+    return [
+        replace(trial, tolerated=True)
+        if trial.outcome == "fail" and not trial.message and trial.case in parents
+        else trial
+        for trial in trials
+    ]
 
 
 def _depths(case: str) -> range:

@@ -51,6 +51,7 @@ SETUP_PHRASE = re.compile("|".join(map(re.escape, _SETUP_PHRASES)))
 _SETUP_MESSAGES = ("collection failure", "internal error", "Unable to find executable")
 _WORKER_CRASH = re.compile(r"worker '\w+' crashed while running")  # pytest-xdist
 _GO_PANIC = re.compile(r"\ngoroutine \d+ \[running\]:\ntesting\.")
+GO_STOP = "a panic, or a subtest that ended its parent, stopped a Go test"
 _GO_EXIT = "test executed panic(nil) or runtime.Goexit"
 # It starts with a literal, which is many times quicker to search for than a word boundary.
 _TRIALS = re.compile(r"trials=(?<!\wtrials=)(\d{1,18})[\s,;]+passes=(\d{1,18})\b")
@@ -133,8 +134,8 @@ class Suite:
         """Return the attempts that a testcase stands for. `passed` has its id and its file."""
         failures = self.failures(testcase)
         for failure in failures:
-            if failure.text and (_GO_EXIT in failure.text or _GO_PANIC.search(failure.text)):
-                self.mark_stopped("a panic, or a subtest that ended its parent, stopped a Go test")
+            if ended_go_test(failure.text or ""):
+                self.mark_stopped(GO_STOP)
         if failures and _WORKER_CRASH.search(failures[0].get("message", "")):
             passed = replace(passed, case=passed.case + CRASHED, not_a_test=True)
         elif failures and failures[0].get("type") == "cancelledByParent":  # Node: a hook failed.
@@ -235,6 +236,11 @@ def shows_a_failure(element: Element) -> bool:
         element.tag in (*FAILURES, *_EARLIER_FAILURES, *_LATER_FAILURES)
         or _STATUSES.get(element.get("status", "").lower()) == "fail"
     )
+
+
+def ended_go_test(log: str) -> bool:
+    """Say whether a failed test's log shows that Go skipped what should have followed."""
+    return _GO_EXIT in log or _GO_PANIC.search(log) is not None
 
 
 def stopped_early(source: Source, how: str) -> str:

@@ -1,0 +1,55 @@
+import json
+
+import pytest
+
+from flaketui.readers.paths import load
+from tests.readers.samples import outcomes, playwright, read, trials_of
+from tests.readers.samples import playwright_spec as spec
+from tests.support import write
+
+
+def test_attempts_are_held_against_what_the_test_expects():
+    nameless = {"title": "", "specs": [spec("flaky", "failed", "timedOut", "passed")]}
+    loaded = read(
+        playwright(
+            spec("known", "failed", expected="failed"),
+            spec("known", "passed", expected="failed", project="phone"),
+            spec("off", "skipped", expected="skipped"),
+            spec("serial", "skipped", "passed"),
+            suites=[{"title": "cart", "suites": [nameless]}],
+        )
+    )
+    assert outcomes(loaded) == {
+        "a.spec.ts::known (web)": "P",
+        "a.spec.ts::known (phone)": "F",
+        "a.spec.ts::off (web)": "S",
+        "a.spec.ts::serial (web)": "P",
+        "a.spec.ts::cart › flaky (web)": "FFP",
+    }
+    first, _, last = trials_of(loaded)[-3:]
+    assert (str(first.failure), first.file, last.origin) == ("TypeError: bad", "a.spec.ts", "retry")
+    assert "boom()" in first.trace
+    assert loaded.warnings == []
+
+
+@pytest.mark.parametrize(
+    ("other", "error", "exit_code"),
+    [
+        (spec("b"), None, 3),
+        (spec("b", "skipped"), None, 3),
+        (spec("b", "interrupted"), None, 3),
+        (spec("b", "passed"), "Timed out waiting 5s for the test suite to run", 3),
+        (spec("b", "passed"), "Error: the global teardown failed", 1),
+    ],
+)
+def test_a_stop_is_undecided_and_an_error_outside_tests_is_red(flaketui, other, error, exit_code):
+    report = playwright(spec("a", "passed"), other, errors=[{"message": error}] * bool(error))
+    assert flaketui("gate", write("report.json", json.dumps(report))).exit_code == exit_code
+
+
+def test_nesting_is_limited():
+    suite = {"title": "s"}
+    for _ in range(201):
+        suite = {"title": "s", "suites": [suite]}
+    [error] = load([write("report.json", json.dumps(playwright(suites=[suite])))]).unreadable
+    assert "limit of 200" in str(error)
