@@ -25,10 +25,13 @@ def commits_before_the_fix(repo: Repo, failed: Run) -> list[str]:
     named = _commit(repo, failed.commit) if failed.commit else None
     if named and repo.git("merge-base", "--is-ancestor", named, "HEAD") is not None:
         return [named]
-    guesses = [_commit(repo, "HEAD")] if has_changes(repo) else []
-    guesses.append(_commit(repo, "HEAD^"))
+    guesses = []
     if failed.time:
-        guesses.append(repo.git("rev-list", "-1", f"--before={failed.time.isoformat()}", "HEAD"))
+        until = failed.time.isoformat(timespec="seconds")
+        guesses.append(repo.git("rev-list", "-1", f"--before={until}", "HEAD"))
+    if has_changes(repo):
+        guesses.append(_commit(repo, "HEAD"))
+    guesses.append(_commit(repo, "HEAD^"))
     return list(dict.fromkeys(filter(None, guesses)))
 
 

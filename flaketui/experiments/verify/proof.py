@@ -77,10 +77,14 @@ def straight_passes(case: str, stage: Stage) -> Strategy:
 
 
 def from_reproduction(
-    seen: Reproduction, source: Source, commit: str | None = None
+    seen: Reproduction, in_build: Tally, commit: str | None = None
 ) -> Basis | None:
-    """Return the basis that experiments give, if they saw a rate."""
+    """Return the basis that experiments give, if they saw a rate. `commit` is the old code's."""
     before, failing = Tally(seen.passes, seen.failures), seen.conditions
+    source: Source = "old_code" if commit else "why"
+    if seen.trigger in (None, "always") and in_build.passes and in_build.failures:
+        # The code that is to be fixed does not always fail, so those runs were of a worse one.
+        source, before, commit = "results", in_build, None
     if (needed := passes_to_show_a_fix(before)) is None:
         return None
     stages = [Stage("as_it_failed", [failing] * needed)]

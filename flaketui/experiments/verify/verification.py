@@ -43,6 +43,8 @@ from flaketui.store.git.committed import is_shallow
 from flaketui.store.runs import USUAL_RUNS, RunStore
 from flaketui.workspace import Workspace
 
+_RUNS_BEFORE_A_SEARCH = 3
+
 OnStep = Callable[[Proof], None]
 
 
@@ -102,12 +104,11 @@ class CaseVerification:
         self._is_pytest = isinstance(runner, PytestRunner)
         self.commits: list[str] = []  # where the failure is to be looked for first
         self._fallback: Basis | None = None
-        remembered = recall(self._repo, runner.key)
-        if remembered and len({reported.signature, remembered.signature} - {""}) < 2:
-            self.proof.basis = from_reproduction(remembered, "why")
+        self._in_build = workspace.ruling.verdicts[runner.key].build
+        commits = old_code.commits_before_the_fix(self._repo, reported.run) if reported.run else []
+        self.proof.basis = self._remembered_basis(can_look_again=bool(commits))
         if self.proof.basis or reported.run is None:
             return
-        commits = old_code.commits_before_the_fix(self._repo, reported.run)
         if reruns.can_run([runner.key]):
             self._fallback = self._basis_in_results(workspace, commits)
         # Calls cost money, and no commit has the code of a run with uncommitted changes.
@@ -115,6 +116,14 @@ class CaseVerification:
             self.proof.basis = self._fallback
         else:
             self.commits = commits
+
+    def _remembered_basis(self, *, can_look_again: bool) -> Basis | None:
+        seen, run = recall(self._repo, self.runner.key), self._reported.run
+        if seen is None or len({self._reported.signature, seen.signature} - {""}) > 1:
+            return None
+        if can_look_again and run and run.time and run.time.timestamp() > seen.seen_at:
+            return None  # It has failed since, perhaps after a fix that made it rarer.
+        return from_reproduction(seen, self._in_build)
 
     def _basis_in_results(self, workspace: Workspace, commits: list[str]) -> Basis | None:
         """Return None unless the results' conditions can be repeated here."""
@@ -152,9 +161,8 @@ class CaseVerification:
         proof, recorded = self.proof, self._reported.conditions
         if not self._is_pytest:
             recorded = Conditions(hash_seed=recorded.hash_seed)
-        is_planned = proof.basis and proof.basis.source == "results"
-        is_worth_a_run = recorded != Conditions() and not (is_planned or self.runner.is_paid)
-        if is_worth_a_run and not await self._passes(Stage("as_reported", [recorded])):
+        runs = [recorded] * self._runs_as_reported(recorded)
+        if runs and not await self._passes(Stage("as_reported", runs)):
             return
         basis = proof.basis = proof.basis or await self._basis_in_old_code() or self._fallback
         if basis is None or len(basis.stages[0].runs) > MOST_PASSES:
@@ -171,6 +179,14 @@ class CaseVerification:
             self._doubt("test_is_gone", some_of(gone))  # It may only have been renamed.
         else:
             proof.outcome = "fixed"
+
+    def _runs_as_reported(self, recorded: Conditions) -> int:
+        """A failure in the first few runs spares the search, or shows what that would miss."""
+        if self.runner.is_paid or (self._fallback and self.proof.basis is self._fallback):
+            return 0
+        if self.commits and not self._leads.ran_earlier_is_slow:
+            return _RUNS_BEFORE_A_SEARCH
+        return int(recorded != Conditions())
 
     async def _passes(self, stage: Stage) -> bool:
         self.proof.stages.append(stage)
@@ -203,7 +219,7 @@ class CaseVerification:
                         )
             if seen := remember(self._repo, found, self._reported.signature):
                 self.proof.search = None
-                return from_reproduction(seen, "old_code", commit)
+                return from_reproduction(seen, self._in_build, commit)
         self.proof.search = None
         return None
 

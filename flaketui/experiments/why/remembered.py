@@ -1,6 +1,7 @@
 """The conditions under which `why` reproduced a failure, kept for when its fix is tested."""
 
 import contextlib
+import time
 
 import msgspec
 
@@ -22,6 +23,7 @@ class Reproduction(msgspec.Struct, frozen=True):
     passes: int
     trigger: Trigger | None = None
     signature: str = ""  # of the failure that was looked for, as in `Reported`
+    seen_at: float = msgspec.field(default_factory=time.time)
 
 
 def remember(repo: Repo, found: Explanation, signature: str = "") -> Reproduction | None:

@@ -36,9 +36,15 @@ def test_the_old_rate_leaves_out_the_stable_times_before_and_after():
 
 def test_a_failure_that_followed_a_seed_must_be_gone_under_other_seeds_too():
     failing = Conditions(hash_seed=3, random_seed=4)
-    same, others = from_reproduction(Reproduction(failing, 5, 0, "random_seed"), "why").stages
+    same, others = from_reproduction(Reproduction(failing, 5, 0, "random_seed"), Tally(9, 1)).stages
     assert same.runs == [failing] * 4
     assert len({run.random_seed for run in others.runs} - {4}) == 29
+
+
+def test_old_code_that_always_failed_says_nothing_of_a_build_that_also_passed():
+    always = Reproduction(Conditions(), 10, 0, "always")
+    assert len(from_reproduction(always, Tally(0, 1)).stages[0].runs) == 3
+    assert len(from_reproduction(always, Tally(95, 5)).stages[0].runs) == 138
 
 
 def test_results_are_repeated_with_their_seeds_and_with_their_repeats_in_one_process():

@@ -76,7 +76,7 @@ def test_the_old_code_shows_the_conditions_and_only_release_removes_the_entry(fl
     project(IN_INDIA, "true")
     code, found = verified(flaketui)
     assert (code, found["before"]["source"], is_quarantined()) == (0, "old_code", True)
-    assert found["stages"][0]["conditions"]["time_zone"] == "Asia/Kolkata"
+    assert found["stages"][1]["conditions"]["time_zone"] == "Asia/Kolkata"
     code, found = verified(flaketui, "--release")
     assert (code, found["before"]["source"], is_quarantined()) == (0, "why", False)
 
@@ -122,6 +122,13 @@ def test_a_rate_in_the_results_sets_the_number_of_runs(flaketui, failing_run, co
 def test_what_reproduced_another_failure_is_not_used(flaketui):
     project(IN_INDIA)
     remembered(CaseKey("s::a"), Conditions(hash_seed=1), "of another failure")
+    assert verified(flaketui)[0] == 1
+
+
+def test_a_failure_since_the_last_reproduction_is_looked_into_anew(flaketui):
+    project(IN_INDIA, f"{IN_INDIA} # tidied")
+    remembered(CaseKey("s::a"), Conditions(hash_seed=1))
+    records(case("s::a", "F", failure_type="Late", message="too late", time="2099-01-01T00:00:00Z"))
     assert verified(flaketui)[0] == 1
 
 
