@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from msgspec.structs import replace
 
@@ -111,20 +111,25 @@ class Against:
         there, here = self._runs
         try:
             async with asyncio.TaskGroup() as group:
-                group.create_task(self._drain(there, self._errors_at_ref()))
-                group.create_task(self._drain(here, contextlib.nullcontext()))
+                group.create_task(self._drain_at_ref(there))
+                group.create_task(self._drain(here))
         except BaseExceptionGroup as errors:
             raise errors.exceptions[0] from None
         finally:
             self._listener.calls_ended()
             self._require_own_code()
 
-    async def _drain(self, run: SuiteRun, errors: contextlib.AbstractContextManager[None]) -> None:
-        with errors:
-            trials = run.trials(through=self._turns.join)
-            async with contextlib.aclosing(trials):
-                async for _ in trials:
-                    pass
+    async def _drain(self, run: SuiteRun, fatal: Collection[str] = ()) -> None:
+        async with contextlib.aclosing(run.trials(through=self._turns.join)) as trials:
+            async for trial in trials:
+                if trial.failure_type in fatal:
+                    fix = "A checkout lacks the files that git does not track: use absolute paths."
+                    raise FlaketuiError(one_line(str(trial.failure), 300), fix)
+
+    async def _drain_at_ref(self, run: SuiteRun) -> None:
+        """What only a checkout lacks must not make the working tree look better."""
+        with self._errors_at_ref():
+            await self._drain(run, fatal=("FileNotFoundError", "ModuleNotFoundError"))
 
     def _start(self) -> None:
         for run in self._runs:

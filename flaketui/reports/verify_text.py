@@ -21,23 +21,23 @@ HEADLINES = {"fixed": "Fixed.", "still_fails": "It still fails.", "undecided": "
 def announcement(verification: Verification) -> Iterator[str]:
     """Say what will be run."""
     for case in verification.cases:
-        basis, runner = case.proof.basis, case.runner
+        (commits, basis), runner = case.plan, case.runner
         start = f"Running {runner.key.label} through {runner.name}"
-        if basis and len(basis.stages[0].runs) <= MOST_PASSES:
+        if basis and not commits and len(basis.stages[0].runs) <= MOST_PASSES:
             runs = sum(len(stage.runs) for stage in basis.stages)
-            yield f"{start}, until it fails or has passed {count(runs, 'time')}."
+            yield f"{start}, until it fails or has {runs:,} straight passes."
             calls = f"That is at most {count(runs, 'call')}"
-        elif case.commits:
-            old = some_of([commit[:7] for commit in case.commits])
+        elif commits:
+            old = some_of([commit[:7] for commit in commits])
             yield f"{start}: in a temporary checkout of {old} to see what makes it fail, then here."
-            most = MOST_PAID_RUNS * len(case.commits)
+            most = (MOST_PAID_RUNS + 1) * len(commits)
             calls = f"That is at most {most:,} calls there, and up to {MOST_PASSES:,} here"
         else:
             yield f"{start}, to look for a failure."
             calls = f"That is at most {USUAL_RUNS} calls"
         if runner.is_paid:
             yield f"{calls}, apart from an agent's turns and any judge's calls."
-        elif not basis:
+        elif commits or not basis:
             yield "Other tests may run too, and some runs keep every core busy."
 
 
@@ -81,6 +81,11 @@ def _doubt(proof: Proof) -> str:
         return (
             f"{start}, so passes here show nothing. "
             "Run `flaketui why` on the code that fails, then verify the fix."
+        )
+    if proof.doubt == "needs_the_tree":
+        return (
+            "It does not pass in a clean checkout, even with your changes. "
+            "It may need a file that git does not track."
         )
     if proof.doubt == "too_rare" and proof.basis:
         needed = passes_to_show_a_fix(proof.basis.before)

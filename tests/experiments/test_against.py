@@ -84,6 +84,15 @@ def test_the_working_trees_code_is_never_compared_under_the_refs_name(flaketui, 
     assert "node_modules links bot to the working tree" in result.stderr
 
 
+def test_an_untracked_file_does_not_make_the_working_tree_look_better(flaketui, project):
+    write("src/bot.py", "def reply(prompt): return open('index.txt').read()")
+    git("commit", "-qam", "Read an index")
+    write("index.txt", "yes")
+    result = flaketui("run", "suite.toml", "--against", "HEAD")
+    assert result.exit_code == 2
+    assert "At HEAD: FileNotFoundError" in result.stderr
+
+
 def test_errors_leave_it_undecided_and_edited_checks_are_named(flaketui, project):
     write("src/bot.py", "def reply(prompt): raise TimeoutError('down')")
     suite = SUITE.format(function="reply", system="Hi.").replace("yes", "no")

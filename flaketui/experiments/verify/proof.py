@@ -21,7 +21,13 @@ _OTHER_SEEDS = range(101, 130)  # 29 passes rule out a failure under one seed in
 Outcome = Literal["fixed", "still_fails", "undecided"]
 Source = Literal["why", "old_code", "results"]
 Doubt = Literal[
-    "never_failed", "not_reproduced", "too_rare", "test_is_gone", "could_not_run", "cancelled"
+    "never_failed",
+    "not_reproduced",
+    "needs_the_tree",
+    "too_rare",
+    "test_is_gone",
+    "could_not_run",
+    "cancelled",
 ]
 
 

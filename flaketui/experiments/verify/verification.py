@@ -1,12 +1,7 @@
-"""Testing a fix, for `verify` and for the console.
-
-Passes count only under conditions that are known to have made the case fail. Those come from an
-earlier `why`, or from making the old code fail, or from results whose conditions can be repeated.
-"""
+"""Testing a fix, for `verify` and for the console."""
 
 import asyncio
 import contextlib
-import os
 from collections.abc import Callable, Sequence
 
 from flaketui.analysis.fixes import while_it_failed
@@ -14,6 +9,7 @@ from flaketui.analysis.verdicts import worst_first
 from flaketui.experiments.engine import run_strategies
 from flaketui.experiments.reruns import Reruns
 from flaketui.experiments.verify import old_code
+from flaketui.experiments.verify.plan import plan_for
 from flaketui.experiments.verify.proof import (
     MOST_PASSES,
     Basis,
@@ -22,13 +18,12 @@ from flaketui.experiments.verify.proof import (
     Proof,
     Stage,
     from_reproduction,
-    from_results,
     straight_passes,
 )
 from flaketui.experiments.why.explanation import Explanation, Result
 from flaketui.experiments.why.investigation import BUDGET_SECONDS
 from flaketui.experiments.why.lab import Lab
-from flaketui.experiments.why.remembered import recall, remember
+from flaketui.experiments.why.remembered import remember
 from flaketui.experiments.why.reported import reported_failure
 from flaketui.experiments.why.runners import PytestRunner, Runner, Stack, runners_for
 from flaketui.gate.ruling import Ruling
@@ -39,8 +34,9 @@ from flaketui.model.trial import Trial
 from flaketui.model.words import some_of
 from flaketui.runner.checkout import Checkout
 from flaketui.runner.conditions import Conditions
-from flaketui.store.git.committed import is_shallow
-from flaketui.store.runs import USUAL_RUNS, RunStore
+from flaketui.runner.executor import Batch
+from flaketui.store.git.committed import commit_named
+from flaketui.store.runs import USUAL_RUNS
 from flaketui.workspace import Workspace
 
 _RUNS_BEFORE_A_SEARCH = 3
@@ -102,48 +98,8 @@ class CaseVerification:
         self._repo = workspace.repo
         self._reported = reported = reported_failure(workspace, runner.key)
         self._is_pytest = isinstance(runner, PytestRunner)
-        self.commits: list[str] = []  # where the failure is to be looked for first
-        self._fallback: Basis | None = None
         self._in_build = workspace.ruling.verdicts[runner.key].build
-        commits = old_code.commits_before_the_fix(self._repo, reported.run) if reported.run else []
-        self.proof.basis = self._remembered_basis(can_look_again=bool(commits))
-        if self.proof.basis or reported.run is None:
-            return
-        if reruns.can_run([runner.key]):
-            self._fallback = self._basis_in_results(workspace, commits)
-        # Calls cost money, and no commit has the code of a run with uncommitted changes.
-        if self._fallback and (runner.is_paid or reported.run.has_changes or not commits):
-            self.proof.basis = self._fallback
-        else:
-            self.commits = commits
-
-    def _remembered_basis(self, *, can_look_again: bool) -> Basis | None:
-        seen, run = recall(self._repo, self.runner.key), self._reported.run
-        if seen is None or len({self._reported.signature, seen.signature} - {""}) > 1:
-            return None
-        if can_look_again and run and run.time and run.time.timestamp() > seen.seen_at:
-            return None  # It has failed since, perhaps after a fix that made it rarer.
-        return from_reproduction(seen, self._in_build)
-
-    def _basis_in_results(self, workspace: Workspace, commits: list[str]) -> Basis | None:
-        """Return None unless the results' conditions can be repeated here."""
-        repo, reported, key = self._repo, self._reported, self.runner.key
-        run, trial, is_paid = reported.run, reported.trial, self.runner.is_paid
-        if not (run and trial) or trial.worker:
-            return None
-        if reported.conditions.before and not self._is_pytest:
-            return None
-        is_same_code = run.commit and run.commit == repo.commit() and not run.has_changes
-        if is_same_code and not is_paid and not old_code.has_changes(repo):
-            return None  # Then passes would only show that something else differs.
-        before = while_it_failed(workspace.ruling.verdicts[key].periods())
-        own_runs = {recipe.results for recipe in RunStore(repo).recipes()}
-        is_from_here = bool(run.source) and os.path.realpath(str(run.source)) in own_runs
-        has_old_code = bool(commits) or is_shallow(repo)
-        if not is_from_here and (not before.passes or (has_old_code and not is_paid)):
-            return None
-        repeats = (key.id,) * reported.repeats if self._is_pytest else ()
-        return from_results(before, reported.conditions, repeats, is_paid=is_paid)
+        self.plan = plan_for(workspace, reruns, runner, reported)
 
     async def run(self, on_step: OnStep) -> None:
         self._on_step = on_step
@@ -164,11 +120,12 @@ class CaseVerification:
         runs = [recorded] * self._runs_as_reported(recorded)
         if runs and not await self._passes(Stage("as_reported", runs)):
             return
-        basis = proof.basis = proof.basis or await self._basis_in_old_code() or self._fallback
+        basis = proof.basis = await self._basis_in_old_code() or self.plan.basis
         if basis is None or len(basis.stages[0].runs) > MOST_PASSES:
-            self._doubt("not_reproduced" if self._reported.run else "never_failed")
             if basis:
                 self._doubt("too_rare")
+            elif not proof.doubt:
+                self._doubt("not_reproduced" if self._reported.run else "never_failed")
             await self._look_for_a_failure()
             return
         for stage in basis.stages:
@@ -178,13 +135,13 @@ class CaseVerification:
         if gone := [test for test in basis.stages[0].runs[0].before if test not in collected]:
             self._doubt("test_is_gone", some_of(gone))  # It may only have been renamed.
         else:
-            proof.outcome = "fixed"
+            proof.outcome, proof.doubt = "fixed", None
 
     def _runs_as_reported(self, recorded: Conditions) -> int:
         """A failure in the first few runs spares the search, or shows what that would miss."""
-        if self.runner.is_paid or (self._fallback and self.proof.basis is self._fallback):
+        if self.runner.is_paid:
             return 0
-        if self.commits and not self._leads.ran_earlier_is_slow:
+        if self.plan.commits and not self._leads.ran_earlier_is_slow:
             return _RUNS_BEFORE_A_SEARCH
         return int(recorded != Conditions())
 
@@ -205,7 +162,7 @@ class CaseVerification:
     async def _basis_in_old_code(self) -> Basis | None:
         self.proof.search = "old_code"
         deadline = asyncio.get_running_loop().time() + BUDGET_SECONDS
-        for commit in self.commits:
+        for commit in self.plan.commits:
             found = Explanation(self.runner.key)
             # A commit that cannot be run shows nothing, like one that passes.
             with contextlib.suppress(TimeoutError, FlaketuiError):
@@ -217,11 +174,25 @@ class CaseVerification:
                         await old_code.search_for_failure(
                             found, self._leads, there, self._reported, self._count_run
                         )
+            always_failed = found.failing and not (found.passing or found.when_failing.passes)
+            if always_failed and not await self._passes_in_a_copy(found):
+                self._doubt("needs_the_tree")
+                break
             if seen := remember(self._repo, found, self._reported.signature):
                 self.proof.search = None
                 return from_reproduction(seen, self._in_build, commit)
         self.proof.search = None
         return None
+
+    async def _passes_in_a_copy(self, found: Explanation) -> bool:
+        """The old code may have failed only because a checkout lacks the untracked files."""
+        async with Stack() as stack:
+            head = commit_named(self._repo, "HEAD")
+            copy = stack.enter_context(Checkout(self._repo, head, with_changes=True))
+            there = await self.runner.at_base(stack, copy)
+            batch = Batch({found.key.id: 1}, "manual", conditions=found.alone)
+            trials = [trial async for trial in Lab(there, None).run(batch)] if there else []
+        return any(trial.outcome == "pass" for trial in trials)
 
     async def _look_for_a_failure(self) -> None:
         """No number of passes would show a fix, but one failure still settles it."""

@@ -107,6 +107,13 @@ def test_passes_that_show_nothing_leave_it_undecided(flaketui, versions, outcome
     assert (code, found["reason"], is_quarantined()) == (3, reason, True)
 
 
+def test_old_code_that_only_lacks_an_untracked_file_shows_no_fix(flaketui):
+    project("[ -f data ]", "[ -f data ] # tidied")
+    write("data", "")
+    code, found = verified(flaketui)
+    assert (code, found["reason"]) == (3, "needs_the_tree")
+
+
 def test_with_nothing_to_go_by_it_still_looks_for_the_failure(flaketui):
     project(IN_INDIA)
     assert verified(flaketui)[0] == 1
