@@ -60,9 +60,8 @@ def new_cases(so_far: SoFar) -> Batch | None:
         for case in ruling.verdicts
         if case.build.measured
         and not case.trials.not_a_test
-        and main.knows_suite_of(case)
-        and not any(map(main.has_run, ruling.verdicts.variants_of(case.key.id)))
         and case.planned.attempted < wanted
+        and all(map(main.is_new, ruling.verdicts.variants_of(case.key.id)))
     }
     if not trials:
         return None

@@ -8,7 +8,7 @@ from typing import Literal
 
 from flaketui.fileio.limits import MIB
 from flaketui.history.local_runs import take_in_local_runs
-from flaketui.history.matching import GivenRuns, renaming
+from flaketui.history.matching import GivenRuns, Renaming
 from flaketui.history.store import HistoryStore, StoredBuild, open_store, store_path
 from flaketui.history.unpacking import runs_of
 from flaketui.history.upload import StoredCase, Upload, decode
@@ -95,10 +95,12 @@ class _Loader:
         candidates = self._candidates(main)
         builds: list[MainBuild] = []
         if self._results.cases or cases == "all":
-            rename = cache(renaming(self._results, keeps_others=cases == "all"))
+            renaming = Renaming(self._results, keeps_others=cases == "all")
+            rename = cache(renaming)
             for build, given in self._chosen(candidates, is_any_suite=cases == "all"):
                 if runs := given or self._add(build, rename):
                     builds.append(MainBuild(build.id, build.commit, build.time, runs))
+            main = replace(main, in_other_variants=frozenset(renaming.in_other_variants))
         partial = store.notes("partial")
         whole = (b for b in candidates if b.id not in partial and not self._is_of_this_ci_run(b))
         suites = frozenset[str]().union(*(build.suites for build in whole))

@@ -1,7 +1,7 @@
 """Which stored runs and cases are the same as those that were read from files."""
 
-from collections.abc import Callable, Collection
-from functools import cache
+from collections.abc import Collection
+from functools import cached_property
 
 from flaketui.history.adding import build_named_by
 from flaketui.history.packing import OPAQUE, opaque, pieces_of
@@ -43,27 +43,39 @@ class GivenRuns:
         return commit.startswith(run.commit or "") or run.ci_run is not None
 
 
-def renaming(results: Results, keeps_others: bool) -> Callable[[StoredCase], StoredCase | None]:
-    """Return what gives a stored case the key that it has in the results, which must not change."""
-    keys: dict[str, list[CaseKey]] = {}
-    for key in results.cases:
-        keys.setdefault(canonical_id(key.id), []).append(key)
-    files = {key: case.file for key, case in results.cases.items()}
-    plain_names = cache(lambda: {opaque(name): name for key in files for name in key})
+class Renaming:
+    """Gives each stored case the key that it has in the results, which must not change."""
 
-    def plain(name: str) -> str:
-        return plain_names().get(name, name) if name.startswith(OPAQUE) else name
+    def __init__(self, results: Results, keeps_others: bool) -> None:
+        self._keeps_others = keeps_others
+        self._files = {key: case.file for key, case in results.cases.items()}
+        self._keys: dict[str, list[CaseKey]] = {}
+        for key in results.cases:
+            self._keys.setdefault(canonical_id(key.id), []).append(key)
+        # The results' cases of which another variant was among those renamed so far.
+        self.in_other_variants: set[CaseKey] = set()
 
-    def rename(case: StoredCase) -> StoredCase | None:
-        own = CaseKey(plain(case.id), plain(case.variant), plain(case.suite))
-        alike = [key for key in keys.get(canonical_id(own.id), ()) if key.variant == own.variant]
-        found = [key for key in alike if key.suite == own.suite]
-        found = found or [key for key in alike if not key.suite or not own.suite]
+    def __call__(self, case: StoredCase) -> StoredCase | None:
+        """Return None for a case that is left out."""
+        own = CaseKey(*map(self._plain, (case.id, case.variant, case.suite)))
+        alike = [
+            key
+            for key in self._keys.get(canonical_id(own.id), ())
+            if key.suite == own.suite or not key.suite or not own.suite
+        ]
+        self.in_other_variants.update(key for key in alike if key.variant != own.variant)
+        alike = [key for key in alike if key.variant == own.variant]
+        found = [key for key in alike if key.suite == own.suite] or alike
         if len(found) == 1:
             [key] = found
-            return StoredCase(key.id, key.variant, key.suite, files[key], case.hash)
-        if keeps_others and not any(name.startswith(OPAQUE) for name in own):
+            return StoredCase(key.id, key.variant, key.suite, self._files[key], case.hash)
+        if self._keeps_others and not any(name.startswith(OPAQUE) for name in own):
             return StoredCase(own.id, own.variant, own.suite, case.file, case.hash)
         return None
 
-    return rename
+    def _plain(self, name: str) -> str:
+        return self._plain_names.get(name, name) if name.startswith(OPAQUE) else name
+
+    @cached_property
+    def _plain_names(self) -> dict[str, str]:
+        return {opaque(name): name for key in self._files for name in key}

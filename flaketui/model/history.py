@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
+from flaketui.model.results import CaseKey
 from flaketui.model.text import one_line
 from flaketui.model.words import count
 
@@ -29,6 +30,8 @@ class MainHistory:
     # The suites that have a stored build, with "" for trials that name none. A partial run made
     # here does not count, or every case that it left out would seem new.
     suites: frozenset[str] = frozenset()
+    # The present cases of which another variant is stored. Its trials may not have been loaded.
+    in_other_variants: frozenset[CaseKey] = frozenset()
     lacks: tuple[str, ...] = ()  # sentences for people, on what could not be had
 
     @property

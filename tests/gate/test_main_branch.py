@@ -59,6 +59,25 @@ def test_what_main_knows_of_a_failure(on_main, failure, status, same_problem, wo
     assert ruling.on_main(*ruling.verdicts.variants_of("a")).word == word
 
 
+@pytest.mark.parametrize(
+    ("outcomes", "status"),
+    [("P" * 7 + "FF", "flaky"), ("P" * 7 + "FFF", "broken"), ("P" * 100 + "F", "flaky")],
+)
+def test_a_commit_that_has_passed_is_broken_only_by_a_significant_streak(outcomes, status):
+    add([row | {"commit": commit_of(0)} for row in daily(a=outcomes)])
+    assert (
+        as_json("report", records(build(200, "fix", a="F")))["cases"][0]["on_main"]["status"]
+        == status
+    )
+
+
+def test_another_variant_is_neither_new_nor_inherited():
+    add([row | {"variant": "linux"} for row in failing_with(daily(a="PFF"), REFUSED)])
+    ruling = workspace(branch(), EXCUSE).ruling
+    status = ruling.on_main(*ruling.verdicts.variants_of("a"))
+    assert (ruling.colour, status.status, status.word) == ("red", "absent", "")
+
+
 def test_every_report_says_it(monkeypatch):
     add(failing_with(daily(a=FLAKY), REFUSED))
     path, said = records(branch()), "flaky on main (fails 20% of 10 trials) with the same problem"

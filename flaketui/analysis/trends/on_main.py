@@ -6,6 +6,7 @@ from typing import Literal
 
 from flaketui.analysis.grouping.clues import same_problem
 from flaketui.analysis.grouping.masking import shareable
+from flaketui.analysis.stats.exact import p_of_drop
 from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.trends.changes import Period, failing_streak, periods_of, significant_changes
 from flaketui.analysis.verdicts import CaseVerdict
@@ -34,6 +35,7 @@ class OnMain:
     recent: Tally = Tally()  # noqa: RUF009 (a tuple)
     # Whether it failed there in each way that it fails now. None if it does not fail now.
     same_problem: bool | None = None
+    is_other_variant: bool = False  # it is absent, but there in other variants, so it is not new
 
     @property
     def is_inherited(self) -> bool:
@@ -42,7 +44,7 @@ class OnMain:
     @property
     def word(self) -> str:
         """The status of its present failure, in at most 10 characters."""
-        if self.same_problem is False:
+        if self.same_problem is False and not self.is_other_variant:
             return NEW
         if self.status == "flaky":
             return f"flaky {self._failure_rate}"
@@ -52,6 +54,8 @@ class OnMain:
     def phrase(self) -> str:
         """The status with its evidence, as in "flaky on main (fails 4% of 100 trials)"."""
         branch, builds = one_line(self.branch, 60), count(self.recent_builds, "build")
+        if self.is_other_variant:
+            return f"in the builds of {branch} only in other variants"
         if self.status == "absent":
             return f"new, and not in the builds of {branch}"
         if self.status == "passing":
@@ -81,19 +85,24 @@ class MainBranch:
         self._build_of = history.build_of_run()
         self._statuses: dict[tuple[CaseKey, int], OnMain] = {}
 
-    def has_run(self, case: CaseVerdict) -> bool:
+    def is_new(self, case: CaseVerdict) -> bool:
+        """Say whether the stored builds could have held the case, and none did in any variant."""
+        is_known = self._has_run(case) or case.key in self._history.in_other_variants
+        return self._knows_suite_of(case) and not is_known
+
+    def _has_run(self, case: CaseVerdict) -> bool:
         """Say whether the case, as it is now, passed or failed in a stored build."""
         trials = zip(case.trials.runs, case.outcomes, strict=True)
         return any(run in self._build_of and outcome in (PASS, FAIL) for run, outcome in trials)
 
-    def knows_suite_of(self, case: CaseVerdict) -> bool:
+    def _knows_suite_of(self, case: CaseVerdict) -> bool:
         """Say whether a stored build could have held the case. One without a suite fits any."""
         suites, suite = self._history.suites, case.key.suite
-        return bool(self._build_of) and (not suite or suite in suites or "" in suites)
+        return bool(self._build_of and suites) and (not suite or suite in suites or "" in suites)
 
     def status_of(self, case: CaseVerdict) -> OnMain | None:
         """Return None if no stored build held the case, or could have."""
-        if not (self.knows_suite_of(case) or self.has_run(case)):
+        if not (self._knows_suite_of(case) or self._has_run(case)):
             return None
         version = case.key, len(case.outcomes)  # a case may gain trials
         if version not in self._statuses:
@@ -120,8 +129,9 @@ class MainBranch:
             now = {seen.evidence for seen in case.in_build() if seen.outcome == FAIL}
             same = all(_has_failed_so(evidence, then) for evidence in now)
         failures = sum(bool(period.tally.failures) for period in periods)
-        branch = self._history.default_branch
-        return OnMain(branch, status, len(periods), failures, len(recent), _total(recent), same)
+        is_other_variant = not periods and case.key in self._history.in_other_variants
+        counts = len(periods), failures, len(recent), _total(recent)
+        return OnMain(self._history.default_branch, status, *counts, same, is_other_variant)
 
     def _latest_state(self, periods: list[Period]) -> tuple[Status, list[Period]]:
         """Return the status, and the builds that it rests on. A period is one build."""
@@ -141,7 +151,8 @@ class MainBranch:
         builds, earlier = self._history.builds, _total(before)
         passed_on = {builds[period.step].commit for period in before if period.tally.passes}
         if {builds[period.step].commit for period in streak} <= passed_on - {None}:
-            return False
+            # The same code has passed. A dependency may have broken it, but that needs showing.
+            return len(streak) > 1 and p_of_drop(earlier, _total(streak)) <= _STREAK_SIGNIFICANCE
         chance: float = (earlier.failures / earlier.measured) ** _total(streak).failures
         return chance <= _STREAK_SIGNIFICANCE
 
