@@ -71,13 +71,11 @@ def command(
     is_released = False
     if verification.can_release(workspace.ruling):
         if is_released := release:
-            _release(Triage(workspace), case)
+            _release(Triage(workspace), keys[0].id)
         else:
             tell(f"To release it: {quarantine_command('remove', case)}")
     elif release:
-        has_entry = workspace.ruling.policy.entry_for(keys[0])
-        stays = "Its entry stays, until it is fixed in every suite and variant that it names."
-        tell(stays if has_entry else "It has no quarantine entry to remove.")
+        tell(verify_text.why_not_released(verification, workspace.ruling))
     if json is not None:
         write_report(json, verify_text.as_json(verification, is_released=is_released))
     sys.exit(EXIT_CODES[_COLOURS[verification.outcome]])

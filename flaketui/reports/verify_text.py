@@ -1,6 +1,5 @@
 """What `verify` is about to do and what it found, in words and as JSON."""
 
-import json
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,8 +9,10 @@ from flaketui.analysis.fixes import CHANCE_OF_LUCK, passes_to_show_a_fix
 from flaketui.experiments.verify.proof import MOST_PASSES, Basis, Proof, Stage
 from flaketui.experiments.verify.verification import Verification
 from flaketui.experiments.why.search import MOST_PAID_RUNS
+from flaketui.gate.ruling import Ruling
 from flaketui.model.text import one_line
 from flaketui.model.words import count, some_of
+from flaketui.reports.as_json import encoded
 from flaketui.runner.conditions import Conditions
 from flaketui.store.runs import USUAL_RUNS
 
@@ -104,8 +105,9 @@ def stage_rows(proof: Proof) -> list[tuple[str, str]]:
     rows = []
     for stage in proof.stages:
         counts = f"{stage.passes}/{len(stage.runs)} passed"
-        if stage.passes < len(stage.runs) and proof.failed_under:
-            counts = f"failed in run {stage.passes + 1} of {len(stage.runs)}"
+        if stage.passes < len(stage.runs) and proof.is_done:
+            ended = "failed" if proof.failed_under else "stopped"
+            counts = f"{ended} in run {stage.passes + 1} of {len(stage.runs)}"
         rows.append((_stage_label(stage, proof), counts))
     return rows
 
@@ -139,6 +141,14 @@ def _label(conditions: Conditions, proof: Proof) -> str:
     return ", ".join(parts) or "alone"
 
 
+def why_not_released(verification: Verification, ruling: Ruling) -> str:
+    if not any(ruling.policy.entry_for(proof.key) for proof in verification.proofs):
+        return "It has no quarantine entry to remove."
+    if verification.outcome == "fixed":
+        return "Its entry stays, since that names a suite or variant that was not tested."
+    return "It stays in quarantine."
+
+
 def as_text(verification: Verification) -> str:
     return "\n".join("".join(f"{line}\n" for line in _lines(each)) for each in verification.proofs)
 
@@ -158,7 +168,7 @@ def as_json(verification: Verification, *, is_released: bool) -> str:
         "released": is_released,
         "verifications": list(map(_fields, verification.proofs)),
     }
-    return json.dumps(document, indent=2) + "\n"
+    return encoded(document)
 
 
 def _fields(proof: Proof) -> dict[str, Any]:
