@@ -35,9 +35,18 @@ if TYPE_CHECKING:
 _COUNT = click.IntRange(min=1)
 _SUITES_ONLY = {
     *("provider", "concurrency", "sets", "patterns", "shard"),
-    *("resume", "reuse", "record", "tui", "adaptive", "against"),
+    *("resume", "reuse", "record", "tui", "adaptive", "against", "max_cost"),
 }
-_NOT_WITH_AGAINST = {"resume", "reuse", "record", "gate", "fail_on_flaky", "out", "junit"}
+_NOT_WITH_AGAINST = {
+    "max_cost",
+    "resume",
+    "reuse",
+    "record",
+    "gate",
+    "fail_on_flaky",
+    "out",
+    "junit",
+}
 
 
 def _shard(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int, int] | None:
@@ -49,10 +58,10 @@ def _shard(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int
     return int(parts[1]), int(parts[2])
 
 
-def _seconds(_: click.Context, __: click.Parameter, seconds: float | None) -> float | None:
-    if seconds is not None and not 0 < seconds < float("inf"):
-        raise click.BadParameter("Write a number of seconds above 0.")
-    return seconds
+def _above_zero(_: click.Context, __: click.Parameter, number: float | None) -> float | None:
+    if number is not None and not 0 < number < float("inf"):
+        raise click.BadParameter("Write a number above 0.")
+    return number
 
 
 def _new_file(_: click.Context, __: click.Parameter, name: str | None) -> Path | None:
@@ -96,7 +105,7 @@ class _RunCommand(click.Command):
 @click.option(
     "--timeout",
     type=float,
-    callback=_seconds,
+    callback=_above_zero,
     metavar="SECONDS",
     help="The longest wait for one answer [default: 120], or for one run of a COMMAND.",
 )
@@ -114,6 +123,13 @@ class _RunCommand(click.Command):
 @click.option("--against", metavar="REF", help="Also run this git ref, in turns, and compare.")
 @click.option("--resume", is_flag=True, help="Run only what an unfinished run lacks.")
 @click.option("--reuse", is_flag=True, help="Keep stored trials for which nothing has changed.")
+@click.option(
+    "--max-cost",
+    type=float,
+    callback=_above_zero,
+    metavar="AMOUNT",
+    help="Stop, resumably, before the run costs more, in the currency of the suite's prices.",
+)
 @click.option("--record", is_flag=True, help="Make and save the tool calls that have no recording.")
 @click.option(
     "--report", metavar="PATH", help="Where a COMMAND writes its report, if not to {report}."

@@ -38,6 +38,7 @@ class RunOptions:
     resume: bool = False
     reuse: bool = False
     record: bool = False
+    max_cost: float | None = None
     report: str | None = None
     gate: bool = False
     adaptive: bool = False
@@ -56,6 +57,7 @@ class Job:
     resume: bool = False
     reuse: bool = False
     record: bool = False
+    max_cost: float | None = None
     inputs: tuple[Path, ...] = ()  # the gate's files, which shape no answer
     design: Design | None = None
     # These two are as in `Plan`.
@@ -90,6 +92,7 @@ def job_for(suite: Suite, options: RunOptions, workspace: Workspace) -> Job:
         resume=options.resume,
         reuse=options.reuse,
         record=options.record,
+        max_cost=options.max_cost,
         inputs=tuple(workspace.inputs),
         floors=floor_trials(policy, "", today, suite.name) if options.gate else {},
     )

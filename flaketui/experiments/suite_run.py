@@ -17,11 +17,12 @@ from flaketui.model.errors import FlaketuiError
 from flaketui.model.trial import Header, Plan, Prompting, Shard, Trial
 from flaketui.model.words import count, percent
 from flaketui.runner import advice
+from flaketui.runner.budget import Budget, BudgetSpent
 from flaketui.runner.checkout import Checkout
 from flaketui.runner.executor import Batch, Executor, Listener
 from flaketui.runner.records import RecordWriter, new_header, read_trials
 from flaketui.runner.resume import open_suite_records
-from flaketui.runner.reuse import project_fingerprints, reusable, setup_hash
+from flaketui.runner.reuse import Fingerprinted, StoredTrials
 from flaketui.runner.suite.loading import Suite
 from flaketui.runner.suite.selection import Selection, content_hash, select
 from flaketui.runner.suite_executor import SuiteExecutor
@@ -29,6 +30,10 @@ from flaketui.store.git.repo import Repo
 from flaketui.store.runs import RunStore
 
 _HOW_TO_RESUME = "To run the rest, repeat the command with --resume."
+_OUT_OF_MONEY = (
+    "Stopped at a cost of {spent}, to keep within --max-cost {limit:g}. To run the rest, add "
+    "--resume, and raise --max-cost or leave it out."
+)
 _TOO_MANY_FILES = (
     "Warning: nothing is reused, since this folder is outside git and has too many files to check "
     "for changes. List those that matter under watch in the suite."
@@ -70,10 +75,17 @@ class SuiteRun:
         self._repo = Repo.around(Path(job.recipe.folder))
         files = {case.file for case in self.selection.cases}
         self._files = {file: self._repo.relative(file.absolute()) for file in files}
+        self._budget = Budget(job.max_cost)
         self._executor = SuiteExecutor(
-            job.recipe, self.selection.cases, self.listener, record=job.record, checkout=checkout
+            job.recipe,
+            self.selection.cases,
+            self.listener,
+            record=job.record,
+            checkout=checkout,
+            budget=self._budget,
         )
         self._totals = advice.Totals()
+        self._to_grade_again: list[Trial] = []
         self._done: Counter[str] = Counter()
         self._resumed = self._reused = self._made = 0
         self.is_finished = False
@@ -86,19 +98,21 @@ class SuiteRun:
         """Yield the resumed and reused trials first, and then each new one once it is saved."""
         job = self.job
         async with contextlib.AsyncExitStack() as stack:
-            header = self._header()  # before the user's code can write a file
+            left_out = [*self.suite.files, job.results, *job.inputs]
+            files = Fingerprinted(self.suite, self._repo, left_out)
+            if job.reuse and files.fingerprints.files is None:
+                self.listener.say(_TOO_MANY_FILES)
+            header = self._header(left_out)  # before the user's code can write a file
             executor = await stack.enter_async_context(self._executor)
             self._totals.checked_tools.update(executor.setup.checked_tools)
-            setup = setup_hash(self.suite, executor.setup, job.results, is_recording=job.record)
-            header = replace(header, setup=setup)
+            header = files.with_hashes(header, executor.setup, job.results, is_recording=job.record)
             writer = stack.enter_context(open_suite_records(job.results, header, resume=job.resume))
             self.path = writer.path
             for trial in self._kept_trials(writer):
                 self._count(trial, is_new=False)
                 yield trial
             self._remember()
-            strategies = [fixed(self._missing()), *(GATE_STRATEGIES if rule else ())]
-            trials = run_strategies(strategies, through(executor), rule, self._announce)
+            trials = self._new_trials(through(executor), rule)
             stack.push_async_callback(trials.aclose)
             try:
                 async for new in trials:
@@ -106,11 +120,31 @@ class SuiteRun:
                     self._count(trial, is_new=True)
                     self._made += 1
                     yield trial
+            except BudgetSpent:
+                spent, limit = advice.money(self._budget.spent), self._budget.limit
+                self.listener.say(_OUT_OF_MONEY.format(spent=spent, limit=limit))
+                return
             except FlaketuiError:
                 made = count(self._made, "new trial")
                 self.listener.say(f"Stopped after {made}. {_HOW_TO_RESUME}")
                 raise
         self.is_finished = True
+
+    async def _new_trials(
+        self, executor: Executor, rule: Callable[[], Ruling] | None
+    ) -> AsyncGenerator[Trial, None]:
+        """Grade the stored answers that need it, and only then see which calls are missing."""
+        if stored := self._to_grade_again:
+            self.listener.say(f"Grading {count(len(stored), 'stored answer')} again.")
+            async with contextlib.aclosing(self._executor.grade_again(stored)) as trials:
+                async for trial in trials:
+                    self._reused += 1
+                    yield trial
+        strategies = [fixed(self._missing()), *(GATE_STRATEGIES if rule else ())]
+        trials = run_strategies(strategies, executor, rule, self._announce)
+        async with contextlib.aclosing(trials):
+            async for trial in trials:
+                yield trial
 
     def interrupted(self) -> None:
         self.listener.say(f"Interrupted. The trials that finished are saved. {_HOW_TO_RESUME}")
@@ -122,16 +156,13 @@ class SuiteRun:
         if self.is_finished and self._resumed and not self._made:
             say(_NEEDS_THE_GATE if ruling.verdicts.results.runs[0].incomplete else _WAS_COMPLETE)
         spending = [self._totals.spending(self.suite.settings.prices), *self._executor.summary]
+        spending.append(self._totals.judging())
         if any(spending):
             say(" ".join(filter(None, spending)))
         return list(self._totals.warnings())
 
-    def _header(self) -> Header:
+    def _header(self, left_out: list[Path]) -> Header:
         job, selection = self.job, self.selection
-        left_out = [*self.suite.files, job.results, *job.inputs]
-        fingerprints = project_fingerprints(self.suite, self._repo, left_out)
-        if job.reuse and fingerprints.files is None:
-            self.listener.say(_TOO_MANY_FILES)
         settings = self.suite.settings
         prompting = Prompting(settings.system or "", settings.prompt or "", settings.params)
         return replace(
@@ -141,8 +172,6 @@ class SuiteRun:
             design=job.design,
             prompting=hide_in_prompting(prompting),
             shard=selection.shard and self._with_siblings(selection.shard),
-            files=fingerprints.files,
-            sources=fingerprints.sources,
             content=content_hash(selection.cases),
         )
 
@@ -156,12 +185,16 @@ class SuiteRun:
         if self.job.resume:
             for trial in read_trials(writer.path):
                 self._resumed += 1
+                self._budget.pay(trial)
                 yield trial
         if self.job.reuse:
-            stored = RunStore(self._repo).results()
-            for trial in reusable(stored, writer, self._cases, self._missing().trials):
+            paths = RunStore(self._repo).results()
+            stored = StoredTrials(paths, writer, self._cases, self._missing().trials)
+            for trial in stored.unchanged(self.suite.settings.prices):
                 self._reused += 1
                 yield self._save(trial, writer)
+            sends_vars = self._executor.setup.sends_vars
+            self._to_grade_again = stored.to_grade_again(sends_vars=sends_vars)
 
     def _remember(self) -> None:
         """Do it before the first call, so that a killed run can be found again."""

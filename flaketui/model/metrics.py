@@ -1,6 +1,8 @@
 """The metrics that are no scores, and how any metric's values read in a sentence."""
 
 import math
+from collections.abc import Mapping
+from typing import Any
 
 from flaketui.model.policy import MetricRule
 from flaketui.model.text import one_line
@@ -8,6 +10,18 @@ from flaketui.model.text import one_line
 DURATION = "duration"
 USAGE = (DURATION, "input_tokens", "output_tokens", "cost")  # never negative, and better when lower
 LARGEST_VALUE = 1e90  # past this, a value's cube would overflow, so it counts as infinite
+
+
+def as_scores(given: Mapping[str, Any]) -> dict[str, float | None]:
+    """Return the scores that users' code gave, with None for any that is no finite number."""
+    return {name: _as_score(value) for name, value in given.items()}
+
+
+def _as_score(value: Any) -> float | None:
+    try:
+        return float(value) if math.isfinite(value) else None
+    except (TypeError, ValueError, OverflowError):
+        return None
 
 
 def metric_label(rule: MetricRule) -> str:

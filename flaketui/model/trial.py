@@ -72,6 +72,10 @@ class Trial(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     worker: str | None = None  # the process that ran it, where there were several
     hash_seed: int | None = None
     random_seed: int | None = None
+    # For --reuse: which of that run's trials of the case it was, and what grading it again takes.
+    reused_index: int | None = None
+    answer: Any = None
+    judge_cost: float | None = None  # what this run paid to grade it, which `cost` leaves out
 
     @property
     def failure(self) -> Failure | None:
@@ -147,11 +151,15 @@ class Header(msgspec.Struct, frozen=True, omit_defaults=True):
     shard: Shard | None = None
     prompting: Prompting | None = None
     selection: str | None = None  # such as "--set smoke", when only some cases were chosen
-    # Hashes, for --reuse and --resume: of all that shapes an answer, and of the chosen cases.
+    # Hashes, for --reuse and --resume: of all that shapes an answer or its grade, of what shapes
+    # the answer alone, and of the chosen cases.
     setup: str | None = None
+    product: str | None = None
     content: str | None = None
-    # Hashes of the project's files: of all, of the sources, and of any uncommitted changes.
+    # Hashes of the project's files: of all, of all but the checks', of the sources, and of any
+    # uncommitted changes.
     files: str | None = None
+    product_files: str | None = None
     sources: str | None = None
     changes: str | None = None
     ci_run: str | None = None  # the id of the CI run, which its jobs and attempts share

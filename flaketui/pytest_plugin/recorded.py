@@ -1,18 +1,21 @@
 """What a test may record about its trial."""
 
 import json
+from collections.abc import Mapping
 from typing import Any
 
 import msgspec
 
 from flaketui.fileio.redaction import hide_in
 from flaketui.model.errors import did_you_mean
+from flaketui.model.metrics import as_scores
 from flaketui.model.transcript import as_data, as_transcript, calls_in, messages_in
 from flaketui.model.trial import Trial
 
 _ANY_DATA = ("input", "expected", "context", "transcript")
 _FIELDS = (
-    *("tools", "turns", "checks", "model", "judge", "score", "input_tokens", "output_tokens"),
+    *("tools", "turns", "checks", "model", "judge", "score", "scores"),
+    *("input_tokens", "output_tokens", "cost"),
     *_ANY_DATA,
 )
 
@@ -26,6 +29,8 @@ def checked(output: object, fields: dict[str, object]) -> dict[str, Any]:
             raise TypeError(f'flaketui_record has no argument "{name}". {fix}')
     given = {name: value for name, value in fields.items() if value is not None}
     given |= {name: as_data(given[name]) for name in _ANY_DATA if name in given}
+    if isinstance(scores := given.get("scores"), Mapping):
+        given["scores"] = as_scores(scores)
     if "transcript" in given:
         if calls := calls_in(given["transcript"]):
             given.setdefault("tools", [call.name for call in calls])

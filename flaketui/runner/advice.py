@@ -42,12 +42,19 @@ def on_judge(judge: str, provider: str | None = None) -> Iterator[str]:
         yield f"{judge} judges its own answers, and models favour their own. Name another judge."
 
 
+def money(cost: float) -> str:
+    decimals = 2 if cost >= 1 else 4
+    return "under 0.0001" if 0 < cost < 0.0001 else f"{cost:,.{decimals}f}"
+
+
 @dataclass
 class Totals:
     """A run's totals. Tokens count only its new trials, and the rest counts all of them."""
 
     input_tokens: int = 0
     output_tokens: int = 0
+    cost: float = 0.0
+    judge_cost: float = 0.0
     uncounted: int = 0  # answers that came without their tokens
     truncated: int = 0
     models: Counter[str] = field(default_factory=Counter)
@@ -63,24 +70,31 @@ class Totals:
         if trial.judge:
             self.judges[trial.judge] += 1
         if is_new:
+            self.judge_cost += trial.judge_cost or 0
+        if is_new and not trial.reused:
+            self.cost += trial.cost or 0
             self.input_tokens += trial.input_tokens or 0
             self.output_tokens += trial.output_tokens or 0
             lacks_tokens = None in (trial.input_tokens, trial.output_tokens)
-            self.uncounted += lacks_tokens and trial.output is not None
+            self.uncounted += lacks_tokens and trial.cost is None and trial.output is not None
 
     def spending(self, prices: Prices | None) -> str | None:
         """Say how many tokens the run used and what they cost, if that is known."""
-        if not self.input_tokens and not self.output_tokens:
+        if self.input_tokens or self.output_tokens:
+            summary = f"Used {self.input_tokens:,} input and {self.output_tokens:,} output tokens"
+            if self.cost or prices:
+                summary += f", which cost {money(self.cost)}"
+                summary += " at the suite's prices" if prices else ""
+        elif self.cost:
+            summary = f"The answers cost {money(self.cost)}"
+        else:
             return None
-        summary = f"Used {self.input_tokens:,} input and {self.output_tokens:,} output tokens"
-        if prices:
-            cost = (self.input_tokens * prices.input + self.output_tokens * prices.output) / 1e6
-            decimals = 2 if cost >= 1 else 4
-            amount = "under 0.0001" if 0 < cost < 0.0001 else f"{cost:,.{decimals}f}"
-            summary += f", which cost {amount} at the suite's prices"
         if self.uncounted:
             summary += f", not counting {count(self.uncounted, 'answer')} that gave no usage"
         return f"{summary}."
+
+    def judging(self) -> str | None:
+        return f"Judging cost {money(self.judge_cost)}." if self.judge_cost else None
 
     def warnings(self) -> Iterator[str]:
         """Yield the warnings that only the finished run can show."""

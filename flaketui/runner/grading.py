@@ -4,7 +4,8 @@ import asyncio
 import contextlib
 import copy
 import inspect
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -15,19 +16,49 @@ from flaketui.model.errors import FlaketuiError
 from flaketui.model.failure import CheckResult
 from flaketui.model.text import clip, encodable
 from flaketui.model.trial import Trial
+from flaketui.runner.answers import answer_in, answer_to, question_hash, scores_named, with_answer
 from flaketui.runner.evidence import evidence_of
 from flaketui.runner.judges.judge import Judge
 from flaketui.runner.providers.user_threads import UserThreads
 from flaketui.runner.suite.cases import Case
+from flaketui.runner.suite.check_values import Grade, grade_in
 from flaketui.runner.suite.checks import PythonCheck, ReplyCheck
 from flaketui.runner.suite.exchange import NoAnswer, NoVerdict, ProviderFailed, Reply
-from flaketui.runner.suite.rubric import JudgeCheck
+from flaketui.runner.suite.rubric import JudgeCheck, Judgement
+from flaketui.runner.suite.settings import Settings
 from flaketui.runner.suite.tool_checks import ToolCheck
 from flaketui.runner.suite.user_code import FunctionName, describe_error
 
 _FINISHED = "finished"  # the check that every tool loop has
 _LONGEST_MESSAGE = 4000
 _LONGEST_TRACE = 50_000
+
+
+@dataclass
+class _Marks:
+    """What a case's checks have made of one reply so far."""
+
+    case: Case
+    scores: dict[str, float | None]
+    results: list[CheckResult] = field(default_factory=list)
+    errors: dict[str, NoAnswer | NoVerdict] = field(default_factory=dict)
+    judgement: Judgement | None = None
+    judging: str | None = None  # a hash of the judge and its rubric
+    judge_cost: float | None = None
+
+    def pay(self, judge_cost: float | None) -> None:
+        self.judge_cost = judge_cost
+
+    def add_scores(self, scores: Mapping[str, float | None]) -> None:
+        """Refuse a name that is taken, since one score would hide the other."""
+        taken = self.scores.keys() & scores.keys()
+        self.scores.update(scores)
+        if "judge" in self.case.checks:
+            taken |= self.scores.keys() & {"score"}
+        if taken:
+            problem = f'two of its provider, checks and judge give the score "{min(taken)}"'
+            fix = 'Give each a name of its own, under "scores".'
+            raise FlaketuiError(problem, fix, place=f'case "{self.case.id}"')
 
 
 class Grader:
@@ -39,7 +70,17 @@ class Grader:
     goes in `reasons`.
     """
 
-    def __init__(self, threads: UserThreads, timeout: float, judge: Judge | None) -> None:
+    def __init__(
+        self,
+        threads: UserThreads,
+        timeout: float,
+        judge: Judge | None,
+        settings: Settings,
+        *,
+        sends_vars: bool,
+    ) -> None:
+        self._settings = settings
+        self._sends_vars = sends_vars
         self.functions: dict[FunctionName, Callable[..., Any]] = {}
         self._takes_vars: set[FunctionName] = set()
         self._threads = threads
@@ -58,41 +99,65 @@ class Grader:
             if _takes_vars(name, self.functions[name]):
                 self._takes_vars.add(name)
 
-    async def graded(self, case: Case, reply: Reply, on_retry: Callable[[str], None]) -> Trial:
-        """Return the trial of a case that was answered."""
-        if reply.is_finished is False:
-            reason = f"was still calling tools at the limit of {reply.turns} turns"
-            unfinished = CheckResult(_FINISHED, False, reason)
-            return self._trial(case, reply, [*_violations(case, reply), unfinished], {})
-        results = []
-        errors: dict[str, NoAnswer | NoVerdict] = {}
+    async def graded(
+        self,
+        case: Case,
+        given: Reply | NoAnswer,
+        on_retry: Callable[[str], None],
+        earlier: Trial | None = None,
+    ) -> Trial:
+        """Return the trial for what the product gave, which an `earlier` trial may have held."""
+        question = question_hash(case, sends_vars=self._sends_vars)
+        if isinstance(given, NoAnswer):
+            trial = self._unanswered(case, given)
+            answer = answer_to(question, given.so_far or Reply(""), given)
+            return with_answer(trial, answer) if trial.outcome == "fail" else trial
+        answer = answer_to(question, given)
+        if given.is_finished is False:
+            reason = f"was still calling tools at the limit of {given.turns} turns"
+            results = [*_violations(case, given), CheckResult(_FINISHED, False, reason)]
+            return with_answer(self._trial(case, given, results, {}), answer)
+        marks = _Marks(case, dict(given.scores))
+        await self._mark(marks, _with_called_tools_known(case, given), on_retry, earlier)
+        trial = replace(
+            self._trial(case, given, marks.results, marks.errors),
+            output=_redacted(given.text),
+            scores=marks.scores or None,
+            judge_cost=marks.judge_cost,
+        )
+        if judgement := marks.judgement:
+            reasoning = {"judge": judgement.reasoning} if judgement.reasoning else {}
+            reasons = (trial.reasons or {}) | reasoning or None
+            trial = replace(trial, judge=judgement.judge, score=judgement.score, reasons=reasons)
+            names = tuple(judgement.scores or ())
+            answer = replace(answer, judging=marks.judging, judge_scores=names)
+        return with_answer(trial, answer)
+
+    async def _mark(
+        self, marks: _Marks, reply: Reply, on_retry: Callable[[str], None], earlier: Trial | None
+    ) -> None:
         if reply.why_incomplete:
-            errors[_FINISHED] = NoAnswer(reply.why_incomplete, kind="incomplete")
+            marks.errors[_FINISHED] = NoAnswer(reply.why_incomplete, kind="incomplete")
         elif reply.is_finished:
-            results.append(CheckResult(_FINISHED, True))
-        reply = _with_called_tools_known(case, reply)
-        output, judgement = _redacted(reply.text), None
-        for name, check in case.checks.items():
+            marks.results.append(CheckResult(_FINISHED, True))
+        for name, check in marks.case.checks.items():
             try:
                 if isinstance(check, JudgeCheck):
                     assert self._judge
-                    conversation = case.request.messages
-                    judgement = await self._judge.judge(check, conversation, output, on_retry)
-                    results.append(CheckResult(name, judgement.passed, judgement.summary))
+                    marks.judging = self._judge.hash_of(check)
+                    asked = check, marks.case.request.messages, _redacted(reply.text)
+                    judgement = earlier and _judgement_in(earlier, check, marks)
+                    judgement = judgement or await self._judge.judge(*asked, on_retry, marks.pay)
+                    marks.judgement = judgement
+                    marks.add_scores(judgement.scores or {})
+                    marks.results.append(CheckResult(name, judgement.passed, judgement.summary))
                 else:
-                    failure = await self._why_it_fails(check, case, reply)
-                    results.append(CheckResult(name, failure is None, failure))
+                    failure = await self._why_it_fails(check, reply, marks)
+                    marks.results.append(CheckResult(name, failure is None, failure))
             except NoVerdict as error:
-                errors[name] = NoVerdict(f"check {name} gave no verdict: {error}", error.kind)
-        trial = replace(self._trial(case, reply, results, errors), output=output)
-        if judgement is None:
-            return trial
-        reasoning = {"judge": judgement.reasoning} if judgement.reasoning else {}
-        reasons = (trial.reasons or {}) | reasoning
-        return replace(trial, judge=judgement.judge, score=judgement.score, reasons=reasons or None)
+                marks.errors[name] = NoVerdict(f"check {name} gave no verdict: {error}", error.kind)
 
-    def unanswered(self, case: Case, error: NoAnswer) -> Trial:
-        """Return the trial of a case that got no answer."""
+    def _unanswered(self, case: Case, error: NoAnswer) -> Trial:
         so_far = error.so_far or Reply("")
         trial = self._trial(case, so_far, _violations(case, so_far), {_FINISHED: error})
         trial = replace(trial, duration=error.seconds)
@@ -127,6 +192,7 @@ class Grader:
             duration=reply.seconds,
             input_tokens=reply.input_tokens,
             output_tokens=reply.output_tokens,
+            cost=self._settings.cost_of(reply),
             truncated=reply.truncated,
             hash=case.hash,
             **evidence_of(case, reply),
@@ -146,14 +212,11 @@ class Grader:
         return trial
 
     async def _why_it_fails(
-        self, check: ReplyCheck | PythonCheck, case: Case, reply: Reply
+        self, check: ReplyCheck | PythonCheck, reply: Reply, marks: _Marks
     ) -> str | None:
         """Return the reason why the reply fails the check, or None if it passes."""
         if isinstance(check, PythonCheck):
-            for name in check.functions:
-                if reason := await self._call_python_check(name, case, reply):
-                    return reason
-            return None
+            return await self._call_python_checks(check, reply, marks)
         try:
             return check(reply)
         except NoVerdict:
@@ -161,7 +224,24 @@ class Grader:
         except Exception as error:  # such as a schema's $ref that leads nowhere
             raise NoVerdict(describe_error(error)) from error
 
-    async def _call_python_check(self, name: FunctionName, case: Case, reply: Reply) -> str | None:
+    async def _call_python_checks(
+        self, check: PythonCheck, reply: Reply, marks: _Marks
+    ) -> str | None:
+        """Call them all, even after a failure, or their scores would be of good answers only."""
+        failure, no_verdict = None, None
+        for name in dict.fromkeys(check.functions):
+            try:
+                grade = await self._call_python_check(name, marks.case, reply)
+            except NoVerdict as error:
+                no_verdict = no_verdict or error
+            else:
+                failure = failure or grade.failure
+                marks.add_scores(grade.scores)
+        if no_verdict and not failure:
+            raise no_verdict
+        return failure
+
+    async def _call_python_check(self, name: FunctionName, case: Case, reply: Reply) -> Grade:
         extra = {"vars": copy.deepcopy(case.request.vars)} if name in self._takes_vars else {}
         call = partial(self.functions[name], reply.text, **extra)
         try:
@@ -170,14 +250,21 @@ class Grader:
         except TimeoutError:
             raise NoVerdict(f"{name} timed out after {self._timeout:g} s") from None
         if isinstance(error, AssertionError):
-            return f"{name} raised {describe_error(error)}"
+            return Grade(f"{name} raised {describe_error(error)}")
         if error is not None:
             raise NoVerdict(f"{name} raised {describe_error(error)}")
-        if isinstance(value, str) and value:
-            return value
-        if type(value).__name__ in ("bool", "bool_"):  # NumPy has its own
-            return None if value else f"{name} returned False"
-        raise NoVerdict(f"{name} returned {type(value).__name__}, not True, False or a reason")
+        return grade_in(value, name)
+
+
+def _judgement_in(earlier: Trial, check: JudgeCheck, marks: _Marks) -> Judgement | None:
+    """Return the trial's judgement, at no cost, if the same judge gave it by the same rubric."""
+    answer = answer_in(earlier)
+    if not (answer and earlier.judge) or earlier.score is None or answer.judging != marks.judging:
+        return None
+    marks.pay(0.0)
+    reasoning = (earlier.reasons or {}).get("judge", "")
+    scores = dict(scores_named(earlier, answer.judge_scores))
+    return Judgement(earlier.judge, earlier.score, check.threshold, reasoning, scores)
 
 
 def _message(parts: Iterable[object]) -> str:

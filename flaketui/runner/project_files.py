@@ -83,6 +83,14 @@ class ProjectFiles:
             if path not in logs or _CODE.search(path)
         }
 
+    def sources(self) -> list[Path]:
+        """Return the files of source code that `fingerprints` found."""
+        return [Path(path) for path in self._versions if _CODE.search(path)]
+
+    def fingerprint_without(self, paths: Collection[Path]) -> str:
+        """Return a hash of the files that `fingerprints` found, apart from these."""
+        return self._digest(self._versions.keys() - set(map(str, paths)))
+
     def uncommitted_changes(self) -> str | None:
         """Return a hash of how the files differ from HEAD, or None if they do not."""
         for name in _changes(self._repo) or ():

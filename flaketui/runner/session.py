@@ -8,26 +8,35 @@ from flaketui.model.errors import FlaketuiError
 from flaketui.model.trial import Trial
 from flaketui.runner import advice
 from flaketui.runner.agent import Agent
+from flaketui.runner.answers import answer_in, restored
+from flaketui.runner.budget import RETURN_THE_COST, unknown_cost, unpriced
 from flaketui.runner.grading import Grader
 from flaketui.runner.judges.judge import Judge
-from flaketui.runner.providers.base import ProviderContext
+from flaketui.runner.providers.base import Provider, ProviderContext
 from flaketui.runner.providers.registry import open_provider
 from flaketui.runner.providers.retries import Caller
 from flaketui.runner.providers.user_threads import UserThreads
 from flaketui.runner.replay import scope
 from flaketui.runner.replay.recorded import decorated_tools, name_collision_error
 from flaketui.runner.replay.recordings import Recordings
-from flaketui.runner.suite.exchange import NoAnswer
+from flaketui.runner.suite.exchange import NoAnswer, Reply
 from flaketui.runner.suite.loading import load_suite
+from flaketui.runner.suite.settings import Settings
 from flaketui.runner.suite.tool_checks import ToolCheck
 from flaketui.runner.suite_executor import Setup
 from flaketui.store.runs import Recipe
 
 
 class Session:
-    """The `Service` behind a `SuiteExecutor`. A request is a case's id, and its reply a trial."""
+    """The `Service` behind a `SuiteExecutor`. Its reply is a trial.
 
-    def __init__(self, recipe: Recipe, cases: list[str], is_recording: bool) -> None:
+    A request is a case's id, or a stored trial whose answer is to be graded again.
+    """
+
+    def __init__(
+        self, recipe: Recipe, cases: list[str], is_recording: bool, needs_cost: bool
+    ) -> None:
+        self._needs_cost = needs_cost
         self._recipe = recipe
         self._suite = suite = load_suite(Path(recipe.suite))
         if gone := [case for case in cases if case not in suite.cases]:
@@ -48,12 +57,18 @@ class Session:
         self._concurrency = chosen or provider.default_concurrency
         await self._open_agent()
         judge = self._judge = await self._open_judge(stack, context)
-        self._grader = Grader(self._threads, self._timeout, judge)
+        if self._needs_cost:
+            _refuse_unpriced(self._provider_name, provider, settings, "prices")
+        if self._needs_cost and judge:
+            _refuse_unpriced(judge.name, judge.provider, judge.settings, "judge.prices")
+        self._grader = Grader(
+            self._threads, self._timeout, judge, settings, sends_vars=provider.takes_vars
+        )
         # Every case's, so that the setup is the same whichever cases are chosen.
         await self._grader.load_functions(self._suite.cases.values())
-        code = [provider.source, *(name.source() for name in self._grader.functions)]
+        grading_code = [name.source() for name in self._grader.functions]
         if judge:
-            code.append(judge.provider.source)
+            grading_code.append(judge.provider.source)
         return Setup(
             concurrency=self._concurrency,
             timeout=self._timeout,
@@ -61,19 +76,23 @@ class Session:
             provider=provider.identity,
             judge=judge and judge.provider.identity,
             checked_tools=self._checked_tools(),
-            code=[str(path) for path in code if path],
+            code=str(provider.source) if provider.source else None,
+            grading_code=[str(path) for path in grading_code if path],
+            sends_vars=provider.takes_vars,
         )
 
-    async def handle(self, request: str, on_retry: Callable[[str], None]) -> Trial:
+    async def handle(self, request: str | Trial, on_retry: Callable[[str], None]) -> Trial:
+        if isinstance(request, Trial):
+            return await self._graded_again(request, on_retry)
         case = self._suite.cases[request]
         trial_scope = scope.Scope(case.id, case.clock, self._recordings)
         with scope.trial(trial_scope, is_alone=self._concurrency == 1):
+            given: Reply | NoAnswer
             try:
-                reply = await self._agent.answer(case.request, trial_scope, on_retry)
+                given = await self._agent.answer(case.request, trial_scope, on_retry)
             except NoAnswer as error:
-                trial = self._grader.unanswered(case, error)
-            else:
-                trial = await self._grader.graded(case, reply, on_retry)
+                given = error
+            trial = await self._grader.graded(case, given, on_retry)
         if self._recordings.failure:
             raise self._recordings.failure
         return trial
@@ -85,6 +104,13 @@ class Session:
     def summary(self) -> list[str]:
         sentences = [self._judge.spending() if self._judge else None, self._recordings.summary()]
         return list(filter(None, sentences))
+
+    async def _graded_again(self, stored: Trial, on_retry: Callable[[str], None]) -> Trial:
+        case, answer = self._suite.cases[stored.case], answer_in(stored)
+        assert answer
+        trial_scope = scope.Scope(case.id, case.clock, self._recordings)
+        with scope.trial(trial_scope, is_alone=self._concurrency == 1):
+            return await self._grader.graded(case, restored(stored, answer), on_retry, stored)
 
     async def _open_agent(self) -> None:
         settings = self._suite.settings
@@ -123,3 +149,11 @@ class Session:
             return set()  # an unknown name has been refused already
         checks = (check for case in self._cases for check in case.checks.values())
         return {tool for check in checks if isinstance(check, ToolCheck) for tool in check.tools}
+
+
+def _refuse_unpriced(name: str, provider: Provider, settings: Settings, table: str) -> None:
+    """Refuse a provider whose cost cannot be known. A function may yet say what each call cost."""
+    if not provider.reports_usage:
+        raise unknown_cost(f"{name} does not report its usage", f"Leave it out. {RETURN_THE_COST}")
+    if not settings.prices and not provider.is_python:
+        raise unpriced(name, table)

@@ -8,7 +8,7 @@ import contextlib
 import io
 import pickle
 import threading
-from collections.abc import AsyncGenerator, Iterable, Mapping, Sequence
+from collections.abc import AsyncGenerator, Callable, Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Any, Generic, TypeVar
 
@@ -76,13 +76,18 @@ class Worker(Generic[_Description, _Reply]):
             child.kill()
 
     async def map(
-        self, requests: Iterable[_Request], concurrency: int, timeout: float
+        self,
+        requests: Iterable[_Request],
+        concurrency: int,
+        timeout: float,
+        allowed: Callable[[int], int] = lambda wanted: wanted,
     ) -> AsyncGenerator[tuple[_Request, _Reply | None], None]:
         """Yield each request with its reply, as the replies come.
 
         The service applies `timeout` itself. If the whole process froze instead, the reply is
         None. A request is sent only once the caller has taken an earlier reply, so a caller that
-        cannot save one pays for no more.
+        cannot save one pays for no more. `allowed` may lower the concurrency; at 0 the rest of the
+        requests are not sent.
         """
         waiting = enumerate(requests)
         running: dict[int, _Request] = {}
@@ -92,7 +97,8 @@ class Worker(Generic[_Description, _Reply]):
                 await self.stop()
                 must_replace = False
             if not must_replace:
-                for number, request in islice(waiting, concurrency - len(running)):
+                room = max(0, allowed(concurrency) - len(running))
+                for number, request in islice(waiting, room):
                     running[number] = request
                     await self._send((number, request))
             if not running:

@@ -100,7 +100,7 @@ def test_each_suite_has_its_own_line_in_the_baseline(flaketui):
 
 def test_versions_that_are_suites_with_different_names_are_compared(flaketui):
     old, new = in_suite("old", scored("a", 30, 30)), in_suite("new", scored("a", 0, 30))
-    assert "1 worse" in flaketui("compare", old, new).stdout
+    assert "▼ worse" in flaketui("compare", old, new).stdout
 
 
 @pytest.mark.parametrize(

@@ -30,6 +30,7 @@ class Judge:
         self.provider = provider
         self.concurrency = settings.concurrency or provider.default_concurrency
         self.input_tokens = self.output_tokens = 0
+        self.settings = settings
         self._version_suffix = _version_suffix(name, provider, settings)
         self._caller = Caller(provider, self.concurrency, timeout, settings.retries)
 
@@ -55,6 +56,7 @@ class Judge:
         conversation: Sequence[Message],
         output: str,
         on_retry: Callable[[str], None],
+        on_cost: Callable[[float | None], None] = lambda cost: None,
     ) -> Judgement:
         """Score an output, or raise `NoVerdict`, which says nothing about the output."""
         try:
@@ -62,26 +64,32 @@ class Judge:
         except ProviderFailed as error:  # a bug in a Python judge, which is no outage
             raise NoVerdict(_redacted(str(error))) from None
         except NoAnswer as error:
-            self._count_tokens(error.so_far or Reply(""))
+            on_cost(self._count_tokens(error.so_far or Reply("")))
             raise NoVerdict(_redacted(str(error)), "judge") from None
         except FlaketuiError as error:
             raise FlaketuiError(f"for the judge, {self.name}: {error}") from error
-        self._count_tokens(reply)
+        on_cost(self._count_tokens(reply))
         if reply.why_incomplete:  # a score in it may be only a draft
             raise NoVerdict(reply.why_incomplete, "judge")
         score, reasoning = score_in(_redacted(reply.text), output)
         served = _redacted(reply.model or self.name) + self._version_suffix
         reasoning = clip(encodable(reasoning), _LONGEST_REASONING)
-        return Judgement(served, score, check.threshold, reasoning)
+        return Judgement(served, score, check.threshold, reasoning, dict(reply.scores) or None)
+
+    def hash_of(self, check: JudgeCheck) -> str:
+        """Return a hash of all that shapes its score of an output, which a threshold does not."""
+        return digest([self.provider.identity, self._version_suffix, check.rubric])
 
     def spending(self) -> str | None:
         """Say how many tokens it has used, if it reported any."""
         used = f"{self.input_tokens:,} input and {self.output_tokens:,} output tokens"
         return f"The judge used {used}." if self.input_tokens or self.output_tokens else None
 
-    def _count_tokens(self, reply: Reply) -> None:
+    def _count_tokens(self, reply: Reply) -> float | None:
+        """Return what the reply cost, if that is known."""
         self.input_tokens += reply.input_tokens or 0
         self.output_tokens += reply.output_tokens or 0
+        return self.settings.cost_of(reply)
 
 
 def _redacted(text: str) -> str:

@@ -38,6 +38,8 @@ class Provider(ABC):
         is_python: Whether it runs the user's Python, which may call recorded tools.
         takes_system: Whether the system prompt reaches it. A judge needs that for its rubric.
         takes_tools: Whether it is sent the suite's tools, and asks for their results in turns.
+        takes_vars: Whether a case's variables reach it, other than through its prompts.
+        reports_usage: Whether it can say how many tokens it used, or what they cost.
         source: The file of the user's code behind it, if that is known.
         advice: Warnings to show before the run, such as a setting that it cannot use.
     """
@@ -48,6 +50,8 @@ class Provider(ABC):
     is_python = False
     takes_system = True
     takes_tools = False
+    takes_vars = False
+    reports_usage = True
     source: Path | None = None
     advice: Sequence[str] = ()
 

@@ -21,6 +21,8 @@ from flaketui.runner.suite.templates import fill, names_in
 class Endpoint(HttpProvider):
     """Posts the suite's `http.request` to a URL, and reads the answer at `http.answer`."""
 
+    reports_usage = False
+
     @classmethod
     async def open(cls, name: str, context: ProviderContext) -> Self:
         try:
@@ -39,6 +41,7 @@ class Endpoint(HttpProvider):
         super().__init__(url, {}, [self._template, self.answer_path, *self._tools_at], context)
         self._refuse_unsent_cases(context)
         self.takes_system = "system" in names_in(self._template)
+        self.takes_vars = bool(names_in(self._template) - {"prompt", "system", "messages"})
         self.advice = []
         if settings.system and not self.takes_system:
             self.advice.append("http.request has no {{system}}, so the system prompt is not sent.")

@@ -13,6 +13,7 @@ import msgspec
 
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.failure import Failure
+from flaketui.model.metrics import LARGEST_VALUE, as_scores
 from flaketui.model.transcript import as_data, calls_in
 from flaketui.runner.providers.base import Provider, ProviderContext
 from flaketui.runner.providers.endings import with_ending
@@ -23,6 +24,7 @@ from flaketui.runner.suite.user_code import FunctionName, describe_error
 
 _OPTIONAL_PARAMETERS = ("system", "messages", "params", "vars")
 _Count = Annotated[int, msgspec.Meta(ge=0, lt=2**53)]
+_Cost = Annotated[float, msgspec.Meta(ge=0, lt=LARGEST_VALUE)]
 
 
 class _Returned(msgspec.Struct, forbid_unknown_fields=True):
@@ -37,6 +39,9 @@ class _Returned(msgspec.Struct, forbid_unknown_fields=True):
     truncated: bool = False
     context: Any = None
     transcript: Any = None
+    score: Any = msgspec.UNSET
+    scores: dict[str, Any] | None = None
+    cost: _Cost | None = None
 
 
 class PythonProvider(Provider):
@@ -64,6 +69,7 @@ class PythonProvider(Provider):
         self._parameters = _optional_parameters(name, function)
         self._params = settings.params if "params" in self._parameters else {}
         self.takes_system = "system" in self._parameters
+        self.takes_vars = "vars" in self._parameters
         for case in context.cases:
             if len(case.request.messages) > 1 and "messages" not in self._parameters:
                 problem = f'case "{case.id}" is a conversation, and this takes only a prompt'
@@ -118,6 +124,8 @@ class PythonProvider(Provider):
             message = f"{self._name} returned a dict that is no reply: {error}"
             raise ProviderFailed(Failure(message=message)) from None
         transcript = as_data(returned.transcript)
+        has_score = returned.score is not msgspec.UNSET and not self._is_judge
+        lone_score = {"score": returned.score} if has_score else {}
         reply = Reply(
             returned.output,
             _calls_reported(returned.tools, transcript),
@@ -127,6 +135,8 @@ class PythonProvider(Provider):
             model=returned.model,
             input_tokens=returned.input_tokens,
             output_tokens=returned.output_tokens,
+            scores=as_scores(lone_score | (returned.scores or {})),
+            cost=returned.cost,
         )
         return with_ending(reply, "length" if returned.truncated else None, self._params)
 

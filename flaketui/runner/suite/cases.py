@@ -55,6 +55,7 @@ class Case:
     hash: str  # of its own input and checks
     file: Path
     clock: datetime | None
+    schema_file: Path | None = None  # of its json_schema check
 
     @property
     def checks_tools(self) -> bool:
@@ -82,6 +83,10 @@ class CaseBuilder:
             variables = self._settings.vars | (typed.vars or {})
         request = self._request(typed, variables)
         arguments = self._arguments(typed.checks, variables)
+        schema_file = None
+        if isinstance(name := arguments.get("json_schema"), str):
+            schema_file = self._folder / name
+            arguments["json_schema"] = self._schema(schema_file)
         content = {key: item[key] for key in _HASHED_KEYS if key in item}
         return Case(
             id=encodable(str(typed.id)),
@@ -92,6 +97,7 @@ class CaseBuilder:
             hash=digest(content | {"checks": arguments}),
             file=file,
             clock=typed.clock or self._settings.clock,
+            schema_file=schema_file,
         )
 
     def _request(self, typed: _TypedCase, variables: Table | None) -> Request:
@@ -134,8 +140,6 @@ class CaseBuilder:
                 if isinstance(argument, list) and kind != "calls_before":
                     filled = [part for each in filled for part in _listed(each)]
                 arguments[kind] = filled
-        if isinstance(name := arguments.get("json_schema"), str):
-            arguments["json_schema"] = self._schema(self._folder / name)
         return arguments
 
     def _schema(self, path: Path) -> object:

@@ -48,7 +48,7 @@ class Request(msgspec.Struct, frozen=True):
         return [{"role": each.role, "content": each.content} for each in self.messages]
 
 
-class ToolCall(msgspec.Struct, frozen=True):
+class ToolCall(msgspec.Struct, frozen=True, omit_defaults=True):
     """A call that the agent made, or tried to make."""
 
     name: str
@@ -86,6 +86,8 @@ class Reply(msgspec.Struct, frozen=True):
     # What a provider's function reported of its own work.
     context: Any = None
     transcript: Any = None
+    scores: Mapping[str, float | None] = {}
+    cost: float | None = None
 
 
 class ToolResult(msgspec.Struct, frozen=True):

@@ -41,6 +41,7 @@ class Judgement(NamedTuple):
     score: float
     threshold: float
     reasoning: str
+    scores: dict[str, float | None] | None = None  # any others that a Python judge gave
 
     @property
     def passed(self) -> bool:

@@ -13,7 +13,7 @@ from flaketui.fileio.times import parse_time
 from flaketui.model.errors import SchemaError, require_known_version
 from flaketui.model.schema import Coerce, Count, Positive, Table, Text, Texts
 from flaketui.runner.suite.checks import CHECKS
-from flaketui.runner.suite.exchange import Tool
+from flaketui.runner.suite.exchange import Reply, Tool
 from flaketui.runner.suite.tools import declared_tools
 from flaketui.store.runs import USUAL_RUNS
 
@@ -23,7 +23,9 @@ JUDGE_EXAMPLE = 'provider = "openai/MODEL"'
 _RESERVED_PARAMS = ("model", "messages", "system", "stream", "n")
 
 Clock = Annotated[datetime, Meta(tz=True), Coerce(lambda text: parse_time(str(text), "clock"))]
-_Price = Annotated[float, Meta(ge=0, description="the price of a million tokens, such as 2.5")]
+_Price = Annotated[
+    float, Meta(ge=0, le=1e12, description="the price of a million tokens, such as 2.5")
+]
 _Timeout = Annotated[float, Meta(gt=0, le=LONGEST_TIMEOUT, description="seconds, up to a day")]
 _Headers = Annotated[dict[str, str], Meta(description="a table of texts")]
 _Cases = Annotated[
@@ -47,6 +49,12 @@ class Prices(Struct, frozen=True, forbid_unknown_fields=True):
     input: _Price
     output: _Price
 
+    def of(self, input_tokens: int | None, output_tokens: int | None) -> float | None:
+        """Return what so many tokens cost, or None if they were not counted."""
+        if input_tokens is None or output_tokens is None:
+            return None
+        return round((input_tokens * self.input + output_tokens * self.output) / 1e6, 12)
+
 
 class ProviderSettings(Struct, frozen=True, forbid_unknown_fields=True):
     """How a model is called. The suite has these keys, and [judge] has its own."""
@@ -55,6 +63,13 @@ class ProviderSettings(Struct, frozen=True, forbid_unknown_fields=True):
     params: Table = {}
     http: Http = Http()
     concurrency: Positive | None = None  # each kind of provider has its own default
+    prices: Prices | None = None
+
+    def cost_of(self, reply: Reply) -> float | None:
+        """Return the cost that the provider reported, or else that of its tokens."""
+        if reply.cost is not None or self.prices is None:
+            return reply.cost
+        return self.prices.of(reply.input_tokens, reply.output_tokens)
 
     def __post_init__(self) -> None:
         for key in _RESERVED_PARAMS:
@@ -78,7 +93,6 @@ class Settings(ProviderSettings, frozen=True):
     prompt: Text | None = None
     vars: Table = {}
     checks: Table = {}
-    prices: Prices | None = None
     watch: Texts = ()
     tools: tuple[Tool, ...] = ()
     turn_limit: Positive = 20
