@@ -139,7 +139,7 @@ def rule_for(name: str, policy: Policy, runs: Iterable[Run]) -> MetricRule:
     """Return the metric's rule, or what stands in for one, with `better` filled in."""
     tolerance = _MACHINE_NOISE if name == DURATION else 0.0
     rule = policy.metric_rule(name) or MetricRule(name, tolerance)
-    is_lower = name in USAGE
+    is_lower = name in USAGE or any(name in run.lower_is_better for run in runs)
     return replace(rule, better=rule.better or ("lower" if is_lower else "higher"))
 
 
@@ -159,7 +159,8 @@ def compare_metrics(
                 pairs.setdefault(name, {})[key] = then[name], now[name]
     shifts = {name: Shift(rule_for(name, policy, runs), pairs[name]) for name in in_order(pairs)}
     ruled = {name for name in shifts if policy.metric_rule(name)}
-    worse, better = {}, {}
+    worse: dict[str, float] = {}
+    better: dict[str, float] = {}
     for family in (ruled, shifts.keys() - ruled):
         worse |= paired.holm({name: shifts[name].p_of_worse for name in family})
         better |= paired.holm({name: shifts[name].p_of_better for name in family})

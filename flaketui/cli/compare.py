@@ -12,7 +12,7 @@ from flaketui.cli.reading import read_paths, reading_options
 from flaketui.invocation import open_workspace
 from flaketui.model.errors import FlaketuiError
 from flaketui.readers.labels import with_labels
-from flaketui.reports.matrix_report import matrix_as_json, matrix_as_text
+from flaketui.reports.matrix_report import matrix_as_json, matrix_as_markdown, matrix_as_text
 from flaketui.workspace import GateOptions, Purpose, Workspace
 
 
@@ -21,11 +21,16 @@ from flaketui.workspace import GateOptions, Purpose, Workspace
 @click.option(
     "--json", "json_file", metavar="FILE", help="Write the matrix as JSON; - is standard output."
 )
+@click.option("--out", metavar="FILE", help="Write the verdicts as Markdown; - is standard output.")
 @click.option("--tui", is_flag=True, help="Open the matrix in the console.")
 @options.quarantine_file
 @reading_options
 def command(
-    paths: tuple[str, ...], json_file: str | None, tui: bool, quarantine: Path | None
+    paths: tuple[str, ...],
+    json_file: str | None,
+    out: str | None,
+    tui: bool,
+    quarantine: Path | None,
 ) -> None:
     """Say whether a prompt, model or commit is worse, and in which cases and metrics.
 
@@ -33,8 +38,9 @@ def command(
     commits are the versions. Exits 0 whatever differs.
     """
     workspace, matrix = open_comparison(paths, GateOptions(quarantine))
-    Destinations(json_file, None).protect(workspace.inputs)
-    show_comparison(workspace, matrix, workspace.warnings, json_file, tui=tui)
+    destinations = Destinations(json_file, out)
+    destinations.protect(workspace.inputs)
+    show_comparison(workspace, matrix, workspace.warnings, destinations, tui=tui)
 
 
 def open_comparison(paths: Sequence[str], gating: GateOptions) -> tuple[Workspace, Matrix]:
@@ -59,13 +65,21 @@ def open_comparison(paths: Sequence[str], gating: GateOptions) -> tuple[Workspac
 
 
 def show_comparison(
-    workspace: Workspace, matrix: Matrix, warnings: list[str], json_file: str | None, *, tui: bool
+    workspace: Workspace,
+    matrix: Matrix,
+    warnings: list[str],
+    destinations: Destinations,
+    *,
+    tui: bool,
 ) -> None:
+    json_file, markdown_file = destinations.json_file, destinations.markdown_file
     for warning in warnings:
         tell(f"Warning: {warning}")
     if json_file is not None:
         write_report(json_file, matrix_as_json(matrix, warnings))
+    if markdown_file is not None:
+        write_report(markdown_file, matrix_as_markdown(matrix, warnings))
     if tui:
         open_console(workspace, action="matrix")
-    elif json_file != "-":
+    elif "-" not in (json_file, markdown_file):
         click.echo(matrix_as_text(matrix), nl=False)

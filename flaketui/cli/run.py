@@ -37,16 +37,7 @@ _SUITES_ONLY = {
     *("provider", "concurrency", "sets", "patterns", "shard"),
     *("resume", "reuse", "record", "tui", "adaptive", "against", "max_cost"),
 }
-_NOT_WITH_AGAINST = {
-    "max_cost",
-    "resume",
-    "reuse",
-    "record",
-    "gate",
-    "fail_on_flaky",
-    "out",
-    "junit",
-}
+_NOT_WITH_AGAINST = {"resume", "reuse", "record", "max_cost", "gate", "fail_on_flaky", "junit"}
 
 
 def _shard(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int, int] | None:
@@ -192,7 +183,7 @@ def command(
         destinations.protect([*suite.files, job.results, *before.inputs])
         if against is not None:
             both = Against(job, suite, before.repo, against, given.provider, Progress())
-            _compare(both, gating, destinations.json_file, tui=tui)
+            _compare(both, gating, destinations, tui=tui)
         run = SuiteRun(job, suite, Progress())
     else:
         destinations.protect([*filter(None, [given.results]), *before.inputs])
@@ -208,12 +199,14 @@ def command(
     sys.exit(EXIT_CODES[colour_without_gate(workspace.ruling, fail_on_flaky=fail_on_flaky)])
 
 
-def _compare(both: "Against", gating: GateOptions, json_file: str | None, *, tui: bool) -> NoReturn:
+def _compare(
+    both: "Against", gating: GateOptions, destinations: Destinations, *, tui: bool
+) -> NoReturn:
     both.run_to_end()
     workspace, matrix = open_comparison(both.paths, gating)
     warnings = [*workspace.warnings, *both.conclude(workspace.ruling)]
     matrix = replace(matrix, versions=both.versions)
-    show_comparison(workspace, matrix, warnings, json_file, tui=tui)
+    show_comparison(workspace, matrix, warnings, destinations, tui=tui)
     tell(f"To open this comparison: {shell_line(['flaketui', 'compare', '--tui', *both.paths])}")
     sys.exit(EXIT_CODES["green" if both.is_whole(workspace.ruling) else "undecided"])
 

@@ -1,27 +1,24 @@
 """The gate's rule on the mean pass rate of a set of cases."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from datetime import date
 from statistics import fmean
 
 from flaketui.analysis.verdicts import CaseVerdict, Verdicts
 from flaketui.gate.catalogue import RuleId
 from flaketui.gate.findings import Circumstances, Finding
-from flaketui.model.policy import Policy, Rule
+from flaketui.model.policy import Policy
 from flaketui.model.results import CaseKey
 from flaketui.model.text import one_line
 from flaketui.model.words import count, some_of
 
 
-def averaged_by(rule: Rule, verdicts: Verdicts, policy: Policy, today: date) -> list[CaseVerdict]:
-    """Return the cases whose rates the rule averages. A quarantined one is excused from it."""
-    return [
-        case
-        for case in verdicts
-        if rule.matches(case.key.id)
-        and case.planned.measured
-        and not policy.entry_in_force(case.key, today)
-    ]
+def averaged(
+    keys: Iterable[CaseKey], verdicts: Verdicts, policy: Policy, today: date
+) -> list[CaseVerdict]:
+    """Return those of a rule's cases whose rates it averages. A quarantined one is excused."""
+    cases = (verdicts[key] for key in keys if not policy.entry_in_force(key, today))
+    return [case for case in cases if case.planned.measured]
 
 
 def mean_rate(cases: list[CaseVerdict]) -> float:
@@ -32,11 +29,12 @@ def mean_rate(cases: list[CaseVerdict]) -> float:
 def rule_on_mean_rates(
     verdicts: Verdicts, policy: Policy, circumstances: Circumstances, excused: Container[CaseKey]
 ) -> Iterator[Finding]:
-    for rule in policy.rules:
-        if rule.min_mean_pass_rate is None:
-            continue
-        cases = averaged_by(rule, verdicts, policy, circumstances.today)
-        cases = [case for case in cases if case.key not in excused]
+    rules = tuple(rule for rule in policy.rules if rule.min_mean_pass_rate is not None)
+    matched = Policy(rules=rules).keys_by_rule(case.key for case in verdicts)
+    for rule in rules:
+        assert rule.min_mean_pass_rate is not None
+        keys = (key for key in matched[rule.name] if key not in excused)
+        cases = averaged(keys, verdicts, policy, circumstances.today)
         if not cases or (mean := mean_rate(cases)) >= rule.min_mean_pass_rate:
             continue
         failing = [case for case in cases if case.planned.failures]

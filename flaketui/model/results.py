@@ -120,6 +120,7 @@ class Run:
     has_changes: bool = False  # it was made with uncommitted changes
     is_stored: bool = False  # it came from the history store
     names_from_inputs: Collection[str] = ()  # the ids that its reader made from cases' inputs
+    lower_is_better: Collection[str] = ()  # the scores for which its tool has a maximum
     # Of a rerun in the console: the files that were edited since each case's earlier trials.
     edited: dict[CaseKey, tuple[str, ...]] | None = None
 

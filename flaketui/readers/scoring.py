@@ -52,6 +52,7 @@ def as_incomplete(trial: Trial, how: str) -> Trial:
 def scored_batch(source: Source, run: Run, rows: list[Row]) -> Batch:
     """Give each trial its outcome: by the user's scorer, else the tool's verdict, else by score."""
     scorer = _Scorer(source, rows)
+    run.lower_is_better = {*run.lower_is_better, *scorer.lower_is_better}
     trials = []
     for row in rows:
         trial = scorer.scored(row.trial) if scorer.decides(row) else row.trial
@@ -82,7 +83,7 @@ class _Scorer:
         self._source = source
         self._chosen, self._threshold = source.scoring.scorer, source.scoring.threshold
         self.pass_fail = {name for row in rows for name in row.pass_fail}
-        self._lower_is_better = {name for row in rows for name in row.lower_is_better}
+        self.lower_is_better = {name for row in rows for name in row.lower_is_better}
         trials = [row.trial for row in rows if self.decides(row)]
         self._names = sorted({name for trial in trials for name in _scores(trial)})
         self._numeric = {name for trial in trials for name in _usable(trial)} - self.pass_fail
@@ -129,17 +130,17 @@ class _Scorer:
 
     def _limit(self, name: str) -> float:
         if self._threshold is None:
-            return 0 if name in self._lower_is_better else _FULL_MARKS
+            return 0 if name in self.lower_is_better else _FULL_MARKS
         if name in self.pass_fail and self._chosen is None:
             return min(self._threshold, _FULL_MARKS)  # it may be meant for another scale
         return self._threshold
 
     def _passes(self, name: str, score: float) -> bool:
         limit = self._limit(name)
-        return score <= limit if name in self._lower_is_better else score >= limit
+        return score <= limit if name in self.lower_is_better else score >= limit
 
     def _shortfall(self, name: str, score: float) -> str:
-        side = "over" if name in self._lower_is_better else "under"
+        side = "over" if name in self.lower_is_better else "under"
         return f"{name} scored {score:g}, {side} {self._limit(name):g}."
 
     def _check_choice(self, trials: list[Trial]) -> None:
@@ -166,7 +167,7 @@ class _Scorer:
             )
 
     def _rule(self, name: str) -> str:
-        bound = "at most" if name in self._lower_is_better else "at least"
+        bound = "at most" if name in self.lower_is_better else "at least"
         return f'"{name}" scores {bound} {self._limit(name):g}'
 
     def _check_scale(self, name: str, low: float, high: float) -> None:

@@ -1,4 +1,4 @@
-"""The matrix of cases and versions, as text and as JSON."""
+"""The matrix of cases and versions, as text, Markdown and JSON."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,11 +6,13 @@ from typing import Any
 from flaketui.analysis.matrix import Cell, Difference, Flip, Matrix
 from flaketui.analysis.metric_changes import MetricChange
 from flaketui.analysis.rate_changes import RateChange
-from flaketui.model.metrics import amount, metric_label, number
+from flaketui.model.metrics import metric_label
 from flaketui.model.text import one_line
 from flaketui.model.words import count, p_value
 from flaketui.reports.as_json import encoded
+from flaketui.reports.as_markdown import escaped, literal, markdown_table
 from flaketui.reports.layout import aligned, and_more
+from flaketui.reports.metric_report import change_text
 
 FLIP_SIGNS: dict[Flip | None, str] = {"worse": "▼", "better": "▲", None: " "}
 _VERDICTS = {
@@ -20,45 +22,45 @@ _VERDICTS = {
     "unclear": "? unclear",
 }
 _MAX_NOISY_ROWS = 20
+_MAX_MARKDOWN_ROWS = 100
 
 
 def cell_text(cell: Cell | None, flip: Flip | None) -> str:
     return f"{cell.tally.fraction if cell and cell.tally.attempted else '–'} {FLIP_SIGNS[flip]}"
 
 
-def version_sentences(matrix: Matrix, index: int) -> Iterator[str]:
-    """Yield a version's verdicts: a heading, then indented lines on the rate and the metrics."""
+def _verdicts(matrix: Matrix, index: int) -> tuple[str, list[list[str]], list[str]]:
+    """Return a version's heading, a row for the rate and each metric, and the notes on them."""
     versus = f"{one_line(matrix.versions[0], 40)} → {one_line(matrix.versions[index], 40)}"
     difference = matrix.differences[index - 1]
     if difference is None:
-        yield f"{versus}: they share no measured case."
-        return
+        return f"{versus}: they share no measured case.", [], []
     rate, flips = difference.rate, [row.flips[index] for row in matrix.rows]
     worse, better = flips.count("worse"), flips.count("better")
-    yield f"{versus}, on {count(rate.cases, 'case')} ({worse:,} ▼, {better:,} ▲):"
+    heading = f"{versus}, on {count(rate.cases, 'case')} ({worse:,} ▼, {better:,} ▲):"
     rows = [["pass rate", _VERDICTS[rate.verdict], _rate_figures(rate)]]
     for change in difference.metrics.values():
-        rows.append([metric_label(change.shift.rule), _VERDICTS[change.verdict], _figures(change)])
-    yield from (f" {line}" for line in aligned(rows))
+        label = metric_label(change.shift.rule)
+        rows.append([label, _VERDICTS[change.verdict], change_text(change)])
     bounds = " to ".join(f"{100 * end:+.1f}" for end in rate.interval)
-    yield f"  On other cases like these, the pass rate would move {bounds} points."
+    notes = [f"On other cases like these, the pass rate would move {bounds} points."]
     if difference.other_judge:
         cases = count(difference.other_judge, "case")
-        yield f"  No verdict rests on the {cases} that had another judge."
+        notes.append(f"No verdict rests on the {cases} that had another judge.")
+    return heading, rows, notes
+
+
+def version_sentences(matrix: Matrix, index: int) -> Iterator[str]:
+    """Yield a version's verdicts: a heading, then indented lines on the rate and the metrics."""
+    heading, rows, notes = _verdicts(matrix, index)
+    yield heading
+    yield from (f" {line}" for line in (aligned(rows) if rows else ()))
+    yield from (f"  {note}" for note in notes)
 
 
 def _rate_figures(rate: RateChange) -> str:
     chance = "" if rate.p_value is None else f" ({p_value(rate.p_value)})"
     return f"{rate.then:.1%} → {rate.then + rate.mean:.1%}, {100 * rate.mean:+.1f} points{chance}"
-
-
-def _figures(change: MetricChange) -> str:
-    shift, name = change.shift, change.shift.rule.name
-    moved = f"{amount(name, shift.then)} → {amount(name, shift.now)}"
-    bounds = ""
-    if shift.interval:
-        bounds = f" ({' to '.join(number(end, '+') for end in shift.interval)})"
-    return f"{moved}, {amount(name, shift.difference, '+')}{bounds}"
 
 
 def matrix_as_text(matrix: Matrix) -> str:
@@ -79,6 +81,24 @@ def matrix_as_text(matrix: Matrix) -> str:
         lines += ["", title, top, *table[len(flipped) :], *and_more(len(noisy) - _MAX_NOISY_ROWS)]
     even = len(matrix.rows) - len(flipped) - len(noisy)
     return "\n".join([*lines, "", f"The same rate in every version: {count(even, 'case')}."]) + "\n"
+
+
+def matrix_as_markdown(matrix: Matrix, warnings: list[str]) -> str:
+    """Return the verdicts, and the cases that flipped significantly."""
+    blocks = ["# flaketui: comparison", *(f"**Warning:** {escaped(each)}" for each in warnings)]
+    for index in range(1, len(matrix.versions)):
+        heading, rows, notes = _verdicts(matrix, index)
+        blocks.append(f"## {escaped(heading.rstrip(':.'))}")
+        if rows:
+            table = [["", "verdict", "change (95% interval)"], *rows]
+            blocks += [markdown_table([list(map(escaped, row)) for row in table]), *notes]
+    if flipped := [row for row in matrix.rows if any(row.flips)]:
+        table = [["case", *map(escaped, matrix.versions)]]
+        for row in flipped[:_MAX_MARKDOWN_ROWS]:
+            table.append([literal(row.key.label), *map(cell_text, row.cells, row.flips)])
+        blocks += [f"## Significant flips ({len(flipped):,})", markdown_table(table)]
+        blocks += map(str.strip, and_more(len(flipped) - _MAX_MARKDOWN_ROWS))
+    return "\n\n".join(blocks) + "\n"
 
 
 def matrix_as_json(matrix: Matrix, warnings: list[str]) -> str:

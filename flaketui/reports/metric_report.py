@@ -1,11 +1,12 @@
 """Metrics as a table for people, and as JSON."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
 from flaketui.analysis.metric_changes import MetricChange
 from flaketui.analysis.metrics import MetricSummary
-from flaketui.model.metrics import DURATION, amount, number
+from flaketui.model.metrics import DURATION, USAGE, amount, number
 from flaketui.model.text import one_line
 
 _HEADING = ["metric", "mean", "95% interval", "p50", "p95", "trials", "left out"]
@@ -21,7 +22,8 @@ def metric_table(metrics: Mapping[str, MetricSummary]) -> list[list[str]]:
 def _row(name: str, summary: MetricSummary) -> list[str]:
     figures = summary.mean, summary.p50, summary.p95
     mean, p50, p95 = ("–" if value is None else amount(name, value) for value in figures)
-    interval = " to ".join(map(number, summary.ci95 or ())) or "–"
+    lowest = 0 if name in USAGE else -math.inf
+    interval = " to ".join(number(max(lowest, end)) for end in summary.ci95 or ()) or "–"
     counts = f"{summary.trials:,}", f"{summary.left_out:,}"
     return [one_line(name, 40), mean, interval, p50, p95, *counts]
 

@@ -140,7 +140,7 @@ class StoredTrials:
 
         for trial in self._take(self._has_same_setup, is_current):
             answer = answer_in(trial)
-            if prices and answer and not answer.reports_cost:
+            if prices and not (answer and answer.reports_cost):
                 yield replace(trial, cost=prices.of(trial.input_tokens, trial.output_tokens))
             else:
                 yield trial
@@ -188,7 +188,8 @@ def _as_reused(path: Path, header: Header) -> Iterator[Trial]:
     """Yield the file's planned trials, each marked with the run that paid for it."""
     made: Counter[str] = Counter()
     for trial in read_trials(path):
-        if trial.origin != "planned":
+        # A copy that does not say which answer it is could be taken beside its original.
+        if trial.origin != "planned" or (trial.reused_from and trial.reused_index is None):
             continue
         source, index = trial.reused_from, trial.reused_index
         if source is None:

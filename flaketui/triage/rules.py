@@ -9,7 +9,7 @@ import msgspec
 from flaketui.analysis.stats.intervals import chance_of_at_most, predicted_chance_of_at_most
 from flaketui.analysis.verdicts import CaseVerdict, worst_first
 from flaketui.gate.cases import violation
-from flaketui.gate.mean_rates import averaged_by, mean_rate
+from flaketui.gate.mean_rates import averaged, mean_rate
 from flaketui.gate.rates import Rated, rate
 from flaketui.gate.ruling import Ruling
 from flaketui.model.errors import FlaketuiError
@@ -140,7 +140,8 @@ class MeanEffect:
 
 def mean_effect_of(rule: Rule, ruling: Ruling) -> MeanEffect | None:
     """Return None unless the rule asks for a mean, and some case counts towards it."""
-    cases = averaged_by(rule, ruling.verdicts, ruling.policy, ruling.circumstances.today)
+    keys = (case.key for case in ruling.verdicts if rule.matches(case.key.id))
+    cases = averaged(keys, ruling.verdicts, ruling.policy, ruling.circumstances.today)
     if rule.min_mean_pass_rate is None or not cases:
         return None
     variance = 0.0

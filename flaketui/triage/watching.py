@@ -44,5 +44,8 @@ class Watched:
     def trials(self) -> AsyncGenerator[Trial, None]:
         return self._suite_run.trials()
 
-    def end(self) -> None:
-        self.run.incomplete = None
+    def end(self) -> bool:
+        """Return whether the run is complete, as one that reached its highest cost is not."""
+        if self._suite_run.is_finished:
+            self.run.incomplete = None
+        return self._suite_run.is_finished

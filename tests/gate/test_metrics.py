@@ -7,7 +7,19 @@ import pytest
 from flaketui.gate.loosening import looser_policy
 from flaketui.store.policy_file import parse_profiles
 from flaketui.store.toml.toml_file import TomlFile
-from tests.support import baseline, case, entry, git, needs_git, records, scored, workspace, write
+from tests.support import (
+    REAL_DATA,
+    baseline,
+    case,
+    entry,
+    git,
+    needs_git,
+    needs_real_data,
+    records,
+    scored,
+    workspace,
+    write,
+)
 
 RULE = "[policy.metrics.quality]\n"
 
@@ -123,6 +135,41 @@ def test_a_mistyped_rule_is_refused_with_its_line(flaketui, policy):
     write("quarantine.toml", policy)
     result = flaketui("gate", records(case("a", "P")))
     assert (result.exit_code, "quarantine.toml, line" in result.stderr) == (2, True)
+
+
+def test_a_score_that_is_no_number_is_counted_and_spoils_no_other(flaketui):
+    values = 1, True, "1", "high", None, [1], float("nan"), float("inf")
+    rows = [row for each in values for row in case("a", "P", scores={"odd": each, "sound": 2})]
+    rows += case("a", "P", score="n/a")
+    write("r.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
+    metrics = json.loads(flaketui("report", "r.jsonl", "--json", "-").stdout)["metrics"]
+    found = {name: (each["mean"], each["left_out"]) for name, each in metrics.items()}
+    assert found == {"odd": (1, 6), "sound": (2, 1), "score": (None, 9)}
+
+
+def test_a_score_with_a_maximum_in_its_tool_is_worse_when_higher(flaketui):
+    for name, score in (("old", 0.1), ("new", 0.4)):
+        grade = {"name": "Hallucination", "score": score, "threshold": 0.5, "success": True}
+        cases = [{"name": f"c{n}", "success": True, "metricsData": [grade]} for n in range(12)]
+        write(f"{name}.json", json.dumps({"testCases": cases}))
+    printed = flaketui("compare", "old.json", "new.json", "--out", "-").stdout
+    assert "| Hallucination | ▼ worse | 0.1 → 0.4" in printed
+
+
+@needs_real_data
+def test_real_judge_scores_give_the_figures_that_scipy_does(flaketui):
+    folder = REAL_DATA / "scores"
+    expected = json.loads((folder / "expected.json").read_text())
+    paths = [f"{name}={folder}/mt-bench_{name}.jsonl" for name in expected["against_chatgpt"]]
+    printed = flaketui("compare", f"{folder}/mt-bench_chatgpt.jsonl", *paths, "--json", "-").stdout
+    differences = json.loads(printed)["differences"]
+    for found, wanted in zip(differences, expected["against_chatgpt"].values(), strict=True):
+        quality = found["metrics"]["quality"]
+        figures = pytest.approx([wanted["difference"], *wanted["ci95"]], abs=1e-4)
+        assert ([quality["difference"], *quality["ci95"]], quality["verdict"]) == (figures, "worse")
+    for name, mean in expected["means"].items():
+        report = flaketui("report", f"{folder}/mt-bench_{name}.jsonl", "--json", "-").stdout
+        assert json.loads(report)["metrics"]["quality"]["mean"] == pytest.approx(mean, abs=1e-4)
 
 
 def mean_rule(rate, cases="*"):

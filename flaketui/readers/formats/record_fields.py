@@ -67,7 +67,7 @@ def _header(fields: dict[str, Any]) -> Header:
 
 
 def _trial(fields: dict[str, Any]) -> Trial:
-    fields = _tidied(fields)
+    fields = _tidied(_with_usable_scores(fields))
     for key in ("case", "outcome"):
         if fields.get(key, "") == "":
             raise FlaketuiError(f'"{key}" is missing', EXAMPLE)
@@ -82,6 +82,22 @@ def _trial(fields: dict[str, Any]) -> Trial:
     for key in ("output", "message"):
         fields[key] = as_text(fields.get(key))
     return msgspec.convert(fields, Trial, strict=False)
+
+
+def _with_usable_scores(fields: dict[str, Any]) -> dict[str, Any]:
+    """Make None of each score that is no number, so that it is counted and spoils no other."""
+    scores = fields.get("scores")
+    scores = scores if isinstance(scores, dict) else {}
+    if fields.get("score") is not None and _score(fields["score"]) is None:
+        fields, scores = fields | {"score": None}, {"score": None} | scores
+    return fields | {"scores": {name: _score(each) for name, each in scores.items()} or None}
+
+
+def _score(value: Any) -> float | None:
+    try:
+        return float(value)
+    except (TypeError, ValueError, OverflowError):
+        return None
 
 
 def _read_times(fields: dict[str, Any]) -> None:

@@ -134,7 +134,8 @@ def _watch(screen: CasesScreen, watched: Watched) -> None:
 
     async def work() -> str:
         await live.collect(watched.trials(), watched.begin())
-        watched.end()
+        if not watched.end():
+            return "The run stopped at --max-cost. To run the rest, raise that and add --resume."
         return f"The run is complete, and saved as {screen.triage.workspace.paths[0]}."
 
     live.start(work, watched.provider)
