@@ -151,7 +151,7 @@ def test_a_score_with_a_maximum_in_its_tool_is_worse_when_higher(flaketui):
     for name, score in (("old", 0.1), ("new", 0.4)):
         grade = {"name": "Hallucination", "score": score, "threshold": 0.5, "success": True}
         cases = [{"name": f"c{n}", "success": True, "metricsData": [grade]} for n in range(12)]
-        write(f"{name}.json", json.dumps({"testCases": cases}))
+        write(f"{name}.json", json.dumps({"testCases": cases, "testPassed": 12}))
     printed = flaketui("compare", "old.json", "new.json", "--out", "-").stdout
     assert "| Hallucination | ▼ worse | 0.1 → 0.4" in printed
 

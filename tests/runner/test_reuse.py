@@ -48,7 +48,7 @@ def test_resuming_does_not_reuse_an_answer_again(reuse, flaketui):
 def test_only_the_edited_case_is_run_again(reuse):
     suite("a", "b", runs=2)
     reuse()
-    suite("a", a_case("b", contains="ye"), runs=2, timeout=50, concurrency=2)
+    suite("a", a_case("b") | {"prompt": "other"}, runs=2, timeout=50, concurrency=2)
     assert [trial["case"] for trial in reuse() if not trial.get("reused")] == ["b", "b"]
 
 
