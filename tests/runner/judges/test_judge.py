@@ -105,14 +105,14 @@ def test_only_a_judge_that_can_move_is_told_to_be_pinned(judge, is_alias):
     assert len(list(on_judge(judge))) == is_alias
 
 
-def test_a_new_judge_stops_reuse_and_leaves_the_gate_undecided(flaketui, server):
+def test_a_new_judge_grades_again_and_leaves_the_gate_undecided(flaketui, server):
     for judge in ("old", "new"):
         suite(POLITE, judge={"provider": f"openai/{judge}"}, runs=3, concurrency=1)
         server.plays(*[says(), scores(1, model=judge)] * 3)
         flaketui("run", "suite.json", "--reuse", "--results", f"{judge}.jsonl")
     flaketui("baseline", "accept", "old.jsonl")
     result = flaketui("gate", "new.jsonl")
-    assert (len(server.seen), result.exit_code) == (12, 3)
+    assert (len(server.seen), result.exit_code) == (9, 3)
     assert "flaketui judge compare new.jsonl --judge OLD" in result.stdout
 
 
