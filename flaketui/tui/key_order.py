@@ -43,8 +43,8 @@ class AppWithOrderedKeys(App[None]):
             quiet_rounds = quiet_rounds + 1 if is_same else 0
 
     async def _feed(self) -> None:
+        await self.settled()
         while True:
-            await self.settled()
             event = await self.typed.get()
             self.call_later(self._deliver, event)
             await self.settled()
@@ -55,10 +55,15 @@ class AppWithOrderedKeys(App[None]):
         await super().on_event(event)
 
 
+def _resolve(future: asyncio.Future[None]) -> None:
+    """Textual reads a callback's signature. It remembers a function's, but not a built-in's."""
+    future.set_result(None)
+
+
 async def _drained(node: MessagePump) -> None:
     """Return once the node has handled every message that it has now."""
     reached: asyncio.Future[None] = asyncio.Future()
-    if node.call_later(reached.set_result, None):
+    if node.call_later(_resolve, reached):
         # A widget that is being removed never gets that far; its task ends instead.
         ends = [node.task] if node.is_running and not isinstance(node, App) else []
         await asyncio.wait(

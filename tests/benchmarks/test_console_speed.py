@@ -45,6 +45,7 @@ class Plain(App):
         self.query_one(Static).update(f"All about {event.option.prompt}.\\n" * 10)
 Plain().run()
 """
+AS_IN_A_TERMINAL = {"size": (120, 36), "paints_every_frame": True}
 DOWN = "\x1b[B"
 # What is pressed first, what is timed, and what puts things back.
 KEYS = {
@@ -82,7 +83,7 @@ async def costs(cases, has_baseline=False):
     path = monorepo(cases)
     if has_baseline:
         assert in_subprocess("baseline", "accept", path).returncode == 0
-    async with console_on(open_workspace([path], GateOptions()), size=(120, 36)) as console:
+    async with console_on(open_workspace([path], GateOptions()), **AS_IN_A_TERMINAL) as console:
         gc.freeze()  # as the command does
         await console.wait_for(lambda: all(each.group == "keys" for each in console.app.workers))
         for name, (before, timed, after) in KEYS.items():
@@ -129,7 +130,7 @@ def check_waits(name, waits, whole):
 async def test_no_key_waits_for_a_rule_over_100_000_cases():
     path = monorepo(100_000)
     write("quarantine.toml", rule("most", ["*"], 0.9))
-    async with console_on(open_workspace([path], GateOptions()), size=(120, 36)) as console:
+    async with console_on(open_workspace([path], GateOptions()), **AS_IN_A_TERMINAL) as console:
         gc.freeze()
         session = console.app.session
         keys = ["p", "enter", "down", *"0.5", "enter", "escape"]
@@ -145,7 +146,7 @@ async def test_no_key_waits_for_a_matrix_of_3_000_variants():
         for number in range(20)
     )
     loaded = open_workspace([records(chain.from_iterable(rows))], GateOptions())
-    async with console_on(loaded, size=(120, 36)) as console:
+    async with console_on(loaded, **AS_IN_A_TERMINAL) as console:
         gc.freeze()
         waits, whole = await key_waits(
             console, "m", lambda: isinstance(console.app.screen, MatrixScreen)

@@ -2,10 +2,13 @@
 
 import asyncio
 import contextlib
+import gc
 import time
+from unittest import mock
 
 from textual import events
 from textual.keys import _character_to_key
+from textual.screen import Screen
 
 from flaketui.store.settings import read_user_settings
 from flaketui.tui.app import Console
@@ -36,6 +39,8 @@ class Driver:
         await asyncio.wait([typed, self.app.task], return_when=asyncio.FIRST_COMPLETED)
         typed.cancel()
         await self._draw_all()
+        if not self.has_quit:
+            self.lines()  # so that a row which cannot be drawn fails the test
 
     async def _draw_all(self):
         """Let every task run until it waits, and draw each frame without waiting for its timer."""
@@ -67,8 +72,16 @@ class Driver:
 
     async def click(self, text, times=1):
         y, line = [(y, line) for y, line in enumerate(self.lines()) if text in line][-1]
-        await self.pilot.click(offset=(line.index(text), y), times=times)
+        await self.click_at(line.index(text), y, times)
+
+    async def click_at(self, x, y, times=1):
+        with mock.patch.object(self.pilot, "pause", self._draw_all):
+            await self.pilot.click(offset=(x, y), times=times)
         await self.settle()
+
+    async def resize(self, width, height):
+        with mock.patch.object(self.pilot, "pause", self._draw_all):
+            await self.pilot.resize_terminal(width, height)
 
     @property
     def has_quit(self):
@@ -87,16 +100,33 @@ class Driver:
         return next(line for line in self.lines() if text in line)
 
     def order_of(self, *texts):
-        return sorted(texts, key=lambda text: self.text().index(text))
+        return sorted(texts, key=self.text().index)
+
+
+@contextlib.contextmanager
+def painting_only_when_read():
+    """Skip the frames that no test reads, and the collection of garbage: over half of the work."""
+
+    def skip_frame(screen):
+        screen._dirty_widgets.clear()
+        screen._compositor._dirty_regions.clear()
+
+    gc.disable()
+    try:
+        with mock.patch.object(Screen, "_compositor_refresh", skip_frame):
+            yield
+    finally:
+        gc.enable()
 
 
 @contextlib.asynccontextmanager
-async def console_on(loaded, size=(160, 48), **opening):
+async def console_on(loaded, size=(160, 48), paints_every_frame=False, **opening):
     app = Console(lambda: loaded, read_user_settings(), Opening(**opening))
-    async with app.run_test(size=size) as pilot:
-        driver = Driver(pilot)
-        await driver.settle()
-        yield driver
+    with contextlib.nullcontext() if paints_every_frame else painting_only_when_read():
+        async with app.run_test(size=size) as pilot:
+            driver = Driver(pilot)
+            await driver.settle()
+            yield driver
 
 
 def opened(rows, policy=None, **options):

@@ -49,10 +49,10 @@ async def test_nothing_crashes_and_nothing_is_written_without_w(seed):
         for _ in range(12):
             await console.press(*dice.choices(KEYS, k=8))
             if dice.random() < 0.3:
-                await console.pilot.resize_terminal(*dice.choice(SIZES))
+                await console.resize(*dice.choice(SIZES))
             width, height = console.app.size
             # Not on the last line, whose hints include write and quit.
-            await console.pilot.click(offset=(dice.randrange(width), dice.randrange(height - 1)))
+            await console.click_at(dice.randrange(width), dice.randrange(height - 1))
             assert not console.has_quit
             assert "\x1b" not in console.text()
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
