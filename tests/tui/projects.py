@@ -10,6 +10,14 @@ _FAILURES = {
     "zone": "ValueError: unknown time zone",
     "legacy": "KeyError: 'v1'",
 }
+_TRACES = {
+    "killed": f"""Traceback (most recent call last):
+  File "/usr/lib/python3.11/asyncio/runners.py", line 190, in run
+    return runner.run(main)
+  File "tests/cluster/test_workers.py", line 41, in {LONG_NAME}
+    assert len(killed) == 1
+AssertionError: assert 0 == 1"""
+}
 
 
 def shop():
@@ -19,7 +27,7 @@ def shop():
         rows = []
         for job, letters in zip(JOBS, outcomes, strict=True):
             rows += history(f"tests.{name}", letters, commits="abcdef"[: len(letters)], variant=job)
-        said = {"message": _FAILURES.get(failure)}
+        said = {"message": _FAILURES.get(failure), "trace": _TRACES.get(failure)}
         return [row | said if row["outcome"] == "fail" else row for row in rows]
 
     return [
@@ -50,3 +58,19 @@ def support_evals():
         rows += case(f"support/{name}", "P" * passes, **asked, **right)
         rows += case(f"support/{name}", "F" * (16 - passes), **asked, **wrong)
     return rows
+
+
+def booking_agent():
+    """An agent that books the wrong cabin in two trials of three."""
+
+    def trial(outcome, cabin):
+        call = {"name": "book", "arguments": {"flight": "HA7", "cabin": cabin}}
+        transcript = [
+            {"role": "user", "content": "Book me the cheapest seat on HA7."},
+            {"role": "assistant", "tool_calls": [call]},
+            {"role": "tool", "name": "book", "content": f"Booked in {cabin}."},
+            {"role": "assistant", "content": f"You have a seat in {cabin}."},
+        ]
+        return case("booking/cheapest", outcome, transcript=transcript, input="Book HA7, cheaply.")
+
+    return [*trial("P", "economy"), *trial("FF", "business")]

@@ -95,11 +95,18 @@ def parting_of(old: Sequence[Step], new: Sequence[Step]) -> Parting | None:
         shared = 0, 0  # the steps up to the last that was alike
         for one, other in zip_longest(olds, news):
             if not (one and other and one.repeats(other)):
-                old_start = one.number - 1 if one else shared[0]
-                new_start = other.number - 1 if other else shared[1]
-                return Parting(one, other, old[old_start:], new[new_start:])
+                since = one.number - shared[0] if one else other.number - shared[1]
+                old_rest = _rest(old, one, shared[0], since)
+                return Parting(one, other, old_rest, _rest(new, other, shared[1], since))
             shared = one.number, other.number
     return None
+
+
+def _rest(steps: Sequence[Step], first: Step | None, shared: int, since: int) -> Sequence[Step]:
+    """Return the steps from `first`, or else from as far past the shared ones as the other side."""
+    if first:
+        return steps[first.number - 1 :]
+    return steps[max(shared, min(shared + since, len(steps)) - 1) :]
 
 
 def aligned(old: Sequence[Step], new: Sequence[Step]) -> Iterator[tuple[Step | None, Step | None]]:

@@ -78,4 +78,4 @@ class AnswerComparison(OutputComparison):
             parts = [super().page(layout), lines([styled(title, MUTED), *rows])]
         else:
             parts = [super().page(layout)]
-        return paragraphs([*parts, *question_in_full(first and first.trial(), layout.width)])
+        return paragraphs([*parts, *question_in_full(first and first.trial(), layout)])

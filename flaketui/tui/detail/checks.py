@@ -46,7 +46,7 @@ class ChecksTab(Tab):
 
     def page(self, case: CaseVerdict, width: int) -> Content:
         rates, judge = lines(self._check_lines(case)), lines(_judge_lines(case))
-        page = paragraphs([rates, judge, *_failures(case)])
+        page = paragraphs([rates, judge, *_failures(case, width)])
         return page or styled("No checks or failure messages were recorded.", MUTED)
 
     def _check_lines(self, case: CaseVerdict) -> Iterator[Content]:
@@ -69,14 +69,14 @@ class ChecksTab(Tab):
             )
 
 
-def _failures(case: CaseVerdict) -> Iterator[Content]:
+def _failures(case: CaseVerdict, width: int) -> Iterator[Content]:
     groups = message_groups(case)
     firsts = {trial.evidence: trial for trial in reversed(case.observations())}
     for group in groups[:_MAX_MESSAGES]:
         group = replace(group, first=firsts.get(group.example))
         sign, style = OUTCOME_SIGNS[group.outcome]
         times = styled(f"{sign} ×{group.count}  ", f"bold {style}")
-        yield lines([joined(times, clip(group.message, 3000)), *explanation(group)])
+        yield lines([joined(times, clip(group.message, 3000)), *explanation(group, width)])
     yield from and_more(len(groups), _MAX_MESSAGES, "rarer messages")
 
 

@@ -32,8 +32,12 @@ class FailureTab(Tab):
         return not has_answers(case)
 
     def comparison(self, case: CaseVerdict) -> Comparison | None:
-        groups = failure_groups(case)
-        return FailureComparison(groups, self._same_problem(case)) if groups else None
+        now: list[Group] = []
+        earlier: list[Group] = []
+        for group in failure_groups(case):
+            is_earlier = group.first and group.first.step < case.build_from
+            (earlier if is_earlier else now).append(group)
+        return FailureComparison(now, earlier, self._same_problem(case)) if now or earlier else None
 
     def _same_problem(self, case: CaseVerdict) -> str:
         """Name the other cases of the build that fail as this one does."""
@@ -49,8 +53,12 @@ class FailureTab(Tab):
 class FailureComparison(Comparison):
     """Groups of equal failures. Each is shown in full until the user pins one to diff from."""
 
-    def __init__(self, groups: list[Group], footnote: str) -> None:
+    def __init__(self, now: list[Group], earlier: list[Group], footnote: str) -> None:
+        """The failures of this build come before those that only earlier builds had."""
+        groups = [*now, *earlier]
         self._groups, self._footnote = groups, footnote
+        self._first_earlier = len(now)
+        self._most = max(group.count for group in groups)
         self.size, self.old, self.new = len(groups), _NOT_PINNED, 0
         self.is_listed = len(groups) > 1
 
@@ -64,9 +72,10 @@ class FailureComparison(Comparison):
 
     def row(self, index: int, width: int) -> Content:
         group = self._groups[index]
-        start = times_label(group, self._groups[0].count)
+        start = times_label(group, self._most)
         said = styled(headline(group.example)) or styled("(no message)", MUTED)
-        return joined(start, fit(said, width - start.cell_length))
+        when = styled("  earlier" if index >= self._first_earlier else "", MUTED)
+        return joined(start, fit(said, width - start.cell_length - when.cell_length), when)
 
     def caption(self) -> str:
         own = f"failure {self.new + 1} of {self.size}"
@@ -81,7 +90,7 @@ class FailureComparison(Comparison):
             first, _, rest = abridged(group.message.strip(), _MAX_MESSAGE).partition("\n")
             style = f"bold {OUTCOME_SIGNS[group.outcome][1]}"
             said = lines(filter(None, [styled(first, style), styled(rest)]))
-        found = paragraphs([said, *explanation(group)])
+        found = paragraphs([said, *explanation(group, layout.width)])
         found = found or styled("No message or trace was recorded.", MUTED)
         return paragraphs([found, styled(self._footnote, MUTED)])
 
@@ -103,11 +112,11 @@ def trace_of(group: Group) -> str:
     return (failure.trace or "") if failure else ""
 
 
-def explanation(group: Group) -> list[Content]:
+def explanation(group: Group, width: int) -> list[Content]:
     """Return paragraphs with the graders' reasons and the trace of the group's first trial."""
     reasons = lines(
         styled(f"{check.name}: ", "bold") + styled(clip(check.reason, _MAX_REASON))
         for check in group.example.checks
         if check.reason
     )
-    return list(filter(None, [reasons, *trace_paragraphs(trace_of(group), group.message)]))
+    return list(filter(None, [reasons, *trace_paragraphs(trace_of(group), group.message, width)]))

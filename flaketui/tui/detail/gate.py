@@ -4,9 +4,9 @@ from textual.content import Content
 
 from flaketui.reports import phrases
 from flaketui.tui.content import (
-    BLANK,
     labelled,
     lines,
+    paragraphs,
     styled,
 )
 from flaketui.tui.detail.tab import Tab
@@ -29,5 +29,10 @@ class GateTab(Tab):
         rows += [
             labelled(f"Warning: {text}", WARNING) for text in session.triage.workspace.warnings
         ]
-        rows += [labelled(f"Pattern: {each.message}", UNKNOWN) for each in session.patterns]
-        return lines([*rows, BLANK, findings_list(ruling.findings)])
+        patterns = [
+            labelled(f"Earlier: {each.message}", MUTED)
+            if each.is_past
+            else labelled(f"Pattern: {each.message}", UNKNOWN)
+            for each in sorted(session.patterns, key=lambda each: each.is_past)
+        ]
+        return paragraphs([lines(rows), findings_list(ruling.findings), *patterns])

@@ -63,6 +63,8 @@ class OutputComparison(Comparison):
         self._groups, self.size = groups, len(groups)
         self._most = max(group.count for group in groups)
         self.old, self.new = default_pair(groups)
+        if not any(group.outcome == PASS for group in groups):
+            self.new = self.old  # The commonest failure tells more than its diff with a rare one.
 
     @property
     def has_diff(self) -> bool:
@@ -110,7 +112,7 @@ class OutputComparison(Comparison):
             top = styled(new.text)
         else:
             top = diff_content(old, new, layout.width, side_by_side=layout.side_by_side)
-        above, below = [], explanation(new)
+        above, below = [], explanation(new, layout.width)
         if has_output and self.has_diff and old.text == new.text:
             # Equal outputs tell nothing, so what else differs comes first.
             if old.example.tools != new.example.tools:

@@ -1,7 +1,7 @@
 """Draws the steps of a transcript: as a conversation, or two side by side."""
 
 from collections.abc import Sequence
-from itertools import islice, zip_longest
+from itertools import chain, islice, zip_longest
 
 from textual.content import Content
 
@@ -44,7 +44,10 @@ def side_by_side(
     blocks = [
         [[styled(text, f"bold {style}")] for text, style in zip(headings, styles, strict=True)]
     ]
-    for old, new in islice(aligned(parting.old_rest, parting.new_rest), _MAX_STEPS):
+    olds, news = parting.old_rest, parting.new_rest
+    # The steps where they part stand level, whatever their kinds.
+    pairs = chain(zip_longest(olds[:1], news[:1]), aligned(olds[1:], news[1:]))
+    for old, new in islice(pairs, _MAX_STEPS):
         if old and new and old.call and new.call and old.tool == new.tool:
             blocks.append(_two_calls(old, new, styles, half))
         else:

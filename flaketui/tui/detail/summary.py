@@ -12,7 +12,7 @@ from flaketui.gate.entries import Standing
 from flaketui.gate.loosening import failures_of
 from flaketui.gate.ruling import Ruling
 from flaketui.model.text import one_line
-from flaketui.model.words import p_value
+from flaketui.model.words import count, p_value
 from flaketui.reports import phrases
 from flaketui.tui.content import (
     BLANK,
@@ -23,6 +23,7 @@ from flaketui.tui.content import (
 )
 from flaketui.tui.session import Session
 from flaketui.tui.styles import (
+    BAD,
     GOOD,
     KEY,
     LEVEL_STYLES,
@@ -52,13 +53,21 @@ def case_summary(case: CaseVerdict, session: Session) -> Content:
 def _verdict_lines(case: CaseVerdict, ruling: Ruling) -> Iterator[Content]:
     sentence = phrases.verdict_sentence(case.tally, is_approximate=case.since is not None)
     yield labelled(sentence, VERDICT_STYLES[case.verdict])
-    if status := phrases.on_main(case, ruling):
-        yield styled(f"It is {status}.")
-    if since := describe_change(case):
+    status = ruling.on_main(case) if case.build.failures else None
+    # Then the date of the change, and the lack of a cause, would only say so twice more.
+    is_new = status is not None and status.status == "passing"
+    if status and is_new:
+        builds = f"{count(status.recent_builds, 'build')} of {one_line(status.branch, 60)}"
+        yield labelled(f"New failure: it passed in the last {builds}.", BAD)
+    elif status:
+        yield styled(f"It is {status.phrase}.")
+    if not is_new and (since := describe_change(case)):
         yield styled(f"{since[0].upper()}{since[1:]}.")
     if cause := ruling.cause(case):
-        name = styled(phrases.cause_heading(cause), "bold")
-        yield joined(name, cause.evidence, styled(f" {cause.next_step}", MUTED))
+        name, evidence = phrases.cause_heading(cause), f"{cause.evidence} "
+        if is_new and phrases.cause_name(cause) == "unknown":
+            name, evidence = "Cause: unknown. ", ""
+        yield joined(styled(name, "bold"), evidence, styled(cause.next_step, MUTED))
     if ruling.verdicts.has_stopped_running(case):
         advice = "Later runs lack it. If it is gone, open the latest with the rest as --history."
         yield styled(advice, MUTED)

@@ -11,20 +11,30 @@ from flaketui.tui.content import and_more, joined, lines, styled
 from flaketui.tui.styles import BAD, KEY, MUTED
 
 _MAX_TRACE, _MAX_LINE, _MAX_OWN_FRAMES = 16_000, 1_000, 5
+_HANG = 3
 _PYTEST_MARGIN = re.compile(r"E(?: {3,}|$)")
 _CAUSE = ("Caused by", "During handling of", "The above exception", "[cause]")
 
 
-def trace_paragraphs(trace: str, message: str) -> list[Content]:
+def trace_paragraphs(trace: str, message: str, width: int) -> list[Content]:
     """Return the trace without what `message` has said. Its own frames lead if they are buried."""
     rows = [clip(row, _MAX_LINE) for row in abridged(trace, _MAX_TRACE).splitlines()]
-    whole = lines(_highlighted(_without_message(rows, message)))
+    whole = lines(_hanging(row, width) for row in _highlighted(_without_message(rows, message)))
     frames = frames_of(trace)
     own = list(dict.fromkeys(frame for frame in frames if frame.is_own))
     if not own or (len(frames) == 1 and len(rows) <= _MAX_OWN_FRAMES):
         return [whole]
-    listed = [_own_frame(frame) for frame in own[:_MAX_OWN_FRAMES]]
+    listed = [_hanging(_own_frame(frame), width) for frame in own[:_MAX_OWN_FRAMES]]
     return [lines([*listed, *and_more(len(own), _MAX_OWN_FRAMES, "more of yours")]), whole]
+
+
+def _hanging(row: Content, width: int) -> Content:
+    """Wrap a long line so that the rest is indented further, and the trace keeps its shape."""
+    if row.cell_length <= width:
+        return row
+    indent = min(len(row.plain) - len(row.plain.lstrip(" ")), width // 3)
+    first, *rest = row[indent:].wrap(width - indent - _HANG, overflow="fold")
+    return lines([first.pad_left(indent), *(part.pad_left(indent + _HANG) for part in rest)])
 
 
 def _own_frame(frame: Frame) -> Content:

@@ -72,11 +72,12 @@ class TranscriptComparison(Comparison):
         trial = self._trials[index]
         sign, style = OUTCOME_SIGNS[trial.outcome]
         start = styled(f"{sign} {self._numbers[trial]:<{len(str(self.size))}}  ", f"bold {style}")
-        size = count(len(trial.tools), "call") if trial.tools else count(len(trial.steps), "step")
+        size = count(len(trial.steps), "step")
         gist = "" if trial.outcome == PASS else first_line(trial.record.message or "")
         gist = gist or calls_summary(trial)
         room = width - start.cell_length - len(size) - 2
-        said = styled(gist) or styled(first_line(trial.record.output or ""), MUTED)
+        last_words = trial.record.output or (trial.steps[-1].text if trial.steps else "")
+        said = styled(gist) or styled(first_line(last_words), MUTED)
         return joined(start, fit(said, room), styled(f"  {size}", MUTED))
 
     def caption(self) -> str:
@@ -105,7 +106,7 @@ class TranscriptComparison(Comparison):
         found = lines(filter(None, [styled(message, BAD), *_against_expected(new)]))
         steps = conversation(new.steps, self._marks(new, parting), width)
         return paragraphs(
-            [found, comparison, documents, steps, *question_in_full(new.record, width)]
+            [found, comparison, documents, steps, *question_in_full(new.record, layout)]
         )
 
     def _name(self, index: int) -> str:

@@ -24,7 +24,7 @@ from flaketui.tui.styles import BAD, MUTED, UNKNOWN, VERDICT_STYLES
 _ROWS_THAT_SET_THE_COLUMNS = 30
 _ROWS_CHECKED_FOR_EQUAL_NAMES = 1000
 _WIDTH_FOR_A_LONG_BAR = 90
-_SIGN_WIDTH, _STATUS_WIDTH = 2, 10
+_SIGN_WIDTH, _STATUS_WIDTH = 2, 11
 _PACKAGE_OF_A_TYPE = re.compile(r"^(?:[a-z_]\w*\.)+(?=[A-Z][\w$]*(?::|$))")
 
 
@@ -36,12 +36,13 @@ class RowDrawer:
         first = outline.rows[:_ROWS_THAT_SET_THE_COLUMNS]
         self._sample = [row for row in first if _has_figures(row)]
         most_trials = max((tally.measured for tally in index.tallies), default=0)
-        self._columns = Columns(ruling, most_trials, list(map(self._case, self._sample)))
+        has_status = bool(ruling.circumstances.main.builds) and any(map(self._status, first))
+        cases = list(map(self._case, self._sample))
+        self._columns = Columns(ruling, most_trials, cases, has_status=has_status)
         checked = outline.rows[:_ROWS_CHECKED_FOR_EQUAL_NAMES]
         self._longer_names = distinct_names(cases_of(row)[0] for row in checked)
         self._style_of_others = MUTED if first and self.is_red(first[0]) else ""
         self._levels: dict[int, Figures] = {}
-        has_status = ruling.circumstances.main.builds and any(map(self._status, first))
         self._status_width = _STATUS_WIDTH if has_status else 0
 
     def legend(self, width: int) -> str:
@@ -58,7 +59,7 @@ class RowDrawer:
         width -= self._status_width
         start, status = self._draw_case(row, is_unfolded, width), self._status(row)
         style = f"bold {BAD}" if status.endswith(NEW) else MUTED
-        return fit(start, width - MARGIN + _SIGN_WIDTH + 1) + styled(f" {status}", style)
+        return fit(start, width - MARGIN + _SIGN_WIDTH + 1) + styled(f"  {status}", style)
 
     def _needs_room(self, row: Row, width: int) -> bool:
         """Tell whether a test's name would be cut in this width, even beside its count alone."""
@@ -100,7 +101,9 @@ class RowDrawer:
         room = max(4, room - figures.cell_length)
         notes = self._notes(row)
         if isinstance(row, Fold) and cell_len(notes[0]) > room - name.cell_length - 3:
-            notes = [f"×{len(row.cases):,}"]
+            brief = count(len(row.cases), _noun(case))
+            fits = cell_len(brief) <= room - name.cell_length - 3
+            notes = [brief if fits else f"×{len(row.cases):,}"]
         elif isinstance(row, CaseKey) and row.variant and not self._is_a_variant(row):
             labelled = name + styled(f" ({notes[0]})", MUTED)
             if labelled.cell_length <= room:
@@ -157,7 +160,9 @@ class RowDrawer:
             for case in self._ruling.verdicts.variants_of(first.key.id)
             if case.key.suite == first.key.suite and no_longer_runs(case) == no_longer_runs(first)
         ]
-        every = count(max(len(alike), len(row.cases)), "variant" if first.is_eval else "job")
+        if not self.is_red(row) and any(case.key in self._ruling.reds for case in alike):
+            return count(len(row.cases), f"other {_noun(first)}")  # The red ones have a row too.
+        every = count(max(len(alike), len(row.cases)), _noun(first))
         return f"{len(row.cases):,} of {every}" if len(row.cases) < len(alike) else every
 
     def _level(self, width: int) -> Figures:
@@ -176,6 +181,10 @@ class RowDrawer:
         variants = "" if self._is_a_variant(row) else self._variants(row)
         name = f"{self._name(row)}  {variants} " if variants else self._name(row)
         return MARGIN + cell_len(name) + self._columns.draw(self._case(row), "", level).cell_length
+
+
+def _noun(case: CaseVerdict) -> str:
+    return "variant" if case.is_eval else "job"
 
 
 def _has_figures(row: Row) -> bool:

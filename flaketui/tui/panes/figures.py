@@ -5,7 +5,7 @@ from enum import IntEnum
 
 from textual.content import Content
 
-from flaketui.analysis.grouping.outputs import distinct_outputs, message_groups
+from flaketui.analysis.grouping.outputs import distinct_outputs
 from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.gate.ruling import Ruling
@@ -30,15 +30,19 @@ class Figures(IntEnum):
 class Columns:
     """Draws the figures of a pane's cases, so that they line up."""
 
-    def __init__(self, ruling: Ruling, most_trials: int, sample: Sequence[CaseVerdict]) -> None:
+    def __init__(
+        self, ruling: Ruling, most_trials: int, sample: Sequence[CaseVerdict], *, has_status: bool
+    ) -> None:
+        """Outputs are counted where there are some, but not before a status: "3 new" misleads."""
         self._ruling = ruling
+        self._counts_outputs = not has_status and any(map(distinct_outputs, sample))
         self._fraction_width = 2 * len(str(most_trials)) + 1
         self._interval_width = 9 if any(case.since for case in sample) else 8
 
     def legend(self, level: Figures) -> str:
         baseline = "baseline → " if self._ruling.comparison else ""
         names = ["passed", "95% interval"] if level >= Figures.BAR else ["passed"]
-        if level >= Figures.OUTPUTS:
+        if level >= Figures.OUTPUTS and self._counts_outputs:
             names.append("outputs")
         return baseline + " · ".join(names)
 
@@ -56,9 +60,8 @@ class Columns:
             parts += [styled("  "), _bar(tally, style, width)]
         if level >= Figures.INTERVAL:
             parts.append(styled(phrases.case_interval(case).rjust(self._interval_width), MUTED))
-        if level >= Figures.OUTPUTS:
-            outputs = distinct_outputs(case) or len(message_groups(case))
-            parts.append(styled(f" {outputs or '–':>2}"))
+        if level >= Figures.OUTPUTS and self._counts_outputs:
+            parts.append(styled(f" {distinct_outputs(case) or '–':>2}"))
         return joined(*parts)
 
 

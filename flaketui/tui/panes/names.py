@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
-from rich.cells import cell_len
+from rich.cells import cell_len, chop_cells
 from textual.content import Content
 
 from flaketui.model.results import CaseKey
@@ -53,6 +53,16 @@ def distinct_names(keys: Iterable[CaseKey]) -> dict[tuple[str, str], str]:
         for module in namesakes if len(namesakes) > 1 else ():
             names[module, name] = (ends[module] if are_enough else module) + name
     return names
+
+
+def wrap_words(words: Iterable[str], width: int) -> list[str]:
+    """Put a name's words on lines of this width. Only a word that is longer is broken."""
+    rows = [""]
+    for word in words:
+        if rows[-1] and cell_len((rows[-1] + word).rstrip()) > width:
+            rows.append("")
+        rows[-1] += word
+    return [part for row in rows for part in chop_cells(row.rstrip(), width)]
 
 
 def with_notes(name: Content, notes: Iterable[str], width: int) -> Content:

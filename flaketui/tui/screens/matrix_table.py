@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
-from rich.cells import cell_len, chop_cells
+from rich.cells import cell_len
 from textual import events
 from textual.content import Content
 
@@ -14,7 +14,7 @@ from flaketui.model.results import CaseKey
 from flaketui.model.text import one_line
 from flaketui.reports.matrix_report import cell_text
 from flaketui.tui.content import fit, joined, lines, styled
-from flaketui.tui.panes.names import distinct_names, last_part, split_name, with_notes
+from flaketui.tui.panes.names import distinct_names, last_part, split_name, with_notes, wrap_words
 from flaketui.tui.styles import BAD, GOOD, KEY, MUTED
 from flaketui.tui.widgets.line_list import CursorMoved, LineList
 
@@ -44,12 +44,7 @@ def _shared_at_start(words: list[list[str]]) -> int:
 
 def wrapped(name: str, width: int) -> list[str]:
     """Break a name into lines, after its separators where it can."""
-    rows = [""]
-    for word in _WORD.findall(name):
-        if rows[-1] and cell_len((rows[-1] + word).rstrip()) > width:
-            rows.append("")
-        rows[-1] += word
-    return [part for row in rows for part in chop_cells(row.rstrip(), width)]
+    return wrap_words(_WORD.findall(name), width)
 
 
 class _Layout(NamedTuple):

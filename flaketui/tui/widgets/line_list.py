@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Sequence
-from typing import ClassVar, Generic, TypeVar
+from typing import ClassVar, Generic, Self, TypeVar
 
 from textual import events
 from textual.binding import BindingType
@@ -26,6 +26,8 @@ from flaketui.tui.styles import (
 
 Item = TypeVar("Item")
 
+_MAX_STRIPS_KEPT = 1000
+
 
 class CursorMoved(Message):
     """The user moved the cursor of a list."""
@@ -43,6 +45,7 @@ class LineList(ScrollView, Generic[Item], can_focus=True, inherit_bindings=False
     ALLOW_SELECT = False
 
     def __init__(self, id: str) -> None:
+        self._strips: dict[tuple[int, int], Strip] = {}  # by row and width, so scrolling is cheap
         super().__init__(id=id, classes="line-list")
         self.items: Sequence[Item] = ()
         self.cursor = 0
@@ -88,8 +91,21 @@ class LineList(ScrollView, Generic[Item], can_focus=True, inherit_bindings=False
             row = Region(0, self.cursor, 1, 1)
             self.scroll_to_region(row, animate=False, force=True, immediate=True)
 
+    def refresh(self, *regions: Region, **options: bool) -> Self:
+        """Without regions, any row may have changed. Scrolling and the cursor give regions."""
+        if not regions or len(self._strips) > _MAX_STRIPS_KEPT:
+            self._strips.clear()
+        return super().refresh(*regions, **options)
+
     def render_line(self, y: int) -> Strip:
-        index, width = y + round(self.scroll_y), self.scrollable_content_region.width
+        place = y + round(self.scroll_y), self.scrollable_content_region.width
+        if place[0] == self.cursor:
+            return self._draw_line(*place)
+        if place not in self._strips:
+            self._strips[place] = self._draw_line(*place)
+        return self._strips[place]
+
+    def _draw_line(self, index: int, width: int) -> Strip:
         row_width, style = self.row_width, self.visual_style
         if index >= len(self.items):
             content = joined(" ", self.when_empty) if index == 0 else BLANK

@@ -1,0 +1,26 @@
+from flaketui.tui.detail.traces import trace_paragraphs
+from tests.support import case, history
+from tests.tui.driver import opened
+
+
+async def test_this_build_s_failure_comes_before_a_commoner_earlier_one():
+    rows = history("test_a", "FPFPFPF", commits="abcdefg", message="TimeoutError: slow")
+    rows[-1]["message"] = "KeyError: 'v1'"
+    async with opened(rows, size=(120, 36)) as console:
+        assert "▶" in console.line_with("×1  KeyError").split("┃")[-1]
+        assert "earlier" in console.line_with("×3  TimeoutError")
+
+
+async def test_an_eval_that_never_passes_opens_on_its_commonest_answer():
+    rows = case("a", "FFF", output="Call us.") + case("a", "F", output="Open the settings page.")
+    async with opened(rows, size=(120, 36)) as console:
+        assert "most common failure, in full" in console.text()
+
+
+def test_a_wrapped_line_of_a_trace_is_indented_further():
+    (trace,) = trace_paragraphs("start\n    assert total(cart) == price + tax", "", 26)
+    assert [line.rstrip() for line in trace.plain.splitlines()] == [
+        "start",
+        "    assert total(cart)",
+        "       == price + tax",
+    ]
