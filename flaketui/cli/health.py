@@ -1,11 +1,14 @@
 """`flaketui health`."""
 
+from pathlib import Path
+
 import click
 
 from flaketui.cli.output import Destinations, tell, write_report
 from flaketui.cli.reading import read_whole, reading_options
 from flaketui.history.project_history import USUAL_DAYS
 from flaketui.invocation import project_history
+from flaketui.project import Project
 from flaketui.readers.paths import without_cycle_collection
 from flaketui.reports.health_report import health_as_json, health_as_markdown, health_as_text
 
@@ -30,6 +33,8 @@ def command(paths: tuple[str, ...], days: int, json_file: str | None, out: str |
     It reads the stored history, or else the builds in the PATHs.
     """
     destinations, history = Destinations(json_file, out), project_history()
+    project = Project(Path.cwd())
+    destinations.protect([project.policy_path, project.baseline_path])
     if paths:
         loaded = read_whole(paths)
         destinations.protect(loaded.files)

@@ -8,12 +8,13 @@ import click
 import msgspec
 
 from flaketui import invocation
-from flaketui.cli.output import tell, write_report
+from flaketui.cli.output import Destinations, tell, write_report
 from flaketui.cli.reading import read_whole, reading_options
 from flaketui.history.adding import AddOptions
 from flaketui.history.store import open_store
 from flaketui.history.sync import sync
 from flaketui.model.errors import FlaketuiError
+from flaketui.project import Project
 from flaketui.readers.paths import without_cycle_collection
 from flaketui.reports import history_text
 from flaketui.store.git.repo import Repo
@@ -70,6 +71,8 @@ def sync_command(remote: str, read_only: bool) -> None:
 @click.option("--json", "json_file", metavar="FILE", help="Write JSON; - is standard output.")
 def list_command(json_file: str | None) -> None:
     """List the stored builds, oldest first."""
+    project = Project(Path.cwd())
+    Destinations(json_file, None).protect([project.policy_path, project.baseline_path])
     builds = invocation.project_history().builds()
     if json_file != "-":
         click.echo(history_text.builds_as_text(builds))

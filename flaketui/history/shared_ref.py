@@ -67,19 +67,11 @@ class SharedRef:
     def fetch(self, known: str | None) -> None:
         """Fetch the ref's objects, without those that the `known` commit has."""
         has_known = known and self._repo.git("cat-file", "-e", f"{known}^{{tree}}") is not None
-        self._git(
-            *(
-                "fetch",
-                "--quiet",
-                "--no-tags",
-                "--no-prune",
-                "--no-recurse-submodules",
-                "--refmap=",
-            ),
-            *("--no-write-fetch-head", "--no-auto-gc", "--no-filter"),
-            *([f"--negotiation-tip={known}"] if has_known else []),
-            *("--", self._remote, REF),
-        )
+        options = ["--quiet", "--no-tags", "--no-prune", "--no-recurse-submodules", "--refmap="]
+        options += ["--no-write-fetch-head", "--no-auto-gc", "--no-filter"]
+        if has_known:
+            options.append(f"--negotiation-tip={known}")
+        self._git("fetch", *options, "--", self._remote, REF)
 
     def entries(self, commit: str) -> dict[str, Entry]:
         printed = self._git("ls-tree", "-r", "-l", "-z", commit, most_bytes=_MOST_LISTED_BYTES)
@@ -152,7 +144,8 @@ class SharedRef:
         if git.returncode:
             if time.monotonic() - started >= GIT_SECONDS:
                 said = f"it took over {GIT_SECONDS} seconds"
-            raise FlaketuiError(f"git {arguments[0]} failed ({one_line(hide(said), 400)})")
+            problem = f"git {arguments[0]} failed ({one_line(hide(said), 400)})"
+            raise FlaketuiError(problem, "Check that git can reach the remote, and sync again.")
         return printed
 
 

@@ -74,6 +74,12 @@ def test_a_test_s_trend_covers_the_whole_span():
     assert " █········· " in row
 
 
+@pytest.mark.parametrize("command", ["health --out", "health --json", "history list --json"])
+def test_the_policy_is_never_overwritten(command):
+    policy = write("quarantine.toml", entry("a"))
+    assert "would overwrite" in run(*command.split(), policy, code=2).stderr
+
+
 def test_names_stay_text_and_no_history_is_said():
     assert "No builds are stored" in run("health").stdout
     add(daily(**dict.fromkeys(AWKWARD_TEXTS, "PFPPF")))
