@@ -69,7 +69,7 @@ def example_commands():
     for page in PAGES:
         for block in re.findall(r"```(?:sh|yaml)\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
             for line in re.findall(r"^ *flaketui\b(.*)", block.replace("\\\n", ""), re.MULTILINE):
-                yield line.replace('"$status"', "1").strip()
+                yield line.replace('"$status"', "1").partition("||")[0].strip()
 
 
 @pytest.mark.parametrize("line", sorted(set(example_commands())))

@@ -57,6 +57,30 @@ def test_machines_exchange_builds_and_git_is_otherwise_untouched(remote, tmp_pat
     assert git("-C", str(remote), "for-each-ref", "--format=%(refname)").split() == [REF]
 
 
+def test_another_machine_rules_by_what_was_shared(remote, tmp_path):
+    def refused(rows, port):
+        return [row | {"message": f"ConnectionError: 'db' refused port {port}"} for row in rows]
+
+    def rules(rows, code):
+        gate = as_json("gate", records(rows), code=code)["gate"]
+        return {finding["rule"] for finding in gate["findings"]}
+
+    add(refused(daily(a="PPPPPFFF"), 5432))
+    for day in range(8):
+        add(build(day, b="P" * 30 if day < 4 else "PF" * 15))
+    run("history", "sync")
+    go_to_machine(tmp_path / "second", remote)
+    write("quarantine.toml", "[policy]\nexcuse_inherited = true\n")
+    change = refused(build(9, "fix", a="F"), 6543)
+    assert "inherited" not in rules(change, 1)
+    run("history", "sync", "--read-only")
+    assert "inherited" in rules(change, 0)
+    assert "inherited" not in rules([change[0] | {"message": "KeyError: 'total'"}], 1)
+
+    run("baseline", "accept", records(build(0, b="P" * 30)))
+    assert "sustained_drop" in rules(build(9, b="P" * 25 + "F" * 5), 1)
+
+
 def test_six_jobs_that_sync_at_once_lose_nothing(remote, tmp_path):
     folders = [tmp_path / f"job-{number}" for number in range(6)]
     for folder in folders:
