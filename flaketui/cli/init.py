@@ -15,7 +15,7 @@ from flaketui.store.git.repo import Repo
 def command(test_command: tuple[str, ...], evals: bool) -> None:
     """Write a policy and a GitHub workflow; never overwrite.
 
-    The workflow gates the project's tests, or COMMAND, in which {report} stands for the JUnit
+    The workflow gates the project's tests, or COMMAND, in which {report} stands for the
     report to write. Without tests, it gates a starter suite of LLM evals.
     """
     from flaketui.scaffold import plan  # slow to import, and `flaketui --help` loads this module

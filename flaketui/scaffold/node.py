@@ -1,13 +1,17 @@
 """How a workflow installs a Node project and runs its tests, with its own package manager."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from flaketui.fileio.files import read_if_there
+from flaketui.scaffold.workspaces import folders_matching, text_of
 
 # The runner's own Yarn 1 refuses a project that names another, and new Nodes lack Corepack.
 _COREPACK = ("npm install --global --force corepack", "corepack enable")
+# One list of globs, in either of YAML's styles, is not worth depending on a parser.
+_PNPM_PACKAGES = re.compile(r"^packages:(.*(?:\n(?:[-\s#\]].*)?$)*)", re.MULTILINE)
+_YAML_ITEM = re.compile(r"""'[^']*'|"[^"]*"|[^-\s,\[\]][^\s,\]]*""")
 
 
 class PackageManager(NamedTuple):
@@ -42,10 +46,20 @@ def test_script(root: Path) -> str:
     return "" if "no test specified" in script else script
 
 
+def members(root: Path) -> list[str]:
+    """Return the folders of a workspace of npm, pnpm or Yarn."""
+    patterns = _package(root).get("workspaces")
+    if isinstance(patterns, dict):
+        patterns = patterns.get("packages")
+    if listed := _PNPM_PACKAGES.search(text_of(root / "pnpm-workspace.yaml")):
+        items = _YAML_ITEM.findall(re.sub(r"#.*", "", listed[1]))
+        patterns = [item.strip("'\"") for item in items]
+    return folders_matching(root, patterns, "package.json")
+
+
 def _package(root: Path) -> dict[str, Any]:
-    stored = read_if_there(root / "package.json")
     try:
-        package = json.loads(stored.text) if stored else {}
+        package = json.loads(text_of(root / "package.json"))
     except (ValueError, RecursionError):
         return {}
     return package if isinstance(package, dict) else {}

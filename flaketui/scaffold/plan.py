@@ -51,6 +51,8 @@ def scaffold_for(repo: Repo, command: Sequence[str], evals: bool) -> Scaffold:
         branch = default_branch(repo) or current_branch(repo) or "main"
         files = files_for_tests(runner, branch, source, host)
         steps = [f"Check how the workflow installs and runs {runner.name}, from the repo's root."]
+        if runner.lists_packages:
+            steps.append("It names each package that has tests, so add new ones there too.")
     else:
         files = files_for_evals(source, host)
         steps = [*_profiles_to_add(repo.root / policy_file.FILE_NAME), *_EVAL_STEPS]

@@ -17,12 +17,6 @@ WORKFLOW = ".github/workflows/flaketui.yml"
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _PLACEHOLDER = re.compile(r"^( *)%%([\w-]+)%%\n|%%([\w-]+)%%", re.MULTILINE)
-_SETUP_NODE = """\
-- uses: actions/setup-node@v6
-  with:
-    node-version: lts/*
-    package-manager-cache: false # it fails without a lock file
-"""
 
 
 def files_for_evals(source: str | None, host: Address) -> dict[str, str]:
@@ -44,7 +38,7 @@ def files_for_tests(
     runner: Runner, branch: str, source: str | None, host: Address
 ) -> dict[str, str]:
     """Return the text of each file, by its path. `branch` is the default branch."""
-    setup = _SETUP_NODE if runner.needs_node else ""
+    setup = runner.setup
     if runner.install:
         setup += "- name: Install the project\n  run: |\n"
         setup += "".join(f"    {line}\n" for line in runner.install)

@@ -26,14 +26,30 @@ PROJECTS = {
     ),
     "group": ({"pyproject.toml": "dependency-groups.test = []", "conftest.py": ""}, "--group test"),
     "node": (scripted("node --test") | {"package-lock.json": ""}, "npm ci"),
-    "jest": (scripted("jest --ci"), "node_modules/jest-junit"),
-    "pnpm": (scripted("jest") | {"pnpm-lock.yaml": ""}, "pnpm run test --reporters"),
+    "jest": (scripted("jest --ci"), "npm test -- --json --outputFile={report}.json"),
+    "pnpm": (scripted("jest") | {"pnpm-lock.yaml": ""}, "pnpm run test --json"),
     "yarn 1": (scripted("jest") | {"yarn.lock": ""}, "yarn install --frozen-lockfile"),
     "yarn 4": (
         scripted("vitest", packageManager="yarn@4.9.0") | {"yarn.lock": ""},
         "corepack enable\n          yarn install --immutable",
     ),
-    "vitest": (scripted("vitest"), "vitest run"),
+    "vitest": (scripted("vitest"), "npm test -- --run --reporter=default --reporter=json"),
+    "jest, then more": (scripted("jest && eslint ."), "npx jest --json"),
+    "playwright": (scripted("playwright test"), "PLAYWRIGHT_JSON_OUTPUT_FILE={report}.json npm"),
+    "go": ({"go.mod": ""}, "go test -json -count=1"),
+    "uv": ({"uv.lock": "", "conftest.py": ""}, "uv run --no-sync python -m pytest"),
+    "uv workspace": (
+        {
+            "pyproject.toml": "tool.uv.workspace.members = ['libs/*']",
+            "libs/cart/pyproject.toml": "dependency-groups.test = []",
+            "libs/cart/tests/test_a.py": "",
+        },
+        "uv sync --all-packages --group test",
+    ),
+    "poetry": (
+        {"pyproject.toml": "[tool.poetry.group.test]", "conftest.py": ""},
+        "poetry install --with test",
+    ),
 }
 
 
@@ -132,7 +148,7 @@ def test_flaketui_is_installed_from_a_url_and_never_by_name(flaketui, monkeypatc
 @pytest.mark.parametrize(
     ("files", "arguments", "said"),
     [
-        ({"go.mod": ""}, [], "flaketui init -- gotestsum"),
+        ({"Shop.sln": ""}, [], "flaketui init -- dotnet test --logger trx"),
         (scripted("ava"), [], "package.json: cannot tell how these tests write a report"),
         ({}, ["--", "make", "test"], "has no {report}"),
         ({}, ["--", "a\nb", "{report}"], "line break"),
