@@ -1,9 +1,11 @@
 """Plays a workflow's jobs: its shell steps really run, and its actions are stood in for."""
 
+import contextlib
 import io
 import os
 import re
 import shutil
+import socket
 import subprocess
 import sys
 import zipfile
@@ -11,10 +13,45 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from click.testing import CliRunner
 
+from flaketui.cli.main import main
 from tests.remote.server import TOKEN
 
 WORKFLOW = Path(".github/workflows/flaketui.yml")
+# Starting Python would take most of the time, so the shell asks this process to run the command.
+IN_THIS_PROCESS = """flaketui() {
+  printf '%s\\0' "$@" > "$RUNNER_TEMP/arguments"; env -0 > "$RUNNER_TEMP/variables"
+  echo >&0; local code; read -r code
+  cat "$RUNNER_TEMP/stdout"; cat "$RUNNER_TEMP/stderr" >&2; return "$code"
+}
+"""
+
+
+def _bash(script, job, environment):
+    if not os.environ.get("FLAKETUI_SLOW"):
+        script = IN_THIS_PROCESS + script
+    ours, theirs = socket.socketpair()
+    with ours, theirs, (job.home / "log").open("wb") as log:
+        command = ["bash", "-eo", "pipefail", "-c", script]
+        streams = {"stdin": theirs, "stdout": log, "stderr": log}
+        with subprocess.Popen(command, cwd=job.work, env=environment, **streams) as shell, ours:
+            theirs.close()
+            while ours.recv(1):
+                ours.sendall(b"%d\n" % _flaketui(job))
+    return shell.returncode
+
+
+def _flaketui(job):
+    arguments, variables = (
+        (job.home / name).read_text("utf-8").split("\0")[:-1] for name in ("arguments", "variables")
+    )
+    with contextlib.chdir(job.work):
+        environment = dict(each.split("=", 1) for each in variables)
+        result = CliRunner().invoke(main, arguments, env=environment, catch_exceptions=False)
+    (job.home / "stdout").write_bytes(result.stdout_bytes)
+    (job.home / "stderr").write_bytes(result.stderr_bytes)
+    return result.exit_code
 
 
 class Actions:
@@ -101,6 +138,8 @@ class Actions:
             "XDG_CACHE_HOME": str(job.home / ".cache"),
             "XDG_DATA_HOME": str(job.home / ".local/share"),
             "RUNNER_TEMP": str(job.home),
+            "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",  # The others here are slow to import.
+            "PYTEST_ADDOPTS": "-p flaketui",
             "GITHUB_ACTIONS": "true",
             "GITHUB_API_URL": self.github.api,
             "GITHUB_REPOSITORY": "acme/shop",
@@ -111,19 +150,12 @@ class Actions:
             "GITHUB_OUTPUT": str(output),
             "GITHUB_STEP_SUMMARY": str(summary),
         }
-        done = subprocess.run(
-            ["bash", "-eo", "pipefail", "-c", step["run"]],
-            cwd=job.work,
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            encoding="utf-8",
-        )
-        job.log += done.stdout + done.stderr
+        exit_code = _bash(step["run"], job, environment)
+        job.log += (job.home / "log").read_text("utf-8")
         job.summary += summary.read_text("utf-8")
         for name, _, value in (line.partition("=") for line in output.read_text().splitlines()):
             job.facts[f"steps.{step['id']}.outputs.{name}"] = value
-        return done.returncode == 0
+        return exit_code == 0
 
     def _action(self, step, job):
         given = {name: self._filled(text, job) for name, text in step.get("with", {}).items()}

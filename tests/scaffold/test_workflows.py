@@ -63,7 +63,7 @@ def test_any_command_s_quarantined_tests_are_retried(
     monkeypatch.setenv("TROUBLE", trouble)
     write("tests.py", TESTS)
     write("quarantine.toml", entry("s::q", floor=0.8))
-    flaketui("init", "--", "python", "tests.py", "{report}")
+    flaketui("init", "--", "python", "-S", "tests.py", "{report}")
     commit()
     actions = Actions(github, tmp_path)
     actions.start(1, "push")
