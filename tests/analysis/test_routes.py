@@ -135,7 +135,8 @@ def test_eight_of_tau_bench_s_ten_stable_cases_take_several_paths(flaketui, repo
     path = REAL_DATA / "trials" / "tau_airline_gpt-4o.jsonl"
     stable = [each for each in report(path)["cases"] if each["verdict"] == "stable"]
     assert (len(stable), sum(len(each["paths"]) > 1 for each in stable)) == (10, 8)
-    assert "8 cases took several routes and passed on all" in flaketui("report", str(path)).stdout
+    said = flaketui("report", str(path), "--all").stdout
+    assert "8 cases took several routes and passed on all" in said
 
 
 def test_the_refund_sample_s_skipped_check_is_named_among_harmless_reorderings():
