@@ -35,14 +35,35 @@ def open_workspace(
     may_create: Collection[FileKind] = (),
     fixing: Sequence[str] = (),
     read: Callable[[Sequence[str]], Loaded] = load,
+    may_conflict: bool = False,
 ) -> Workspace:
-    """Read and rule on `paths`. `Project` and `Workspace` explain the arguments."""
+    """Read and rule on `paths`. `Project` and `Workspace` explain the arguments.
+
+    With `may_conflict`, a policy that git left in conflict is read as our side has it.
+    """
     project = Project(Path.cwd(), options.quarantine, options.baseline, may_create)
     attempt = os.environ.get("GITHUB_RUN_ATTEMPT", "")
     ci_attempt = int(attempt) if attempt.isdecimal() else 1
     options = replace(options, is_latest_run=_is_latest_run(paths, options, project.repo))
     ci = ci_build(os.environ)
-    return Workspace(project, paths, options, purpose, today, ci_attempt, fixing, read, ci)
+    stored = project.read_our_side() if may_conflict else None
+    return Workspace(project, paths, options, purpose, today, ci_attempt, fixing, read, ci, stored)
+
+
+def paths_now(workspace: Workspace) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Return a workspace's paths and history. Those that the user did not choose may move on."""
+    paths, history = workspace.paths, workspace.options.history
+    store = RunStore(workspace.repo)
+    if not paths:
+        latest = latest_run()
+        paths = (latest,) if latest else tuple(results_in_default_locations(load))
+        return paths, history or earlier_runs(paths)
+    if workspace.options.is_latest_run:
+        suites = (each.suite for each in store.recipes() if (each.results,) == paths)
+        runs = [*map(str, store.results(suite))] if (suite := next(suites, None)) else []
+        if runs and runs[0] != paths[0]:
+            return (runs[0],), tuple(runs[1 : 1 + _MOST_EARLIER_RUNS])
+    return paths, history
 
 
 def project_history() -> ProjectHistory:

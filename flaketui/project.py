@@ -13,6 +13,7 @@ from flaketui.model.errors import FlaketuiError
 from flaketui.store import baseline_file, policy_file
 from flaketui.store.git import committed
 from flaketui.store.git.repo import Repo
+from flaketui.store.policy_merge import conflict_in
 from flaketui.store.toml.toml_file import TomlFile
 
 FileKind = Literal["quarantine", "baseline"]
@@ -56,6 +57,13 @@ class Project:
 
     def read_files(self) -> OnDisk:
         return OnDisk(read_if_there(self.policy_path), read_if_there(self.baseline_path))
+
+    def read_our_side(self) -> OnDisk:
+        """Read the files, and of a policy that git left in conflict only our side."""
+        files = self.read_files()
+        if files.policy and (conflict := conflict_in(files.policy.text, self.policy_path)):
+            return OnDisk(files.policy._replace(text=conflict.ours), files.baseline)
+        return files
 
     def baseline_in(self, files: OnDisk) -> Baseline | None:
         return self._parse_baseline(files.baseline.text if files.baseline else None)

@@ -1,9 +1,11 @@
 """Results, history, policy and baseline, gathered the same way for every way in."""
 
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from enum import Enum, auto
+from functools import partial
 from pathlib import Path
 
 from flaketui.analysis.trends.timeline import Timeline
@@ -18,7 +20,7 @@ from flaketui.model.errors import FlaketuiError
 from flaketui.model.history import MainHistory
 from flaketui.model.text import one_line
 from flaketui.model.words import some_of
-from flaketui.project import Project
+from flaketui.project import OnDisk, Project
 from flaketui.readers.paths import Loaded, load
 from flaketui.readers.registry import what_we_read
 from flaketui.store import policy_file
@@ -62,7 +64,7 @@ class Workspace:
     """A project, the results at some paths, and the ruling on them.
 
     Unusable input raises `FlaketuiError` on construction. Entries in `fixing` are about to be
-    renewed or removed, so their dates may be invalid.
+    renewed or removed, so their dates may be invalid. `stored` stands in for the files on disk.
     """
 
     def __init__(
@@ -76,14 +78,16 @@ class Workspace:
         fixing: Sequence[str] = (),
         read: Callable[[Sequence[str]], Loaded] = load,
         ci: CiBuild = OUTSIDE_CI,
+        stored: OnDisk | None = None,
     ) -> None:
         self.project, self.repo = project, project.repo
         self.policy_path, self.baseline_path = project.policy_path, project.baseline_path
         self.paths, self.options = tuple(paths), options
         self._today, self._ci_attempt, self.ci = today, ci_attempt, ci
-        self.stored = project.read_files()
+        self.stored = stored or project.read_files()
         baseline = project.baseline_in(self.stored)
         self._base = None if options.base is None else project.base_at(options.base)
+        self.read_at = time.time_ns()
         self.loaded = read([*paths, *options.history])
         self._check_results(purpose)
         names_commits = any(run.commit for run in self.loaded.results.runs)
@@ -109,6 +113,20 @@ class Workspace:
     @property
     def warnings(self) -> list[str]:
         return [one_line(warning, 1000) for warning in (*self.loaded.warnings, *self._main.lacks)]
+
+    def reopened(self, paths: Sequence[str], history: Sequence[str]) -> "Workspace":
+        """Read these results as the present ones were read, under the same policy and baseline."""
+        return Workspace(
+            self.project,
+            paths,
+            replace(self.options, history=tuple(history)),
+            Purpose.BROWSE,
+            self._today,
+            self._ci_attempt,
+            read=partial(load, scoring=self.loaded.scoring),
+            ci=self.ci,
+            stored=self.stored,
+        )
 
     def pool(self, is_pooled: bool) -> None:
         """Choose whether all runs are one build. It takes effect with the next evaluation."""

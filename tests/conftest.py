@@ -45,7 +45,7 @@ def own_folders(tmp_path, monkeypatch):
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("PYTHONUTF8", "1")
     monkeypatch.setenv("SIMULATED_MODEL_SEED", "4")
-    for name in ("NO_COLOR", "COLORFGBG", "GIT_DIR", "GIT_INDEX_FILE"):
+    for name in ("NO_COLOR", "COLORFGBG", "GIT_DIR", "GIT_INDEX_FILE", "VISUAL", "EDITOR"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setattr("flaketui.invocation.today", lambda: TODAY)
     monkeypatch.setenv("TESTS_TODAY", str(TODAY))

@@ -69,7 +69,9 @@ def command(
     def load() -> Workspace:
         read = reading.read if reading else read_paths
         files: list[FileKind] = ["quarantine", "baseline"]
-        workspace = open_workspace(paths, gating, Purpose.BROWSE, may_create=files, read=read)
+        workspace = open_workspace(
+            paths, gating, Purpose.BROWSE, may_create=files, read=read, may_conflict=True
+        )
         if case is not None:
             require_case(case, workspace)
         return workspace
@@ -95,11 +97,13 @@ def _open(
             fix = "In a script or in CI, use `flaketui report PATH` or `flaketui gate PATH`."
             raise FlaketuiError("the console needs a terminal", fix)
         console.when_shown = _resume_garbage_collection
-        console.run()
+        console.run_in_terminal()
     finally:
         gc.enable()
     for line in console.exit_messages():
         tell(line)
+    if console.ending_signal:
+        sys.exit(128 + console.ending_signal)
     if console.failure:
         raise console.failure
     if opening.get("job") and console.session and console.session.run_failure:

@@ -66,6 +66,7 @@ def command(
             Purpose.BROWSE,
             may_create=["quarantine"],
             read=read_paths,
+            may_conflict=True,
         )
         workspace.title = build.run.title
         open_console(workspace)

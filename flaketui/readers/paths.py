@@ -18,7 +18,7 @@ from flaketui.readers.loaded import Loaded
 from flaketui.readers.read_ahead import reading_ahead
 from flaketui.readers.source import Scoring
 
-__all__ = ["Loaded", "load", "load_files", "without_cycle_collection"]
+__all__ = ["Loaded", "files_under", "load", "load_files", "without_cycle_collection"]
 
 _SHORT_HASH = 7
 
@@ -143,6 +143,14 @@ def _load_files(files: Sequence[Path], twins: Mapping[Path, Set[str]]) -> Loaded
         intake.take_file(path, label="", is_named=False)
     intake.finish()
     return loaded
+
+
+def files_under(arguments: Iterable[str]) -> Iterator[Path]:
+    """Yield the files that `load` would look at. A PATH that is not there has none."""
+    for argument in arguments:
+        with contextlib.suppress(FlaketuiError):
+            for match in _expand(argument, Loaded()).matches:
+                yield from match.files
 
 
 def _expand_short_commits(runs: list[Run]) -> None:

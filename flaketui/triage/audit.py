@@ -5,6 +5,7 @@ from datetime import date
 from typing import Literal
 
 from flaketui.gate.entries import Standing
+from flaketui.gate.ruling import Ruling
 from flaketui.model.policy import Rule
 from flaketui.triage.trail import Event, read_trail
 from flaketui.workspace import Workspace
@@ -72,6 +73,12 @@ def audit_of(workspace: Workspace) -> Audit:
     entries.sort(key=_urgency)
     warnings = [*workspace.warnings, *_evidence_warnings(workspace), *trail.warnings]
     return Audit(today, entries, ruling.policy.rules, trail.events, warnings)
+
+
+def due_for_review(ruling: Ruling) -> list[Standing]:
+    """Return the entries that need a decision, the most urgent first."""
+    entries = [AuditedEntry(ruling.standing(case), 0, []) for case in ruling.policy.quarantine]
+    return [entry.standing for entry in sorted(entries, key=_urgency) if entry.flags]
 
 
 def _urgency(entry: AuditedEntry) -> tuple[object, ...]:

@@ -1,7 +1,7 @@
 """Adding, changing, renewing and releasing quarantine entries, with what is proposed for each."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import date, timedelta
 
 from flaketui.analysis.stats.intervals import proposed_floor
@@ -15,6 +15,7 @@ from flaketui.model.words import count
 from flaketui.store.policy_file import FORMAT, needs_version_2, upgraded_entry
 from flaketui.store.toml.edits import Rewrite
 from flaketui.store.toml.splice import Table
+from flaketui.triage.coverage import Ticks
 from flaketui.triage.owners import Owners
 from flaketui.triage.staging import Step, Triage
 from flaketui.triage.targets import Target, named_target, obstacle, require_case
@@ -31,11 +32,15 @@ class Terms:
     expires: date | None = None
     floor: float | None = None
     issue: str | None = None
+    ticks: tuple[Ticks, ...] = ()
 
     def applied_to(self, table: Table) -> Table:
         """Return the table with these terms. An empty text removes its key."""
         table = dict(table)
-        for key, value in asdict(self).items():
+        for ticks in self.ticks:
+            table = ticks.applied_to(table)
+        for key in ("owner", "reason", "expires", "floor", "issue"):
+            value = getattr(self, key)
             if isinstance(value, str):
                 value = encodable(value).strip()
             if value == "":
@@ -117,7 +122,12 @@ class Quarantining:
             if reason := obstacle(target, self._triage.ruling):
                 raise FlaketuiError(reason, "It cannot be quarantined: fix it instead.")
         tables = {target.id: terms.applied_to(self.proposal(target)) for target in targets}
-        return self._step("Quarantine", tables)
+        # Of a problem's cases, those whose jobs or failures were all unticked are left out.
+        covering = {case: table for case, table in tables.items() if [] not in _lists(table)}
+        for target in targets:
+            if terms.ticks and target.id not in self._triage.ruling.policy.quarantine:
+                tables[target.id].update(_evidence(target, tables[target.id].get("variants")))
+        return self._step("Quarantine", covering or tables)
 
     def change(self, cases: Sequence[str], terms: Terms) -> Step:
         tables = {case: terms.applied_to(self.current(case)) for case in cases}
@@ -147,6 +157,9 @@ class Quarantining:
         return table
 
     def _step(self, verb: str, tables: Mapping[str, Table | None]) -> Step:
+        if any([] in _lists(table) for table in tables.values() if table):
+            fix = "With Space, tick at least one of its jobs and one of its failures."
+            raise FlaketuiError("An entry would cover nothing", fix)
         description, edits = f"{verb} {subject(list(tables))}", []
         if self._version != FORMAT and any(map(needs_version_2, filter(None, tables.values()))):
             # An older flaketui must refuse the file, or it would excuse more than the entry says.
@@ -172,6 +185,16 @@ class Quarantining:
 def _floor_for(cases: Iterable[CaseVerdict]) -> float:
     tallies = [case.tally for case in cases if case.tally.attempted]
     return min((proposed_floor(each.passes, each.measured) for each in tallies), default=0.0)
+
+
+def _lists(table: Table) -> list[object]:
+    return [table.get("variants"), table.get("fails_with")]
+
+
+def _evidence(target: Target, variants: list[str] | None) -> Table:
+    """Return the counts of the worst of the target's variants that is still covered."""
+    tallies = [case.tally for case in target.cases if not variants or case.key.variant in variants]
+    return {"passes": tallies[0].passes, "trials": tallies[0].measured} if tallies else {}
 
 
 def _one_or_list(names: list[str]) -> str | list[str]:

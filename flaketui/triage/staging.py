@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from flaketui.fileio.decoding import TextFile
-from flaketui.fileio.files import write_atomically
+from flaketui.fileio.files import has_conflict_markers, write_atomically
 from flaketui.fileio.locks import editing
 from flaketui.gate.ruling import Ruling
 from flaketui.model.baseline import Accepted, Baseline
@@ -82,7 +82,8 @@ class Triage:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
         self.is_stale = False  # whether the files have changes that could not be loaded
-        self.written_files: list[Path] = []
+        self.is_in_conflict = False  # whether that is because git left the policy in conflict
+        self.written_files: list[Path] = []  # and not yet committed from here
         self._last_preview: tuple[PolicyState, Step, PolicyState] | None = None
         self._written_steps: list[Step] = []
         self._staged: list[tuple[Step, PolicyState]] = []
@@ -140,6 +141,18 @@ class Triage:
         self.workspace.state = evaluate_again(self.workspace.state)
         self._staged = [(step, evaluate_again(state)) for step, state in self._staged]
 
+    def move_to(self, workspace: Workspace) -> None:
+        """Stage the same steps on other results. If that raises, nothing has changed."""
+        stored = self.workspace.stored
+        if workspace.stored != stored:  # The files were written or read again meanwhile.
+            baseline = workspace.project.baseline_in(stored)
+            workspace.state = workspace.evaluate(stored.policy_text, baseline)
+            workspace.stored = stored
+        moved = Triage(workspace)
+        for step in self.steps:
+            moved.stage(step)
+        self.workspace, self._staged, self._last_preview = workspace, moved._staged, None
+
     def follow_disk(self) -> bool:
         """Load the files again if they have changed on disk, and return whether they were.
 
@@ -149,6 +162,7 @@ class Triage:
         self.is_stale = True
         with contextlib.suppress(FlaketuiError):
             on_disk = workspace.project.read_files()
+            self.is_in_conflict = has_conflict_markers(on_disk.policy_text)
             if on_disk == workspace.stored:
                 self.is_stale = False
             elif not self._staged:
@@ -215,6 +229,14 @@ class Triage:
                 return self.write(pending)
             except ChangedOnDiskError:
                 continue
+
+    @property
+    def can_commit(self) -> bool:
+        return bool(self.written_files) and (self.workspace.repo.root / ".git").exists()
+
+    def forget_writes(self) -> None:
+        """Take note that what was written has been committed."""
+        self.written_files, self._written_steps = [], []
 
     def commit_command(self) -> str:
         """Return the shell command that commits the files that were written."""

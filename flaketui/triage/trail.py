@@ -76,7 +76,7 @@ def read_trail(repo: Repo, now: TomlFile) -> Trail:
         else:
             trail.events += [Event(change, revision) for change in _own_changes(parents, latest)]
         states[revision.commit] = latest
-    trail.events += [Event(change, None) for change in _changes(latest, parse_profiles(now))]
+    trail.events += [Event(change, None) for change in changes_between(latest, parse_profiles(now))]
     if any(event.revision and event.revision.is_cut_off for event in trail.events):
         trail.warnings.append(
             "This clone is shallow, so who made the oldest changes is not known. Run "
@@ -87,12 +87,13 @@ def read_trail(repo: Repo, now: TomlFile) -> Trail:
 
 def _own_changes(parents: list[Policies], after: Policies) -> list[Change]:
     """Return what a commit changed. A merge owns only what it took from none of its parents."""
-    first, *others = (list(_changes(before, after)) for before in parents)
+    first, *others = (list(changes_between(before, after)) for before in parents)
     touched = [{(each.kind, each.name) for each in changes} for changes in others]
     return [each for each in first if all((each.kind, each.name) in names for names in touched)]
 
 
-def _changes(before: Policies, after: Policies) -> Iterator[Change]:
+def changes_between(before: Policies, after: Policies) -> Iterator[Change]:
+    """Yield what happened to each entry, rule and setting."""
     old, new = before[None].quarantine, after[None].quarantine
     for case in {**old, **new}:
         yield from _entry_changes(case, old.get(case), new.get(case))

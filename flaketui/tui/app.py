@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from textual.app import SystemCommand
 from textual.binding import Binding, BindingType
@@ -24,7 +24,11 @@ from flaketui.tui.screens.base import FullScreen
 from flaketui.tui.screens.cases import CasesScreen
 from flaketui.tui.screens.loading import LoadEnded, LoadingScreen
 from flaketui.tui.session import Opening, Session
+from flaketui.tui.terminal import ENDING_SIGNALS, handling
 from flaketui.workspace import Workspace
+
+if TYPE_CHECKING:
+    from flaketui.triage.kept_edits import KeptEdits
 
 _SECONDS_BETWEEN_DISK_CHECKS = 1
 
@@ -46,7 +50,10 @@ class Console(AppWithOrderedKeys, inherit_bindings=False):
 
     TITLE = "flaketui"
     CSS_PATH = "console.tcss"
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", priority=True)]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("ctrl+c", "quit", priority=True),
+        Binding("ctrl+z", "suspend_process", priority=True),
+    ]
     ENABLE_COMMAND_PALETTE = False  # its key is one of ours, so that it can be remapped
 
     def __init__(
@@ -64,6 +71,9 @@ class Console(AppWithOrderedKeys, inherit_bindings=False):
         self.session = None if progress else self._start_session()
         self.when_shown: Callable[[], None] = lambda: None
         self.failure: BaseException | None = None
+        self.ending_signal: int | None = None
+        self._kept_edits: KeptEdits | None = None
+        self._is_in_terminal = self._has_quit = False
         self.animation_level = "none"
         self.register_theme(themes.DARK)
         self.register_theme(themes.LIGHT)
@@ -73,6 +83,31 @@ class Console(AppWithOrderedKeys, inherit_bindings=False):
             fix = did_you_mean(self._chosen_theme, names, f"The themes are: {', '.join(names)}.")
             raise settings.file.error(("theme",), f'there is no theme "{self._chosen_theme}"', fix)
         self.theme = self._chosen_theme
+
+    def run_in_terminal(self) -> None:
+        """Run until the user quits. However else it ends, the staged edits are kept."""
+        self._is_in_terminal = True
+        with handling(ENDING_SIGNALS, self._end_by_signal):
+            try:
+                self.run()
+            finally:
+                self._keep_edits()
+
+    def _end_by_signal(self, number: int) -> None:
+        self.ending_signal = number
+        self._keep_edits()  # At once, since SIGKILL may follow.
+        if self._loop and not self._loop.is_closed():
+            self._loop.call_soon_threadsafe(self.exit)
+        else:
+            raise SystemExit(128 + number)
+
+    def _keep_edits(self) -> None:
+        if self._kept_edits and self.session:
+            self._kept_edits.keep([] if self._has_quit else self.session.triage.steps)
+
+    def _quit(self) -> None:
+        self._has_quit = True
+        self.exit()
 
     def get_default_screen(self) -> Screen[None]:
         if self.session:
@@ -90,6 +125,19 @@ class Console(AppWithOrderedKeys, inherit_bindings=False):
 
     def on_cases_shown(self) -> None:
         self.when_shown()
+        screen = next(each for each in self.screen_stack if isinstance(each, CasesScreen))
+        # The first frame needs none of these.
+        from flaketui.triage.kept_edits import KeptEdits
+        from flaketui.tui.actions.leftovers import offer_leftovers
+        from flaketui.tui.following import follow_results
+
+        screen.run_worker(follow_results(screen), group="results")
+        if self._is_in_terminal and not screen.session.opening.is_scratch:
+            self._kept_edits = KeptEdits(screen.triage.workspace)
+            offer_leftovers(screen, self._kept_edits)
+        screen.follow_disk()
+        if screen.triage.is_in_conflict:
+            screen.action_call("write")
 
     def on_mount(self) -> None:
         self.set_keymap(self._keys.overrides)
@@ -101,9 +149,14 @@ class Console(AppWithOrderedKeys, inherit_bindings=False):
         return next(each for each in reversed(self.screen_stack) if isinstance(each, FullScreen))
 
     def _follow_disk(self) -> None:
+        self._keep_edits()
         # Not under a dialog, whose choices were made for the policy as it was.
         if self.screen_stack and isinstance(self.screen, FullScreen):
             self.screen.follow_disk()
+
+    def action_suspend_process(self) -> None:
+        self._keep_edits()
+        super().action_suspend_process()
 
     def before_key(self) -> None:
         if self.session:
@@ -130,12 +183,12 @@ class Console(AppWithOrderedKeys, inherit_bindings=False):
         staged = len(self.session.triage.steps) if self.session else 0
         is_running = self.session and self.session.run_progress
         if isinstance(self.screen, _QuitDialog) or not (staged or is_running):
-            self.exit()
+            self._quit()
             return
         losses = [f"{count(staged, 'staged edit')} would be lost."] if staged else []
         if is_running:
             losses.append("Trials are still being run.")
-        choices = [Choice("Stay", key="c"), Choice("Quit anyway", self.exit, "q")]
+        choices = [Choice("Stay", key="c"), Choice("Quit anyway", self._quit, "q")]
         if staged and self.screen is self._full_screen:
             write = partial(self._full_screen.action_call, "write")
             choices.insert(0, Choice("Review and write the edits", write, "w"))
@@ -153,6 +206,8 @@ class Console(AppWithOrderedKeys, inherit_bindings=False):
         if reruns:
             command = shlex.join(["flaketui", *triage.workspace.paths, *reruns])
             messages += ["To open these results with their reruns:", f"  {command}"]
+        if triage.steps and not self._has_quit:
+            messages.append("Your staged edits are kept, and will be offered at the next start.")
         if triage.written_files:
             files = " and ".join(map(short_path, triage.written_files))
             messages += [f"Wrote {files}. To commit:", f"  {triage.commit_command()}"]

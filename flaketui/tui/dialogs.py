@@ -28,6 +28,7 @@ from flaketui.tui.styles import (
     WARNING,
 )
 from flaketui.tui.widgets.bars import hint
+from flaketui.tui.widgets.checklist import Checklist, Option
 from flaketui.tui.widgets.line_list import LineList
 from flaketui.tui.widgets.page import Page
 
@@ -55,6 +56,10 @@ class Dialog(ModalScreen[None]):
         frame.border_title = styled(one_line(self._heading))
         frame.border_subtitle = styled("  ").join(self._hints)
         yield frame
+
+    def show_hints(self, more: Sequence[Content]) -> None:
+        """Put these before the dialog's own hints."""
+        self.query_one(".dialog").border_subtitle = styled("  ").join([*more, *self._hints])
 
     def on_resize(self) -> None:
         """Let a page take what it needs, but leave room for the rest of the dialog."""
@@ -95,7 +100,7 @@ class ChoiceDialog(Dialog):
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "accept")]
 
-    def __init__(self, heading: str, question: str, choices: Sequence[Choice]) -> None:
+    def __init__(self, heading: str, question: str | Content, choices: Sequence[Choice]) -> None:
         super().__init__(heading, accept="choose")
         self._question = question
         self._choices = choices
@@ -103,7 +108,7 @@ class ChoiceDialog(Dialog):
 
     def contents(self) -> Sequence[Widget]:
         self._list.styles.height = len(self._choices)
-        return Static(styled(self._question), classes="intro"), self._list
+        return Static(joined(self._question), classes="intro"), self._list
 
     def on_mount(self) -> None:
         self._list.show(self._choices)
@@ -161,12 +166,13 @@ class PageDialog(Dialog):
 
 @dataclass(frozen=True)
 class Field:
-    """One line of a form, with the value that it starts with."""
+    """One field of a form, with the value that it starts with."""
 
     name: str
     label: str
     value: str = ""
     placeholder: str = ""
+    options: Sequence[Option] = ()  # With these, it is a checklist.
 
 
 class Form:
@@ -184,6 +190,12 @@ class Form:
     def preview(self, changed: Values, width: int) -> Content:
         """Show what the edit would do."""
         raise NotImplementedError
+
+
+def _widget(field: Field, value: str) -> Input | Checklist:
+    if field.options:
+        return Checklist(field.name, field.options, value)
+    return Input(value, one_line(field.placeholder), compact=True, id=field.name)
 
 
 class FormDialog(Dialog):
@@ -208,12 +220,7 @@ class FormDialog(Dialog):
         super().__init__(form.heading, accept="stage")
         self._form, self._stage, self._check = form, stage, check
         self._initial = {field.name: one_line(field.value, _MAX_FIELD) for field in form.fields}
-        self._inputs = {
-            field.name: Input(
-                self._initial[field.name], one_line(field.placeholder), compact=True, id=field.name
-            )
-            for field in form.fields
-        }
+        self._inputs = {each.name: _widget(each, self._initial[each.name]) for each in form.fields}
         self._page = Page()
         self._page.can_focus, self._page.is_slow = False, is_slow
         self._page.styles.height = form.preview_rows  # fixed, so that the fields never jump
@@ -242,7 +249,11 @@ class FormDialog(Dialog):
             event.input.value = value
         self._preview()
 
+    def on_ticks_changed(self) -> None:
+        self._preview()
+
     def on_descendant_focus(self) -> None:
+        self.show_hints([hint("Space", "tick")] if isinstance(self.focused, Checklist) else [])
         for each in self._inputs.values():
             each.siblings[0].set_class(each is self.focused, "-current")
 

@@ -57,9 +57,12 @@ ACTIONS = {
     "health": Action(("H",), "Cases", "Show what flakiness costs", "builds"),
     "accept": Action(("B",), "Cases", "Accept the build as the baseline", "baseline"),
     "rerun": Action(("r",), "Cases", "Run more trials, or stop them", "rerun"),
+    "output": Action(("o",), "Cases", "Show the output of the latest rerun", "rerun"),
+    "edit": Action(("e",), "Cases", "Open the failing line in your editor", "editor"),
     "quarantine": Action(("x",), "Quarantine", "Quarantine, or edit the entry", "quarantine"),
     "renew": Action(("n",), "Quarantine", "Renew the quarantine", "quarantine"),
     "release": Action(("d",), "Quarantine", "Release from quarantine", "quarantine"),
+    "review": Action(("R",), "Quarantine", "Review the entries that need attention", "review"),
     "entries": Action(("4",), "Quarantine", "Show the quarantine list"),
     "add_rule": Action(("a",), "Policy editor", "Add a rule"),
     "remove_rule": Action(("d",), "Policy editor", "Remove the rule"),
@@ -67,10 +70,11 @@ ACTIONS = {
     "rule_later": Action(("J",), "Policy editor", "Move the rule down"),
     "policy": Action(("p",), "Anywhere", "Open or leave the policy editor"),
     "write": Action(("w",), "Anywhere", "Review and write the staged edits", "edits"),
+    "commit": Action(("C",), "Anywhere", "Commit the policy and the baseline", "commit"),
     "undo": Action(("u",), "Anywhere", "Undo the last staged edit", "edits"),
     "help": Action(("?",), "Anywhere", "Show the keys and signs", "help"),
     "palette": Action(("ctrl+p",), "Anywhere", "Open the command palette", "help"),
-    "quit": Action(("q",), "Anywhere", "Quit; so does Ctrl+C"),
+    "quit": Action(("q",), "Anywhere", "Quit; so does Ctrl+C. Ctrl+Z suspends"),
 }
 CASES_SCOPES: tuple[Scope, ...] = ("Move", "Cases", "Quarantine", "Anywhere")
 POLICY_SCOPES: tuple[Scope, ...] = ("Move", "Policy editor", "Anywhere")

@@ -16,6 +16,7 @@ from flaketui.triage.staging import Triage
 from flaketui.tui.background import Work
 from flaketui.tui.keys import Keymap
 from flaketui.tui.panes.listing import Listing
+from flaketui.workspace import Workspace
 
 if TYPE_CHECKING:
     from flaketui.experiments.jobs import Job
@@ -80,6 +81,12 @@ class Session:
         if self._patterns is None or self._patterns[0] is not verdicts:
             self._patterns = verdicts, patterns_in(verdicts)
         return self._patterns[1]
+
+    def move_to(self, workspace: Workspace) -> None:
+        """Carry on with other results. Reruns belong to the old ones."""
+        self.triage.move_to(workspace)
+        self.rerun_runs = []
+        vars(self).pop("reruns", None)
 
     def forget_patterns(self) -> None:
         self._patterns = None

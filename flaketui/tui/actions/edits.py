@@ -8,13 +8,13 @@ from flaketui.model.errors import FlaketuiError
 from flaketui.model.text import short_path
 from flaketui.model.words import some_of
 from flaketui.triage.staging import ChangedOnDiskError, PendingWrite
+from flaketui.tui.actions.merge import offer_merge
 from flaketui.tui.content import (
-    and_more,
     lines,
     styled,
 )
 from flaketui.tui.dialogs import Choice, PageDialog
-from flaketui.tui.ruling_text import ruling_line
+from flaketui.tui.ruling_text import file_diff, ruling_line
 from flaketui.tui.screens.base import FullScreen
 from flaketui.tui.styles import (
     BAD,
@@ -23,8 +23,6 @@ from flaketui.tui.styles import (
     WARNING,
 )
 
-_DIFF_STYLES = {"+": GOOD, "-": BAD, "@": MUTED}
-_MAX_DIFF_LINES = 2_000
 _NO_CHANGE = "The edits leave the files as they are."
 
 
@@ -38,6 +36,10 @@ def undo(screen: FullScreen) -> None:
 
 def write(screen: FullScreen) -> None:
     """Show what would be written, and write it if the user accepts."""
+    screen.follow_disk()
+    if screen.triage.is_in_conflict:
+        offer_merge(screen)
+        return
     try:
         pending = screen.triage.prepare_write()
     except FlaketuiError as error:
@@ -48,7 +50,8 @@ def write(screen: FullScreen) -> None:
         return
     heading = f"Write {' and '.join(short_path(change.path) for change in pending.changes)}"
     accept = Choice("write", partial(_write_accepted, screen, pending))
-    screen.app.push_screen(PageDialog(heading, _diff(pending), _consequences(pending), accept))
+    diff = file_diff(pending.changes) or styled(_NO_CHANGE, MUTED)
+    screen.app.push_screen(PageDialog(heading, diff, _consequences(pending), accept))
 
 
 def _write_accepted(screen: FullScreen, pending: PendingWrite) -> None:
@@ -60,23 +63,18 @@ def _write_accepted(screen: FullScreen, pending: PendingWrite) -> None:
         _refuse_to_write(screen, error)
     else:
         screen.redraw()
-        written = f"Written. To commit it: {screen.triage.commit_command()}"
-        screen.say(written if pending.changes else _NO_CHANGE, GOOD)
+        screen.say(_written(screen, pending) if pending.changes else _NO_CHANGE, GOOD)
+
+
+def _written(screen: FullScreen, pending: PendingWrite) -> str:
+    files = " and ".join(short_path(change.path) for change in pending.changes)
+    if not screen.triage.can_commit:
+        return f"Written: {files}."
+    return f"Written: {files}. {screen.session.keys['commit']} commits that, and nothing else."
 
 
 def _refuse_to_write(screen: FullScreen, error: FlaketuiError) -> None:
     screen.refuse(f"{error} Your edits stay staged." if screen.triage.steps else error)
-
-
-def _diff(pending: PendingWrite) -> Content:
-    diff = []
-    for change in pending.changes:
-        if len(pending.changes) > 1:
-            diff.append(f"@@ {short_path(change.path)}")
-        diff += change.diff
-    rows = [styled(line, _DIFF_STYLES.get(line[:1], "")) for line in diff[:_MAX_DIFF_LINES]]
-    rows += and_more(len(diff), _MAX_DIFF_LINES, "more lines")
-    return lines(rows) if rows else styled(_NO_CHANGE, MUTED)
 
 
 def _consequences(pending: PendingWrite) -> Content:

@@ -1,14 +1,17 @@
 """The form for quarantine entries: new, edited or renewed, one or many."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 from textual.content import Content
 
 from flaketui.gate.loosening import failures_of
 from flaketui.model.results import CaseKey
+from flaketui.model.text import one_line
 from flaketui.reports import phrases
 from flaketui.store.toml.splice import Table
 from flaketui.triage.cautions import cautions, what_it_excuses
+from flaketui.triage.coverage import Coverage, Ticks, failures_seen, jobs_of
 from flaketui.triage.quarantining import Terms
 from flaketui.triage.staging import Step, Triage
 from flaketui.triage.typed import parse_terms
@@ -25,6 +28,7 @@ from flaketui.tui.styles import (
     MUTED,
     WARNING,
 )
+from flaketui.tui.widgets.checklist import Option
 
 _MAX_DESCRIBED = 50
 _PLACEHOLDERS = {
@@ -33,6 +37,10 @@ _PLACEHOLDERS = {
     "expires": "A date, or days such as 14d",
     "floor": "The rate under which it is red again",
     "issue": "A link, if there is one",
+}
+_LISTS = {  # each one's label, and its last option
+    "variants": ("Jobs", "Every job, also new ones"),
+    "fails_with": ("Failures", "Any failure, also a new one"),
 }
 
 
@@ -45,29 +53,39 @@ class EntryForm(Form):
         triage: Triage,
         tables: Mapping[str, Table],
         make_step: Callable[[Terms], Step],
-        names: tuple[str, ...] = tuple(_PLACEHOLDERS),
+        *,
+        is_renewal: bool = False,
     ) -> None:
         """`tables` holds what each entry will be if the user changes nothing."""
         self.heading = heading
-        self.fields = [_field(name, tables) for name in names]
+        names = ["expires", "floor"] if is_renewal else list(_PLACEHOLDERS)
+        lists = [] if is_renewal else [jobs_of, failures_seen]
+        coverages = (make(tables, triage.ruling) for make in lists)
+        self._coverages = [each for each in coverages if any(each.notes)]
+        self.fields = [*(_field(name, tables) for name in names), *map(_checklist, self._coverages)]
         self.first_focus = names[0]
         self.preview_rows = min(12, max(9, len(tables) + 1))
         self._triage, self._cases, self._make_step = triage, list(tables), make_step
         self._last: tuple[Values, Content] | None = None
 
     def step(self, changed: Values) -> Step:
-        return self._make_step(parse_terms(changed, self._triage.ruling.circumstances.today))
+        terms = parse_terms(changed, self._triage.ruling.circumstances.today)
+        ticks = (_ticks(each, changed[each.key]) for each in self._coverages if each.key in changed)
+        return self._make_step(replace(terms, ticks=tuple(ticks)))
 
     def preview(self, changed: Values, width: int) -> Content:
-        # Only the floor and the expiry bear on the ruling, so typing a reason costs nothing.
-        deciding = {name: changed[name] for name in ("floor", "expires") if name in changed}
+        # Only these bear on the ruling, so typing a reason costs nothing.
+        deciding = {
+            name: changed[name] for name in ("floor", "expires", *_LISTS) if name in changed
+        }
         if self._last is None or self._last[0] != deciding:
             self._last = deciding, self._effect({"reason": "-", "owner": "-", **deciding})
         return self._last[1]
 
     def _effect(self, values: Values) -> Content:
         ruling = self._triage.preview(self.step(values)).ruling
-        standings = [ruling.standing(case) for case in self._cases]
+        cases = (case for case in self._cases if case in ruling.policy.quarantine)
+        standings = [ruling.standing(case) for case in cases]
         before = self._triage.ruling.policy.quarantine
         rows = [ruling_line(ruling, "Afterwards: ")]
         for standing in standings[:_MAX_DESCRIBED]:
@@ -82,6 +100,19 @@ class EntryForm(Form):
             rows += [styled(warning, WARNING) for warning in warnings]
             rows += [styled(note, MUTED) for note in what_it_excuses(entry)]
         return lines([*rows, *and_more(len(standings), _MAX_DESCRIBED)])
+
+
+def _checklist(coverage: Coverage) -> Field:
+    label, everything = _LISTS[coverage.key]
+    options = [Option(one_line(name) or "(none)", note) for name, note in coverage.notes.items()]
+    ticked = [*(name in coverage.ticked for name in coverage.notes), not coverage.ticked]
+    value = "".join("x" if is_ticked else "." for is_ticked in ticked)
+    return Field(coverage.key, label, value, options=(*options, Option(everything)))
+
+
+def _ticks(coverage: Coverage, value: str) -> Ticks:
+    chosen = [name for name, mark in zip(coverage.notes, value, strict=False) if mark == "x"]
+    return coverage.ticks(chosen, covers_all=value.endswith("x"))
 
 
 def _field(name: str, tables: Mapping[str, Table]) -> Field:

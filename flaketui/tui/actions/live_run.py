@@ -60,7 +60,7 @@ class LiveRun:
         if self.log:
             keys = self._session.keys
             self.log.command = running
-            self._panel = RunOutput(self.log, f"{keys['rerun']} stop")
+            self._panel = RunOutput(self.log, f"{keys['output']} all output  {keys['rerun']} stop")
             self._screen.mount(self._panel, before="#message")
         else:
             self._screen.say(running)

@@ -36,7 +36,7 @@ def renew(screen: CasesScreen) -> None:
         editor = screen.session.quarantine
         tables = {case: editor.renewal(case) for case in cases}
         heading, make_step = f"Renew {subject(cases)}", partial(editor.renew, cases)
-        screen.ask(EntryForm(heading, screen.triage, tables, make_step, ("expires", "floor")))
+        screen.ask(EntryForm(heading, screen.triage, tables, make_step, is_renewal=True))
 
 
 def release(screen: CasesScreen) -> None:
@@ -73,6 +73,9 @@ def _add(screen: CasesScreen, targets: list[Target]) -> None:
     editor = screen.session.quarantine
     tables = {target.id: editor.proposal(target) for target in targets}
     name = targets[0].label if len(targets) == 1 else subject(list(tables))
+    pane = screen.panes.active
+    if pane.problem and not pane.marks and len(targets) > 1:
+        name += f": {pane.problem.title}"
     screen.ask(EntryForm(f"Quarantine {name}", screen.triage, tables, partial(editor.add, targets)))
 
 

@@ -72,6 +72,19 @@ class HistoryTab(Tab):
         )
 
 
+def sparkline(case: CaseVerdict, width: int) -> Content:
+    """Draw the pass rate over the case's runs on one line, the oldest first."""
+    periods = case.periods()
+    if len(periods) < 2:
+        return styled("one run, so no trend yet", MUTED)
+    columns = _buckets(periods, width)
+    bars = []
+    for tally in (Tally.total(period.tally for period in column) for column in columns):
+        height = 0 if tally.rate is None else max(1, round(tally.rate * 8))
+        bars.append(styled(_BLOCKS[height], VERDICT_STYLES[tally.verdict]))
+    return joined(*bars, styled(f"  pass rate in {count(len(periods), 'run')}", MUTED))
+
+
 def _flip_plot(flipped: Sequence[bool], columns: int, span: int) -> Content:
     tallies = [Tally(sum(part), part.count(False)) for part in _buckets(flipped, columns)]
     heights = (max(1, math.ceil((each.rate or 0) * 8)) for each in _smoothed(tallies))

@@ -12,7 +12,7 @@ from flaketui.tui.panes.pane import MARGIN, Pane
 from flaketui.tui.panes.rows import Row, cases_of
 from flaketui.tui.styles import BAD, GOOD, MUTED, UNKNOWN, WARNING
 
-_STATE_STYLES = {
+STATE_STYLES = {
     "expired": BAD,
     "under its floor": BAD,
     "new failure": BAD,
@@ -37,7 +37,7 @@ class EntryPane(Pane):
         due = sum(each.state != "active" for each in standings)
         self.set_title(UNKNOWN, len(listed), len(standings), [f"{due:,} to look at"] if due else [])
         self.marks.intersection_update(CaseKey(each.entry.case) for each in standings)
-        self.urgent_rows = sum(_STATE_STYLES.get(each.state) == BAD for each in listed)
+        self.urgent_rows = sum(STATE_STYLES.get(each.state) == BAD for each in listed)
         self.useful_rows = len(listed)
         keys = [CaseKey(each.entry.case) for each in listed]
         self._longer_names = distinct_names(keys)
@@ -52,7 +52,7 @@ class EntryPane(Pane):
         if key.id not in self.session.ruling.policy.quarantine:
             return styled(key.label)  # It was released a moment ago.
         standing = self.session.ruling.standing(key.id)
-        style = _STATE_STYLES.get(standing.state, MUTED)
+        style = STATE_STYLES.get(standing.state, MUTED)
         rates = "matches nothing" if standing.is_unmatched else phrases.then_and_now(standing)
         rates_style = "" if standing.state in ("active", "expiring", "expired") else style
         figures = styled(rates, rates_style) + styled(

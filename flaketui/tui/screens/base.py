@@ -58,7 +58,9 @@ class FullScreen(Screen[None], inherit_bindings=False):
         notes = [self.session.run_progress] if self.session.run_progress else []
         if self.session.is_staging:
             notes.append("ruling on the edit…")
-        if self.triage.is_stale:
+        if self.triage.is_in_conflict:
+            notes.append(f"policy in conflict: {self.session.keys['write']} merges")
+        elif self.triage.is_stale:
             notes.append(f"file changed on disk: see {self.session.keys['write']}")
         if self.triage.steps:
             notes.append(f"{count(len(self.triage.steps), 'edit')} staged")
@@ -80,6 +82,8 @@ class FullScreen(Screen[None], inherit_bindings=False):
             self._hint_line.show(self.hints())
             return
         staged = [("write", "write"), ("undo", "undo")] if self.triage.steps else []
+        if not staged and self.triage.can_commit:
+            staged = [("commit", "commit")]
         self._hint_line.show([*staged, *self.hints(), ("help", "help"), ("quit", "quit")])
 
     def follow_disk(self) -> None:

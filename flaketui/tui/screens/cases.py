@@ -34,6 +34,7 @@ from flaketui.tui.widgets.bars import Hint
 _LONGEST_SHORT_ID = 32
 _SECONDS_OF_WORK_AHEAD = 0.004
 _FILTER_PLACEHOLDER = "words  is:red  is:quarantined  @owner  check:NAME  variant:NAME"
+_EDITOR = "edit", "editor"
 _LAST_HINTS = [("mark", "mark"), ("sort", "sort"), ("next_tab", "tab"), ("zoom", "zoom")]
 
 
@@ -173,13 +174,15 @@ class CasesScreen(FullScreen, inherit_bindings=False):
             if self.detail.comparison:
                 other_layout = "inline" if self.detail.side_by_side else "side by side"
                 hints += [("mark", "diff from here"), ("side_by_side", other_layout)]
-            return [*hints, ("zoom", "zoom"), ("next_tab", "tab"), ("copy", "copy")]
+            return [*hints, ("zoom", "zoom"), ("next_tab", "tab"), ("copy", "copy"), _EDITOR]
         is_running = self.session.run_progress is not None
         if not self.triage.ruling.verdicts.results.cases and not self.panes.active.items:
             return [("rerun", "stop" if is_running else "run"), ("policy", "policy")]
         hints = [("quarantine", "quarantine")]
         if self.panes.chosen_entries():
             hints = [("quarantine", "change"), ("renew", "renew"), ("release", "release")]
+        if self.panes.on_entries:
+            hints.insert(0, ("review", "review"))
         pane = self.panes.active
         if isinstance(pane.current, Fold):
             fold = ("left", "fold") if pane.is_unfolded(pane.current) else ("right", "unfold")
@@ -187,7 +190,7 @@ class CasesScreen(FullScreen, inherit_bindings=False):
         hints.append(("open", "detail"))
         if len(self.triage.ruling.reds) > 1:
             hints.append(("next_red", "next red"))
-        hints.append(("rerun", "stop" if is_running else "run more"))
+        hints += [_EDITOR, ("rerun", "stop" if is_running else "run more")]
         return [*hints, ("filter", "filter"), ("policy", "policy"), *_LAST_HINTS]
 
     # The focus

@@ -23,7 +23,7 @@ async def test_quarantining_the_last_flaky_case_turns_the_build_green(flaketui, 
         assert '+reason = "quits, waits"' in console.text()
         assert not policy_path.exists()
         await console.press("enter")
-        assert "git add quarantine.toml && git commit" in console.text()
+        assert "Written: quarantine.toml" in console.text()
         await console.press("q")
         assert console.has_quit
     assert written(policy_path)["quarantine"]["cite"] == {
@@ -179,7 +179,7 @@ async def test_a_file_that_changes_under_the_console_is_never_clobbered(policy_p
         await console.press("x", *"ties", "enter")
         write(policy_path, "<<<<<<< HEAD\n")
         await console.press("w")
-        assert "merge-conflict markers" in console.text()
+        assert "conflict markers are not whole" in console.text()
         write(policy_path, "version = 1\n")
         await console.press("w")
         write(policy_path, entry("theirs"))
