@@ -65,10 +65,8 @@ def test_what_main_knows_of_a_failure(on_main, failure, status, same_problem, wo
 )
 def test_a_commit_that_has_passed_is_broken_only_by_a_significant_streak(outcomes, status):
     add([row | {"commit": commit_of(0)} for row in daily(a=outcomes)])
-    assert (
-        as_json("report", records(build(200, "fix", a="F")))["cases"][0]["on_main"]["status"]
-        == status
-    )
+    [found] = as_json("report", records(build(200, "fix", a="F")))["cases"]
+    assert found["on_main"]["status"] == status
 
 
 def test_another_variant_is_neither_new_nor_inherited():

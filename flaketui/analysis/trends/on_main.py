@@ -57,10 +57,10 @@ class OnMain:
         if self.is_other_variant:
             return f"in the builds of {branch} only in other variants"
         if self.status == "absent":
-            return f"new, and not in the builds of {branch}"
+            return f"a new case, which is not in the builds of {branch}"
         if self.status == "passing":
             passed = f"passing on {branch} ({builds})"
-            return passed if self.same_problem is None else f"new, and {passed}"
+            return passed if self.same_problem is None else f"a new failure: the case is {passed}"
         if self.status == "broken":
             state = f"already broken on {branch} ({builds})"
         else:
@@ -70,7 +70,7 @@ class OnMain:
             return state
         if self.same_problem:
             return f"{state} with the same problem"
-        return f"new, though {state} with another problem"
+        return f"a new failure, though the case is {state} with another problem"
 
     @property
     def _failure_rate(self) -> str:
