@@ -102,7 +102,8 @@ def _run(screen: CasesScreen, reruns: list[Rerun], total: int, log: RunLog) -> N
             each.run and len(each.run.edited or ()) == len(each.keys) for each in reruns
         )
         subject = "Since the edit, the reruns" if is_edited else "The reruns"
-        return f"{subject} passed {passes}/{passes + failures}{errored}. {remark}"
+        more = f"{screen.session.keys['output']} shows their output."
+        return f"{subject} passed {passes}/{passes + failures}{errored}. {remark} {more}"
 
     live.start(work, some_of([*dict.fromkeys(each.source for each in reruns)]))
 
