@@ -5,12 +5,11 @@ lacks, such as the failed `describe` that Vitest writes in JUnit alone.
 """
 
 import math
-from collections import defaultdict
 from collections.abc import Iterator, Set
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
-from flaketui.model.results import FAIL, PASS, SKIP, Results, Run
+from flaketui.model.results import FAIL, PASS, Results, Run
 from flaketui.readers.reader import Batch
 from flaketui.readers.source import COUNTED_ONCE, Source
 
@@ -18,13 +17,14 @@ _CLOCK_SECONDS = 30  # A report may be dated when it is written, after coverage 
 _ROUNDING_SECONDS = 0.0011
 
 
-@dataclass
+@dataclass(slots=True)
 class _Test:
     """What one report says of the tests of one name."""
 
-    classnames: set[str] = field(default_factory=set)
-    outcomes: set[int] = field(default_factory=set)
-    seconds: list[float] = field(default_factory=list)
+    classname: str  # the first in alphabetical order
+    passes: int = 0
+    failures: int = 0
+    seconds: float = 0
 
 
 # By name, since a reporter can be told what to write as the classname.
@@ -91,15 +91,16 @@ def _distance(own: Run, seconds: float, other: Run) -> float:
 
 
 def _tests_of(results: Results, wanted: set[int]) -> dict[int, _Tests]:
-    tests: dict[int, _Tests] = {index: defaultdict(_Test) for index in wanted}
+    tests: dict[int, _Tests] = {index: {} for index in wanted}
     for key, case in results.cases.items():
         name, classname = _name_of(key.id), key.id.partition("::")[0]
         for run, outcome, seconds in zip(case.runs, case.outcomes, case.durations, strict=True):
             if run in tests:
-                test = tests[run][name]
-                test.classnames.add(classname)
-                test.outcomes.add(outcome)
-                test.seconds += [] if outcome == SKIP else [seconds]
+                test = tests[run].setdefault(name, _Test(classname))
+                test.classname = min(test.classname, classname)
+                test.passes += outcome == PASS
+                test.failures += outcome == FAIL
+                test.seconds += seconds
     return tests
 
 
@@ -110,16 +111,14 @@ def _agree(own: _Tests, other: _Tests) -> bool:
 
 
 def _is_same(name: str, own: _Test, other: _Test) -> bool:
-    if own.outcomes == {PASS} and FAIL in other.outcomes:
+    if own.passes and not own.failures and other.failures:
         return False
-    if own.outcomes == {FAIL} and PASS in other.outcomes:
+    if own.failures and not own.passes and other.passes:
         return False
     # The formats differ in how they time a test that has several attempts.
-    is_timed = len(own.seconds) == len(other.seconds) == 1
-    if is_timed and abs(own.seconds[0] - other.seconds[0]) > _ROUNDING_SECONDS:
+    is_timed = own.passes + own.failures == other.passes + other.failures == 1
+    if is_timed and abs(own.seconds - other.seconds) > _ROUNDING_SECONDS:
         return False
-    if not own.classnames.isdisjoint(other.classnames):
-        return True
     # A path may start at another folder, and by default jest-junit repeats the name there.
-    ours, theirs = min(own.classnames), min(other.classnames)
-    return ours.endswith(f"/{theirs}") or theirs.endswith(f"/{ours}") or name.startswith(theirs)
+    ours, theirs = f"/{own.classname}", f"/{other.classname}"
+    return ours.endswith(theirs) or theirs.endswith(ours) or name.startswith(other.classname)

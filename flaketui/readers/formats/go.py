@@ -23,8 +23,9 @@ from flaketui.readers.source import Source, time_if_any
 NAME = "go test -json"
 JSON_KEYS = ("ImportPath", "Elapsed")
 _EVENT = re.compile(
-    r'^[ \t]*\{ ?(?:"(?:Time|ImportPath|Package|Test)": ?"[^"\n]*", ?){0,3}'
-    r'"Action": ?"(?:start|run|output|pass|fail|skip|build-output|build-fail)"',
+    r'^[ \t]*+\{ ?(?="(?:Time|Action|Package|ImportPath|Test|Output|Elapsed)")'
+    r'(?=.*"(?:Package|ImportPath|Test)":)'
+    r'.*"Action": ?"(?:start|run|output|pass|fail|skip|build-output|build-fail)"',
     re.MULTILINE,
 )
 _ENDS: dict[str, Outcome] = {"pass": "pass", "bench": "pass", "fail": "fail", "skip": "skip"}

@@ -151,10 +151,13 @@ def _early_stop(report: _Report, is_jest: bool) -> str | None:
     ran, planned = len(report.test_results), report.num_total_test_suites
     if is_jest and ran < planned:
         return f"Jest ran {ran:,} of {planned:,} files"
-    tests = (test for file in report.test_results for test in file.assertion_results)
-    # To Jest, "pending" is a skip that was meant.
-    if not is_jest and any(test.status == "pending" for test in tests):
-        return "Vitest left tests pending"
+    if is_jest:  # To Jest, "pending" is a skip that was meant.
+        return None
+    for file in report.test_results:
+        # A file that Vitest never came to has "passed", with no tests.
+        is_unopened = file.status == "passed" and not file.assertion_results and not report.success
+        if is_unopened or any(test.status == "pending" for test in file.assertion_results):
+            return "Vitest left tests pending"
     return None
 
 

@@ -23,6 +23,11 @@ def test_interleaved_tests_keep_their_logs_and_a_parent_is_ruled_by_its_subtest(
     assert loaded.warnings == []
 
 
+def test_the_keys_may_be_in_any_order():
+    events = [dict(reversed(json.loads(line).items())) for line in PASSING.splitlines()]
+    assert outcomes(read("\n".join(map(json.dumps, events)))) == {"shop/cart::TestA": "P"}
+
+
 def test_a_rerun_of_the_failures_is_a_retry():
     loaded = read(go("pass TestB", "fail TestA", "fail") + PASSING)
     assert outcomes(loaded) == {"shop/cart::TestB": "P", "shop/cart::TestA": "FP"}

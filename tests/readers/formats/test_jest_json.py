@@ -67,6 +67,7 @@ PASSED, FAILED = {"a.js": [jest_test("a")]}, {"a.js": [jest_test("d/a", "failed"
         (jest(PASSED, wasInterrupted=True), "stopped_early"),
         (jest(FAILED, numTotalTestSuites=2), "stopped_early"),
         (vitest({"a.js": [jest_test("a", "pending")]}), "stopped_early"),
+        (vitest(FAILED | {"b.js": []}, success=False), "stopped_early"),
         (jest(PASSED, success=False), "incomplete"),
         (jest(PASSED, numTotalTests=2), "incomplete"),
         (vitest(FAILED, numFailedTestSuites=3), "incomplete"),
