@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
+from functools import partial
 from typing import Literal, NamedTuple
 
 from flaketui.analysis.drops import Comparison, Pair, accepted_for, tally_of
@@ -80,12 +81,16 @@ def matrix_of(
     today: date,
     baseline: Baseline | None = None,
     comparison: Comparison | None = None,
+    *,
+    hides_retired: bool = False,
 ) -> Matrix | None:
     """Compare the labels, else the variants, else the latest commits, else baseline and build.
 
-    `comparison` is the gate's own test of the build against that baseline.
+    `comparison` is the gate's own test of the build against that baseline. `hides_retired` leaves
+    out the variants that no longer run, if at least two others still do.
     """
-    candidates = (split(verdicts) for split in (_by_label, _by_variant, _by_commit))
+    by_variant = partial(_by_variant, hides_retired=hides_retired)
+    candidates = (split(verdicts) for split in (_by_label, by_variant, _by_commit))
     columns = next((each for each in candidates if len(each) > 1), None)
     gate_test = comparison if not columns and comparison and comparison.pairs else None
     columns = columns or _against_baseline(verdicts, baseline)
@@ -143,10 +148,13 @@ def _by_label(verdicts: Verdicts) -> Columns:
     return columns
 
 
-def _by_variant(verdicts: Verdicts) -> Columns:
+def _by_variant(verdicts: Verdicts, hides_retired: bool) -> Columns:
     columns: Columns = {key.variant: {} for key in verdicts.results.cases if key.variant}
+    running = {case.key.variant for case in verdicts if hides_retired and any(case.build)} - {""}
+    if len(running) > 1:
+        columns = {variant: {} for variant in columns if variant in running}
     for case in verdicts if len(columns) > 1 else ():
-        if case.key.variant:
+        if case.key.variant in columns:
             cell = _cell(case.key, case.observations())
             columns[case.key.variant][case.key._replace(variant="")] = cell
     return columns

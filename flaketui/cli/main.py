@@ -1,5 +1,6 @@
 """The `flaketui` command, and the way from any error to exit 2."""
 
+import gc
 import importlib
 import os
 import sys
@@ -39,6 +40,7 @@ COMMANDS = (
     "completion",
 )
 _INTERRUPTED = 130
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000  # Importing makes many objects, and almost no garbage.
 
 
 class _Commands(click.Group):
@@ -75,6 +77,7 @@ class _Commands(click.Group):
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """Run as the process's program. Python would exit 1 on a crash, and 1 means red."""
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         streams = guard_standard_streams()
         code: str | int | None = 0
         try:

@@ -36,7 +36,14 @@ def matrix(screen: CasesScreen) -> None:
     waiting = PageDialog("Cases × versions", WORKING)
 
     def compute() -> Matrix | None:
-        return matrix_of(ruling.verdicts, ruling.policy, today, ruling.baseline, ruling.comparison)
+        return matrix_of(
+            ruling.verdicts,
+            ruling.policy,
+            today,
+            ruling.baseline,
+            ruling.comparison,
+            hides_retired=True,
+        )
 
     def show(computed: Callable[[], Matrix | None]) -> None:
         waiting.close()

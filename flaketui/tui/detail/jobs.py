@@ -4,9 +4,11 @@ from textual.content import Content
 
 from flaketui.analysis.verdicts import CaseVerdict, worst_first
 from flaketui.model.text import one_line
+from flaketui.model.words import count
 from flaketui.reports import phrases
 from flaketui.tui.content import BLANK, and_more, fit_tail, joined, lines, styled
 from flaketui.tui.detail.tab import Tab
+from flaketui.tui.panes.listing import no_longer_runs
 from flaketui.tui.styles import MUTED, VERDICT_STYLES
 
 _MAX_LISTED = 200
@@ -27,13 +29,15 @@ class JobsTab(Tab):
         jobs = [
             each for each in verdicts.variants_of(case.key.id) if each.key.suite == case.key.suite
         ]
-        running = [each for each in worst_first(jobs) if not verdicts.has_stopped_running(each)]
-        stopped = [each for each in worst_first(jobs) if verdicts.has_stopped_running(each)]
-        failing = sum(bool(each.tally.failures) for each in jobs)
-        rows = [styled(f"It fails in {failing:,} of {len(jobs):,} {self.title.lower()}.", "bold")]
+        running = [each for each in worst_first(jobs) if not no_longer_runs(each)]
+        stopped = [each for each in worst_first(jobs) if no_longer_runs(each)]
+        counted = running or stopped
+        failing = sum(bool(each.tally.failures) for each in counted)
+        share = f"{failing:,} of {count(len(counted), self.title.lower().removesuffix('s'))}"
+        rows = [styled(f"It has failed in {share}.", "bold")]
         rows += self._rows(running, jobs, case, width)
         if stopped:
-            rows += [BLANK, styled("Not in the latest build", MUTED)]
+            rows += [BLANK, styled("It no longer runs in these", MUTED)]
             rows += self._rows(stopped, jobs, case, width)
         return lines(rows)
 

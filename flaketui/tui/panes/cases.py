@@ -118,8 +118,8 @@ class CasePane(Pane):
         total = len(index.cases) - len(index.gone) - len(index.unmeasured)
         listed = len(outline.running)
         remarks: list[Content | str] = []
-        red = len(index.cases.keys() & self.session.ruling.reds.keys())
-        if 0 < red < total:
+        red = len(self.session.ruling.reds.keys() & outline.running)
+        if 0 < red < listed:
             remarks.append(styled(f"{red:,} red", f"bold {BAD}"))
         if index.unmeasured:
             remarks.append(f"{len(index.unmeasured):,} unmeasured")

@@ -1,5 +1,5 @@
 from flaketui.tui.screens.matrix_table import short_names, wrapped
-from tests.support import scored
+from tests.support import history, scored
 from tests.tui.driver import opened
 
 
@@ -30,3 +30,17 @@ async def test_it_scrolls_both_ways_beside_the_names_and_the_first_version():
         headings = console.line_with("shard10").strip("┃ ").split()
         assert (headings[0], headings[-1], "shard01" in headings) == ("shard00", "shard11", False)
         assert console.line_with("▶ test_case_29").rstrip("┃ ▁▂▃▄▅▆▇").endswith("[20/20  ]")
+
+
+async def test_a_job_that_no_longer_runs_has_no_column_and_is_listed_apart():
+    retired = history("test_a", "FF", commits="ab", variant="py38")
+    rows = [row | {"time": row["time"].replace("2026", "2025")} for row in retired]
+    for job, outcomes in {"py312": "PPPP", "py313": "PPPF"}.items():
+        rows += history("test_a", outcomes, commits="cdef", variant=job)
+    async with opened([row | {"run": row["commit"]} for row in rows], size=(120, 36)) as console:
+        await console.click("Jobs")
+        listed = ["failed in 1 of 2 jobs", "✗ py313", "✓ py312", "no longer runs in", "✗ py38"]
+        assert console.order_of(*listed) == listed
+        await console.press("m")
+        assert "py312 → py313" in console.text()
+        assert "py38" not in console.text()
