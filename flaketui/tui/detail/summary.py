@@ -7,12 +7,13 @@ from textual.content import Content
 from flaketui.analysis.causes import RERUN_SIGNIFICANCE, describe_change
 from flaketui.analysis.drops import tally_of
 from flaketui.analysis.stats.exact import p_of_drop
+from flaketui.analysis.trends.on_main import NEW
 from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.gate.entries import Standing
 from flaketui.gate.loosening import failures_of
 from flaketui.gate.ruling import Ruling
 from flaketui.model.text import one_line
-from flaketui.model.words import count, p_value
+from flaketui.model.words import p_value
 from flaketui.reports import phrases
 from flaketui.tui.content import (
     BLANK,
@@ -54,13 +55,10 @@ def _verdict_lines(case: CaseVerdict, ruling: Ruling) -> Iterator[Content]:
     sentence = phrases.verdict_sentence(case.tally, is_approximate=case.since is not None)
     yield labelled(sentence, VERDICT_STYLES[case.verdict])
     status = ruling.on_main(case) if case.build.failures else None
-    # Then the date of the change, and the lack of a cause, would only say so twice more.
+    # The date of a new failure, and its lack of a cause, would only say twice more that it is new.
     is_new = status is not None and status.status == "passing"
-    if status and is_new:
-        builds = f"{count(status.recent_builds, 'build')} of {one_line(status.branch, 60)}"
-        yield labelled(f"New failure: it passed in the last {builds}.", BAD)
-    elif status:
-        yield styled(f"It is {status.phrase}.")
+    if status:
+        yield styled(f"It is {status.phrase}.", BAD if status.word == NEW else "")
     if not is_new and (since := describe_change(case)):
         yield styled(f"{since[0].upper()}{since[1:]}.")
     if cause := ruling.cause(case):

@@ -116,14 +116,13 @@ class CasePane(Pane):
     def _count_cases(self) -> None:
         index, outline = self._index, self._outline
         total = len(index.cases) - len(index.gone) - len(index.unmeasured)
-        listed = len(outline.running)
+        listed = len(outline.running) - len(index.unmeasured.intersection(outline.running))
         remarks: list[Content | str] = []
         red = len(self.session.ruling.reds.keys() & outline.running)
         if 0 < red < listed:
             remarks.append(styled(f"{red:,} red", f"bold {BAD}"))
         if index.unmeasured:
             remarks.append(f"{len(index.unmeasured):,} unmeasured")
-            listed -= len(index.unmeasured.intersection(outline.running))
         if self.id == "stable" and index.tallies:
             remarks.append(f"{at_least(min(tally.interval[0] for tally in index.tallies))} each")
         if outline.gone and not outline.running:

@@ -54,12 +54,16 @@ class RowDrawer:
 
     def draw(self, row: Row, is_unfolded: bool, width: int) -> Content:
         """Draw all of a row but its mark."""
-        if not self._status_width or self._needs_room(row, width - self._status_width):
+        if not self._status_width:
             return self._draw_case(row, is_unfolded, width)
+        word = self._status(row)
+        status = styled(word, f"bold {BAD}" if word.endswith(NEW) else MUTED)
+        if self._needs_room(row, width - self._status_width):
+            fits = word and MARGIN + cell_len(self._name(row) + word) <= width
+            return self._draw_case(row, is_unfolded, width, status if fits else None)
         width -= self._status_width
-        start, status = self._draw_case(row, is_unfolded, width), self._status(row)
-        style = f"bold {BAD}" if status.endswith(NEW) else MUTED
-        return fit(start, width - MARGIN + _SIGN_WIDTH + 1) + styled(f"  {status}", style)
+        start = self._draw_case(row, is_unfolded, width)
+        return joined(fit(start, width - MARGIN + _SIGN_WIDTH + 1), "  ", status)
 
     def _needs_room(self, row: Row, width: int) -> bool:
         """Tell whether a test's name would be cut in this width, even beside its count alone."""
@@ -75,7 +79,9 @@ class RowDrawer:
             return f"{words[NEW]:,} {NEW}"
         return max(words, key=words.__getitem__, default="")
 
-    def _draw_case(self, row: Row, is_unfolded: bool, width: int) -> Content:
+    def _draw_case(
+        self, row: Row, is_unfolded: bool, width: int, instead_of_figures: Content | None = None
+    ) -> Content:
         case, indent = self._case(row), "  " * self._outline.depth(row)
         sign = self._glyph(row)
         style = UNKNOWN if sign in "Q!" else VERDICT_STYLES[case.verdict]
@@ -98,6 +104,7 @@ class RowDrawer:
         while level and name.cell_length + figures.cell_length > room:
             level = Figures(level - 1)
             figures = self._columns.draw(case, style, level)
+        figures = instead_of_figures or figures
         room = max(4, room - figures.cell_length)
         notes = self._notes(row)
         if isinstance(row, Fold) and cell_len(notes[0]) > room - name.cell_length - 3:

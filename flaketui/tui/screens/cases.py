@@ -13,7 +13,7 @@ from textual.widgets import Input, Static
 
 from flaketui.analysis.verdicts import worst_first
 from flaketui.model.results import CaseKey
-from flaketui.model.text import one_line
+from flaketui.model.text import clip, one_line
 from flaketui.tui.content import (
     styled,
 )
@@ -33,6 +33,7 @@ from flaketui.tui.widgets.bars import Hint
 
 _LONGEST_SHORT_ID = 32
 _SECONDS_OF_WORK_AHEAD = 0.004
+_MORE_IN_THE_GATE_TAB = " The Gate tab has more."
 _FILTER_PLACEHOLDER = "words  is:red  is:quarantined  @owner  check:NAME  variant:NAME"
 _EDITOR = "edit", "editor"
 _LAST_HINTS = [("mark", "mark"), ("sort", "sort"), ("next_tab", "tab"), ("zoom", "zoom")]
@@ -84,15 +85,17 @@ class CasesScreen(FullScreen, inherit_bindings=False):
         self.enter_pane(self.panes.active_name if is_found else self.panes.first_with_rows())
 
     def _show_first_warning(self) -> None:
-        ruling, keys = self.triage.ruling, self.session.keys
+        ruling = self.triage.ruling
         warnings = list(self.triage.workspace.warnings)
         if ruling.colour == "undecided" and self.triage.workspace.paths and not warnings:
             warnings.append(f"Undecided: {ruling.findings[0].summary}")
-        warnings += [f"Pattern: {pattern.message}" for pattern in self.session.patterns]
-        if len(warnings) > 1:
-            warnings[0] += f" {keys['previous_tab']} opens the Gate tab, which has more."
+        patterns = [each.message for each in self.session.patterns if not each.is_past]
         if warnings:
-            self.say(warnings[0], WARNING)
+            has_more = len(warnings) > 1 or patterns
+            self.say(warnings[0] + (_MORE_IN_THE_GATE_TAB if has_more else ""), WARNING)
+        elif patterns:  # It is only a lead, so it takes at most two lines from the cases.
+            room = 2 * max(20, self.app.size.width - len(_MORE_IN_THE_GATE_TAB))
+            self.say(clip(f"Pattern: {patterns[0]}", room) + _MORE_IN_THE_GATE_TAB, WARNING)
 
     async def _work_ahead(self) -> None:
         self.post_message(CasesShown())
@@ -160,6 +163,9 @@ class CasesScreen(FullScreen, inherit_bindings=False):
 
     def redraw_bars(self) -> None:
         self.place = "In the detail" if self.in_detail else f"In the {self.panes.active.title} pane"
+        comparison = self.detail.comparison
+        has_two_columns = self.detail.side_by_side and comparison and comparison.has_diff
+        self.set_class(bool(has_two_columns), "-two-columns")
         super().redraw_bars()
 
     def status(self) -> list[str]:
@@ -171,7 +177,7 @@ class CasesScreen(FullScreen, inherit_bindings=False):
             return [("open", "keep the filter"), ("back", "clear it")]
         if self.in_detail:
             hints = [("back", "back")]
-            if self.detail.comparison:
+            if self.detail.comparison and self.detail.comparison.size > 1:
                 other_layout = "inline" if self.detail.side_by_side else "side by side"
                 hints += [("mark", "diff from here"), ("side_by_side", other_layout)]
             return [*hints, ("zoom", "zoom"), ("next_tab", "tab"), ("copy", "copy"), _EDITOR]
