@@ -50,7 +50,11 @@ def progress(found: Explanation) -> str:
 
 def findings(found: Explanation) -> list[str]:
     """Return the blame, the trigger and any limits, a sentence or two each."""
-    lines = [_blame(found), _trigger(found)]
+    return list(filter(None, [blame(found), *trigger_and_limits(found)]))
+
+
+def trigger_and_limits(found: Explanation) -> list[str]:
+    lines = [_trigger(found)]
     if found.trouble and found.tally(found.alone).measured and not found.passing:
         lines.append(f"Some runs ended in another way: {found.trouble}")
     if found.left_in_tree:
@@ -60,7 +64,8 @@ def findings(found: Explanation) -> list[str]:
     return [one_line(line, 1000) for line in lines if line]
 
 
-def _blame(found: Explanation) -> str:
+def blame(found: Explanation) -> str:
+    """Say whose the failure is, or nothing while that is open."""
     base, there = (found.base or "")[:7], found.at_base
     if found.is_new:
         return f"It is new in your change: {base} does not have it."
@@ -77,7 +82,7 @@ def _blame(found: Explanation) -> str:
             "way, so look for a file that git does not track."
         )
     if found.base_trouble:
-        return f"The blame is unknown. At {base}: {found.base_trouble}"
+        return f"The blame is unknown. At {base}: {one_line(found.base_trouble, 600)}"
     if there.passes and found.stage == "done":
         return f"The blame is unknown: it did not fail at {base}, but that may be luck."
     return ""
@@ -102,7 +107,7 @@ def _trigger(found: Explanation) -> str:
         return ""
     if found.suspect:
         return f"No trigger is shown yet. The suspect is: {_label(found.suspect, found)}."
-    return "No trigger is shown yet."
+    return "No trigger is shown yet." if found.stage == "done" else ""
 
 
 def _counterfactual(found: Explanation, failing: Conditions, passing: Conditions) -> str:
@@ -168,7 +173,7 @@ def _label(conditions: Conditions, found: Explanation) -> str:
     return ", ".join(parts) or "alone"
 
 
-def experiment_rows(found: Explanation) -> list[tuple[str, str]]:
+def experiment_rows(found: Explanation) -> list[tuple[str, Tally]]:
     """Return the runs that the answer rests on, and then the others, by what they varied."""
     rows: dict[str, list[Tally]] = {}
     others: dict[str, list[Tally]] = {}
@@ -180,7 +185,7 @@ def experiment_rows(found: Explanation) -> list[tuple[str, str]]:
             others.setdefault(_kind(conditions, found), []).append(tally)
     for label, tallies in others.items():
         rows.setdefault(label, []).extend(tallies)
-    return [(label, _counts(Tally.total(tallies))) for label, tallies in rows.items()]
+    return [(label, Tally.total(tallies)) for label, tallies in rows.items()]
 
 
 def _kind(conditions: Conditions, found: Explanation) -> str:
@@ -192,7 +197,7 @@ def _kind(conditions: Conditions, found: Explanation) -> str:
     return "with other seeds" if is_seeded else "in other time zones"
 
 
-def _counts(tally: Tally) -> str:
+def counts(tally: Tally) -> str:
     other = f", {tally.errors} ended otherwise" if tally.errors else ""
     return f"{tally.fraction} passed{other}"
 
@@ -206,7 +211,7 @@ def _lines(found: Explanation) -> Iterator[str]:
     yield from (f"  {line}" for line in findings(found))
     rows = experiment_rows(found)
     width = max((len(label) for label, _ in rows), default=0)
-    yield from (f"    {label:{width}}  {counts}" for label, counts in rows)
+    yield from (f"    {label:{width}}  {counts(tally)}" for label, tally in rows)
     if found.reproduce:
         yield f"  Reproduce: {found.reproduce}"
 

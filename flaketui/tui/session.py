@@ -8,7 +8,7 @@ from flaketui.analysis.patterns import Pattern, patterns_in
 from flaketui.analysis.verdicts import Verdicts
 from flaketui.gate.ruling import Ruling
 from flaketui.model.errors import FlaketuiError
-from flaketui.model.results import Run
+from flaketui.model.results import CaseKey, Run
 from flaketui.store.runs import USUAL_RUNS, Recipe
 from flaketui.triage.owners import Owners
 from flaketui.triage.quarantining import Quarantining
@@ -21,6 +21,7 @@ from flaketui.workspace import Workspace
 if TYPE_CHECKING:
     from flaketui.experiments.jobs import Job
     from flaketui.experiments.reruns import Reruns
+    from flaketui.experiments.why.explanation import Explanation
     from flaketui.tui.actions.live_run import LiveRun
 
 _MANY_CASES = 2000
@@ -47,6 +48,8 @@ class Session:
         self.quarantine = Quarantining(triage)
         self.live_run: LiveRun | None = None  # the latest, which may have ended
         self.staging: Work[None] | None = None  # the latest edit, which may still be ruled on
+        self.explanations: dict[CaseKey, Explanation] = {}  # of the cases that were investigated
+        self.plan_of_experiments = ""  # of the latest investigation
         self.rerun_runs: list[Run] = []
         self.run_failure: FlaketuiError | None = None  # what stopped a run of the whole suite
         self._patterns: tuple[Verdicts, list[Pattern]] | None = None

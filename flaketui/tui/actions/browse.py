@@ -66,8 +66,10 @@ def side_by_side(screen: CasesScreen) -> None:
 
 
 def copy(screen: CasesScreen) -> None:
-    """Copy the chosen ids. In the detail, copy the output under the cursor."""
-    if screen.in_detail and screen.detail.comparison:
+    """Copy the open tab's command, or in the detail the output, or else the chosen ids."""
+    if screen.detail.command:
+        text, what = screen.detail.command, "the command"
+    elif screen.in_detail and screen.detail.comparison:
         text = screen.detail.comparison.text()
         what = f"the output ({count(len(text), 'character')})"
     elif keys := screen.chosen("copy"):

@@ -27,6 +27,8 @@ class LiveRun:
     The trials are either the build itself, or reruns, which leave the ruling as it is.
     """
 
+    action = "rerun"  # whose key stops it
+
     def __init__(
         self, screen: CasesScreen, total: int, *, is_build: bool, log: RunLog | None = None
     ) -> None:
@@ -45,7 +47,17 @@ class LiveRun:
 
     def start(self, work: Callable[[], Awaitable[str]], source: str) -> None:
         """Start `work`, which passes trials to `collect` and returns what to tell the user."""
+        running = f"Running {count(self._total, 'trial')} through {source}."
+        if self.log:
+            keys = self._session.keys
+            self.log.command = running
+            self._panel = RunOutput(self.log, f"{keys['output']} all output  {keys['rerun']} stop")
+            self._screen.mount(self._panel, before="#message")
+        else:
+            self._screen.say(running)
+        self._launch(work)
 
+    def _launch(self, work: Callable[[], Awaitable[str]]) -> None:
         async def supervise() -> None:
             try:
                 self._screen.say(await work())
@@ -56,14 +68,6 @@ class LiveRun:
             self._end()
 
         self._session.live_run = self
-        running = f"Running {count(self._total, 'trial')} through {source}."
-        if self.log:
-            keys = self._session.keys
-            self.log.command = running
-            self._panel = RunOutput(self.log, f"{keys['output']} all output  {keys['rerun']} stop")
-            self._screen.mount(self._panel, before="#message")
-        else:
-            self._screen.say(running)
         self._screen.redraw_bars()
         self._worker: Worker[None] = self._screen.run_worker(supervise, group="rerun")
 

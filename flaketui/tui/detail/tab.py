@@ -82,6 +82,10 @@ class Tab:
         """Return the text that scrolls. It is asked again when the width changes."""
         raise NotImplementedError
 
+    def command(self, case: CaseVerdict) -> str | None:
+        """Return the shell line that the tab offers for the clipboard, if it has one."""
+        return None
+
     def build_page(self) -> Content | None:
         """Return a page about the whole build, if the tab shows that whatever is selected."""
         return None

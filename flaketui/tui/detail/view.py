@@ -31,6 +31,7 @@ from flaketui.tui.detail import (
     paths,
     scores,
     transcript,
+    why,
 )
 from flaketui.tui.detail.heading import heading, question_lines
 from flaketui.tui.detail.summary import page_without_a_case
@@ -47,6 +48,7 @@ from flaketui.tui.widgets.page import Page
 
 # In the order of the frame's title. The detail opens on the first that applies to the case.
 TABS: tuple[type[Tab], ...] = (
+    why.WhyTab,
     answers.AnswersTab,
     failures.FailureTab,
     outputs.OutputsTab,
@@ -102,6 +104,11 @@ class Detail(Vertical):
         if self._case and self._tab not in self._comparisons:
             self._comparisons[self._tab] = self._tab.comparison(self._case)
         return self._comparisons.get(self._tab)
+
+    @property
+    def command(self) -> str | None:
+        """The shell line that the open tab offers, if any."""
+        return self._tab.command(self._case) if self._case else None
 
     @property
     def entrance(self) -> Widget:
