@@ -196,7 +196,13 @@ class CasesScreen(FullScreen, inherit_bindings=False):
         hints.append(("open", "detail"))
         if len(self.triage.ruling.reds) > 1:
             hints.append(("next_red", "next red"))
-        hints += [_EDITOR, ("rerun", "stop" if is_running else "run more")]
+        if self.session.live_run and is_running:
+            hints.insert(0, (self.session.live_run.action, "stop"))
+        else:
+            key = None if self.panes.on_entries else pane.case
+            has_failed = key and self.triage.ruling.verdicts[key].tally.failures
+            hints += [("investigate", "why")] if has_failed else []
+            hints += [_EDITOR, ("rerun", "run more")]
         return [*hints, ("filter", "filter"), ("policy", "policy"), *_LAST_HINTS]
 
     # The focus

@@ -23,19 +23,11 @@ from flaketui.runner.conditions import Conditions
 from flaketui.store.git.base import base_commit
 from flaketui.store.git.repo import Repo
 from flaketui.workspace import GateOptions
-from tests.support import case, git, needs_git, records, run_pytest, workspace, write
+from tests.experiments.why.projects import commit, shell_project
+from tests.support import case, git, needs_git, run_pytest, workspace, write
 
 pytestmark = needs_git
 
-# A runner that starts in a few milliseconds. It fails if check.sh does.
-RERUN = """
-[rerun]
-command = ["sh", "run.sh", "{name}", "{report}"]
-"""
-RUN_SH = """
-. ./check.sh || failure='<failure type="Late" message="too late"/>'
-echo "<testsuite name='s'><testcase classname='s' name='$1'>$failure</testcase></testsuite>" > "$2"
-"""
 SUITE = """
 provider = "bot:{}"
 [[cases]]
@@ -43,22 +35,6 @@ id = "a"
 prompt = "hi"
 checks = {{ contains = "yes" }}
 """
-
-
-def commit(message="Change"):
-    git("add", ".")
-    git("commit", "-qm", message)
-    return git("rev-parse", "HEAD").strip()
-
-
-def shell_project(check):
-    git("init", "-q", "-b", "main")
-    write("flaketui.toml", RERUN)
-    write("run.sh", RUN_SH)
-    write("check.sh", "true")
-    commit()
-    write("check.sh", check)
-    return records(case("s::a b; touch ran", "F", failure_type="Late", message="too late"))
 
 
 def explained(flaketui, *arguments):
