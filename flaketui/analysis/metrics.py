@@ -2,7 +2,9 @@
 
 import math
 from array import array
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, islice
 from statistics import fmean
 from typing import NamedTuple
 
@@ -12,7 +14,7 @@ from flaketui.analysis.verdicts import CaseVerdict, Observation
 from flaketui.model.metrics import DURATION, LARGEST_VALUE, USAGE
 from flaketui.model.results import ERROR, FAIL, PASS, PLANNED, CaseTrials
 
-_MOST_VALUES_TO_SORT = 100_000
+_MOST_VALUES_TO_SORT = 50_000
 
 
 class Sample(NamedTuple):
@@ -69,11 +71,13 @@ def _samples(
         if only not in (None, name):
             continue
         if positions is not None:
-            column = [column[at] for at in positions if at < len(column)]
+            column = array("d", [column[at] for at in positions if at < len(column)])
         lowest = 0 if name in USAGE else -LARGEST_VALUE
         values = [value for value in column if lowest <= value < LARGEST_VALUE]  # false for NaN
         if values or name not in USAGE:
-            samples[name] = Sample(values, size - len(values) + errors)
+            # A whole column is shared, since copies would double the memory of a large build.
+            kept = column if len(values) == len(column) else array("d", values)
+            samples[name] = Sample(kept, size - len(values) + errors)
     return samples
 
 
@@ -86,53 +90,52 @@ def summary_of(sample: Sample) -> MetricSummary:
     return MetricSummary(fmean(values), t_interval(values), p50, p95, len(values), sample.left_out)
 
 
-class Totals:
-    """Gathers one metric over many cases, at eight bytes a value."""
+def _total_of(samples: Sequence[Sample]) -> MetricSummary:
+    """The interval is over the cases. With few, it is no narrower than their trials allow."""
+    cases = [sample.values for sample in samples if sample.values]
+    left_out = sum(sample.left_out for sample in samples)
+    if not cases:
+        return summary_of(Sample((), left_out))
+    means = list(map(fmean, cases))
+    mean, intervals = fmean(means), [t_interval(means)]
+    if len(cases) < FEW_CASES:
+        intervals.append(interval_within(mean, cases, len(cases)))
+    widest = min(filter(None, intervals), default=None)
+    trials = sum(map(len, cases))
+    p50, p95 = _percentiles(cases, trials)
+    return MetricSummary(mean, widest, p50, p95, trials, left_out)
 
-    def __init__(self) -> None:
-        self._values, self._means = array("d"), array("d")
-        self._first_cases: list[Values] = []
-        self._left_out = 0
 
-    def add(self, sample: Sample) -> None:
-        self._left_out += sample.left_out
-        if sample.values:
-            self._values.extend(sample.values)
-            self._means.append(fmean(sample.values))
-            if len(self._means) < FEW_CASES:
-                self._first_cases.append(sample.values)
+def _percentiles(cases: Iterable[Values], size: int) -> list[float]:
+    """Return the p50 and the p95. They are sorted in pieces, as a list takes 32 bytes a value."""
+    values = chain.from_iterable(cases)
+    starts = range(0, size, _MOST_VALUES_TO_SORT)
+    pieces = [array("d", sorted(islice(values, _MOST_VALUES_TO_SORT))) for _ in starts]
+    found = []
+    for share in (0.5, 0.95):
+        rank, fraction = divmod(share * (size - 1), 1)
+        neighbours = [_at_rank(pieces, min(rank + step, size - 1)) for step in (0, 1)]
+        found.append(percentile(neighbours, fraction))
+    return found
 
-    def summary(self) -> MetricSummary:
-        """The interval is over the cases. With few, it is no narrower than their trials allow."""
-        if not self._values:
-            return summary_of(Sample((), self._left_out))
-        mean, cases = fmean(self._means), len(self._means)
-        intervals = [t_interval(self._means)]
-        if cases < FEW_CASES:
-            intervals.append(interval_within(mean, self._first_cases, cases))
-        widest = min(filter(None, intervals), default=None)
-        p50, p95 = self._percentiles()
-        return MetricSummary(mean, widest, p50, p95, len(self._values), self._left_out)
 
-    def _percentiles(self) -> tuple[float, float]:
-        if len(self._values) <= _MOST_VALUES_TO_SORT:
-            ordered = sorted(self._values)
-            return percentile(ordered, 0.5), percentile(ordered, 0.95)
-        import numpy  # a list of so many floats would take more memory than numpy does
+def _at_rank(pieces: Sequence[Values], rank: float) -> float:
+    """Return the value that has this place, from 0, among all those of the sorted pieces."""
 
-        p50, p95 = numpy.quantile(numpy.frombuffer(self._values), [0.5, 0.95], overwrite_input=True)
-        return float(p50), float(p95)
+    def reaches(value: float) -> bool:
+        return sum(bisect_right(piece, value) for piece in pieces) > rank
+
+    firsts = ((piece, bisect_left(piece, True, key=reaches)) for piece in pieces)
+    return min(piece[at] for piece, at in firsts if at < len(piece))
 
 
 def summarise_metrics(cases: Iterable[CaseVerdict]) -> dict[str, MetricSummary]:
     """Sum up each metric of the build: the scores by name, then duration, tokens and cost."""
-    totals: dict[str, Totals] = {}
+    samples: dict[str, list[Sample]] = {}
     for case in cases:
         for name, sample in samples_of(case).items():
-            if name not in totals:
-                totals[name] = Totals()
-            totals[name].add(sample)
-    return {name: totals.pop(name).summary() for name in in_order(totals)}
+            samples.setdefault(name, []).append(sample)
+    return {name: _total_of(samples.pop(name)) for name in in_order(samples)}
 
 
 def in_order(names: Iterable[str]) -> list[str]:

@@ -29,6 +29,8 @@ def fingerprints(trials: Sequence[Trial]) -> list[bytes]:
                     commit=None,
                     score=None,
                     scores=None,
+                    input_tokens=None,
+                    output_tokens=None,
                     cost=None,
                 )
             )

@@ -50,7 +50,7 @@ def test_choosing_cases(flaketui, options, cases, selection):
         (["--case", "b", "--case", "c*"], '"c*" matches no case'),
         (["--shard", "0/2"], "from 1 to N"),
         (["--shard", "1/4"], "3 cases cannot fill 4 shards"),
-        (["--timeout", "nan"], "seconds above 0"),
+        (["--timeout", "nan"], "number above 0"),
     ],
 )
 def test_an_unusable_choice_is_exit_2(flaketui, server, options, said):

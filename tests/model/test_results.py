@@ -68,6 +68,9 @@ WHOLE = Trial(
     worker="gw1",
     random_seed=7,
     hash_seed=42,
+    reused_index=3,
+    answer={"question": "5f"},
+    judge_cost=0.25,
 )
 
 

@@ -1,5 +1,6 @@
 """The form for a rule on a metric, with its live preview."""
 
+from collections.abc import Callable
 from statistics import fmean
 from typing import Any
 
@@ -28,7 +29,7 @@ def _parse_tolerance(text: str) -> float | str:
     return f"{size:g}%" if text.endswith("%") else size
 
 
-_PARSERS = {
+_PARSERS: dict[str, Callable[[str], object]] = {
     "name": str,
     "tolerance": _parse_tolerance,
     "limit": lambda text: parse_number("The limit", text) if text else None,

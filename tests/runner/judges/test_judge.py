@@ -108,7 +108,8 @@ def test_only_a_judge_that_can_move_is_told_to_be_pinned(judge, is_alias):
 def test_a_new_judge_grades_again_and_leaves_the_gate_undecided(flaketui, server):
     for judge in ("old", "new"):
         suite(POLITE, judge={"provider": f"openai/{judge}"}, runs=3, concurrency=1)
-        server.plays(*[says(), scores(1, model=judge)] * 3)
+        answer = [says()] if judge == "old" else []
+        server.plays(*[*answer, scores(1, model=judge)] * 3)
         flaketui("run", "suite.json", "--reuse", "--results", f"{judge}.jsonl")
     flaketui("baseline", "accept", "old.jsonl")
     result = flaketui("gate", "new.jsonl")
