@@ -125,10 +125,10 @@ def _pytest(paths: list[str], environment: python.Environment) -> Runner:
     install = (*environment.install, environment.add_pytest)
     if paths == ["."]:
         return Runner("pytest", f"{start}  --flaketui-results {_RESULTS} || status=$?\n", install)
-    # Ids start at the root, so that those of two members differ.
+    # Ids start at the root, so those of two members differ. Only the gate's step sees them all.
     lines = [
-        f"{start}  --flaketui-results {REPORTS}/trials-{number}.jsonl --rootdir . "
-        f"{shlex.quote(f'./{path}')} || status=$?\n"
+        f"{start}  --flaketui-results {REPORTS}/trials-{number}.jsonl --flaketui-partial \\\n"
+        f"  --rootdir . {shlex.quote(f'./{path}')} || status=$?\n"
         for number, path in enumerate(paths, 1)
     ]
     return Runner("pytest", _without_expressions("".join(lines)), install, lists_packages=True)

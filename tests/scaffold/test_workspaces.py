@@ -49,6 +49,9 @@ def test_pytest_runs_on_each_member_unless_the_root_has_its_settings(settings, p
         write(f"{folder}/pyproject.toml", "")
     write("pyproject.toml", settings)
     assert python.pytest_paths(Path.cwd()) == paths
+    # A member's run lacks the other members' part of the baseline.
+    command = runners.detect(Path.cwd()).command
+    assert command.count("--flaketui-partial") == len(set(paths) - {"."})
 
 
 @pytest.mark.skipif(sys.platform != "linux" or not shutil.which("bash"), reason="it needs bash")

@@ -95,7 +95,7 @@ def read(source: Source) -> Iterator[Batch]:
             run.stopped_early = stopped_early(source, NEVER_RAN)
     for failure in map(_failure, report.errors):
         if _STOP.match(failure.message or ""):
-            run.stopped_early = stopped_early(source, str(failure).rstrip("."))
+            run.stopped_early = stopped_early(source, str(failure.message).rstrip("."))
         else:
             trials.append(Trial(_OUTSIDE_TESTS, "fail", not_a_test=True, **as_fields(failure)))
     if report.stats.unexpected and all(trial.outcome != "fail" for trial in trials):
@@ -151,4 +151,6 @@ def _attempt(result: _Result, test: _Test, skipped: Trial) -> Trial:
 
 
 def _failure(error: _Error) -> Failure:
-    return parse_failure(error.stack or error.message or error.value)
+    """A timeout names no type. JUnit calls it an Error, and `fails_with` has to match both."""
+    failure = parse_failure(error.stack or error.message or error.value)
+    return failure._replace(type=failure.type or "Error") if failure.message else failure

@@ -47,6 +47,12 @@ def test_a_stop_is_undecided_and_an_error_outside_tests_is_red(flaketui, other, 
     assert flaketui("gate", write("report.json", json.dumps(report))).exit_code == exit_code
 
 
+def test_a_timeout_has_the_type_that_junit_gives_it():
+    slow = spec("slow", "timedOut")
+    slow["tests"][0]["results"][0]["errors"] = [{"message": "Test timeout of 9ms exceeded."}]
+    assert trials_of(read(playwright(slow)))[0].failure_type == "Error"
+
+
 def test_nesting_is_limited():
     suite = {"title": "s"}
     for _ in range(201):
