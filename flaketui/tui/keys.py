@@ -60,6 +60,7 @@ ACTIONS = {
     "output": Action(("o",), "Cases", "Show the output of the latest rerun", "rerun"),
     "edit": Action(("e",), "Cases", "Open the failing line in your editor", "editor"),
     "investigate": Action(("i",), "Cases", "Find out why it fails, or stop", "investigate"),
+    "verify": Action(("V",), "Cases", "Test a fix, or stop", "verify"),
     "quarantine": Action(("x",), "Quarantine", "Quarantine, or edit the entry", "quarantine"),
     "renew": Action(("n",), "Quarantine", "Renew the quarantine", "quarantine"),
     "release": Action(("d",), "Quarantine", "Release from quarantine", "quarantine"),

@@ -21,6 +21,7 @@ from flaketui.workspace import Workspace
 if TYPE_CHECKING:
     from flaketui.experiments.jobs import Job
     from flaketui.experiments.reruns import Reruns
+    from flaketui.experiments.verify.proof import Proof
     from flaketui.experiments.why.explanation import Explanation
     from flaketui.tui.actions.live_run import LiveRun
 
@@ -49,7 +50,8 @@ class Session:
         self.live_run: LiveRun | None = None  # the latest, which may have ended
         self.staging: Work[None] | None = None  # the latest edit, which may still be ruled on
         self.explanations: dict[CaseKey, Explanation] = {}  # of the cases that were investigated
-        self.plan_of_experiments = ""  # of the latest investigation
+        self.proofs: dict[CaseKey, Proof] = {}  # of those whose fix was tested
+        self.plan_of_experiments = ""  # of the latest investigation or verification
         self.rerun_runs: list[Run] = []
         self.run_failure: FlaketuiError | None = None  # what stopped a run of the whole suite
         self._patterns: tuple[Verdicts, list[Pattern]] | None = None

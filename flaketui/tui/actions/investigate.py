@@ -7,7 +7,7 @@ from flaketui.experiments.why.investigation import Investigation, one_case_of_ea
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.words import count
 from flaketui.reports import why_text
-from flaketui.tui.actions.live_experiments import LiveExperiments
+from flaketui.tui.actions.live_experiments import LiveExperiments, stop_or_refuse
 from flaketui.tui.dialogs import Choice, ChoiceDialog
 from flaketui.tui.screens.cases import CasesScreen
 
@@ -15,12 +15,9 @@ from flaketui.tui.screens.cases import CasesScreen
 def investigate(screen: CasesScreen) -> None:
     """Explain one chosen case of each problem, or stop the experiments that are being made."""
     session = screen.session
-    live = session.live_run if session.run_progress else None
-    if live and live.action == "investigate":
-        live.stop()
-    elif live:
-        screen.refuse(f"Trials are being run already. {session.keys[live.action]} stops them.")
-    elif screen.panes.on_entries:
+    if stop_or_refuse(screen, "investigate"):
+        return
+    if screen.panes.on_entries:
         screen.refuse("Choose a case in one of the other panes, not an entry.")
     elif chosen := screen.chosen("investigate"):
         keys = one_case_of_each_problem(session.ruling.problems, chosen) or chosen[:1]

@@ -6,6 +6,17 @@ from flaketui.tui.actions.live_run import LiveRun
 from flaketui.tui.screens.cases import CasesScreen
 
 
+def stop_or_refuse(screen: CasesScreen, action: str) -> bool:
+    """Return whether something is being run. It is stopped if this action started it."""
+    session = screen.session
+    live = session.live_run if session.run_progress else None
+    if live and live.action == action:
+        live.stop()
+    elif live:
+        screen.refuse(f"Trials are being run already. {session.keys[live.action]} stops them.")
+    return live is not None
+
+
 class LiveExperiments(LiveRun):
     """Takes the place of a rerun, since tests that run side by side may disturb each other."""
 

@@ -11,15 +11,17 @@ from flaketui.tui.detail.tab import Tab
 from flaketui.tui.styles import BAD, GOOD, KEY, MUTED, WARNING
 
 _BLAME_STYLES = {"this_change": f"bold {BAD}", "base": "bold", "unknown": ""}
+_OUTCOME_STYLES = {"fixed": f"bold {GOOD}", "still_fails": f"bold {BAD}", "undecided": "bold"}
 
 
 class WhyTab(Tab):
-    """Offered for a case once it is being investigated."""
+    """Offered for a case once it is being investigated, or its fix is being tested."""
 
     title = "Why"
 
     def applies_to(self, case: CaseVerdict | None) -> bool:
-        return case is not None and case.key in self.session.explanations
+        session = self.session
+        return case is not None and (case.key in session.explanations or case.key in session.proofs)
 
     def is_most_telling(self, case: CaseVerdict) -> bool:
         return True
@@ -28,12 +30,31 @@ class WhyTab(Tab):
         return BLANK
 
     def command(self, case: CaseVerdict) -> str | None:
-        line = self.session.explanations[case.key].reproduce
-        return line and hide(line)
+        found = self.session.explanations.get(case.key)
+        return hide(found.reproduce) if found and found.reproduce else None
 
     def page(self, case: CaseVerdict, width: int) -> Content:
-        from flaketui.reports import why_text  # The runner is slow to import.
+        return paragraphs([self._proof(case, width), self._explanation(case, width)])
 
+    def _proof(self, case: CaseVerdict, width: int) -> Content:
+        from flaketui.reports import verify_text  # The runner is slow to import.
+
+        proof = self.session.proofs.get(case.key)
+        if proof is None:
+            return BLANK
+        headline = styled(verify_text.HEADLINES[proof.outcome], _OUTCOME_STYLES[proof.outcome])
+        if not proof.is_done:
+            headline = styled(hide(f"{verify_text.progress(proof)}…"), WARNING)
+        said = [headline, *(styled(hide(line)) for line in verify_text.findings(proof))]
+        table = _table([(*row, "") for row in verify_text.stage_rows(proof)], width)
+        plan = "" if proof.is_done else self.session.plan_of_experiments
+        return paragraphs([lines(said), table, styled(plan, MUTED)])
+
+    def _explanation(self, case: CaseVerdict, width: int) -> Content:
+        from flaketui.reports import why_text
+
+        if case.key not in self.session.explanations:
+            return BLANK
         found, keys = self.session.explanations[case.key], self.session.keys
         said = [styled(hide(why_text.blame(found)), _BLAME_STYLES[found.blame])]
         said += (styled(hide(line)) for line in why_text.trigger_and_limits(found))
@@ -42,15 +63,21 @@ class WhyTab(Tab):
         if found.stage != "done":
             said.insert(0, styled(hide(f"{why_text.progress(found)}…"), WARNING))
         rows = why_text.experiment_rows(found)
-        counts = [why_text.counts(tally) for _, tally in rows]
-        room = max(12, width - 4 - max(map(cell_len, counts), default=0))
-        room = min(room, max((cell_len(label) for label, _ in rows), default=0))
-        table = (
-            joined("  ", fit(styled(hide(label)), room), "  ", styled(text, _style(tally)))
-            for (label, tally), text in zip(rows, counts, strict=True)
+        table = _table(
+            [(label, why_text.counts(runs), _style(runs)) for label, runs in rows], width
         )
         plan = self.session.plan_of_experiments if found.stage != "done" else ""
-        return paragraphs([lines(filter(None, said)), lines(table), styled(plan, MUTED)])
+        return paragraphs([lines(filter(None, said)), table, styled(plan, MUTED)])
+
+
+def _table(rows: list[tuple[str, str, str]], width: int) -> Content:
+    """Lay out rows of a label, its counts and their style."""
+    room = max(12, width - 4 - max((cell_len(counts) for _, counts, _ in rows), default=0))
+    room = min(room, max((cell_len(label) for label, _, _ in rows), default=0))
+    return lines(
+        joined("  ", fit(styled(hide(label)), room), "  ", styled(counts, style))
+        for label, counts, style in rows
+    )
 
 
 def _style(runs: Tally) -> str:
