@@ -186,22 +186,21 @@ async def test_help_and_the_palette():
         await console.until("▶ ✓ solid")
 
 
-@pytest.mark.parametrize(
-    ("keys", "why"),
-    [
-        ("1x", "This pane is empty"),
-        ("u", "nothing to undo"),
-        ("w", "nothing to write"),
-        ("d", "not quarantined"),
-        ("r", "No known suite or pytest module has a"),
-        ("v", "no diff here"),
-        ("pd", "Only a rule can be removed"),
-    ],
-)
-async def test_a_key_that_cannot_act_says_why(keys, why):
+async def test_a_key_that_cannot_act_says_why():
+    refusals = {
+        "u": "nothing to undo",
+        "w": "nothing to write",
+        "d": "not quarantined",
+        "r": "No known suite or pytest module has a",
+        "v": "no diff here",
+        "1x": "This pane is empty",
+        "pd": "Only a rule can be removed",
+    }
     async with opened(trials(a="PF")) as console:
-        await console.press(*keys)
-        assert why in console.text()
+        for keys, why in refusals.items():
+            assert why not in console.text()
+            await console.press(*keys)
+            assert why in console.text()
 
 
 async def test_without_results_it_says_how_to_get_some_and_is_not_green():
@@ -220,9 +219,10 @@ async def test_an_unreadable_file_is_named_and_keeps_the_ruling_from_green():
 
 
 @pytest.mark.parametrize(
-    "text", [*AWKWARD_TEXTS, pytest.param("[/b] word\n" * 100_000, id="megabyte")]
+    "texts", [AWKWARD_TEXTS, ["[/b] word"] * 100_000], ids=["awkward", "megabyte"]
 )
-async def test_outside_text_stays_text_on_every_screen(text):
+async def test_outside_text_stays_text_on_every_screen(texts):
+    text = "\n".join(texts)
     name = text[:3000]
     rows = case(name, "P", output="fine") + case(
         name, "F", output=text, message=text, checks={name: False}
@@ -246,8 +246,9 @@ async def test_outside_text_stays_text_on_every_screen(text):
         for keys in [*tour, ["escape", "p"], ["enter"], ["escape", "a"], ["escape", "d"]]:
             await console.press(*keys)
             assert not set(console.text()) & set("\x1b\x07\x9b\r\u202e")
-            if keys == ["2"] and text.isprintable():
-                assert text in console.text()
+            if keys == ["2"]:
+                screen = console.text()
+                assert all(each in screen for each in set(texts) if each.isprintable())
         assert "2 edits staged" in console.top_line()
 
 
