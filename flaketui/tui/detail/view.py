@@ -14,6 +14,7 @@ from flaketui.gate.entries import Standing
 from flaketui.model.text import one_line
 from flaketui.triage.owners import Owners
 from flaketui.tui.content import (
+    BLANK,
     clickable,
     fit,
     joined,
@@ -33,7 +34,7 @@ from flaketui.tui.detail import (
     transcript,
     why,
 )
-from flaketui.tui.detail.heading import heading, question_lines
+from flaketui.tui.detail.heading import heading, lines_for_a_question, question_lines
 from flaketui.tui.detail.summary import page_without_a_case
 from flaketui.tui.detail.tab import Comparison, Layout, Tab
 from flaketui.tui.session import Session
@@ -61,7 +62,7 @@ TABS: tuple[type[Tab], ...] = (
     paths.PathsTab,
     gate.GateTab,
 )
-_SHORT, _TALL = 14, 26  # heights at which the summary's lines are cut, and are given more room
+_SHORT = 14  # under this height, the summary's lines are cut
 
 
 class ComparisonList(LineList[int]):
@@ -109,6 +110,11 @@ class Detail(Vertical):
     def command(self) -> str | None:
         """The shell line that the open tab offers, if any."""
         return self._tab.command(self._case) if self._case else None
+
+    @property
+    def shows_two_columns(self) -> bool:
+        """Whether a diff is side by side. It then takes the room of the verdict."""
+        return self.side_by_side and self.comparison is not None and self.comparison.size > 1
 
     @property
     def entrance(self) -> Widget:
@@ -195,9 +201,9 @@ class Detail(Vertical):
             return
         width = max(10, width - 2)  # less its padding
         owner = self._owners.known(case.trials, self._session.ruling.policy) or ""
-        question = question_lines(telling_trial(case), width, 1 if height < _TALL else 2)
-        summary = self._tab.summary(case)
-        if height < _SHORT:
+        question = question_lines(telling_trial(case), width, lines_for_a_question(height))
+        summary = BLANK if self.shows_two_columns else self._tab.summary(case)
+        if summary and height < _SHORT:
             # The first line is the verdict, which the case's own row shows too.
             rows = summary.split("\n")[bool(question) :]
             summary = lines(fit(row, width) for row in rows)
