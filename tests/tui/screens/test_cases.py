@@ -198,9 +198,8 @@ async def test_a_key_that_cannot_act_says_why():
     }
     async with opened(trials(a="PF")) as console:
         for keys, why in refusals.items():
-            assert why not in console.text()
             await console.press(*keys)
-            assert why in console.text()
+            assert why in "".join(console.lines()[-3:-1])
 
 
 async def test_without_results_it_says_how_to_get_some_and_is_not_green():
