@@ -357,6 +357,7 @@ class Results:
         self.cases: dict[CaseKey, CaseTrials] = {}
         self.runs = self._shared.runs
         self._by_id: dict[str, list[CaseTrials]] = {}  # by canonical id
+        self._suites: dict[str, set[str]] = {}  # of some of those ids
         self._kinds: Kinds[_Kind] = Kinds()
         self._evidence_index: dict[tuple[Any, ...], int] = {Evidence(): 0}
         self._values: dict[Any, Any] = {}  # each text, and each set of checks, once
@@ -458,7 +459,11 @@ class Results:
             self.add(trial, run)
 
     def _suites_of(self, case: str) -> set[str]:
-        return {key.suite for key in self.keys_of(case) if key.suite}
+        """It is kept, since an id may have thousands of variants, and each new one asks."""
+        name = canonical_id(case)
+        if name not in self._suites:
+            self._suites[name] = {key.suite for key in self.keys_of(case) if key.suite}
+        return self._suites[name]
 
     def _case_of(self, trial: Trial, run: Run) -> CaseTrials:
         variant, suite = trial.variant, trial.suite or run.suite or ""
@@ -480,14 +485,15 @@ class Results:
                 suite = ""
             for other in same_id if suite else ():
                 self._rekey(other, other.key._replace(suite=suite))
-        for other in same_id:
-            if other.key[1:] == (variant, suite):
-                return other
-        is_shared = suite and suites - {suite}
         spelling = same_id[0].key.id if same_id else portable_id(case)
+        if same_id and (known := self.cases.get(CaseKey(spelling, variant, suite))) is not None:
+            return known
+        is_shared = suite and suites - {suite}
         key = (_SharedIdKey if is_shared else CaseKey)(spelling, variant, suite)
         new = self.cases[key] = CaseTrials(key, self._shared)
         same_id.append(new)
+        if suite and suite not in suites:
+            self._suites.pop(canonical_id(case), None)
         if is_shared and len(suites) == 1:
             self._tell_apart(same_id[:-1])
         return new
@@ -503,12 +509,14 @@ class Results:
     def _rekey(self, case: CaseTrials, key: CaseKey) -> None:
         del self.cases[case.key]
         self.cases[key], case.key = case, key
+        self._suites.pop(canonical_id(key.id), None)
         self._kinds.clear()
 
     def remove(self, case: CaseTrials) -> None:
         """Take a case out. Its trials can still be read, and its runs still count them."""
         del self.cases[case.key]
         self._by_id[canonical_id(case.key.id)].remove(case)
+        self._suites.pop(canonical_id(case.key.id), None)
         self._kinds.clear()
 
     def _new_kind(self, trial: Trial, mark: bytes, run: Run) -> _Kind:
