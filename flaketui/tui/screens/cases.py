@@ -163,9 +163,7 @@ class CasesScreen(FullScreen, inherit_bindings=False):
 
     def redraw_bars(self) -> None:
         self.place = "In the detail" if self.in_detail else f"In the {self.panes.active.title} pane"
-        comparison = self.detail.comparison
-        has_two_columns = self.detail.side_by_side and comparison and comparison.has_diff
-        self.set_class(bool(has_two_columns), "-two-columns")
+        self.set_class(self.detail.shows_two_columns, "-two-columns")
         super().redraw_bars()
 
     def status(self) -> list[str]:
