@@ -1,6 +1,7 @@
 """Finds what the failures of several cases have in common, where that is significant."""
 
 import math
+from array import array
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -143,7 +144,7 @@ def _slow_answers(cases: Sequence[CaseVerdict]) -> Iterator[Pattern]:
         if case.tally.passes and case.tally.failures:
             failed, passed = case.durations_of(FAIL), case.durations_of(PASS)
             if failed and passed:
-                times[case.key] = failed, passed
+                times[case.key] = array("f", failed), array("f", passed)  # an eighth of a list
     if not times or _p_of_higher(times.values()) > SIGNIFICANCE:
         return
     slow, quick = (median(median(pair[side]) for pair in times.values()) for side in (0, 1))

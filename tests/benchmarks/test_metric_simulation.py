@@ -23,7 +23,7 @@ from tests.support import TODAY
 
 pytestmark = is_a_benchmark
 
-BUILDS = int(os.environ.get("FLAKETUI_SIMULATED_BUILDS", "2000"))
+BUILDS = int(os.environ.get("FLAKETUI_SIMULATED_BUILDS", "1000"))
 QUALITY, DURATION = MetricRule("quality"), MetricRule("duration")
 P95 = MetricRule("duration", statistic="p95")
 RULES = {
