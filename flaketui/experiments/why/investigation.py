@@ -152,6 +152,7 @@ class Investigation:
         leads = dataclasses.replace(runner.leads(reported), has_base=base is not None)
         strategy = search.Search(leads, found)
         lab = Lab(here, base, partial(self._in_a_copy, runner, stack))
+        lab.seconds_of_all = reported.seconds_of_all or None
 
         def on_batch(batch: Batch) -> None:
             found.stage, found.running = "searching", batch.conditions

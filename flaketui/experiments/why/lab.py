@@ -1,5 +1,7 @@
 """The executor of an investigation, and what it learns of the state that tests leave behind."""
 
+import asyncio
+import time
 from collections import defaultdict
 from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 
@@ -8,6 +10,10 @@ from flaketui.model.trial import Trial
 from flaketui.runner.commands.chosen_tests import PytestExecutor, State
 from flaketui.runner.conditions import Conditions
 from flaketui.runner.executor import Batch, Executor
+
+# Tests may hang in an order that they were never run in, and that must not use up the budget.
+_LEAST_SECONDS_FOR_AN_ORDER = 20
+_SLOWDOWN_ALLOWED = 5
 
 
 class Lab:
@@ -27,15 +33,30 @@ class Lab:
         self._copy: Executor | None = None
         self.states: dict[Conditions, list[State]] = defaultdict(list)
         self.watches_state = False
+        self.seconds_of_all: float | None = None  # that the tests take; None sets no time limit
+        self._seconds_alone = 0.0
 
     async def run(self, batch: Batch) -> AsyncGenerator[Trial, None]:
         [case] = batch.trials
+        started, limit = time.monotonic(), self._time_limit(batch.conditions)
         try:
-            trials = await self._trials(await self._executor_for(batch.conditions), batch)
+            executor = await self._executor_for(batch.conditions)
+            trials = await asyncio.wait_for(self._trials(executor, batch), limit)
+        except TimeoutError:
+            message = f"a run after other tests was ended after {limit:.0f} s"
+            trials = [Trial(case, "error", message=message, error_kind="timeout")]
         except FlaketuiError as error:
             trials = [Trial(case, "error", message=str(error), error_kind="crash")]
+        if not batch.conditions.before:
+            self._seconds_alone = max(self._seconds_alone, time.monotonic() - started)
         # Where the runner retries by itself, only its first attempt met the conditions as set.
         yield trials[0]
+
+    def _time_limit(self, conditions: Conditions) -> float | None:
+        if self.seconds_of_all is None or not conditions.before:
+            return None
+        expected = self._seconds_alone + self.seconds_of_all
+        return _LEAST_SECONDS_FOR_AN_ORDER + _SLOWDOWN_ALLOWED * expected
 
     async def _executor_for(self, conditions: Conditions) -> Executor:
         if conditions.in_a_copy:

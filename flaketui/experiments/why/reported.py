@@ -25,6 +25,7 @@ class Reported:
     seconds_before: float = 0.0  # that the earlier tests took
     run: Run | None = None
     repeats: int = 0  # how often the case had been run by then, when it first failed in that run
+    seconds_of_all: float = 0.0  # that one trial of every case took
 
     @property
     def signature(self) -> str:
@@ -59,7 +60,9 @@ def reported_failure(workspace: Workspace, key: CaseKey) -> Reported:
     )
     seconds = sum(each.duration or 0 for each in earlier)
     repeats = [each.outcome for each in history if each.run == seen.run].index(FAIL)
-    return Reported(trial, conditions, seconds, workspace.loaded.results.runs[seen.run], repeats)
+    results = workspace.loaded.results
+    of_all = sum(case.trial(0).duration or 0 for case in results.cases.values() if len(case))
+    return Reported(trial, conditions, seconds, results.runs[seen.run], repeats, of_all)
 
 
 def _fail_alike(reported: Trial, new: Trial) -> bool:

@@ -47,6 +47,7 @@ class Search:
         self._blamed_under: set[Conditions] = set()
         self._confirmed = Tally()  # the failing side of the comparison that showed the trigger
         self._tried_orders: set[Order] = {()}
+        self._has_tried_everything = False
         self._steps = self._investigate()
         self._next: Conditions | None = next(self._steps)
 
@@ -83,7 +84,7 @@ class Search:
         found.failing = failing
         if alone.failures >= _FEWEST_FAILURES_FOR_ALWAYS and not alone.passes:
             found.trigger = "always"
-        elif runs[failing].passes or not found.stopped:
+        elif runs[failing].passes or self._has_tried_everything:
             found.trigger = "chance"
 
     def _investigate(self) -> Steps[None]:
@@ -99,6 +100,7 @@ class Search:
             found.suspect = None
             if found.trigger:
                 break
+        self._has_tried_everything = True
         self.conclude()
         if found.failing:
             yield from self._blame(found.failing, self._confirmed)

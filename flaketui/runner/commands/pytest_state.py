@@ -33,8 +33,9 @@ def pytest_runtest_protocol(
         return
     state = {"": _process_state(), **_module_states(item.session)}
     yield
-    for name, module in _module_states(item.session).items():
-        state.setdefault(name, module)  # the test itself imported it
+    # A module that the test itself imports is compared only where an earlier test had done so.
+    if len(item.session.items) == 1:
+        state = {**_module_states(item.session), **state}
     with contextlib.suppress(Exception):  # a test may have left anything patched
         Path(item.config.getoption("flaketui_only"), "state.json").write_text(json.dumps(state))
 

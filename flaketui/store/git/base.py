@@ -16,7 +16,8 @@ def base_commit(repo: Repo, default_branch: str | None) -> str | None:
         refs = (f"refs/heads/{branch}", f"refs/remotes/origin/{branch}")
         if tips := [tip for ref in refs if (tip := _commit(repo, ref))]:
             base = repo.git("merge-base", "HEAD", *tips)
-            if base != _commit(repo, "HEAD") or _has_changes(repo):
+            is_on_another = repo.git("branch", "--show-current") not in (branch, "")
+            if base != _commit(repo, "HEAD") or is_on_another or _has_changes(repo):
                 return base
             return _commit(repo, "HEAD^")
     return _commit(repo, "HEAD") if _has_changes(repo) else None

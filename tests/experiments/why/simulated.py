@@ -26,7 +26,6 @@ def explain(fails, leads=None, most_runs=None):
     search = Search(leads or leads_among(60), found)
     while batch := search(SoFar(batches, None)):
         if len(batches) == most_runs:
-            found.stopped = "budget"
             break
         batches.append(batch)
         outcome = fails(batch.conditions)

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from flaketui.experiments.reruns import Reruns
-from flaketui.experiments.why import search
+from flaketui.experiments.why import lab, search
 from flaketui.experiments.why.investigation import Investigation, cases_to_explain
 from flaketui.experiments.why.lab import differences
 from flaketui.experiments.why.remembered import recall
@@ -20,6 +20,7 @@ from flaketui.model.results import CaseKey
 from flaketui.model.trial import Trial
 from flaketui.runner.commands.rounds import TestCommand
 from flaketui.runner.conditions import Conditions
+from flaketui.runner.executor import Batch
 from flaketui.store.git.base import base_commit
 from flaketui.store.git.repo import Repo
 from flaketui.workspace import GateOptions
@@ -148,6 +149,9 @@ def test_the_base_is_the_merge_base_or_on_the_default_branch_the_last_change():
     write("test_new.py", "")
     assert base_commit(repo, None) == second
     git("checkout", "-qb", "feature")
+    git("stash", "-qu")
+    assert base_commit(repo, None) == second
+    git("stash", "pop", "-q")
     commit()
     write("a.py", "3")
     commit()
@@ -170,6 +174,18 @@ def test_the_records_give_the_order_within_a_worker_and_the_seeds():
     same = Trial("m::victim", "fail", failure_type="KeyError", message="KeyError: 'hat'")
     other = Trial("m::victim", "fail", failure_type="OSError", message="OSError: no disk")
     assert (reported.result_of(same), reported.result_of(other)) == ("fail", "other")
+
+
+async def test_an_order_that_hangs_is_ended(monkeypatch):
+    class Hangs:
+        async def run(self, batch):
+            yield await asyncio.Future()
+
+    monkeypatch.setattr(lab, "_LEAST_SECONDS_FOR_AN_ORDER", 0)
+    executor = lab.Lab(Hangs(), None)
+    executor.seconds_of_all = 0.001
+    batch = Batch({"a": 1}, conditions=Conditions(before=("b",)))
+    assert [trial.error_kind async for trial in executor.run(batch)] == ["timeout"]
 
 
 def test_state_that_varies_anyway_or_is_only_borrowed_is_not_named():
