@@ -85,7 +85,7 @@ async def costs(cases, has_baseline=False):
         assert in_subprocess("baseline", "accept", path).returncode == 0
     async with console_on(open_workspace([path], GateOptions()), **AS_IN_A_TERMINAL) as console:
         gc.freeze()  # as the command does
-        await console.wait_for(lambda: all(each.group == "keys" for each in console.app.workers))
+        await console.wait_for(lambda: all(each.group != "ahead" for each in console.app.workers))
         for name, (before, timed, after) in KEYS.items():
             rounds = []
             for _ in range(15 if name == "move" else 5):
