@@ -20,7 +20,7 @@ from flaketui.triage.staging import FileChange
 from flaketui.triage.trail import Change, changes_between
 from flaketui.workspace import Workspace
 
-_LONGEST_SUBJECT = 72
+_LONGEST_SUBJECT = 60
 _LINES_OF_A_REFUSAL = 200
 _VERBS = {"added": "Quarantine", "removed": "Release", "renewed": "Renew the quarantine of"}
 _OTHER_VERB = "Edit the quarantine of"

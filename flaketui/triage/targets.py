@@ -12,10 +12,11 @@ from flaketui.gate.catalogue import RuleId
 from flaketui.gate.ruling import Ruling
 from flaketui.model.errors import FlaketuiError, did_you_mean
 from flaketui.model.results import CaseKey
-from flaketui.model.words import some_of
+from flaketui.model.words import count, some_of
 from flaketui.workspace import Workspace
 
 _TRIALS_TO_CALL_BROKEN = 10
+_LONGEST_VARIANTS = 30
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,10 @@ class Target:
 
     @property
     def label(self) -> str:
-        return CaseKey(self.id, ", ".join(filter(None, self.variants))).label
+        variants = ", ".join(filter(None, self.variants))
+        if len(self.variants) > 1 and len(variants) > _LONGEST_VARIANTS:
+            variants = count(len(self.variants), "job")  # They would push out the test's own name.
+        return CaseKey(self.id, variants).label
 
     @property
     def suites(self) -> list[str]:

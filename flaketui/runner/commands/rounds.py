@@ -108,8 +108,9 @@ async def run_round(command: TestCommand, listener: Listener | None = None) -> R
         before = _stamps(command, scratch)
         if listener:
             listener.command_started(shell_line(split_variables(words)[1]))
+        on_output = listener.printed if listener else None
         ended = await run_process(
-            words, command.folder, command.timeout, command.variables, listener and listener.printed
+            words, command.folder, command.timeout, command.variables, on_output
         )
         after = _stamps(command, scratch)
         fresh = [path for path, stamp in after.items() if before.get(path) != stamp]

@@ -7,8 +7,11 @@ from flaketui.model.words import count, some_of
 from flaketui.triage.quarantining import subject
 from flaketui.triage.targets import Target, chosen_targets, obstacle, regression
 from flaketui.tui.actions.entry_form import EntryForm
+from flaketui.tui.content import fit_tail
 from flaketui.tui.dialogs import Choice, ChoiceDialog
 from flaketui.tui.screens.cases import CasesScreen
+
+_ROOM_IN_A_TITLE = 60
 
 
 def quarantine(screen: CasesScreen) -> None:
@@ -35,13 +38,18 @@ def renew(screen: CasesScreen) -> None:
     if cases := _chosen_entries(screen, "renew"):
         editor = screen.session.quarantine
         tables = {case: editor.renewal(case) for case in cases}
-        heading, make_step = f"Renew {subject(cases)}", partial(editor.renew, cases)
+        heading, make_step = f"Renew {_name(cases)}", partial(editor.renew, cases)
         screen.ask(EntryForm(heading, screen.triage, tables, make_step, is_renewal=True))
 
 
 def release(screen: CasesScreen) -> None:
     if cases := _chosen_entries(screen, "release"):
         screen.stage(screen.session.quarantine.release(cases))
+
+
+def _name(cases: list[str]) -> str:
+    """Name the cases in a dialog's title, which has room only for the end of a long id."""
+    return fit_tail(subject(cases), _ROOM_IN_A_TITLE).rstrip()
 
 
 def _chosen_entries(screen: CasesScreen, verb: str) -> list[str]:
@@ -58,21 +66,21 @@ def _offer_changes(screen: CasesScreen, cases: list[str]) -> None:
         Choice("Renew: more time, and a floor that is no lower", partial(renew, screen), "n"),
         Choice("Release: failures count again", partial(release, screen), "d"),
     ]
-    screen.app.push_screen(ChoiceDialog(subject(cases), "Already in quarantine.", choices))
+    screen.app.push_screen(ChoiceDialog(_name(cases), "Already in quarantine.", choices))
 
 
 def _edit(screen: CasesScreen, cases: list[str]) -> None:
     editor = screen.session.quarantine
     tables = {case: editor.current(case) for case in cases}
     screen.ask(
-        EntryForm(f"Edit {subject(cases)}", screen.triage, tables, partial(editor.change, cases))
+        EntryForm(f"Edit {_name(cases)}", screen.triage, tables, partial(editor.change, cases))
     )
 
 
 def _add(screen: CasesScreen, targets: list[Target]) -> None:
     editor = screen.session.quarantine
     tables = {target.id: editor.proposal(target) for target in targets}
-    name = targets[0].label if len(targets) == 1 else subject(list(tables))
+    name = _name(list(tables))
     pane = screen.panes.active
     if pane.problem and not pane.marks and len(targets) > 1:
         name += f": {pane.problem.title}"
@@ -96,7 +104,8 @@ def _confirm(screen: CasesScreen, targets: list[Target], doubtful: list[Target])
     ]
     doubtful_ids = {target.id for target in doubtful}
     if flaky := [target for target in targets if target.id not in doubtful_ids]:
-        label = f"Quarantine only the {count(len(flaky), 'flaky case')}"
+        cases = sum(len(target.cases) for target in flaky)  # as the panes count them
+        label = f"Quarantine only the {count(cases, 'flaky case')}"
         choices.insert(0, Choice(label, partial(_add, screen, flaky)))
     if thin := [case.key for target in broken if target.is_thin for case in target.cases]:
         question += " After so few trials, it may yet pass at times"

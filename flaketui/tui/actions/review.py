@@ -8,9 +8,8 @@ from textual.content import Content
 from flaketui.gate.entries import Standing, State
 from flaketui.gate.loosening import failures_of
 from flaketui.model.errors import FlaketuiError
-from flaketui.model.results import CaseKey
 from flaketui.model.text import one_line
-from flaketui.model.words import count
+from flaketui.model.words import count, some_of
 from flaketui.reports import phrases
 from flaketui.triage.audit import due_for_review
 from flaketui.triage.quarantining import Terms
@@ -105,11 +104,12 @@ def _facts(standing: Standing) -> Content:
         "Owner": one_line(entry.owner, _LONGEST_FACT),
         "Reason": one_line(entry.reason, _LONGEST_FACT),
         "Issue": one_line(entry.issue or "", _LONGEST_FACT),
+        "Jobs": one_line(some_of(entry.variants, 2), _LONGEST_FACT),
         "Excuses": one_line(failures_of(entry), _LONGEST_FACT),
         "Time": f"since {entry.added} · {phrases.time_left(standing)}",
         "Passed": f"{phrases.then_and_now(standing)} · floor {entry.floor:g}",
         "Trend": sparkline(standing.cases[0], _TREND_WIDTH) if standing.cases else "",
     }
-    name = styled(one_line(CaseKey(entry.case, ", ".join(entry.variants)).label, 140), TITLE)
+    name = styled(one_line(entry.case, 210), TITLE)
     rows = [joined(styled(f"{label:<9}", MUTED), fact) for label, fact in facts.items() if fact]
     return lines([name, joined(state, _ADVICE[standing.state]), BLANK, *rows])
