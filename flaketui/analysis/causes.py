@@ -14,6 +14,7 @@ from flaketui.analysis.drops import (
     pair_of,
 )
 from flaketui.analysis.judging import is_judged, observed_noise
+from flaketui.analysis.retrieval import suspect_document
 from flaketui.analysis.routes import (
     describe_unrecorded_calls,
     has_routes,
@@ -36,6 +37,7 @@ CauseName = Literal[
     "provider",
     "environment",
     "judge",
+    "retrieval",
     "defect",
     "unknown",
     "sampling",
@@ -54,6 +56,7 @@ class Cause(NamedTuple):
     evidence: str
     next_step: str
     trials_to_tell: int | None = None
+    shared_evidence: str | None = None  # for several cases, if `evidence` has one case's figures
 
     @property
     def explanation(self) -> str:
@@ -269,6 +272,8 @@ def _inconsistent_judge(case: CaseVerdict) -> Cause | None:
 
 def _steady_rate(case: CaseVerdict, accepted: Accepted | None) -> Cause:
     was = f" The baseline had {accepted.passes}/{accepted.trials}." if accepted else ""
+    if document := suspect_document(case):
+        return Cause("retrieval", f"{document}{was}", "Look at the retriever and its index.")
     failing = percent(case.tally.failures / case.tally.measured)
     evidence = f"It failed {failing} of its trials, and the cause is not known yet.{was}"
     next_step = "Compare a pass with a failure."
@@ -279,7 +284,8 @@ def _steady_rate(case: CaseVerdict, accepted: Accepted | None) -> Cause:
         return Cause("sampling", f"{suspect}{was}", "Compare their paths.")
     if is_judged(case) and not _judge_is_cleared(case):
         next_step = "It may be the judge: `flaketui judge noise` would tell."
-    return Cause("sampling", evidence, next_step)
+    shared = "Each fails some of its trials, and the cause is not known yet."
+    return Cause("sampling", evidence, next_step, shared_evidence=shared)
 
 
 def _judge_is_cleared(case: CaseVerdict) -> bool:
@@ -309,7 +315,7 @@ def _without_a_drop(case: CaseVerdict, accepted: Accepted | None) -> Cause:
         evidence = "It has never passed, and every answer was cut short."
         return Cause("defect", evidence, "Raise the token limit.")
     next_step = "Fix the product, or its check." if case.is_eval else "Fix the code, or the test."
-    return Cause("defect", "It has never passed.", next_step)
+    return Cause("defect", "It has never passed.", next_step, None, "None has ever passed.")
 
 
 def _unknown(evidence: str, trials: int | None) -> Cause:

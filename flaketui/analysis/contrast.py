@@ -50,9 +50,12 @@ class WholeTrial:
 
 def telling_trial(case: CaseVerdict) -> Trial | None:
     """Return the trial that best shows what a case asks and records: the last that was measured."""
-    last = max(case.outcomes.rfind(PASS), case.outcomes.rfind(FAIL))
-    last = case.outcomes.rfind(ERROR) if last < 0 else last
-    return case.trials.trial(last) if last >= 0 else None
+    newest_first = case.history()[::-1]  # history may have been read after the build
+    for outcomes in ((PASS, FAIL), (ERROR,)):
+        for seen in newest_first:
+            if seen.outcome in outcomes:
+                return seen.trial()
+    return None
 
 
 def has_answers(case: CaseVerdict) -> bool:

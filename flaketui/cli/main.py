@@ -28,6 +28,7 @@ COMMANDS = (
     "run",
     "report",
     "gate",
+    "show",
     "why",
     "verify",
     "quarantine",

@@ -1,17 +1,18 @@
 """Renders a report as Markdown. No user's text becomes markup, HTML, a link or a mention."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from flaketui.model.results import OUTCOME_NAMES
 from flaketui.model.text import one_line
 from flaketui.reports import phrases
+from flaketui.reports.change_report import ChangeRow
 from flaketui.reports.layout import Rows, Topic, without_empty_columns
 from flaketui.reports.problem_report import Findings
 from flaketui.reports.report import ProblemList, Report, Section
 
 # Besides markup: what starts a link (://, www.), an emoji code, a reference or a formula.
-_SPECIAL = re.compile(r"[\\`*\[\]|~$#<>&@]|(?<![^\W_])_|_(?![^\W_])|:(?=[/\w+-])|(?<=[wW]{3})\.")
+_SPECIAL = re.compile(r"[\\`*\[\]|~$#<>&@]|(?<![^\W_])_|_(?![^\W_])|:(?=/|[\w+-]+:)|(?<=[wW]{3})\.")
 # GitHub finds mentions and references after escapes are resolved, so a word joiner splits them.
 _SPELLED_OUT = {"<": "&lt;", ">": "&gt;", "&": "&amp;", "@": "@&#8288;", "#": "\\#&#8288;"}
 _MAX_EXAMPLES = 20
@@ -46,7 +47,7 @@ def as_markdown(report: Report) -> str:
     if report.gated:
         ruling = report.ruling
         blocks.append(f"## {ruling.colour.upper()}: {escaped(phrases.ruling_reason(ruling))}")
-    blocks += _changes(report)
+    blocks += changes_as_markdown(report.changes)
     blocks += _findings(report.findings) if report.gated else _problems(report.problems)
     for section in report.sections:
         blocks += _section(section)
@@ -65,8 +66,8 @@ def markdown_table(rows: Rows) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in ruled)
 
 
-def _changes(report: Report) -> Iterator[str]:
-    for sentence, diffs in report.changes:
+def changes_as_markdown(changes: Iterable[ChangeRow]) -> Iterator[str]:
+    for sentence, diffs in changes:
         yield escaped(sentence)
         for before, after in diffs:
             yield f"- Before: {literal(before)}\n- After: {literal(after)}"

@@ -44,10 +44,9 @@ class CaseEvidence:
         return list(dict.fromkeys(problem for problems in found for problem in problems))
 
     def answers(self, case: CaseVerdict) -> list[SimilarAnswers]:
-        """Return the groups of one variant's own outputs."""
+        """Return the groups of one variant's outputs. If none passes, one that used to is last."""
         groups = answers_of(case, self.ruling)
-        own = (each for each in groups if not each.representative.source)
-        return [each for each in own if each.representative.example.output is not None]
+        return [each for each in groups if each.representative.example.output is not None]
 
     def as_json(self) -> str:
         trials = [seen.trial() for case in self.variants for seen in case.history()]
@@ -59,7 +58,12 @@ class CaseEvidence:
             "owner": self.owner,
             "trials": trials,
             "problems": list(map(problem_fields, self.problems)),
-            "answers": [_kind(case, each) for case in self.variants for each in self.answers(case)],
+            "answers": [
+                _kind(case, each)
+                for case in self.variants
+                for each in self.answers(case)
+                if not each.representative.source
+            ],
         }
         # This also turns NaN, which users' data may hold and JSON may not, into null.
         return encoded(msgspec.json.decode(msgspec.json.encode(document)))

@@ -14,7 +14,8 @@ from flaketui.model.text import abridged, clip, one_line, visible
 from flaketui.model.transcript import Document
 from flaketui.model.words import count, some_of
 from flaketui.reports import phrases
-from flaketui.reports.as_markdown import escaped, literal, markdown_table
+from flaketui.reports.as_markdown import changes_as_markdown, escaped, literal, markdown_table
+from flaketui.reports.change_report import change_rows
 from flaketui.reports.evidence import CaseEvidence
 from flaketui.reports.evidence_text import (
     asked_text,
@@ -29,12 +30,12 @@ _MOST_PROBLEMS, _MOST_LISTED, _MOST_VARIANTS, _MOST_IN_FULL = 5, 20, 50, 3
 
 
 def as_markdown(evidence: CaseEvidence) -> str:
-    blocks = [f"# {literal(evidence.id)}", _facts(evidence), *_question(evidence)]
+    blocks = [f"# {literal(evidence.id)}", _facts(evidence), *_changes(evidence)]
+    blocks += _question(evidence)
     variants = evidence.variants
     if len(variants) > 1:
         blocks += _variants(evidence)
-    if evidence.problems:
-        blocks += _problems(evidence)
+    blocks += _problems(evidence)
     for case in variants[:_MOST_IN_FULL]:
         place = f" in {literal(_place(case))}" if len(variants) > 1 else ""
         trials = whole_trials(case)
@@ -73,12 +74,18 @@ def _facts(evidence: CaseEvidence) -> str:
     if change := describe_change(case):
         sentences.append(f"{change[0].upper()}{change[1:]}.")
     if cause := ruling.cause(case):
-        sentences.append(f"Cause: {cause.name}. {cause.explanation}")
+        sentences.append(phrases.cause_heading(cause) + cause.explanation)
     if entry := ruling.policy.entry_for(case.key):
         sentences.append(f"Quarantine, until {entry.expires}: {entry.reason}")
     for finding in ruling.on_cases.get(case.key, ()):
         sentences.append(f"{finding.level.capitalize()}: {finding.detail}")
     return "\n".join(f"- {line}" for line in (*facts, *map(escaped, sentences)))
+
+
+def _changes(evidence: CaseEvidence) -> Iterator[str]:
+    """Say what changed in the build, unless the case does not fail in it."""
+    if evidence.variants[0].build.failures:
+        yield from changes_as_markdown(change_rows(evidence.ruling))
 
 
 def _question(evidence: CaseEvidence) -> Iterator[str]:
@@ -103,6 +110,8 @@ def _variants(evidence: CaseEvidence) -> Iterator[str]:
 
 
 def _problems(evidence: CaseEvidence) -> Iterator[str]:
+    if not any(each.has_message or each.example.trial().trace for each in evidence.problems):
+        return
     yield "## Problems"
     for problem in evidence.problems[:_MOST_PROBLEMS]:
         yield from _problem(problem, evidence)
@@ -135,6 +144,8 @@ def _answers(evidence: CaseEvidence, case: CaseVerdict, place: str) -> Iterator[
     yield f"## Answers{place}"
     for group in groups[:_MOST_LISTED]:
         remarks = [f"**{OUTCOME_NAMES[group.outcome]} ×{group.count:,}**"]
+        if source := group.representative.source:
+            remarks.append(source)
         if len(group.outputs) > 1:
             remarks.append(f"in {len(group.outputs):,} similar answers")
         if failed := group.representative.example.failed_checks:

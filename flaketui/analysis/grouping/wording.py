@@ -6,10 +6,12 @@ import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 _MAX_READ = 20_000  # characters. Longer answers are similar only if the rest is equal.
 _OPENING, _SHORT = 8, 50  # words: where a long answer makes its point, and a short answer's most
+_TEMPLATE = 32  # words that two answers do not share by chance
 _HALF_WEIGHT_AT = 30  # a word this far in counts half as much as the first
 _QUESTION_WEIGHT = 0.3  # of a word that only repeats the question
 _STEM = 6
@@ -21,7 +23,8 @@ _WORD = re.compile(rf"{_NUMBER}|[^\W\d_{_UNSPACED}]+|[{_UNSPACED}\u2600-\U0001fa
 _LIST_NUMBER = re.compile(r"^[ #*]*\d\d?[.)] +(?=\S)", re.MULTILINE)
 _CONTRACTION = re.compile(
     r"\b(?:cannot|(?:ca|wo|ai|do|does|did|is|are|was|were|has|have|had|could|should|would|must)"
-    r"n['\u2019]?t|un(?=available|able|likely|true|safe|supported|successful)"
+    r"n['\u2019]?t|non(?=[a-z]{4,12}able)"
+    r"|un(?=(?!der|it|iv)[a-z]{0,12}able|likely|true|safe|supported|successful)"
     r"|in(?=correct|valid|eligible|accurate)|im(?=possible)|dis(?=allow|agree))"
 )
 _NEGATION_WORDS = (
@@ -36,6 +39,8 @@ _NUMBER_NAMES = (
 )
 _NUMBERS = (*range(20), *range(20, 101, 10), 10**3, 10**6, 10**9)
 _DIGITS_OF = dict(zip(_NUMBER_NAMES.split(), map(str, _NUMBERS), strict=True))
+_ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth"
+_DIGITS_OF |= {name: str(number) for number, name in enumerate(_ORDINALS.split(), 1)}
 _FILLER_WORDS = (
     "a an the and or but if of to in on at by for with from as is are was were be been being it "
     "its this that these those i you he she we they me my your his her our their them do does did "
@@ -113,6 +118,13 @@ def _claims(words: list[str]) -> Iterator[tuple[Hashable, Hashable]]:
         if numbers := tuple(dict.fromkeys(word for word in part if word[-1].isdigit())):
             yield f"numbers in {name}", numbers
         yield f"{name} is negated", _NOT in part
+    if len(words) <= _SHORT:
+        negated = {word for before, word in pairwise(words) if before == _NOT}
+        yield from (((_NOT, word), word in negated) for word in words)
+    # Answers that begin or end alike follow a template, so what it leaves open is their point.
+    figures = frozenset(word for word in words if word[-1].isdigit()), words.count(_NOT)
+    yield ("beginning", *words[:_TEMPLATE]), figures
+    yield ("ending", *words[-_TEMPLATE:]), figures
     between: dict[tuple[str, str], set[tuple[str, ...]]] = defaultdict(set)
     before, marks = "", []
     for word in (*words, ""):
