@@ -18,7 +18,12 @@ def held_up(monkeypatch):
 
     def hold(module, name):
         function = getattr(module, name)
-        monkeypatch.setattr(module, name, lambda *given: may_end.wait(60) and function(*given))
+
+        def held(*given, **options):
+            assert may_end.wait(60)
+            return function(*given, **options)
+
+        monkeypatch.setattr(module, name, held)
         return may_end
 
     yield hold
