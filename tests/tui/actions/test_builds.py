@@ -73,7 +73,8 @@ async def test_a_baseline_is_previewed_staged_and_only_written_by_w(policy_path)
         await console.press("enter")
         assert ("GREEN" in console.top_line(), BASELINE.exists()) == (True, False)
         await console.press("w", "enter")
-        assert "git add flaketui-baseline.json &&" in console.text()
+        assert "Written: flaketui-baseline.json" in console.text()
+        assert "git add flaketui-baseline.json &&" in console.app.exit_messages()[-1]
     assert (len(json.loads(BASELINE.read_bytes())["cases"]), policy_path.exists()) == (2, False)
 
 
