@@ -87,7 +87,8 @@ def _printer(unprinted: list[Explanation], status: contextlib.ExitStack) -> OnSt
     def on_step(found: Explanation) -> None:
         nonlocal show
         if found.stage != "done":
-            show(f"{why_text.progress(found)} ({found.key.label})")
+            blame = "" if found.blame == "unknown" else f"{why_text.blame(found)} "
+            show(f"{blame}{why_text.progress(found)} ({found.key.label})")
         elif found in unprinted:
             unprinted.remove(found)
             status.close()
