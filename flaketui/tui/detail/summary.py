@@ -82,6 +82,8 @@ def _gate_lines(case: CaseVerdict, session: Session) -> Iterator[Content]:
         if finding.rule == "failure" and not entry and not ruling.comparison:
             hint = "if it is noise" if case.tally.passes else "but it may be a defect"
             detail = f"not quarantined. {session.keys['quarantine']} quarantines it, {hint}."
+            if case.edit and case.tally.passes and not case.tally.failures:
+                detail = "it failed before the edit. A new build will rule on the fix."
         yield labelled(f"{finding.level.capitalize()}: {detail}", LEVEL_STYLES[finding.level])
     if entry:
         yield _entry_line(ruling.standing(entry.case))

@@ -88,6 +88,7 @@ async def test_trials_after_a_fix_are_a_new_sample_and_their_output_is_shown():
         await console.press("r")
         await console.until("Passed 10 of 10 since the edit to bot.py")
         assert "10/21" not in console.text()
+        assert "failed before the edit" in console.text()
         assert "RED" in console.top_line()
         await console.until("o shows their output")
         await console.press("o")
