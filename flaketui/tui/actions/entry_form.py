@@ -22,7 +22,7 @@ from flaketui.tui.content import (
     lines,
     styled,
 )
-from flaketui.tui.dialogs import Field, Form, Values
+from flaketui.tui.forms import Field, Form, Values
 from flaketui.tui.ruling_text import ruling_line
 from flaketui.tui.styles import (
     MUTED,

@@ -18,7 +18,7 @@ from flaketui.tui.background import Work
 from flaketui.tui.content import (
     styled,
 )
-from flaketui.tui.dialogs import Form, FormDialog
+from flaketui.tui.forms import Form, FormDialog
 from flaketui.tui.keys import ACTIONS, Scope
 from flaketui.tui.session import Session
 from flaketui.tui.styles import (

@@ -18,7 +18,7 @@ from flaketui.triage.rules import save_metric_rule
 from flaketui.triage.staging import Step, Triage
 from flaketui.triage.typed import list_text, parse_list, parse_number, parse_word
 from flaketui.tui.content import BLANK, and_more, fit_tail, joined, lines, styled
-from flaketui.tui.dialogs import Field, Form, Values
+from flaketui.tui.forms import Field, Form, Values
 from flaketui.tui.ruling_text import findings_list, ruling_line
 from flaketui.tui.screens.policy_forms import MAX_MATCHES
 from flaketui.tui.styles import MUTED

@@ -30,7 +30,7 @@ from flaketui.tui.content import (
     lines,
     styled,
 )
-from flaketui.tui.dialogs import Field, Form, Values
+from flaketui.tui.forms import Field, Form, Values
 from flaketui.tui.ruling_text import findings_list, ruling_line
 from flaketui.tui.styles import (
     BAD,
