@@ -4,8 +4,7 @@ import asyncio
 import contextlib
 import copy
 import inspect
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any
 
@@ -16,15 +15,16 @@ from flaketui.model.errors import FlaketuiError
 from flaketui.model.failure import CheckResult
 from flaketui.model.text import clip, encodable
 from flaketui.model.trial import Trial
-from flaketui.runner.answers import answer_in, answer_to, question_hash, scores_named, with_answer
+from flaketui.runner.answers import answer_to, question_hash, with_answer
 from flaketui.runner.evidence import evidence_of
 from flaketui.runner.judges.judge import Judge
+from flaketui.runner.marks import Marks, judgement_in
 from flaketui.runner.providers.user_threads import UserThreads
 from flaketui.runner.suite.cases import Case
 from flaketui.runner.suite.check_values import Grade, grade_in
 from flaketui.runner.suite.checks import PythonCheck, ReplyCheck
 from flaketui.runner.suite.exchange import NoAnswer, NoVerdict, ProviderFailed, Reply
-from flaketui.runner.suite.rubric import JudgeCheck, Judgement
+from flaketui.runner.suite.rubric import JudgeCheck
 from flaketui.runner.suite.settings import Settings
 from flaketui.runner.suite.tool_checks import ToolCheck
 from flaketui.runner.suite.user_code import FunctionName, describe_error
@@ -32,33 +32,6 @@ from flaketui.runner.suite.user_code import FunctionName, describe_error
 _FINISHED = "finished"  # the check that every tool loop has
 _LONGEST_MESSAGE = 4000
 _LONGEST_TRACE = 50_000
-
-
-@dataclass
-class _Marks:
-    """What a case's checks have made of one reply so far."""
-
-    case: Case
-    scores: dict[str, float | None]
-    results: list[CheckResult] = field(default_factory=list)
-    errors: dict[str, NoAnswer | NoVerdict] = field(default_factory=dict)
-    judgement: Judgement | None = None
-    judging: str | None = None  # a hash of the judge and its rubric
-    judge_cost: float | None = None
-
-    def pay(self, judge_cost: float | None) -> None:
-        self.judge_cost = judge_cost
-
-    def add_scores(self, scores: Mapping[str, float | None]) -> None:
-        """Refuse a name that is taken, since one score would hide the other."""
-        taken = self.scores.keys() & scores.keys()
-        self.scores.update(scores)
-        if "judge" in self.case.checks:
-            taken |= self.scores.keys() & {"score"}
-        if taken:
-            problem = f'two of its provider, checks and judge give the score "{min(taken)}"'
-            fix = 'Give each a name of its own, under "scores".'
-            raise FlaketuiError(problem, fix, place=f'case "{self.case.id}"')
 
 
 class Grader:
@@ -117,7 +90,7 @@ class Grader:
             reason = f"was still calling tools at the limit of {given.turns} turns"
             results = [*_violations(case, given), CheckResult(_FINISHED, False, reason)]
             return with_answer(self._trial(case, given, results, {}), answer)
-        marks = _Marks(case, dict(given.scores))
+        marks = Marks(case, dict(given.scores))
         await self._mark(marks, _with_called_tools_known(case, given), on_retry, earlier)
         trial = replace(
             self._trial(case, given, marks.results, marks.errors),
@@ -134,7 +107,7 @@ class Grader:
         return with_answer(trial, answer)
 
     async def _mark(
-        self, marks: _Marks, reply: Reply, on_retry: Callable[[str], None], earlier: Trial | None
+        self, marks: Marks, reply: Reply, on_retry: Callable[[str], None], earlier: Trial | None
     ) -> None:
         if reply.why_incomplete:
             marks.errors[_FINISHED] = NoAnswer(reply.why_incomplete, kind="incomplete")
@@ -146,7 +119,7 @@ class Grader:
                     assert self._judge
                     marks.judging = self._judge.hash_of(check)
                     asked = check, marks.case.request.messages, _redacted(reply.text)
-                    judgement = earlier and _judgement_in(earlier, check, marks)
+                    judgement = earlier and judgement_in(earlier, check, marks)
                     judgement = judgement or await self._judge.judge(*asked, on_retry, marks.pay)
                     marks.judgement = judgement
                     marks.add_scores(judgement.scores or {})
@@ -212,7 +185,7 @@ class Grader:
         return trial
 
     async def _why_it_fails(
-        self, check: ReplyCheck | PythonCheck, reply: Reply, marks: _Marks
+        self, check: ReplyCheck | PythonCheck, reply: Reply, marks: Marks
     ) -> str | None:
         """Return the reason why the reply fails the check, or None if it passes."""
         if isinstance(check, PythonCheck):
@@ -225,7 +198,7 @@ class Grader:
             raise NoVerdict(describe_error(error)) from error
 
     async def _call_python_checks(
-        self, check: PythonCheck, reply: Reply, marks: _Marks
+        self, check: PythonCheck, reply: Reply, marks: Marks
     ) -> str | None:
         """Call them all, even after a failure, or their scores would be of good answers only."""
         failure, no_verdict = None, None
@@ -254,17 +227,6 @@ class Grader:
         if error is not None:
             raise NoVerdict(f"{name} raised {describe_error(error)}")
         return grade_in(value, name)
-
-
-def _judgement_in(earlier: Trial, check: JudgeCheck, marks: _Marks) -> Judgement | None:
-    """Return the trial's judgement, at no cost, if the same judge gave it by the same rubric."""
-    answer = answer_in(earlier)
-    if not (answer and earlier.judge) or earlier.score is None or answer.judging != marks.judging:
-        return None
-    marks.pay(0.0)
-    reasoning = (earlier.reasons or {}).get("judge", "")
-    scores = dict(scores_named(earlier, answer.judge_scores))
-    return Judgement(earlier.judge, earlier.score, check.threshold, reasoning, scores)
 
 
 def _message(parts: Iterable[object]) -> str:
