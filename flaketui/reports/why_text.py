@@ -105,6 +105,9 @@ def _trigger(found: Explanation) -> str:
         return f"It did not run as reported: {found.trouble}"
     if not found.runs:
         return ""
+    if found.suspect and found.suspect.before[1:] and not found.suspect.workers:
+        names = some_of([_name(test, found) for test in found.suspect.before])
+        return f"No trigger is shown yet. The suspects are: {names}."
     if found.suspect:
         return f"No trigger is shown yet. The suspect is: {_label(found.suspect, found)}."
     return "No trigger is shown yet." if found.stage == "done" else ""

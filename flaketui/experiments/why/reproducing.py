@@ -19,6 +19,7 @@ MOST_PAID_RUNS = 10
 _MOST_RUNS = 100
 _CHANCE_OF_NO_FAILURE = 0.01
 _SURE_AFTER = 3  # failures with no pass
+_MOST_SUSPECTS = 20
 _LOAD = (
     f'for _ in $(seq {BUSY_PROCESSES}); do yes >/dev/null & busy="$busy $!"; done; '
     'trap "kill $busy" EXIT; trap exit INT'
@@ -30,16 +31,17 @@ async def reproducing_line(
 ) -> str | None:
     """Return a line that has just failed in the same way in the folder `here`, if one does."""
     shell = shutil.which("bash") or shutil.which("sh")
-    if found.failing is None or shell is None:
+    failing = found.failing or _short_suspect(found)
+    if failing is None or shell is None:
         return None
     essential = replace(
-        found.failing,
-        hash_seed=found.failing.hash_seed if found.trigger == "hash_seed" else None,
-        random_seed=found.failing.random_seed if found.trigger == "random_seed" else None,
+        failing,
+        hash_seed=failing.hash_seed if found.trigger == "hash_seed" else None,
+        random_seed=failing.random_seed if found.trigger == "random_seed" else None,
     )
     runs = min(_runs_to_fail(found), MOST_PAID_RUNS if runner.is_paid else _MOST_RUNS)
     # The seeds that the experiments held fixed are shown only if the failure needs them.
-    for conditions in dict.fromkeys([essential] if runner.is_paid else [essential, found.failing]):
+    for conditions in dict.fromkeys([essential] if runner.is_paid else [essential, failing]):
         ours = runner.command(conditions, runs, is_ours=True)
         loops = 1 if runner.is_paid else runs
         report = ours.report and str(ours.folder / ours.report)
@@ -52,8 +54,18 @@ async def reproducing_line(
     return None
 
 
+def _short_suspect(found: Explanation) -> Conditions | None:
+    """Return the order that a search which was cut short had come down to, if it fits a line."""
+    suspect = found.suspect
+    if suspect and 0 < len(suspect.before) <= _MOST_SUSPECTS and not found.tally(suspect).passes:
+        return suspect
+    return None
+
+
 def _runs_to_fail(found: Explanation) -> int:
     """Return how many runs will almost surely hold a failure."""
+    if found.failing is None:
+        return 1
     runs = found.when_failing
     if not runs.passes and found.trigger != "load" and runs.failures >= _SURE_AFTER:
         return 1

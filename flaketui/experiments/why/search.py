@@ -29,7 +29,8 @@ from flaketui.runner.executor import Batch
 
 FALSE_CLAIM_RATE = 0.01  # over all the triggers that are tried; the blame has as much again
 MOST_PAID_RUNS = 90
-TIME_ZONES = ("UTC", "Pacific/Kiritimati", "Pacific/Pago_Pago", "Asia/Kolkata", "America/New_York")
+# The two in the Pacific are 24 hours apart, also for timestamps near 1970.
+TIME_ZONES = ("UTC", "Pacific/Tongatapu", "Pacific/Pago_Pago", "Asia/Kolkata", "America/New_York")
 _FIRST_SEEDS = 8
 _SEEDS = 45  # with the other runs, a test that passes one time in ten shows it in 99% of searches
 _FEWEST_FAILURES_FOR_ALWAYS = 10  # when the search is cut short

@@ -7,17 +7,20 @@ from pathlib import Path
 
 import pytest
 
+from flaketui.analysis.stats.tally import Tally
 from flaketui.experiments.reruns import Reruns
 from flaketui.experiments.why import lab, search
+from flaketui.experiments.why.explanation import Explanation
 from flaketui.experiments.why.investigation import Investigation, cases_to_explain
 from flaketui.experiments.why.lab import differences
 from flaketui.experiments.why.remembered import recall
-from flaketui.experiments.why.reported import reported_failure
-from flaketui.experiments.why.reproducing import line_for
+from flaketui.experiments.why.reported import Reported, reported_failure
+from flaketui.experiments.why.reproducing import line_for, reproducing_line
 from flaketui.invocation import open_workspace
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.results import CaseKey
 from flaketui.model.trial import Trial
+from flaketui.reports.why_text import as_text
 from flaketui.runner.commands.rounds import TestCommand
 from flaketui.runner.conditions import Conditions
 from flaketui.runner.executor import Batch
@@ -36,6 +39,11 @@ id = "a"
 prompt = "hi"
 checks = {{ contains = "yes" }}
 """
+
+
+def opened_on(results):
+    opened = open_workspace([results], GateOptions())
+    return opened, Reruns(opened), cases_to_explain(opened.ruling, ())
 
 
 def explained(flaketui, *arguments):
@@ -101,13 +109,12 @@ def test_a_case_that_nothing_can_run_does_not_stop_the_others():
 
 
 async def test_the_budget_or_a_cancellation_ends_a_test_that_hangs():
-    opened = open_workspace([shell_project("sleep 600")], GateOptions())
-    keys = cases_to_explain(opened.ruling, ())
-    hurried = Investigation(opened, Reruns(opened), keys, budget=0.2)
+    arguments = opened_on(shell_project("sleep 600"))
+    hurried = Investigation(*arguments, budget=0.2)
     await hurried.run(lambda _: None)
     assert (hurried.explanations[0].stopped, hurried.explanations[0].trigger) == ("budget", None)
 
-    cancelled = Investigation(opened, Reruns(opened), keys)
+    cancelled = Investigation(*arguments)
     running = asyncio.Event()
     task = asyncio.create_task(cancelled.run(lambda found: found.running and running.set()))
     await running.wait()
@@ -186,6 +193,15 @@ async def test_an_order_that_hangs_is_ended(monkeypatch):
     executor.seconds_of_all = 0.001
     batch = Batch({"a": 1}, conditions=Conditions(before=("b",)))
     assert [trial.error_kind async for trial in executor.run(batch)] == ["timeout"]
+
+
+async def test_a_search_that_is_cut_short_names_its_suspects_and_still_gives_a_line():
+    [runner] = Investigation(*opened_on(shell_project("false"))).runners
+    found = Explanation(runner.key, suspect=Conditions(before=("s::b", "s::c")))
+    found.experiments[found.suspect] = Tally(failures=1)
+    assert "The suspects are: b, c." in as_text(found)
+    line = await reproducing_line(found, runner, Reported(None, Conditions()), Path.cwd())
+    assert line.startswith("sh run.sh ")
 
 
 def test_state_that_varies_anyway_or_is_only_borrowed_is_not_named():
