@@ -56,11 +56,15 @@ class Cause(NamedTuple):
     evidence: str
     next_step: str
     trials_to_tell: int | None = None
-    shared_evidence: str | None = None  # for several cases, if `evidence` has one case's figures
+    shared_evidence: str | None = None  # what `evidence` becomes for several cases
 
     @property
     def explanation(self) -> str:
         return f"{self.evidence} {self.next_step}"
+
+    def for_several(self) -> "Cause":
+        """Return it in words that suit all the cases that have it."""
+        return self._replace(evidence=self.shared_evidence or f"For each: {self.evidence}")
 
 
 def cause_of(

@@ -63,7 +63,7 @@ def has_answers(case: CaseVerdict) -> bool:
     kinds = list(case.trials.distinct_evidence())
     if all(each.output is None for each in kinds):
         return False
-    if case.is_eval or ((trial := telling_trial(case)) and trial.input is not None):
+    if case.is_eval:
         return True
     failed = case.outcomes.rfind(FAIL)
     failure = case.trials.failure(failed) if failed >= 0 else None

@@ -117,7 +117,7 @@ class CaseVerdict:
     @property
     def is_eval(self) -> bool:
         """Whether its trials record what only evals have, such as a model, checks or a score."""
-        if self.trials.scores or self.trials.usage:
+        if self.trials.scores or self.trials.usage or self.trials.has_question:
             return True
         return any(
             each.checks or each.model or each.judge or each.turns or each.tools is not None

@@ -41,7 +41,13 @@ class Commands:
         files = *self.policy_options, *self.baseline_options
         return _line("report", *self._results_if_needed, *files, *pooled, "--all")
 
+    def show(self) -> str:
+        files = *self.policy_options, *self.baseline_options
+        return _line("show", "CASE", *self._results_if_needed, *files)
+
     def gate_all(self) -> str:
+        if self.is_latest_run:  # `gate` would need the long path
+            return self.report_all()
         options = *self.policy_options, *self.console_options, *self.baseline_options
         return _line("gate", *self._results, *options, "--all")
 

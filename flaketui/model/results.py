@@ -21,6 +21,7 @@ from flaketui.model.identity import canonical_id, portable_id
 from flaketui.model.kinds import Kinds, fingerprints
 from flaketui.model.spool import Spool
 from flaketui.model.text import one_line
+from flaketui.model.transcript import calls_in
 from flaketui.model.trial import Design, Origin, Outcome, Prompting, Shard, Trial
 
 # One byte a trial, so that counting outcomes is `bytes.count`.
@@ -153,6 +154,7 @@ class CaseTrials:
         "_shared",
         "durations",
         "file",
+        "has_question",
         "hashes",
         "key",
         "not_a_test",
@@ -177,6 +179,7 @@ class CaseTrials:
         self.hashes: tuple[tuple[int, str], ...] = ()  # each, after the position where it starts
         self.reused_from: dict[int, str] | None = None  # by position: the run that paid for it
         self.not_a_test = False  # whether any of its trials is none
+        self.has_question = False  # whether any has an input, documents or a transcript
         self._facts: object = None  # the file and the hash of the latest trial
         self._named_in = 0  # a bit for each run in which the trials themselves named the suite
         self._evidence = array("I")
@@ -521,7 +524,10 @@ class Results:
 
     def _new_kind(self, trial: Trial, mark: bytes, run: Run) -> _Kind:
         """Store all that a trial has besides its numbers."""
+        if trial.transcript and trial.tools is None and (calls := calls_in(trial.transcript)):
+            trial = replace(trial, tools=tuple(call.name for call in calls))
         case, fields = self._case_of(trial, run), astuple(trial)
+        case.has_question |= bool(trial.input or trial.context or trial.transcript)
         case.not_a_test |= trial.not_a_test
         facts, bulky = (trial.file, trial.hash), fields[_BULKY]
         kind = (

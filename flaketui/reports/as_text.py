@@ -33,8 +33,12 @@ def as_text(report: Report) -> str:
         lines += ["", *_section(section)]
     for topic in report.topics:
         lines += ["", *_topic(topic)]
+    commands, hints = report.ruling.circumstances.commands, []
+    if report.problems.rows or summary.verdicts["broken"] or summary.verdicts["flaky"]:
+        hints.append(f"For all the evidence on one case: {commands.show()}")
     if report.has_more_verdicts:
-        lines += ["", f"To list everything: {report.ruling.circumstances.commands.report_all()}"]
+        hints.append(f"To list everything: {commands.report_all()}")
+    lines += ["", *hints] if hints else []
     return "\n".join(lines) + "\n"
 
 

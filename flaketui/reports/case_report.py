@@ -23,6 +23,7 @@ from flaketui.gate.catalogue import RuleId
 from flaketui.gate.ruling import Ruling
 from flaketui.model.baseline import Accepted
 from flaketui.model.results import ERROR, FAIL
+from flaketui.model.transcript import text_of
 from flaketui.reports import phrases
 
 
@@ -82,8 +83,8 @@ class CaseReport(NamedTuple):
     def messages(self) -> tuple[list[str], list[str]]:
         """The distinct messages of its failures, and of its errors, the commonest first."""
         groups = message_groups(self.case)
-        failures = [group.message for group in groups if group.outcome == FAIL]
-        return failures, [group.message for group in groups if group.outcome == ERROR]
+        failures = [text_of(group.message) for group in groups if group.outcome == FAIL]
+        return failures, [text_of(group.message) for group in groups if group.outcome == ERROR]
 
     @property
     def milliseconds(self) -> tuple[float, float] | None:

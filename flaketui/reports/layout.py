@@ -35,7 +35,7 @@ class Topic(NamedTuple):
     def shortened(self, most_points: int, most_rows: int) -> "Topic":
         points, table = self.points[:most_points], self.table[: most_rows + 1]
         left_out = len(self.points) - len(points) + len(self.table) - len(table)
-        return self._replace(points=points, table=table, left_out=left_out)
+        return self._replace(points=points, table=table, left_out=self.left_out + left_out)
 
 
 def in_turns(items: Iterable[_Item], key: Callable[[_Item], Hashable]) -> list[_Item]:

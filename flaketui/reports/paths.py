@@ -17,11 +17,11 @@ from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.verdicts import CaseVerdict, worst_first
 from flaketui.model.text import clip, one_line
 from flaketui.model.words import count, some_of
-from flaketui.reports.layout import Point
+from flaketui.reports.layout import Point, Topic
 
 ARROW = " › "
 NO_CALLS = "(no calls)"
-_MAX_CASES = 8
+_MAX_CASES = 3
 _MAX_ROUTES = 4
 _MAX_FAILING_ROUTES = 12
 _MIN_PASSING_ROUTES = 2
@@ -89,7 +89,7 @@ def change_parts(step: AlignedStep) -> tuple[str, str, str]:
     return "", "", f"{{+{step_text(tool, new)}+}}"
 
 
-def path_points(cases: Iterable[CaseVerdict]) -> list[Point]:
+def paths_topic(cases: Iterable[CaseVerdict], *, show_all: bool) -> Topic:
     """Describe the routes of the cases that failed, the most informative first."""
     failing, harmless = [], []
     for case in worst_first(cases):
@@ -101,16 +101,14 @@ def path_points(cases: Iterable[CaseVerdict]) -> list[Point]:
             harmless.append(case.key.label)
     failing.sort(key=lambda each: _least_informative(*each))
     points = []
-    for case, routes in failing[:_MAX_CASES]:
+    shown = failing if show_all else failing[:_MAX_CASES]
+    for case, routes in shown:
         sentence = f"{explain_case_routes(case, routes)} {turns_text(case)}".rstrip()
         points.append(Point(sentence, case.key.label, [*_route_rows(routes), *_diff_row(routes)]))
-    if left_out := len(failing[_MAX_CASES:]):
-        more = count(left_out, "more case")
-        points.append(Point(f"The console and --json have {more} with paths."))
     if harmless:
         several = f"{count(len(harmless), 'case')} took several routes and passed on all"
         points.append(Point(f"{several}, which is harmless: {some_of(harmless)}."))
-    return points
+    return Topic("Paths", points, left_out=len(failing) - len(shown))
 
 
 def _least_informative(case: CaseVerdict, routes: Sequence[Route]) -> tuple[bool, bool, bool]:

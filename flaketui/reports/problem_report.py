@@ -5,13 +5,16 @@ from datetime import UTC
 from typing import NamedTuple
 
 from flaketui.analysis.grouping.problems import Problem
+from flaketui.analysis.retrieval import suspect_document
 from flaketui.analysis.routes import suspect_of
+from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.gate.catalogue import Level, RuleId
 from flaketui.gate.findings import LOOSENED, Finding
 from flaketui.gate.ruling import Ruling
 from flaketui.model.text import one_line
 from flaketui.model.words import count, some_of
 from flaketui.reports import phrases
+from flaketui.reports.expected_calls import commonest_mismatch
 from flaketui.reports.layout import in_turns
 
 _MOST_FINDINGS = {"red": 16, "undecided": 10, "note": 10}
@@ -157,14 +160,24 @@ def _remarks(
     key = finding.case if finding.level != "note" else None
     if status := remark_on_main(finding, ruling):
         yield status
-    if key in ruling.verdicts.results.cases and (suspect := suspect_of(ruling.verdicts[key])):
-        yield str(suspect)
+    if key in ruling.verdicts.results.cases:
+        yield from _contrasts(ruling.verdicts[key])
     problem = _problem_of(finding, ruling)
     if problem and key and (said := problem.own_words(key)):
         yield f"It said: {said}"
     if others := [each.title for each in _problems_of(finding, ruling) if each not in grouped]:
         more = f" (and {count(len(others) - 1, 'more problem')})" if others[1:] else ""
         yield f"Also: {others[0]}{more}"
+
+
+def _contrasts(case: CaseVerdict) -> Iterator[str]:
+    """Say what sets the failures apart. A route that may be chance gives way to a wrong call."""
+    if document := suspect_document(case):
+        yield str(document)
+    if mismatch := commonest_mismatch(case):
+        yield mismatch
+    if (suspect := suspect_of(case)) and (suspect.is_significant or not mismatch):
+        yield str(suspect)
 
 
 def _extent(problem: Problem, cases: int) -> str:

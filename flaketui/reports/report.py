@@ -15,15 +15,17 @@ from flaketui.analysis.stats.tally import Summary, Verdict, summarise
 from flaketui.analysis.verdicts import CaseVerdict, worst_first
 from flaketui.gate.catalogue import Level
 from flaketui.gate.ruling import Ruling
+from flaketui.model.results import CaseKey
 from flaketui.model.words import some_of
 from flaketui.reports import phrases
 from flaketui.reports.case_report import CaseReport
 from flaketui.reports.case_result import CaseResult
 from flaketui.reports.change_report import ChangeRow, change_rows
 from flaketui.reports.check_rates import check_table
+from flaketui.reports.expected_calls import commonest_mismatch
 from flaketui.reports.layout import Point, Topic, in_turns
 from flaketui.reports.metric_report import metric_table
-from flaketui.reports.paths import path_points
+from flaketui.reports.paths import paths_topic
 from flaketui.reports.problem_report import (
     Findings,
     ProblemRow,
@@ -149,7 +151,8 @@ class Report:
         return self._fitted(
             self._metrics_topic(is_wanted=self.has_evals or bool(self.ruling.policy.metrics)),
             Topic("Causes, and what to do", list(self._causes())),
-            Topic("Paths", path_points(agents)),
+            Topic("Tool calls against those expected", list(self._mismatches())),
+            paths_topic(agents, show_all=self.show_all),
             Topic("Checks", table=checks, numeric={1}),
             Topic("Patterns", [Point(pattern.message) for pattern in patterns]),
             Topic("Over k trials of a case, on average", table=k_table, numeric=range(1, 11)),
@@ -209,15 +212,29 @@ class Report:
 
     def _causes(self) -> Iterator[Point]:
         """Yield each cause with the listed cases that have it, the most serious first."""
-        labels: dict[Cause, list[str]] = {}
-        for case in worst_first(case for case in self._listed if case.verdict != "stable"):
+        groups: dict[Cause, dict[CaseKey, Cause]] = {}
+        for case in self._listed_and_troubled:
             if cause := self.ruling.cause(case):
-                labels.setdefault(cause, []).append(case.key.label)
-        causes = sorted(labels, key=lambda cause: get_args(CauseName).index(cause.name))
-        for cause in in_turns(causes, key=lambda cause: cause.name):
-            yield Point(
-                cause.explanation, f"{phrases.cause_name(cause)} ({some_of(labels[cause])})"
-            )
+                groups.setdefault(cause.for_several(), {})[case.key] = cause
+        causes = sorted(groups, key=lambda cause: get_args(CauseName).index(cause.name))
+        troubled = self.summary.cases - self.summary.verdicts["stable"]
+        are_all_listed = len(self._listed_and_troubled) == troubled
+        for shared in in_turns(causes, key=lambda cause: cause.name):
+            own = groups[shared]
+            cause = shared if len(own) > 1 else next(iter(own.values()))
+            labels = [key.label for key in own]
+            # Only listed cases are explained, so a count of the others would be too low.
+            named = some_of(labels) if are_all_listed else f"such as {some_of(labels[:2])}"
+            yield Point(cause.explanation, f"{phrases.cause_name(cause)} ({named})")
+
+    def _mismatches(self) -> Iterator[Point]:
+        for case in self._listed_and_troubled:
+            if sentence := commonest_mismatch(case):
+                yield Point(sentence, case.key.label)
+
+    @cached_property
+    def _listed_and_troubled(self) -> list[CaseVerdict]:
+        return worst_first(case for case in self._listed if case.verdict != "stable")
 
 
 def _is_troubled_now(case: CaseVerdict) -> bool:

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from flaketui.gate.commands import Commands
 from tests.support import baseline, case, history, records, scored, write
 
 
@@ -97,3 +98,19 @@ def test_a_long_history_fits_two_screens_and_counts_the_rest(flaketui):
     assert {"Problems (10)", "    and 4 more", "Flaky (60)", "    and 52 more"} <= set(lines)
     assert "".join(lines).count("seen in the latest build") == 5
     assert "sampling" not in "".join(lines)
+
+
+def test_cases_that_share_a_cause_are_not_given_one_case_s_rate(flaketui):
+    said = flaketui("report", records(case("a", "PFFF") + case("b", "PPFP"))).stdout
+    assert "unknown (a, b): Each fails some of its trials" in said
+    assert "(a): It failed 75%" in flaketui("report", records(case("a", "PFFF"))).stdout
+
+
+def test_a_cause_does_not_count_the_few_cases_that_are_listed(flaketui):
+    rows = [row for number in range(50) for row in case(f"t{number:02}", "FFF")]
+    assert "defect (such as t00, t01): None has" in flaketui("report", records(rows)).stdout
+
+
+def test_hints_about_the_latest_run_leave_out_its_path():
+    commands = Commands(("/a/long/path/run.jsonl",), is_latest_run=True)
+    assert (commands.gate_all(), commands.show()) == ("flaketui report --all", "flaketui show CASE")
