@@ -8,8 +8,8 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from datetime import UTC, date, datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from flaketui.history.project_history import ProjectHistory
 from flaketui.project import FileKind, Project
 from flaketui.readers.default_locations import usual_places
 from flaketui.readers.paths import Loaded, load
@@ -19,6 +19,9 @@ from flaketui.store.policy_file import parse_profiles
 from flaketui.store.runs import RunStore
 from flaketui.store.toml.toml_file import TomlFile
 from flaketui.workspace import GateOptions, Purpose, Workspace
+
+if TYPE_CHECKING:
+    from flaketui.history.project_history import ProjectHistory
 
 _MOST_EARLIER_RUNS = 49  # more would slow the console's start
 
@@ -66,8 +69,10 @@ def paths_now(workspace: Workspace) -> tuple[tuple[str, ...], tuple[str, ...]]:
     return paths, history
 
 
-def project_history() -> ProjectHistory:
+def project_history() -> "ProjectHistory":
     """Return the history of the project around the current folder, under its policy."""
+    from flaketui.history.project_history import ProjectHistory  # It slows every start.
+
     project = Project(Path.cwd())
     file = TomlFile(project.read_files().policy_text, project.policy_path)
     policy = parse_profiles(file)[None]

@@ -14,10 +14,9 @@ from flaketui.gate.cache import Cache
 from flaketui.gate.commands import Commands
 from flaketui.gate.findings import Circumstances
 from flaketui.gate.ruling import Ruling, evaluate
-from flaketui.history.loading import Present, StoredCases, load_history, may_have_history
 from flaketui.model.baseline import Baseline
 from flaketui.model.errors import FlaketuiError
-from flaketui.model.history import MainHistory
+from flaketui.model.history import MainHistory, StoredCases
 from flaketui.model.text import one_line
 from flaketui.model.words import some_of
 from flaketui.project import OnDisk, Project
@@ -25,6 +24,7 @@ from flaketui.readers.paths import Loaded, load
 from flaketui.readers.registry import what_we_read
 from flaketui.store import policy_file
 from flaketui.store.ci import OUTSIDE_CI, CiBuild
+from flaketui.store.runs import RunStore
 from flaketui.store.toml.toml_file import TomlFile
 
 
@@ -160,8 +160,12 @@ class Workspace:
 
     def _load_history(self) -> MainHistory:
         """Add the default branch's stored builds to the results, after those that were read."""
-        if self.options.stored == "none" or not may_have_history(self.repo):
+        store = RunStore(self.repo)
+        has_history = store.history_path.exists() or store.latest_results() is not None
+        if self.options.stored == "none" or not has_history:
             return MainHistory()
+        from flaketui.history.loading import Present, load_history  # It slows every start.
+
         policies = policy_file.parse_profiles(TomlFile(self.stored.policy_text, self.policy_path))
         builds = self._timeline().builds
         runs = builds.runs if builds else range(self._first_of_history())

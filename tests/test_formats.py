@@ -5,7 +5,6 @@ from datetime import date
 from pathlib import Path
 
 from flaketui.history.shared_ref import SharedRef
-from flaketui.history.store import store_path
 from flaketui.invocation import open_workspace
 from flaketui.model.baseline import Accepted, RunNoise
 from flaketui.model.policy import Entry, Policy, Rule
@@ -193,7 +192,9 @@ def assert_holds_the_sample_build():
 
 
 def test_history_store_version_1():
-    write(store_path(Repo.around(Path.cwd())), (SAMPLES / "history-1.sqlite").read_bytes())
+    write(
+        RunStore(Repo.around(Path.cwd())).history_path, (SAMPLES / "history-1.sqlite").read_bytes()
+    )
     assert_holds_the_sample_build()
 
 

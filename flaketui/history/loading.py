@@ -4,16 +4,15 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from functools import cache
-from typing import Literal
 
 from flaketui.fileio.limits import MIB
 from flaketui.history.local_runs import take_in_local_runs
 from flaketui.history.matching import GivenRuns, Renaming
-from flaketui.history.store import HistoryStore, StoredBuild, open_store, store_path
+from flaketui.history.store import HistoryStore, StoredBuild, open_store
 from flaketui.history.unpacking import runs_of
 from flaketui.history.upload import StoredCase, Upload, decode
 from flaketui.model.errors import FlaketuiError
-from flaketui.model.history import MainBuild, MainHistory
+from flaketui.model.history import MainBuild, MainHistory, StoredCases
 from flaketui.model.policy import Policy
 from flaketui.model.results import Run
 from flaketui.model.words import count, some_of
@@ -29,8 +28,6 @@ MOST_WEIGHT = 256 * MIB  # of the builds as trial records
 _MOST_OTHER_SCORES = 100  # each takes a column as long as its case's whole history
 _MOST_UPLOADS = 3_000  # that are looked through for builds of the right suite
 CLOCK_ERROR = timedelta(days=1)  # a build that is dated further ahead is not believed
-
-StoredCases = Literal["none", "given", "all"]  # the cases whose stored trials are loaded
 
 
 @dataclass(frozen=True)
@@ -50,10 +47,6 @@ def default_branch(store: HistoryStore, repo: Repo, policy: Policy, ci: CiBuild)
     return told or branches.default_branch(repo, store) or "main"
 
 
-def may_have_history(repo: Repo) -> bool:
-    return store_path(repo).exists() or RunStore(repo).latest_results() is not None
-
-
 def load_history(present: Present, policy: Policy, cases: StoredCases) -> MainHistory:
     """Add the stored trials to the present results. Trouble never raises: it is told as a lack."""
     repo, results = present.repo, present.loaded.results
@@ -64,7 +57,7 @@ def load_history(present: Present, policy: Policy, cases: StoredCases) -> MainHi
     except FlaketuiError as error:
         results.drop_runs_from(first)
         # Without a writable home there is no store, and nothing was expected of one.
-        return MainHistory(lacks=(str(error),) if store_path(repo).exists() else ())
+        return MainHistory(lacks=(str(error),) if RunStore(repo).history_path.exists() else ())
 
 
 class _Loader:

@@ -5,7 +5,6 @@ import json
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Literal, NamedTuple
 
 from flaketui.fileio.files import make_private_folder
@@ -63,14 +62,10 @@ class StoredBuild(NamedTuple):
     weight: int  # see `weight_of`
 
 
-def store_path(repo: Repo) -> Path:
-    return RunStore(repo).folder / "history.sqlite"
-
-
 @contextlib.contextmanager
 def open_store(repo: Repo) -> Iterator["HistoryStore"]:
     """Open the store, or create it. Any trouble with it, also later, raises `FlaketuiError`."""
-    path = store_path(repo)
+    path = RunStore(repo).history_path
     make_private_folder(path.parent)
     try:
         with contextlib.closing(sqlite3.connect(path, _WAIT_SECONDS, isolation_level=None)) as db:

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from flaketui.model.results import CaseKey
 from flaketui.model.text import one_line
 from flaketui.model.words import count
+
+StoredCases = Literal["none", "given", "all"]  # the cases whose stored trials are loaded
 
 
 class MainBuild(NamedTuple):

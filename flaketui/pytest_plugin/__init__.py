@@ -1,6 +1,8 @@
 """What pytest loads at every start: the options, the marker and the fixture, and no more."""
 
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Sequence
+from importlib.machinery import ModuleSpec, PathFinder
 from typing import Any
 
 import pytest
@@ -31,6 +33,18 @@ _DRY_RUNS = (
 )
 
 
+class _PlainImports:
+    """Imports flaketui's modules before pytest can.
+
+    pytest rewrites the assertions in every module of a plugin's package. Where it cannot keep the
+    result, as in many CI images, that would cost each of its processes half a second.
+    """
+
+    @staticmethod
+    def find_spec(name: str, path: Sequence[str] | None, _: object = None) -> ModuleSpec | None:
+        return PathFinder.find_spec(name, path) if name.startswith("flaketui.") else None
+
+
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("flaketui", "flaketui; each of these options turns it on")
     said = "Let flaketui's gate decide the exit status, by quarantine.toml and the baseline."
@@ -47,6 +61,7 @@ def pytest_configure(config: pytest.Config) -> None:
         config.getoption(name, None) is not None for name in names
     )
     if is_on and not any(config.getoption(name, False) for name in _DRY_RUNS):
+        sys.meta_path.insert(0, _PlainImports)
         from flaketui.pytest_plugin.start import start
 
         start(config)

@@ -48,6 +48,7 @@ class RunStore:
     def __init__(self, repo: Repo) -> None:
         name = f"{repo.root.name}-{path_digest(repo.root)}"
         self.folder = platformdirs.user_data_path("flaketui") / "repos" / name
+        self.history_path = self.folder / "history.sqlite"
 
     def results_path(self, run: str) -> Path:
         return self._pruned("runs") / f"{run}.jsonl"

@@ -7,8 +7,9 @@ from pathlib import Path
 import pytest
 
 from flaketui.history import packing
-from flaketui.history.store import open_store, store_path
+from flaketui.history.store import open_store
 from flaketui.store.git.repo import Repo
+from flaketui.store.runs import RunStore
 from tests.history.builds import add, as_json, build, daily, run, stored
 from tests.support import case, git, needs_git, records, trials, write
 
@@ -162,7 +163,7 @@ def test_bad_input_stores_nothing():
 
 def test_a_store_that_is_damaged_or_newer_is_named_and_the_gate_still_rules():
     add(daily(a="PP"))
-    path = store_path(Repo.around(Path.cwd()))
+    path = RunStore(Repo.around(Path.cwd())).history_path
     db = sqlite3.connect(path)
     db.execute("PRAGMA user_version = 2")
     db.close()

@@ -52,6 +52,17 @@ def test_a(flaketui_record):
     assert "= flaketui =" not in done.stdout
 
 
+def test_pytest_spends_no_time_on_rewriting_our_modules():
+    suite("""
+import sys
+def test_loaders():
+    assert type(__loader__).__name__ == "AssertionRewritingHook"
+    assert type(sys.modules["flaketui.workspace"].__loader__).__name__ == "SourceFileLoader"
+""")
+    done = run_pytest("--flaketui", "--assert=rewrite")
+    assert done.returncode == 0, done.stdout
+
+
 @either_way
 def test_a_quarantined_test_is_retried_until_it_passes_and_its_failures_stay_in_junit(how, report):
     suite("def test_a(): assert passes('a', 'FFP')\ndef test_b(): pass\ndef test_c(): pass\n")
