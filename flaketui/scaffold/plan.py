@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 from flaketui.fileio.files import read_if_there
 from flaketui.model.errors import FlaketuiError, file_error
+from flaketui.model.words import some_of
 from flaketui.remote.address import Address, address_of_clone
 from flaketui.scaffold import runners
 from flaketui.scaffold.rendering import SUITE, WORKFLOW, files_for_evals, files_for_tests
@@ -53,6 +54,9 @@ def scaffold_for(repo: Repo, command: Sequence[str], evals: bool) -> Scaffold:
         steps = [f"Check how the workflow installs and runs {runner.name}, from the repo's root."]
         if runner.lists_packages:
             steps.append("It names each package that has tests, so add new ones there too.")
+        if runner.left_out:
+            parts = some_of(runner.left_out)
+            steps.append(f"It runs no tests for {parts}. If there are any, add their command.")
     else:
         files = files_for_evals(source, host)
         steps = [*_profiles_to_add(repo.root / policy_file.FILE_NAME), *_EVAL_STEPS]

@@ -1,17 +1,25 @@
 """How a workflow installs a Python project and runs pytest, with pip, uv or Poetry."""
 
+import posixpath
 import re
 import tomllib
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from flaketui.scaffold.workspaces import folders_matching, text_of
-
-_PYTEST_FILES = (
-    *("pytest.ini", "pytest.toml", "conftest.py", "test_*.py", "*_test.py"),
-    *(f"{folder}/**/{file}" for folder in ("tests", "test") for file in ("test_*.py", "*_test.py")),
-    *("*/tests/test_*.py", "src/**/test_*.py"),
+from flaketui.scaffold.workspaces import (
+    files_named,
+    folder_of,
+    folders_matching,
+    is_inside,
+    projects_below,
+    text_of,
 )
+
+LOCKS = ("uv.lock", "poetry.lock")
+_TEST_FILES = ("test_*.py", "*_test.py")
+_TEST_FOLDERS = {"tests", "test"}
+_MANIFESTS = ("pyproject.toml", "setup.py", "requirements.txt", *LOCKS)
 _TEST_GROUPS = ("test", "tests", "testing", "dev")
 # The plugin has to be in the environment that the tests run in.
 _PLUGIN = 'pytest "flaketui @ $FLAKETUI_SOURCE"'
@@ -41,13 +49,31 @@ def pytest_paths(root: Path) -> list[str]:
     The members of a workspace are run apart: they have settings of their own, and pytest cannot
     import two modules of one name, such as the `tests` of each.
     """
-    members = [name for name in _members(root) if _has_tests(root / name)]
-    if _has_pytest_settings(root) or (not members and _has_tests(root)):
+    members = _members(root)
+    tested = [name for name in members if _test_files(root / name)]
+    apart = [*members, *projects_below(root, *LOCKS)]
+    if members:  # A package that is no member is not installed.
+        apart += set(map(folder_of, files_named(root, "pyproject.toml"))) - {"."}
+    own = [path for path in _test_files(root) if not is_inside(path, apart)]
+    if _has_pytest_settings(root):
         return ["."]
-    if not members:
-        return []
-    own = [name for name in ("tests", "test") if any((root / name).glob("**/*test*.py"))]
-    return [*own, *(path.name for path in sorted(root.glob("test_*.py"))), *members]
+    if not any(_test_files(root / name) for name in apart):
+        return ["."] if own or (root / "conftest.py").is_file() else []
+    return [*dict.fromkeys(_outermost_without(apart, path) for path in own), *tested]
+
+
+def _test_files(folder: Path) -> list[str]:
+    """Outside a Python project, a file deep down with such a name is more likely a script."""
+    files = files_named(folder, *_TEST_FILES)
+    if any((folder / name).is_file() for name in _MANIFESTS):
+        return files
+    return [path for path in files if "/" not in path or _TEST_FOLDERS & {*path.split("/")[:2]}]
+
+
+def _outermost_without(folders: list[str], file: str) -> str:
+    """Return the file's outermost folder that holds none of these, or else the file."""
+    paths = accumulate(file.split("/"), posixpath.join)
+    return next(path for path in paths if not any(is_inside(each, [path]) for each in folders))
 
 
 def _uv(root: Path) -> Environment:
@@ -90,13 +116,17 @@ def _pip(root: Path, settings: dict[str, Any]) -> Environment:
 
 
 def _members(root: Path) -> list[str]:
-    """Return the members of a uv workspace. Poetry has none, but it has dependencies by path."""
+    """Return the members of a uv workspace, and the dependencies by path of uv or Poetry."""
     settings = _settings(root)
     workspace = _table(settings, "tool", "uv", "workspace")
     included, excluded = (workspace.get(key) for key in ("members", "exclude"))
-    dependencies = _table(settings, "tool", "poetry", "dependencies")
-    paths = [_table(dependencies, name).get("path") for name in dependencies]
-    found = folders_matching(root, included or paths, "pyproject.toml")
+    poetry = _table(settings, "tool", "poetry")
+    groups = [poetry, *_table(poetry, "group").values()]
+    tables = [_table(group, "dependencies") for group in groups]
+    tables.append(_table(settings, "tool", "uv", "sources"))
+    paths = [_table(table, name).get("path") for table in tables for name in table]
+    patterns = paths + included if isinstance(included, list) else paths
+    found = folders_matching(root, patterns, "pyproject.toml")
     left_out = folders_matching(root, excluded, "pyproject.toml")
     return [name for name in found if name not in left_out]
 
@@ -105,10 +135,6 @@ def _has_pytest_settings(folder: Path) -> bool:
     files = ("pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini", "pytest.toml")
     settings = "\n".join(text_of(folder / name) for name in files)
     return re.search(r"^\[(tool[.:])?pytest", settings, re.MULTILINE) is not None
-
-
-def _has_tests(folder: Path) -> bool:
-    return any(any(folder.glob(each)) for each in _PYTEST_FILES)
 
 
 def _settings(folder: Path) -> dict[str, Any]:

@@ -8,7 +8,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from flaketui.remote.address import Address
-from flaketui.scaffold.runners import REPORTS, Runner
+from flaketui.scaffold.bash import REPORTS
+from flaketui.scaffold.runners import Runner
 from flaketui.store import policy_file
 from flaketui.store.settings import REPO_SETTINGS
 

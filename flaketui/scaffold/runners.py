@@ -1,17 +1,17 @@
 """Recognising a project's test runner, and how a workflow installs and runs it."""
 
-import re
+import json
+import posixpath
 import shlex
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
 from flaketui.model.errors import FlaketuiError
-from flaketui.scaffold import node, python
+from flaketui.scaffold import bash, node, python
+from flaketui.scaffold.node_runners import reporting
+from flaketui.scaffold.workspaces import files_named, folder_of, is_inside, projects_below
 
-REPORTS = "flaketui-results"
-_RESULTS = f"{REPORTS}/trials.jsonl"
 _SETUP_NODE = """\
 - uses: actions/setup-node@v6
   with:
@@ -21,7 +21,7 @@ _SETUP_NODE = """\
 _SETUP_GO = """\
 - uses: actions/setup-go@v6
   with:
-    go-version-file: go.mod
+    go-version-file: {}
 """
 _GO = """sh -c 'go test -json -count=1 ./... > "$0"' {report}"""
 _DOTNET = "dotnet test --logger trx --results-directory {report}"
@@ -37,45 +37,6 @@ _EXAMPLES = {
 }
 
 
-class _NodeRunner(NamedTuple):
-    """How to have a test runner write the report that hides least."""
-
-    name: str
-    variables: str
-    options: str
-    program: str  # to start it where the test script cannot be given options
-    install: str = ""  # a command of one of its programs
-
-
-_JEST = _NodeRunner("Jest", "", "--json --outputFile={report}.json", "jest")
-# By the word in a test script. Vitest shows retries only in JSON, and failed hooks only in JUnit.
-_NODE_RUNNERS = {
-    "vitest": _NodeRunner(
-        "Vitest",
-        "",
-        "--run --reporter=default --reporter=json --reporter=junit "
-        "--outputFile.json={report}.json --outputFile.junit={report}.xml",
-        "vitest",
-    ),
-    "jest": _JEST,
-    "react-scripts": _JEST._replace(program="react-scripts test"),
-    "playwright": _NodeRunner(
-        "Playwright",
-        "PLAYWRIGHT_JSON_OUTPUT_FILE={report}.json",
-        "--reporter=list,json",
-        "playwright test",
-        "playwright install --with-deps",
-    ),
-    "--test": _NodeRunner(
-        "Node's test runner",
-        'NODE_OPTIONS="--test-reporter=spec --test-reporter-destination=stdout '
-        '--test-reporter=junit --test-reporter-destination={report}.xml"',
-        "",
-        "",
-    ),
-}
-
-
 @dataclass(frozen=True)
 class Runner:
     """How a workflow runs a project's tests. The commands are bash, and `command` sets $status."""
@@ -85,6 +46,22 @@ class Runner:
     install: tuple[str, ...]
     setup: str = ""  # the steps that come before `install`
     lists_packages: bool = False  # then a package that is added later has to be listed too
+    left_out: tuple[str, ...] = ()  # manifests of parts whose tests it cannot run
+
+
+@dataclass
+class _Found:
+    """What the parts of a project need, in any of its languages."""
+
+    names: list[str] = field(default_factory=list)
+    setup: str = ""
+    install: list[str] = field(default_factory=list)
+    pytest: list[bash.PytestRun] = field(default_factory=list)
+    commands: list[tuple[str, str]] = field(default_factory=list)  # of other runners, by folder
+    unknown: dict[str, str] = field(default_factory=dict)  # a command to suggest, by manifest
+
+    def add_install(self, folder: str, lines: Iterable[str]) -> None:
+        self.install += lines if folder == "." else [bash.in_folder(folder, " && ".join(lines))]
 
 
 def from_command(command: Sequence[str], root: Path) -> Runner:
@@ -102,104 +79,94 @@ def from_command(command: Sequence[str], root: Path) -> Runner:
     install, setup = python.environment(root).install, ""
     if (root / "package.json").is_file():
         install, setup = install + node.package_manager(root).install, _SETUP_NODE
-    return Runner("your command", _through_run(shlex.join(command)), install, setup)
+    return Runner("your command", bash.through_run(shlex.join(command)), install, setup)
 
 
 def detect(root: Path) -> Runner | None:
-    """Return the project's test runner, or None if it seems to have no tests."""
-    if paths := python.pytest_paths(root):
-        return _pytest(paths, python.environment(root))
-    if runner := _node(root):
-        return runner
-    if (root / "go.mod").is_file():
-        return Runner("go test", _through_run(_GO), (), _SETUP_GO)
-    for pattern, example in _EXAMPLES.items():
-        if found := next(root.glob(pattern), None):
-            raise _unknown_runner(found.name, example)
-    return None
-
-
-def _pytest(paths: list[str], environment: python.Environment) -> Runner:
-    """The summary is left to the gate's own step."""
-    start = f"GITHUB_STEP_SUMMARY='' {environment.python} -m pytest --flaketui \\\n"
-    install = (*environment.install, environment.add_pytest)
-    if paths == ["."]:
-        return Runner("pytest", f"{start}  --flaketui-results {_RESULTS} || status=$?\n", install)
-    # Ids start at the root, so those of two members differ. Only the gate's step sees them all.
-    lines = [
-        f"{start}  --flaketui-results {REPORTS}/trials-{number}.jsonl --flaketui-partial \\\n"
-        f"  --rootdir . {shlex.quote(f'./{path}')} || status=$?\n"
-        for number, path in enumerate(paths, 1)
-    ]
-    return Runner("pytest", _without_expressions("".join(lines)), install, lists_packages=True)
-
-
-def _node(root: Path) -> Runner | None:
-    """Run the root's test script if that starts a runner itself, and else each member's."""
-    scripts = {".": node.test_script(root)}
-    if not _runner_in(scripts["."]):
-        members = {name: node.test_script(root / name) for name in node.members(root)}
-        scripts = members if any(members.values()) else scripts
-    manager = node.package_manager(root)
-    install, names, commands = list(manager.install), [], {}
-    for folder, script in scripts.items():
-        if runner := _runner_in(script):
-            names.append(runner.name)
-            commands[folder] = _node_command(script, runner, manager)
-            if runner.install:
-                install.append(_in_folder(folder, f"{manager.execute} {runner.install}"))
-        elif script:
-            manifest = f"{folder}/package.json".removeprefix("./")
-            raise _unknown_runner(manifest, f"{manager.test} --REPORTER-OPTION {{report}}")
-    if not commands:
+    """Return how to run all the tests that the project has, or None if it seems to have none."""
+    found = _Found()
+    _find_python(root, found)
+    _find_node(root, found)
+    _find_go(root, found)
+    for path in files_named(root, *_EXAMPLES.keys() - {"go.mod"}):
+        found.unknown[path] = next(v for k, v in _EXAMPLES.items() if Path(path).match(k))
+    unknown = sorted(found.unknown, key=lambda path: path.count("/"))
+    if not found.names:
+        if unknown:
+            raise _unknown_runner(unknown[0], found.unknown[unknown[0]])
         return None
-    command = _through_run(commands.get(".") or _each_package(commands))
-    lines = tuple(map(_without_expressions, install))
-    name = " and ".join(dict.fromkeys(names))
-    return Runner(name, command, lines, _SETUP_NODE, lists_packages="." not in commands)
-
-
-def _runner_in(script: str) -> _NodeRunner | None:
-    words = {re.sub(r".*/|\.m?js$", "", word) for word in script.split()}
-    return next((runner for word, runner in _NODE_RUNNERS.items() if word in words), None)
-
-
-def _node_command(script: str, runner: _NodeRunner, manager: node.PackageManager) -> str:
-    """Options that are given to a script reach only its last command."""
-    start = manager.test
-    if not runner.options:
-        start = start.removesuffix(" --")
-    elif _runner_in(re.split(r"[;&|]", script)[-1]) != runner:
-        start = f"{manager.execute} {runner.program}"
-    return " ".join(filter(None, (runner.variables, start, runner.options)))
-
-
-def _each_package(commands: dict[str, str]) -> str:
-    """Return one command for all. A report starts empty, so a package that writes none is seen."""
-    lines = ["status=0"]
-    for number, (folder, command) in enumerate(commands.items(), 1):
-        command = command.replace("{report}", f"{{report}}.{number}")
-        report = re.findall(r"\{report\}[\w.]+", command)[0]
-        lines.append(f": > {report}; {_in_folder(folder, command)} || status=$?")
-    return "bash -c " + shlex.quote("\n    ".join([*lines, "exit $status"]))
-
-
-def _in_folder(folder: str, command: str) -> str:
-    return command if folder == "." else f"(cd {shlex.quote(f'./{folder}')} && {command})"
-
-
-def _without_expressions(line: str) -> str:
-    """GitHub would evaluate ${{ even inside quotes, so the shell gets it in two pieces."""
-    return line.replace("${{", "$''{{")
-
-
-def _through_run(command: str) -> str:
-    """`run` records the command's crashes as trials, so its exits 1 and 3 need not be passed on."""
-    return (
-        f"GITHUB_STEP_SUMMARY='' flaketui run --gate --runs 1 --results {_RESULTS} -- \\\n"
-        f"  {_without_expressions(command)} || status=$?\n"
-        "if [[ $status == [13] ]]; then status=0; fi\n"
+    return Runner(
+        " and ".join(dict.fromkeys(found.names)),
+        bash.runner_lines(found.commands)
+        + bash.pytest_lines(found.pytest, is_alone=not found.commands),
+        tuple(map(bash.without_expressions, dict.fromkeys(found.install))),
+        found.setup,
+        any(folder != "." for folder, _ in found.commands) or len(found.pytest) > 1,
+        tuple(unknown),
     )
+
+
+def _projects(root: Path, has_tests: Callable[[Path], object], locks: Iterable[str]) -> list[str]:
+    """Return the folders that have tests and are installed by themselves, such as `backend`."""
+    return [name for name in (".", *projects_below(root, *locks)) if has_tests(root / name)]
+
+
+def _find_python(root: Path, found: _Found) -> None:
+    for folder in _projects(root, python.pytest_paths, python.LOCKS):
+        if any(each.folder == "." and each.path in (".", folder) for each in found.pytest):
+            continue  # The root's run has its tests.
+        environment = python.environment(root / folder)
+        found.names.append("pytest")
+        found.add_install(folder, [*environment.install, environment.add_pytest])
+        for path in python.pytest_paths(root / folder):
+            found.pytest.append(bash.PytestRun(folder, environment.python, path))
+
+
+def _find_node(root: Path, found: _Found) -> None:
+    seen = set()
+    for folder in _projects(root, _node_packages, node.LOCKS.values()):
+        manager = node.package_manager(root / folder)
+        for member, commands in _node_packages(root / folder).items():
+            package = posixpath.normpath(f"{folder}/{member}")
+            if package in seen:
+                continue
+            seen.add(package)
+            runs = [run for each in commands if (run := reporting(each, manager))]
+            if not runs:
+                example = f"{manager.run.format('test')} --REPORTER-OPTION {{report}}"
+                found.unknown[posixpath.normpath(f"{package}/package.json")] = example
+            for runner, line in runs:
+                found.setup = _SETUP_NODE
+                found.names.append(runner.name)
+                found.commands.append((package, line))
+                found.add_install(folder, manager.install)
+                if runner.install:
+                    found.add_install(package, [f"{manager.execute} {runner.install}"])
+
+
+def _node_packages(root: Path) -> dict[str, list[node.Command]]:
+    """Return the root's test commands if one starts a runner itself, and else each member's."""
+    own, manager = node.test_commands(root), node.package_manager(root)
+    if any(reporting(each, manager) for each in own):
+        return {".": own}
+    members = {name: node.test_commands(root / name) for name in node.members(root)}
+    tested = {name: commands for name, commands in members.items() if commands}
+    return tested or ({".": own} if own else {})
+
+
+def _find_go(root: Path, found: _Found) -> None:
+    """`./...` leaves out the modules below, so each that has tests is run by itself."""
+    modules = [folder_of(path) for path in files_named(root, "go.mod")]
+    tested = {
+        max((each for each in modules if is_inside(file, [each])), key=len, default=".")
+        for file in files_named(root, "*_test.go")
+    }
+    chosen = [each for each in modules if each in tested] or [*{"."} & {*modules}]
+    if chosen:
+        version = "go.work" if (root / "go.work").is_file() else f"{chosen[0]}/go.mod"
+        found.setup += _SETUP_GO.format(json.dumps(version).replace("${{", ""))
+        found.names.append("go test")
+        found.commands += [(module, f"{_GO}.jsonl") for module in chosen]
 
 
 def _unknown_runner(file: str, example: str) -> FlaketuiError:

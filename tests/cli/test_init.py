@@ -26,14 +26,15 @@ PROJECTS = {
     ),
     "group": ({"pyproject.toml": "dependency-groups.test = []", "conftest.py": ""}, "--group test"),
     "node": (scripted("node --test") | {"package-lock.json": ""}, "npm ci"),
-    "jest": (scripted("jest --ci"), "npm test -- --json --outputFile={report}.json"),
+    "jest": (scripted("jest --ci"), "npm run test -- --json --outputFile={report}.json"),
     "pnpm": (scripted("jest") | {"pnpm-lock.yaml": ""}, "pnpm run test --json"),
     "yarn 1": (scripted("jest") | {"yarn.lock": ""}, "yarn install --frozen-lockfile"),
     "yarn 4": (
         scripted("vitest", packageManager="yarn@4.9.0") | {"yarn.lock": ""},
         "corepack enable\n          yarn install --immutable",
     ),
-    "vitest": (scripted("vitest"), "npm test -- --run --reporter=default --reporter=json"),
+    "yarn 4, unlocked": (scripted("jest") | {".yarnrc.yml": ""}, "yarn install --no-immutable"),
+    "vitest": (scripted("vitest"), "npm run test -- --run --reporter=default --reporter=json"),
     "jest, then more": (scripted("jest && eslint ."), "npx jest --json"),
     "playwright": (scripted("playwright test"), "PLAYWRIGHT_JSON_OUTPUT_FILE={report}.json npm"),
     "go": ({"go.mod": ""}, "go test -json -count=1"),
@@ -88,6 +89,13 @@ def test_it_never_overwrites_and_names_what_the_kept_policy_lacks(flaketui):
     assert (again.exit_code, "Wrote" in again.stdout) == (0, False)
     assert WORKFLOW.read_text() == "mine"
     assert Path("quarantine.toml").read_text() == "[policy.profiles.pr]\n"
+
+
+def test_it_names_the_parts_whose_tests_it_leaves_out(flaketui):
+    write("conftest.py", "")
+    write("package.json", scripted("mocha")["package.json"])
+    write("engine/Cargo.toml", "")
+    assert "no tests for package.json, engine/Cargo.toml" in flaketui("init").stdout
 
 
 def test_evals_can_be_asked_for_beside_tests(flaketui):
@@ -148,6 +156,7 @@ def test_flaketui_is_installed_from_a_url_and_never_by_name(flaketui, monkeypatc
 @pytest.mark.parametrize(
     ("files", "arguments", "said"),
     [
+        ({"tests/Cart/Cart.csproj": ""}, [], "flaketui init -- dotnet test --logger trx"),
         ({"Shop.sln": ""}, [], "flaketui init -- dotnet test --logger trx"),
         (scripted("ava"), [], "package.json: cannot tell how these tests write a report"),
         ({}, ["--", "make", "test"], "has no {report}"),
