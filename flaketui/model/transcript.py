@@ -87,8 +87,8 @@ def messages_in(transcript: Any) -> list[Message]:
 
 def calls_in(transcript: Any) -> list[Call]:
     """Return every call that a transcript has, however long it is."""
-    messages = (message for item in _listed(transcript) for message in _messages(item))
-    return [call for message in messages for call in message.tool_calls]
+    messages = (item for item in _listed(transcript) if isinstance(item, dict) and "role" in item)
+    return [call for message in messages for call in _calls_of(message)]
 
 
 def as_transcript(messages: Iterable[Message]) -> list[dict[str, Any]] | None:
@@ -169,20 +169,24 @@ def _messages(item: Any) -> Iterator[Message]:
     if not isinstance(item, dict) or "role" not in item:
         yield Message("", text_of(item))
         return
-    texts, calls, has_results = [], list(_listed(item.get("tool_calls"))), False
+    texts, calls, has_results = [], _calls_of(item), False
     for block in _blocks(item.get("content")):
-        if block["type"] in _CALL_BLOCKS:
-            calls.append(block)
-        elif block["type"] == "tool_result":
+        if block["type"] == "tool_result":
             has_results = True
             yield Message("tool", "\n".join(map(_text_in, _blocks(block.get("content")))))
-        else:
+        elif block["type"] not in _CALL_BLOCKS:
             texts.append(_text_in(block))
     if texts or calls or not has_results:
         role = text_of(item["role"])
         name = text_of(item.get("name") or item.get("function")) if role == "tool" else ""
-        made = tuple(call_in(each) or Call("?", each) for each in calls)
-        yield Message(role, text_of("\n".join(texts)), made, name)
+        yield Message(role, text_of("\n".join(texts)), tuple(calls), name)
+
+
+def _calls_of(message: dict[str, Any]) -> list[Call]:
+    calls = _listed(message.get("tool_calls"))
+    if isinstance(content := message.get("content"), list):
+        calls = [*calls, *(block for block in _blocks(content) if block["type"] in _CALL_BLOCKS)]
+    return [call_in(each) or Call("?", each) for each in calls]
 
 
 def _blocks(content: Any) -> list[dict[str, Any]]:
