@@ -12,7 +12,7 @@ from flaketui.analysis.drops import Comparison, Pair, accepted_for, tally_of
 from flaketui.analysis.grouping.outputs import Group, groups_of
 from flaketui.analysis.metric_changes import Measured, MetricChange, compare_metrics
 from flaketui.analysis.metrics import comparable, samples_in
-from flaketui.analysis.rate_changes import RateChange, rate_change
+from flaketui.analysis.rate_changes import Direction, RateChange, rate_change
 from flaketui.analysis.stats.exact import Family, null_of, p_of_drop
 from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.verdicts import Observation, Verdicts
@@ -40,6 +40,11 @@ class Difference(NamedTuple):
     rate: RateChange
     metrics: dict[str, MetricChange]
     other_judge: int  # how many cases no verdict rests on, because another judge graded them
+    unmeasured: int  # how many of the first version's cases are absent here, or mostly errored
+
+    def verdict_on(self, change: RateChange | MetricChange) -> Direction:
+        """The cases that gave no answer may be the very ones that got worse."""
+        return "unclear" if self.unmeasured and change.verdict == "no_worse" else change.verdict
 
 
 Columns = dict[str, dict[CaseKey, Cell]]
@@ -237,4 +242,9 @@ def _difference(
         rate_change(list(shared.values()), comparison, policy),
         compare_metrics(measured, policy, runs),
         len(shared) - len(same_judge),
+        sum(_is_measured(cell) and not _is_measured(other.get(key)) for key, cell in first.items()),
     )
+
+
+def _is_measured(cell: Cell | None) -> bool:
+    return cell is not None and cell.tally.measured >= max(1, cell.tally.errors)

@@ -171,6 +171,9 @@ def command(
         fix = "For example: flaketui run suite.toml, or flaketui run -- pytest --junitxml {report}"
         raise FlaketuiError("give either a SUITE, or -- and a test command", fix)
     _refuse_misplaced_options(is_command=bool(words))
+    if not (given.gate or tui):
+        # The counts and the exit code are this run's. Earlier passes must not hide its failures.
+        gating = replace(gating, stored="none")
     before = open_workspace((), gating, read=read_paths)  # bad input must not surface after the run
 
     def open_results(path: str) -> Workspace:

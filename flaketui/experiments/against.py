@@ -55,7 +55,9 @@ class Against:
 
     def is_whole(self, ruling: Ruling) -> bool:
         """Say whether both runs ended, with few enough errors for the comparison to stand."""
-        return all(run.is_finished for run in self._runs) and not lacking_evidence(ruling)
+        is_finished = all(run.is_finished for run in self._runs)
+        is_measured = all(case.verdict != "unmeasured" for case in ruling.verdicts)
+        return is_finished and is_measured and not lacking_evidence(ruling)
 
     def run_to_end(self) -> None:
         """Run both. After Ctrl+C, the trials that have ended are saved."""

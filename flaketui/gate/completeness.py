@@ -12,7 +12,7 @@ from flaketui.gate.invariants import account_for_rules
 from flaketui.model.policy import Policy
 from flaketui.model.results import ERROR, SKIP, Folder, Run
 from flaketui.model.text import one_line
-from flaketui.model.words import count, percent, some_of
+from flaketui.model.words import count, of_variant, percent, some_of
 
 
 def account_for(
@@ -111,7 +111,7 @@ def missing_shards(runs: Iterable[Run]) -> Iterator[Finding]:
     for (label, _, size, _), present in splits.items():
         absent = (f"{index}/{size}" for index in range(1, size + 1) if index not in present)
         if missing := some_of(list(islice(absent, 100)), 10):
-            variant = f" of {one_line(label)}" if label else ""
+            variant = of_variant(label)
             caution = ""
             if sum(other[0] == label for other in splits) > 1:
                 caution = " Shards of another commit, suite, provider or --runs do not count."

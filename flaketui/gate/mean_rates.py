@@ -1,5 +1,6 @@
 """The gate's rule on the mean pass rate of a set of cases."""
 
+from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator
 from datetime import date
 from statistics import fmean
@@ -10,15 +11,21 @@ from flaketui.gate.findings import Circumstances, Finding
 from flaketui.model.policy import Policy
 from flaketui.model.results import CaseKey
 from flaketui.model.text import one_line
-from flaketui.model.words import count, some_of
+from flaketui.model.words import count, of_variant, some_of
 
 
 def averaged(
     keys: Iterable[CaseKey], verdicts: Verdicts, policy: Policy, today: date
 ) -> list[CaseVerdict]:
-    """Return those of a rule's cases whose rates it averages. A quarantined one is excused."""
-    cases = (verdicts[key] for key in keys if not policy.entry_in_force(key, today))
-    return [case for case in cases if case.planned.measured]
+    """Return the cases whose mean decides a rule: those of its worst variant, outside quarantine.
+
+    One model's or system's passes must not make up for another's failures.
+    """
+    by_variant: dict[str, list[CaseVerdict]] = defaultdict(list)
+    for key in keys:
+        if verdicts[key].planned.measured and not policy.entry_in_force(key, today):
+            by_variant[key.variant].append(verdicts[key])
+    return min(by_variant.values(), key=mean_rate, default=[])
 
 
 def mean_rate(cases: list[CaseVerdict]) -> float:
@@ -44,7 +51,7 @@ def rule_on_mean_rates(
             None,
             circumstances.commands.console(),
             rule=one_line(rule.name),
-            cases=count(len(cases), "case"),
+            cases=count(len(cases), "case") + of_variant(cases[0].key.variant),
             # Rounded down, so that it never reads as the minimum itself.
             mean=f"{int(mean * 1000 + 1e-9) / 1000:.1%}",
             minimum=f"{100 * rule.min_mean_pass_rate:g}%",

@@ -1,5 +1,6 @@
 """The gate's rule on scores, duration, tokens and cost."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from statistics import fmean
 
@@ -22,7 +23,7 @@ from flaketui.model.errors import did_you_mean
 from flaketui.model.metrics import DURATION, amount, metric_label, number
 from flaketui.model.policy import MetricRule, Policy
 from flaketui.model.results import CaseKey
-from flaketui.model.words import count, p_value, some_of
+from flaketui.model.words import count, of_variant, p_value, some_of
 
 Changes = Mapping[str, MetricChange]
 
@@ -89,15 +90,19 @@ def rule_on_metric(
     change: MetricChange | None,
 ) -> Iterator[Finding]:
     """Yield the findings of one rule, whose `better` has been filled in."""
-    samples, label = samples_for(rule, verdicts).values(), metric_label(rule)
-    values = [sample.values for sample in samples if sample.values]
-    if not values:
+    samples, label = samples_for(rule, verdicts), metric_label(rule)
+    by_variant: dict[str, list[Values]] = defaultdict(list)
+    for key, sample in samples.items():
+        if sample.values:
+            by_variant[key.variant].append(sample.values)
+    if not by_variant:
         cases = [case for case in verdicts if case.build.attempted and rule.matches(case.key.id)]
         is_subset = is_partial(verdicts.runs_in_build(), circumstances)
         if samples or not (is_subset and _is_of_other_cases(rule, cases, baseline)):
             yield _no_values(rule, cases)
         return
-    yield from _on_limit(rule, values)
+    for variant, values in by_variant.items():
+        yield from _on_limit(rule, variant, values)
     if change:
         yield from _on_change(change, has_rule=True)
     elif baseline or rule.limit is None:
@@ -106,8 +111,25 @@ def rule_on_metric(
             f"No baseline has {label} for these cases, so a change in it is not seen. To accept "
             f"one: {accept}"
         )
-    if left_out := sum(sample.left_out for sample in samples):
-        yield _note(f"{label} leaves out {count(left_out, 'trial')} with no usable value.")
+    yield from _on_gaps(rule, samples, verdicts, baseline)
+
+
+def _on_gaps(
+    rule: MetricRule, samples: dict[CaseKey, Sample], verdicts: Verdicts, baseline: Baseline | None
+) -> Iterator[Finding]:
+    """Count the trials without a value, also in the cases that had values in the baseline."""
+    left_out = sum(sample.left_out for sample in samples.values())
+    for case in verdicts if baseline else ():
+        if case.key not in samples and rule.matches(case.key.id):
+            accepted = accepted_for(case, baseline)
+            if accepted and rule.name in accepted.metrics:
+                left_out += case.planned.measured
+    detail = f"{metric_label(rule)} leaves out {count(left_out, 'trial')} with no usable value"
+    if left_out > sum(len(sample.values) for sample in samples.values()):
+        detail += ", which is most of them. Repair what measures it, or narrow the rule's cases."
+        yield Finding(RuleId.METRIC, detail).at("undecided")
+    elif left_out:
+        yield _note(f"{detail}.")
 
 
 def _note(detail: str, case: CaseKey | None = None) -> Finding:
@@ -133,7 +155,7 @@ def _no_values(rule: MetricRule, cases: list[CaseVerdict]) -> Finding:
     return Finding(RuleId.METRIC, detail).at("undecided")
 
 
-def _on_limit(rule: MetricRule, values: list[Values]) -> Iterator[Finding]:
+def _on_limit(rule: MetricRule, variant: str, values: list[Values]) -> Iterator[Finding]:
     if rule.limit is None:
         return
     value = statistic_of(rule, values)
@@ -144,7 +166,8 @@ def _on_limit(rule: MetricRule, values: list[Values]) -> Iterator[Finding]:
         if number(value) == number(rule.limit):
             shown = f"{value:.7g}"
         side = "over" if rule.better == "lower" else "under"
-        detail = f"{metric_label(rule)} is {shown}, {side} its limit of {rule.limit:g}."
+        label = metric_label(rule) + of_variant(variant)
+        detail = f"{label} is {shown}, {side} its limit of {rule.limit:g}."
         yield Finding(RuleId.METRIC, detail)
 
 

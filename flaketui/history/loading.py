@@ -10,7 +10,7 @@ from flaketui.history.local_runs import take_in_local_runs
 from flaketui.history.matching import GivenRuns, Renaming
 from flaketui.history.store import HistoryStore, StoredBuild, open_store
 from flaketui.history.unpacking import runs_of
-from flaketui.history.upload import StoredCase, Upload, decode
+from flaketui.history.upload import StoredCase, Upload, decode, is_whole
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.history import MainBuild, MainHistory, StoredCases
 from flaketui.model.policy import Policy
@@ -68,6 +68,7 @@ class _Loader:
         self._results = present.loaded.results
         self._runs = [self._results.runs[number] for number in present.runs]
         self._commits = {run.commit for run in self._runs if run.commit}
+        self._partial_builds: set[str] = set()
         self._lacks = list(what_sync_lacked(store))
         self._scores = {name for case in self._results.cases.values() for name in case.scores or ()}
         self._most_scores = len(self._scores) + _MOST_OTHER_SCORES
@@ -92,7 +93,8 @@ class _Loader:
             rename = cache(renaming)
             for build, given in self._chosen(candidates, is_any_suite=cases == "all"):
                 if runs := given or self._add(build, rename):
-                    builds.append(MainBuild(build.id, build.commit, build.time, runs))
+                    is_full = build.id not in self._partial_builds
+                    builds.append(MainBuild(build.id, build.commit, build.time, runs, is_full))
             main = replace(main, in_other_variants=frozenset(renaming.in_other_variants))
         partial = store.notes("partial")
         whole = (b for b in candidates if b.id not in partial and not self._is_of_this_ci_run(b))
@@ -164,6 +166,8 @@ class _Loader:
         except FlaketuiError as error:
             self._leave_out(build, str(error))
             return ()
+        if not is_whole(uploads):
+            self._partial_builds.add(build.id)
         for upload in uploads:
             self._limit_scores(upload)
         first = len(self._results.runs)

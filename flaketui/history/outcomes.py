@@ -1,5 +1,6 @@
 """Each build's passes and failures, from the store or from files, for `health`."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 from itertools import compress
@@ -17,6 +18,7 @@ from flaketui.model.identity import canonical_id
 from flaketui.model.results import CaseKey, Results, Run
 
 _MOST_TABLES = 100  # a build has one for each of its jobs
+_LONGEST_PAUSE = timedelta(minutes=10)  # between the trials of one build
 _IS_PASS = bytes(code == ord("P") for code in range(256))
 
 
@@ -65,15 +67,8 @@ class Outcomes:
         self, results: Results, infrastructure: Sequence[str], main: str, days: int
     ) -> None:
         """Read each run that has a name as a build, and so each other file."""
-        by_build: dict[object, list[Piece]] = {}
-        for piece in pieces_of(results):
-            run = results.runs[piece.run]
-            name = build_named_by(run)
-            by_build.setdefault((name, run.commit) if name else (run.source, run.time), []).append(
-                piece
-            )
         builds = []
-        for pieces in by_build.values():
+        for pieces in _by_build(results):
             run = results.runs[pieces[0].run]
             time = run.time or _time_of_file(run)
             builds.append((BuildFacts("", time, run.branch, run.commit), pieces))
@@ -124,6 +119,22 @@ class Outcomes:
             self.files[id, case.suite] = case.file
         self._by_spelling[case] = self._numbers[key]
         return self._numbers[key]
+
+
+def _by_build(results: Results) -> Iterable[list[Piece]]:
+    """A file whose trials each have their own time holds a build for each commit and sitting."""
+    builds: dict[object, list[Piece]] = defaultdict(list)
+    sittings: Counter[object] = Counter()
+    last_seen: dict[object, datetime] = {}
+    for piece in sorted(pieces_of(results), key=lambda it: results.runs[it.run].time or UNDATED):
+        run = results.runs[piece.run]
+        name, time = build_named_by(run), run.time or UNDATED
+        key = name or run.source, run.commit
+        if not name and time - last_seen.get(key, time) > _LONGEST_PAUSE:
+            sittings[key] += 1
+        last_seen[key] = time
+        builds[key, sittings[key]].append(piece)
+    return builds.values()
 
 
 def _days_before(time: datetime, days: int) -> datetime:

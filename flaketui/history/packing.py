@@ -144,6 +144,8 @@ class Packer:
             _columns([(case.scores, at) for case, at, _ in piece.trials]),
             _columns([(case.usage, at) for case, at, _ in piece.trials]),
             name and hide_in_name(name),
+            bool(run.selection or run.incomplete or run.stopped_early),
+            (run.shard.index, run.shard.count) if run.shard else None,
         )
 
     def _case(self, case: CaseTrials, position: int) -> StoredCase:

@@ -8,6 +8,8 @@ import gzip
 import hashlib
 import io
 import zlib
+from collections import Counter
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Annotated, TypeVar
 
@@ -70,6 +72,8 @@ class StoredRun(Struct, frozen=True, omit_defaults=True):
     scores: dict[str, _Numbers] = {}
     usage: dict[str, _Numbers] = {}  # input_tokens, output_tokens and cost
     name: str | None = None
+    is_partial: bool = False  # it chose some cases, or was cut short
+    shard: tuple[int, int] | None = None  # its number, and how many there are
 
 
 class Upload(Struct, frozen=True, omit_defaults=True):
@@ -127,6 +131,15 @@ def decode_as(data: bytes, shape: type[_Shape]) -> _Shape:
         msgspec.DecodeError,
     ) as error:
         raise FlaketuiError(f"it is damaged ({error})") from error
+
+
+def is_whole(uploads: Sequence[Upload]) -> bool:
+    """Say whether a build ran all of its cases, so that one which it lacks was removed."""
+    runs = [run for upload in uploads for run in upload.runs]
+    shards = {run.shard for run in runs if run.shard}
+    present = Counter(size for _, size in shards)
+    has_all_shards = all(found >= size for size, found in present.items())
+    return has_all_shards and not any(run.is_partial for run in runs)
 
 
 def weight_of(upload: Upload) -> int:

@@ -19,6 +19,7 @@ class MainBuild(NamedTuple):
     commit: str | None
     time: datetime
     runs: Sequence[int]  # numbers in `Results.runs`: its shards, matrix jobs and attempts
+    is_whole: bool = True  # it has no selection, missing shard or run that was cut short
 
 
 @dataclass(frozen=True)

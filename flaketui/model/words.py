@@ -65,3 +65,8 @@ def quarantine_command(verb: str, case: str, *options: str) -> str:
     """Return a command that is safe to paste, whatever the case's id holds."""
     words = [*options, "--", case] if case.startswith("-") else [case, *options]
     return shell_line(["flaketui", "quarantine", verb, *words])
+
+
+def of_variant(variant: str) -> str:
+    """Return the words that say which variant is meant, if there is one."""
+    return f" of {one_line(variant)}" if variant else ""

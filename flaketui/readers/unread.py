@@ -25,7 +25,8 @@ _OTHER_ROOTS = {
 _OTHER_NAMES = re.compile(
     r"(package(-lock)?|composer|[jt]sconfig.*|coverage.*|\.last-run)\.json|jacoco.*\.(xml|csv)"
 )
-_OUR_REPORT = re.compile(r'\{\s*"version": \d+,\s*"runs_per_case":')
+# What `report` and `show` write as JSON.
+_OUR_REPORT = re.compile(r'\{\s*"version": \d+,\s*"(runs_per_case|id": ".*",\s*"input)":')
 _VERDICT = r"(?:pass(?:ed)?|fail(?:ed|ure)?)"
 # A verdict as a value in JSON or XML, or a key that only a report of tests has.
 _RESULT_WORDS = re.compile(

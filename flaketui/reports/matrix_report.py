@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from flaketui.analysis.matrix import Cell, Difference, Flip, Matrix
-from flaketui.analysis.metric_changes import MetricChange
 from flaketui.analysis.rate_changes import RateChange
 from flaketui.model.metrics import metric_label
 from flaketui.model.text import one_line
@@ -38,15 +37,18 @@ def _verdicts(matrix: Matrix, index: int) -> tuple[str, list[list[str]], list[st
     rate, flips = difference.rate, [row.flips[index] for row in matrix.rows]
     worse, better = flips.count("worse"), flips.count("better")
     heading = f"{versus}, on {count(rate.cases, 'case')} ({worse:,} ▼, {better:,} ▲):"
-    rows = [["pass rate", _VERDICTS[rate.verdict], _rate_figures(rate)]]
+    rows = [["pass rate", _VERDICTS[difference.verdict_on(rate)], _rate_figures(rate)]]
     for change in difference.metrics.values():
         label = metric_label(change.shift.rule)
-        rows.append([label, _VERDICTS[change.verdict], change_text(change)])
+        rows.append([label, _VERDICTS[difference.verdict_on(change)], change_text(change)])
     bounds = " to ".join(f"{100 * end:+.1f}" for end in rate.interval)
     notes = [f"On other cases like these, the pass rate would move {bounds} points."]
     if difference.other_judge:
         cases = count(difference.other_judge, "case")
         notes.append(f"No verdict rests on the {cases} that had another judge.")
+    if difference.unmeasured:
+        cases = count(difference.unmeasured, "case")
+        notes.append(f"It may be worse in {cases} that it lacks, or in which most trials errored.")
     return heading, rows, notes
 
 
@@ -135,21 +137,23 @@ def _cell(cell: Cell | None, flip: Flip | None) -> dict[str, Any] | None:
 
 
 def _difference(version: str, difference: Difference | None) -> dict[str, Any]:
-    rate, metrics = (difference.rate, difference.metrics) if difference else (None, {})
+    rate = difference.rate if difference else None
     return {
         "version": version,
         "cases": rate.cases if rate else 0,
         "difference": rate and round(rate.mean, 6),
         "ci95": rate and [round(end, 6) for end in rate.interval],
-        "verdict": rate.verdict if rate else "unclear",
-        "metrics": {name: _metric(change) for name, change in metrics.items()},
+        "verdict": difference.verdict_on(difference.rate) if difference else "unclear",
+        "metrics": _metrics(difference) if difference else {},
     }
 
 
-def _metric(change: MetricChange) -> dict[str, Any]:
-    shift = change.shift
+def _metrics(difference: Difference) -> dict[str, Any]:
     return {
-        "difference": round(shift.difference, 10),
-        "ci95": shift.interval and [round(end, 10) for end in shift.interval],
-        "verdict": change.verdict,
+        name: {
+            "difference": round(change.shift.difference, 10),
+            "ci95": change.shift.interval and [round(end, 10) for end in change.shift.interval],
+            "verdict": difference.verdict_on(change),
+        }
+        for name, change in difference.metrics.items()
     }

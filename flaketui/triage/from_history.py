@@ -109,9 +109,10 @@ def _no_longer_run(cases: _Cases, builds: Sequence[MainBuild]) -> Iterator[CaseK
         later = [place for place in size if place > last]
         if not later:
             continue
+        whole = [place for place in later if builds[place].is_whole]
         ranks = [rank for rank, place in enumerate(sorted(size)) if place in by_build]
         is_overdue = all(len(later) >= second - first for first, second in pairwise(ranks))
-        had_room = any(2 * size[place] >= size[last] for place in later)
+        had_room = any(2 * size[place] >= size[last] for place in whole)
         absence = builds[max(later)].time - builds[last].time
         if (is_overdue and had_room) or absence > _LONGEST_ABSENCE:
             yield key

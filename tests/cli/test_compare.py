@@ -3,7 +3,7 @@ import json
 import pytest
 from scipy import stats
 
-from tests.support import history, records, scored
+from tests.support import case, history, records, scored, write
 
 OLD = {"fell": 10, "rose": 1, "noisy": 8, "same": 10, "gone": 10}
 NEW = {"fell": 1, "rose": 10, "noisy": 5, "same": 10}
@@ -74,3 +74,14 @@ def test_in_one_path_the_variants_or_the_commits_are_the_versions(compare):
 def test_one_version_is_exit_2(flaketui):
     path = records(version(OLD))
     assert [flaketui("compare", *paths).exit_code for paths in ([path], [path, path])] == [2, 2]
+
+
+@pytest.mark.parametrize(
+    ("outcomes", "verdict"), [("P" * 20, "no_worse"), ("", "unclear"), ("P" + "E" * 19, "unclear")]
+)
+def test_a_version_that_stopped_answering_a_case_is_not_no_worse(compare, outcomes, verdict):
+    write("quarantine.toml", "[policy]\nslack = 0.5")
+    rest = version(dict.fromkeys("abcdefgh", 10), duration=1)
+    old, new = rest + case("hard", "P" * 20), rest + case("hard", outcomes)
+    [found] = compare(records(old, "old.jsonl"), records(new, "new.jsonl"))["differences"]
+    assert (found["verdict"], found["metrics"]["duration"]["verdict"]) == (verdict, verdict)

@@ -4,7 +4,17 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import SCRIPTED, baseline, entry, in_subprocess, rule, saved_outcomes, write
+from tests.support import (
+    SCRIPTED,
+    baseline,
+    entry,
+    git,
+    in_subprocess,
+    needs_git,
+    rule,
+    saved_outcomes,
+    write,
+)
 
 BOT = """
 import itertools, os
@@ -225,3 +235,16 @@ def test_a_reused_answer_counts_once_however_many_runs_hold_it(report):
     for options in ([], ["--pooled"]):
         [only] = report("out", *options)["cases"]
         assert (only["passes"], only["failures"]) == (5, 1)
+
+
+@needs_git
+def test_earlier_runs_change_neither_the_counts_nor_the_exit_code():
+    write("bot.py", "import os\ndef answer(prompt):\n    return os.environ['REPLY']")
+    write("cases.json", json.dumps([{"id": "a", "prompt": "?", "checks": {"contains": "yes"}}]))
+    write(".gitignore", "*\n")
+    git("init", "-q", "-b", "main")
+    git("commit", "--allow-empty", "-qm", "Start")
+    command = "run", "cases.json", "--provider", "bot:answer", "--runs", "2", "--json", "-"
+    assert in_subprocess(*command, REPLY="yes").returncode == 0
+    broken = in_subprocess(*command, REPLY="no")
+    assert (broken.returncode, json.loads(broken.stdout)["summary"]["passed"]) == (1, 0)

@@ -109,3 +109,9 @@ def test_huge_evidence_is_abridged(show):
 def test_it_names_the_wrong_argument_of_a_real_agent(show):
     text = show("airline-00", REAL_DATA / "answers" / "tau_airline_transcripts.jsonl")
     assert text.count("nonfree_baggages: 1, expected 0") == 4
+
+
+def test_its_json_among_the_results_is_not_taken_for_unread_results(flaketui):
+    records([{"case": "a", "outcome": "pass"}], "results/trials.jsonl")
+    flaketui("show", "a", "results", "--json", "results/a.json")
+    assert flaketui("gate", "results").exit_code == 0

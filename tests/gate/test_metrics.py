@@ -216,3 +216,21 @@ EACH = '[policy.rules.each]\ncases = "*"\nmin_pass_rate = 0.5\n'
 def test_a_looser_rule_is_noted_and_a_stricter_one_is_not(strict, loose):
     assert len(list(looser_policy(policy_of(strict), policy_of(loose)))) == 1
     assert list(looser_policy(policy_of(loose), policy_of(strict))) == []
+
+
+@pytest.mark.parametrize("policy", [RULE + "limit = 0.8", mean_rule(0.8)])
+def test_one_variant_does_not_make_up_for_another(policy):
+    rows = scored("a", 10, variant="large", scores={"quality": 1})
+    rows += scored("a", 7, variant="small", scores={"quality": 0.7})
+    findings = workspace(rows, policy).ruling.findings
+    [finding] = (each for each in findings if each.rule in ("metric", "min_mean_pass_rate"))
+    assert (finding.level, "of small" in finding.detail) == ("red", True)
+
+
+@pytest.mark.parametrize("lost", [{"quality": None}, {}])
+@pytest.mark.parametrize(("cases", "colour"), [(5, "green"), (7, "undecided")])
+def test_a_rule_is_undecided_if_most_of_its_values_are_lost(accepted, lost, cases, colour):
+    rows = build()
+    for row in rows[: 10 * cases]:
+        row["scores"] = lost
+    assert ruled(rows, RULE + "tolerance = 0.5")[0] == colour

@@ -85,3 +85,12 @@ def test_names_stay_text_and_no_history_is_said():
     add(daily(**dict.fromkeys(AWKWARD_TEXTS, "PFPPF")))
     assert "\x1b" not in run("health").stdout
     assert "<script>" not in run("health", "--out", "-").stdout
+
+
+def test_trials_that_each_have_their_own_time_are_not_each_a_build():
+    rows = [
+        {"case": f"c{minute}", "outcome": "pass", "time": f"2026-06-01T{hour}:{minute:02}:00Z"}
+        for hour in (10, 11)
+        for minute in range(15)
+    ]
+    assert as_json("health", records(rows))["builds"] == 2

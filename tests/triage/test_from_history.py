@@ -76,3 +76,19 @@ def test_a_build_as_low_as_a_noisy_night_is_green_and_a_broken_case_is_red():
 def test_what_cannot_work_is_refused(options, said):
     assert said in accept(*options, code=2)
     assert not Path("flaketui-baseline.json").exists()
+
+
+@pytest.mark.parametrize(
+    ("header", "kept"),
+    [
+        ({}, "abc"),
+        ({"plan": {"cases": list("abcd"), "runs": 1}}, "abcd"),
+        ({"shard": {"index": 1, "count": 2, "of": "suite"}}, "abcd"),
+        ({"selection": "--set smoke"}, "abcd"),
+    ],
+)
+def test_only_a_whole_build_shows_that_a_case_no_longer_runs(header, kept):
+    add(daily(**dict.fromkeys("abcd", "PPP")))
+    add([{"flaketui": 2, **header}, *build(3, **dict.fromkeys("abc", "P"))])
+    accept()
+    assert "".join(accepted()) == kept
