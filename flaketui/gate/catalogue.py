@@ -45,8 +45,8 @@ class RuleId(StrEnum):
         'Rule "{rule}" needs a mean pass rate of {minimum}, and got {mean} over {cases}. '
         "The worst: {worst}.")
     METRIC = ("metric", "red",
-        "A metric is beyond its limit or its tolerance. With no values, undecided; with no rule, "
-        "a note.", "", "a metric has no values")
+        "A metric is beyond its limit or its tolerance. With few values, undecided; with no rule, "
+        "a note.", "", "a metric lacks its values")
     BASELINE = ("baseline", "red", "A case dropped significantly from the baseline.",
         "{now}, was {then}: a significant drop ({p_value}).")
     SUITE = ("suite", "red", "The suite as a whole dropped significantly, by more than `slack`.",
