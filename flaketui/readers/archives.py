@@ -2,10 +2,12 @@
 
 import contextlib
 import io
+import posixpath
 import sys
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import BinaryIO
 
 from flaketui.fileio import limits
@@ -73,7 +75,13 @@ class Archive:
             problem = "it is encrypted, or compressed in a way that flaketui does not read"
             raise inner.error(problem, "Zip it again with deflate and no password, or unpack it.")
         head = self._expanded(inner, info, HEAD_BYTES).getvalue()
-        return replace(inner, head=head, reopen=lambda: self._whole(inner, info))
+        beside = partial(self._source_in, posixpath.dirname(info.filename))
+        reopen = partial(self._whole, inner, info)
+        return replace(inner, head=head, reopen=reopen, zipped_beside=beside)
+
+    def _source_in(self, folder: str, name: str) -> Source | None:
+        member = posixpath.join(folder, name)
+        return self.source(member) if member in self.names else None
 
     def _whole(self, inner: Source, info: zipfile.ZipInfo) -> BinaryIO:
         inner.require_size(info.file_size, limits.DOCUMENT_BYTES)

@@ -20,6 +20,7 @@ _DEEPEST = 40
 # Where GitHub Actions checks a repository out: in two folders of its name.
 _CHECKOUT = re.compile(r".*?/(?:_?work|__w|a)/([^/]+)/\1/")
 _TEST_FOLDERS = re.compile(r"(?:/(?:src|lib|tests?|specs?|__tests__|unit|integration|e2e))+$")
+_ROOT_OPTION = re.compile(r"\s(?:--root|-r)[= ]+'?([^\s']+)")
 _GUESSED = (
     "Its test files were not found from here, so the folder that their ids start at is a guess. "
     "Run flaketui in the project."
@@ -79,9 +80,10 @@ def _roots(folder: Path, default: Path, runner: str) -> tuple[Path, Path]:
     if repository:
         around = around[: around.index(repository) + 1]
     packages = [each for each in around if os.path.isfile(each / "package.json")]
-    testing = [each for each in packages if _tests_with(each, runner)]
-    if testing:
-        return testing[-1], repository or packages[-1]
+    for package in reversed(packages):
+        for start in _starts(package, runner):
+            if start in around:
+                return start, repository or packages[-1]
     if packages:
         return packages[0], repository or packages[-1]
     if repository is None and default == default.parent:  # The paths are this machine's own.
@@ -89,11 +91,14 @@ def _roots(folder: Path, default: Path, runner: str) -> tuple[Path, Path]:
     return repository or default, repository or default
 
 
-def _tests_with(package: Path, runner: str) -> bool:
-    """Say whether one of the package's test scripts starts the runner."""
+def _starts(package: Path, runner: str) -> list[Path]:
+    """Return where the package's test scripts start the runner, with the deepest first."""
     manifest = read_if_there(package / "package.json")
-    script = rf'"test[\w:.-]*"\s*:\s*"(?:[^"]*[\s/])?{runner}(?:\.m?js)?[\s"]'
-    return manifest is not None and re.search(script, manifest.text) is not None
+    script = rf'"test[\w:.-]*"\s*:\s*"(?:[^"]*[\s/])?{runner}(?:\.m?js)?(\s[^"&|;]*|")'
+    given = re.findall(script, manifest.text) if manifest else []
+    roots = [_ROOT_OPTION.search(options) if runner == "vitest" else None for options in given]
+    folders = {Path(os.path.normpath(package / root[1])) if root else package for root in roots}
+    return sorted(folders, reverse=True)
 
 
 def _guessed_root(paths: list[str]) -> str:

@@ -49,6 +49,7 @@ class Source:
     is_named: bool = False  # by the user, rather than found in a folder or a zip
     is_gzipped: bool = False  # all else here is then about its content
     archive: "Archive | None" = None  # its members, if the file is a zip
+    zipped_beside: Callable[[str], "Source | None"] | None = None  # if the file is in a zip
     json_cache: tuple[Any, bool] | None = None  # kept by `json_text`, so that it parses once
     earlier_parts: Container[Hashable] = frozenset()  # of other files, for `repeats`
     # What the reader found, beside trials.
@@ -90,6 +91,13 @@ class Source:
     @property
     def suffix(self) -> str:
         return (Path(self.name) if self.is_gzipped else self.path).suffix.lower()
+
+    def beside(self, name: str) -> "Source | None":
+        """Return the file of this name in the same folder, on disk or in the zip."""
+        if self.zipped_beside:
+            return self.zipped_beside(name)
+        path = self.path.with_name(name)
+        return open_source(path, self.label, self.scoring) if os.path.isfile(path) else None
 
     def open(self) -> BinaryIO:
         return io.BytesIO(self.head) if len(self.head) < HEAD_BYTES else self.reopen()

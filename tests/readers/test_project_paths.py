@@ -18,7 +18,12 @@ def place_of(path):
 @pytest.mark.parametrize("checkout", [None, "/builds/shop", "D:\\ci\\shop"])
 @pytest.mark.parametrize(
     ("root_script", "name"),
-    [("pnpm -r test", "src/a.test.js"), ("vitest", "packages/cart/src/a.test.js")],
+    [
+        ("pnpm -r test", "src/a.test.js"),
+        ("vitest", "packages/cart/src/a.test.js"),
+        ("vitest run --root ./packages/", "cart/src/a.test.js"),
+        ("vitest -r web", "src/a.test.js"),
+    ],
 )
 def test_an_id_starts_where_the_runner_runs(checkout, root_script, name):
     write(".git/HEAD", "")

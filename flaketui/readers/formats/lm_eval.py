@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -16,13 +15,16 @@ from flaketui.readers.json_text import Part, as_text, shaped
 from flaketui.readers.reader import Batch
 from flaketui.readers.related_logs import Sample, TaskLog
 from flaketui.readers.scoring import Row, scored_batch
-from flaketui.readers.source import Source, open_source, time_if_any
+from flaketui.readers.source import Source, time_if_any
 
 NAME = "lm-evaluation-harness"
 JSON_KEYS = ("filtered_resps",)
-_FILE_NAME = re.compile(r"samples_(.+)_((\d{4}-\d\d-\d\dT\d\d)-(\d\d)-(\d\d(?:\.\d+)?))\.\w+")
+_FILE_NAME = re.compile(r"samples_(.+)_((\d{4}-\d\d-\d\dT\d\d)-(\d\d)-(\d\d(?:\.\d+)?))")
 _NOT_METRICS = {"doc", "prompt_hash", "target_hash"}
-_LOWER_IS_BETTER = ("ter", "wer", "cer", "brier_score")
+# A line has these as the text's log-likelihood and its length.
+_PERPLEXITIES = ("word_perplexity", "byte_perplexity", "bits_per_byte")
+_LOWER_IS_BETTER = ("ter", "wer", "cer", "brier_score", *_PERPLEXITIES)
+_NO_VERDICT = "A perplexity neither passes nor fails. Give --scorer and --threshold."
 
 
 class _Line(Part):
@@ -47,6 +49,7 @@ class _Summary(Part):
 
     model_name: str | None = None
     sizes: dict[str, _Size] = msgspec.field(default_factory=dict, name="n-samples")
+    results: dict[str, dict[str, Any]] = msgspec.field(default_factory=dict)  # by "METRIC,FILTER"
 
 
 _Scored = tuple[_Line, dict[str, float | None]]
@@ -60,18 +63,21 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source) -> Iterator[Batch]:
-    named = _FILE_NAME.fullmatch(source.name)
+    named = _FILE_NAME.match(source.name)
     task = named[1] if named else source.name.partition(".")[0].removeprefix("samples_")
     summary = _summary(source, named[2]) if named else _Summary()
     run = source.new_run()
     run.time = time_if_any(":".join(named.group(3, 4, 5))) if named else None
     answers = _answers(source)
     filters = {line.filter for lines in answers for line, _ in lines}
-    trials = [_trial(task, lines, len(filters) > 1, summary.model_name) for lines in answers]
+    listed = {key.rpartition(",")[2] for key in summary.results.get(task, ()) if "," in key}
+    # In early versions, a line does not name its filter.
+    filter_count = len(filters) if "" in filters else len(filters | listed)
+    trials = [_trial(task, lines, filter_count > 1, summary.model_name) for lines in answers]
     planned = summary.sizes.get(task, _Size()).effective
     if len(trials) < planned:
         run.incomplete = source.incomplete(f"it has {len(trials):,} of {planned:,} samples")
-    elif any(len(lines) < len(filters) for lines in answers):
+    elif any(len(lines) < filter_count for lines in answers):
         run.incomplete = source.incomplete("some samples lack one of its filters")
     scores = [each for trial in trials for each in (trial.scores or {}).items()]
     names = {name for name, _ in scores}
@@ -80,14 +86,14 @@ def read(source: Source) -> Iterator[Batch]:
     samples = [Sample(trial.case, None, None, False) for trial in trials]
     settings = {"model": summary.model_name or _model_of_folder(source)}
     source.task_logs.append(TaskLog(run, task, None, settings, {"model"}, samples))
-    yield scored_batch(source, run, [Row(each, False, pass_fail, lower) for each in trials])
+    rows = [Row(trial, _is_perplexity(trial.scores), pass_fail, lower) for trial in trials]
+    yield scored_batch(source, run, rows)
 
 
 def _summary(source: Source, date: str) -> _Summary:
-    path = source.path.with_name(f"results_{date}.json")
-    if not os.path.isfile(path):
+    beside = source.beside(f"results_{date}.json")
+    if beside is None:
         return _Summary()
-    beside = open_source(path, source.label, source.scoring)
     return shaped(beside, json_text.document(beside), _Summary, NAME)
 
 
@@ -106,11 +112,27 @@ def _answers(source: Source) -> list[list[_Scored]]:
     for number, value in values or json_text.values_by_line(source):
         line = shaped(source, value, _Line, NAME, f"{'sample' if is_array else 'line'} {number}")
         names = line.metrics or sorted(value.keys() - _NOT_METRICS - set(_Line.__struct_fields__))
+        given = {name: _of_one_sample(name, value.get(name)) for name in names}
         # Some metrics exist only for a whole corpus, and a line has just their raw material.
-        scores = {name: _number(value.get(name)) for name in names if _is_score(value.get(name))}
+        scores = {name: _number(score) for name, score in given.items() if _is_score(score)}
         seen[line.doc_id, line.filter] += 1
         answers[line.doc_id, seen[line.doc_id, line.filter]].append((line, scores))
     return list(answers.values())
+
+
+def _of_one_sample(name: str, value: Any) -> Any:
+    """Return a perplexity as the harness would give it for this text alone."""
+    if name not in _PERPLEXITIES or not isinstance(value, list):
+        return value
+    with contextlib.suppress(ValueError, TypeError, ArithmeticError):
+        likelihood, length = map(float, value)
+        loss = -likelihood / length
+        return loss / math.log(2) if name == "bits_per_byte" else math.exp(loss)
+    return None
+
+
+def _is_perplexity(scores: dict[str, float | None] | None) -> bool:
+    return bool(scores) and all(name in _PERPLEXITIES for name in scores or ())
 
 
 def _is_score(value: Any) -> bool:
@@ -130,9 +152,9 @@ def _trial(task: str, lines: list[_Scored], has_filters: bool, model: str | None
     requests = first.arguments
     if isinstance(requests, dict):
         requests = [list(each.values()) for each in requests.values()]
-    choices = [as_text(request[1]) for request in requests if len(request) > 1]
+    choices = _choices(requests) if len(requests) == len(first.filtered_resps) else []
     output, expected = as_text(_innermost(first.resps)), first.target
-    if (best := _likeliest(first)) is not None and len(choices) == len(first.filtered_resps):
+    if (best := _likeliest(first.filtered_resps[: len(choices)])) is not None:
         by_index = {str(index): choice for index, choice in enumerate(choices)}
         output, expected = choices[best], by_index.get(str(expected), expected)
     scores = {
@@ -140,6 +162,7 @@ def _trial(task: str, lines: list[_Scored], has_filters: bool, model: str | None
         for line, own in lines
         for name, score in own.items()
     }
+    message = None if scores else "This task has no metric that scores a single sample."
     return Trial(
         f"{task}::{first.doc_id}",
         "error",
@@ -148,7 +171,7 @@ def _trial(task: str, lines: list[_Scored], has_filters: bool, model: str | None
         model=model,
         scores=scores or None,
         error_kind="check",
-        message=None if scores else "This task has no metric that scores a single sample.",
+        message=_NO_VERDICT if _is_perplexity(scores) else message,
         input=_innermost(requests[0][:1]) if requests else None,
         expected=expected,
     )
@@ -160,10 +183,19 @@ def _innermost(value: Any) -> Any:
     return value
 
 
-def _likeliest(line: _Line) -> int | None:
+def _choices(requests: list[list[Any]]) -> list[str | None]:
+    """Return the continuations of the prompt or, as in WinoGrande, the prompts of one ending."""
+    pairs = [(as_text(each[0]), as_text(each[1])) for each in requests if len(each) > 1]
+    if len({ending for _, ending in pairs}) == 1:
+        return [prompt for prompt, _ in pairs]
+    # For mutual information, the choices are asked again without the prompt.
+    return [ending for prompt, ending in pairs if prompt == pairs[0][0]]
+
+
+def _likeliest(answers: list[Any]) -> int | None:
     """Return the model's choice, if the task has several and gives each a log-likelihood."""
-    pairs = [each for each in line.filtered_resps if isinstance(each, list) and len(each) == 2]
-    if len(pairs) < 2 or len(pairs) < len(line.filtered_resps):
+    pairs = [each for each in answers if isinstance(each, list) and len(each) == 2]
+    if len(pairs) < 2 or len(pairs) < len(answers):
         return None
     with contextlib.suppress(ValueError, TypeError, OverflowError):
         likelihoods = [float(likelihood) for likelihood, _ in pairs]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from xml.etree.ElementTree import Element
 
 from msgspec.structs import replace
@@ -33,6 +34,7 @@ _ABORTED = re.compile(
     re.IGNORECASE,
 )
 _CLEANUP = re.compile(r"\[Test (?:\w+ )?Cleanup Failure")
+_TEARDOWN = re.compile(r"TearDown failed for test fixture (.+)")
 _DURATION = re.compile(r"(?:(\d{1,6})\.)?(\d\d?):(\d\d):(\d\d(?:\.\d{1,9})?)")
 _ASSEMBLY = re.compile(r", [^,()]+, Version=.*")  # Old versions of MSTest add it to the class.
 
@@ -52,6 +54,7 @@ def read(source: Source) -> Iterator[Batch]:
     # The file's own order differs from run to run.
     results = sorted(_results(source, root, "Results/*", 1), key=lambda e: e.get("startTime", ""))
     trials = [_trial(source, each, methods.get(each.get("testId"))) for each in results]
+    trials += _failed_teardowns(root)
     run = source.new_run()
     times = next((each.attrib for each in root.iterfind("Times")), {})
     run.time, finish = time_if_any(times.get("start")), time_if_any(times.get("finish"))
@@ -131,6 +134,14 @@ def _seconds(text: str) -> float | None:
 def _run_errors(root: Element) -> list[str]:
     errors = root.iterfind("ResultSummary/RunInfos/RunInfo[@outcome='Error']")
     return [one_line(_text(each, "Text"), 200).rstrip(".") for each in errors]
+
+
+def _failed_teardowns(root: Element) -> Iterator[Trial]:
+    """NUnit leaves a fixture's tests as passed when its OneTimeTearDown fails."""
+    for said, next_said in pairwise([*_run_errors(root), ""]):
+        if fixture := _TEARDOWN.match(said):
+            message = f"{said}. {next_said}".strip()
+            yield Trial(f"{fixture[1]}::OneTimeTearDown", "fail", message=message, not_a_test=True)
 
 
 def _early_stop(root: Element, trials: list[Trial]) -> str | None:

@@ -57,6 +57,12 @@ def test_what_the_summary_shows_to_be_missing(outcome, summary, doubt):
     assert doubts == [doubt] * bool(doubt)
 
 
+def test_a_failed_teardown_shows_beside_a_failed_test():
+    summary = said("TearDown failed for test fixture Shop.Cart")
+    trials = trials_of(read(trx(result("A", "Failed"), summary=summary), "a.trx"))
+    assert [t.case for t in trials if t.not_a_test] == ["Shop.Cart::OneTimeTearDown"]
+
+
 def test_a_failed_cleanup_is_outside_any_test():
     report = trx(result("[Test Class Cleanup Failure (Shop.Cart.A)]", "Failed"), method="")
     assert [trial.not_a_test for trial in trials_of(read(report, "a.trx"))] == [True]
