@@ -31,8 +31,8 @@ from flaketui.store.runs import RunStore
 
 _HOW_TO_RESUME = "To run the rest, repeat the command with --resume."
 _OUT_OF_MONEY = (
-    "Stopped at a cost of {spent}, to keep within --max-cost {limit:g}. To run the rest, add "
-    "--resume, and raise --max-cost or leave it out."
+    "Stopped at a cost of {spent}, since another trial could exceed --max-cost {limit:g}. To run "
+    "the rest, add --resume, and raise --max-cost or leave it out."
 )
 _TOO_MANY_FILES = (
     "Warning: nothing is reused, since this folder is outside git and has too many files to check "

@@ -79,6 +79,9 @@ def flaketui_record(request: pytest.FixtureRequest) -> Callable[..., None]:
 
     def record(output: object = None, **fields: object) -> None:
         __tracebackhide__ = True
-        recorded.update(checked(output, fields))
+        new = checked(output, fields)
+        for name in new.keys() & recorded.keys() & {"scores", "checks"}:
+            new[name] = recorded[name] | new[name]
+        recorded.update(new)
 
     return record

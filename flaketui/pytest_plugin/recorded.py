@@ -31,6 +31,10 @@ def checked(output: object, fields: dict[str, object]) -> dict[str, Any]:
     given |= {name: as_data(given[name]) for name in _ANY_DATA if name in given}
     if isinstance(scores := given.get("scores"), Mapping):
         given["scores"] = as_scores(scores)
+    if "score" in given:
+        given |= as_scores({"score": given["score"]})
+        if given["score"] is None:  # only `scores` can say that a score was unusable
+            given["scores"] = {"score": None, **given.get("scores", {})}
     if "transcript" in given:
         if calls := calls_in(given["transcript"]):
             given.setdefault("tools", [call.name for call in calls])

@@ -270,7 +270,8 @@ def test_a_test_records_its_model_s_output_and_tool_calls(how):
 def test_a(flaketui_record):
     if passes("a", "PF"):
         flaketui_record({"refund": 5}, tools=["look_up", "refund"], turns=2)
-        flaketui_record(scores={"recall": 1, "odd": "n/a"}, cost=0.5)
+        flaketui_record(scores={"recall": 1}, cost=0.5)
+        flaketui_record(scores={"odd": "n/a"}, score="none")
 def test_typo(flaketui_record):
     flaketui_record("text", tool=["a"])
 def test_type(flaketui_record):
@@ -280,7 +281,7 @@ def test_type(flaketui_record):
     lines = map(json.loads, Path("results.jsonl").read_text().splitlines())
     first, second = (line for line in lines if line.get("case") == "test_it::test_a")
     assert (first["output"], first["tools"]) == ('{"refund": 5}', ["look_up", "refund"])
-    assert (first["scores"], first["cost"]) == ({"recall": 1, "odd": None}, 0.5)
+    assert (first["scores"], first["cost"]) == ({"recall": 1, "odd": None, "score": None}, 0.5)
     assert (first["file"], "output" in second) == ("test_it.py", False)
     assert 'Did you mean "tools"?' in done.stdout
     assert "flaketui_record: Expected `array" in done.stdout

@@ -1,6 +1,7 @@
 """What a user's Python check may return."""
 
 from collections.abc import Mapping
+from numbers import Integral, Number
 from typing import Any, NamedTuple
 
 import msgspec
@@ -31,7 +32,8 @@ def grade_in(value: object, name: FunctionName) -> Grade:
         return Grade(value)
     if _is_bool(value):
         return Grade(None if value else f"{name} returned False")
-    if isinstance(value, float):  # an int is more likely a count or a position
+    # NumPy's float32 is no float. An integer is more likely a count or a position than a score.
+    if isinstance(value, Number) and not isinstance(value, Integral):
         value = {"score": value}
     if not isinstance(value, Mapping):
         kind = type(value).__name__

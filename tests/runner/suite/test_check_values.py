@@ -1,6 +1,7 @@
 import json
 import math
 
+import numpy as np
 import pytest
 
 from flaketui.runner.suite.check_values import grade_in
@@ -16,6 +17,7 @@ NAME = FunctionName("checks", "overlap")
     ("value", "failure", "scores"),
     [
         (0.5, None, {"overlap": 0.5}),
+        (np.float32(0.5), None, {"overlap": 0.5}),
         (0.0, "checks:overlap scored 0, under 0.5", {"overlap": 0}),
         ({"pass": True, "score": 0.1, "reason": "fine"}, None, {"overlap": 0.1}),
         ({"pass": False, "score": 4, "reason": "rude"}, "rude", {"overlap": 4}),
@@ -27,7 +29,8 @@ def test_a_check_gives_a_verdict_and_scores(value, failure, scores):
 
 
 @pytest.mark.parametrize(
-    "value", [1, 4.0, math.nan, {}, {"passed": False}, {"pass": None, "scores": {"a": 1}}]
+    "value",
+    [1, np.int64(1), 4.0, math.nan, {}, {"passed": False}, {"pass": None, "scores": {"a": 1}}],
 )
 def test_anything_else_is_no_verdict(value):
     with pytest.raises(NoVerdict):
