@@ -20,6 +20,7 @@ from flaketui.analysis.trends.changes import (
 from flaketui.analysis.trends.excluded_trials import LEFT_OUT, masked, without_stale_trials
 from flaketui.analysis.trends.timeline import Placement, Timeline
 from flaketui.model.failure import Failure
+from flaketui.model.identity import is_title_id, title_id
 from flaketui.model.results import (
     ERROR,
     FAIL,
@@ -224,6 +225,7 @@ class Verdicts:
         self._cache: dict[CaseKey, CaseVerdict] = {}
         self._has_attempts = has_several_attempts(results.runs)
         self._troubled: tuple[int, list[CaseVerdict]] | None = None
+        self._by_title_id: tuple[int, dict[str | None, list[CaseKey]]] = 0, {}
         self._last_placement: tuple[object, Placement] | None = None
 
     def __getitem__(self, key: CaseKey) -> CaseVerdict:
@@ -276,6 +278,17 @@ class Verdicts:
     def variants_of(self, case: str) -> list[CaseVerdict]:
         """Return the cases with this id or pytest node id, in every suite and variant."""
         return [self[key] for key in self.results.keys_of(case)]
+
+    def of_entry(self, case: str) -> list[CaseVerdict]:
+        """Return the cases that an entry of this name is for, also in Jest's other report."""
+        cases, others = self.results.cases, self.results.keys_of(title_id(case) or "")
+        if is_title_id(case):
+            if self._by_title_id[0] != len(cases):
+                self._by_title_id = len(cases), {}
+                for key in cases:
+                    self._by_title_id[1].setdefault(title_id(key.id), []).append(key)
+            others = self._by_title_id[1].get(case, [])
+        return [self[key] for key in dict.fromkeys([*self.results.keys_of(case), *others])]
 
     def _verdict_of(self, trials: CaseTrials) -> CaseVerdict:
         outcomes = bytes(trials.outcomes)

@@ -107,7 +107,7 @@ def floor_retries(so_far: SoFar) -> Batch | None:
     cases = [
         case.key.id
         for name in ruling.policy.quarantine
-        for case in ruling.verdicts.variants_of(name)
+        for case in ruling.verdicts.of_entry(name)
         if _floor_is_untested(case, ruling)
     ]
     # A command may keep reporting one variant of a case, and never the one that failed.

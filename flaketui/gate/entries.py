@@ -81,7 +81,7 @@ class Standing:
 
 
 def standing_of(entry: Entry, verdicts: Verdicts, today: date) -> Standing:
-    cases = [case for case in verdicts.variants_of(entry.case) if entry.covers(case.key)]
+    cases = [case for case in verdicts.of_entry(entry.case) if entry.covers(case.key)]
     return Standing(
         entry,
         entry.days_left(today),

@@ -229,7 +229,7 @@ def _rule(
     on_build, on_cases, against = cache.call(
         _rule_on_all, verdicts, without_entries, circumstances, baseline, verdicts.results.trials
     )
-    affected = [case for case_id in policy.quarantine for case in verdicts.variants_of(case_id)]
+    affected = [case for case_id in policy.quarantine for case in verdicts.of_entry(case_id)]
     if against:
         today = circumstances.today
         quarantined = (case.key for case in affected if policy.entry_in_force(case.key, today))

@@ -4,6 +4,7 @@ import re
 
 _ENDS_IN_A_FILE = re.compile(r".*\.[A-Za-z]\w*(?=\s|$)")
 _NODE_ID = re.compile(r"(?:\./)?([^:]+)\.py::([^\[]+)(\[.*)?", re.DOTALL)
+_SCRIPT_TEST = re.compile(r"[^:]+\.[cm]?[jt]sx?::(.+)", re.DOTALL)
 
 
 def portable_id(case: str) -> str:
@@ -31,3 +32,14 @@ def canonical_id(case: str) -> str:
         return case
     *classes, name = node[2].split("::")
     return f"{'.'.join([*node[1].split('/'), *classes])}::{name}{node[3] or ''}"
+
+
+def title_id(case: str) -> str | None:
+    """Return a JavaScript test's id as jest-junit writes it by default: its title, twice."""
+    test = _SCRIPT_TEST.fullmatch(case)
+    return f"{test[1]}::{test[1]}" if test else None
+
+
+def is_title_id(case: str) -> bool:
+    title = case[: len(case) // 2 - 1]
+    return case == f"{title}::{title}"

@@ -10,7 +10,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from flaketui.model.globs import GlobIndex, Globs
-from flaketui.model.identity import canonical_id
+from flaketui.model.identity import canonical_id, title_id
 from flaketui.model.results import CaseKey
 from flaketui.model.schema import Coerce, Count, Positive, Share, Text, Texts, as_list
 
@@ -130,13 +130,28 @@ class Policy(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
 
     def entry_for(self, key: CaseKey) -> Entry | None:
         """Return the entry that covers the case, however its id is written there."""
-        entries = self._entries_by_id.get(canonical_id(key.id), ())
+        entries = self._entries_of(key.id)
         return next((entry for entry in entries if entry.covers(key)), None)
 
     def entry_id(self, case: str) -> str:
         """Return the id as its entry has it, or as given if it has no entry."""
-        entries = self._entries_by_id.get(canonical_id(case))
+        entries = self._entries_of(case)
         return entries[0].case if entries and case not in self.quarantine else case
+
+    def _entries_of(self, case: str) -> list[Entry]:
+        """Jest's two reports name a test with and without its file. An entry serves both."""
+        if not self.quarantine:
+            return []
+        by_id = self._entries_by_id
+        own = by_id.get(canonical_id(case)) or self._entries_by_title_id.get(case)
+        return own or by_id.get(title_id(case) or "", [])
+
+    @cached_property
+    def _entries_by_title_id(self) -> dict[str | None, list[Entry]]:
+        by_id: dict[str | None, list[Entry]] = {}
+        for case, entries in self._entries_by_id.items():
+            by_id.setdefault(title_id(case), []).extend(entries)
+        return by_id
 
     @cached_property
     def _entries_by_id(self) -> dict[str, list[Entry]]:

@@ -42,6 +42,21 @@ def test_an_entry_excuses_only_the_failures_that_it_lists(listed, failure, is_ex
     assert ruling.standing("a").state == ("active" if is_excused else "new failure")
 
 
+@pytest.mark.parametrize(
+    ("listed", "seen", "is_excused"),
+    [
+        ("src/a.test.ts::adds a::b", "adds a::b::adds a::b", True),
+        ("adds::adds", "src/a.test.ts::adds", True),
+        ("src/b.test.ts::adds", "src/a.test.ts::adds", False),
+        ("adds::adds", "tests.test_a::adds", False),
+    ],
+)
+def test_an_entry_serves_jest_s_json_and_its_default_junit(listed, seen, is_excused):
+    ruling = workspace(case(seen, "PPPF"), entry(listed)).ruling
+    assert (not objections(ruling)) == is_excused
+    assert [each.key.id for each in ruling.standing(listed).cases] == [seen] * is_excused
+
+
 def test_one_new_failure_among_listed_ones_is_red():
     rows = case("a", "PPPFF", failure_type="TimeoutError") + case("a", "F", failure_type="KeyError")
     assert objections(workspace(rows, narrow("TimeoutError")).ruling) == ["new_failure"]
