@@ -34,7 +34,7 @@ def checked(output: object, fields: dict[str, object]) -> dict[str, Any]:
     if "score" in given:
         given |= as_scores({"score": given["score"]})
         if given["score"] is None:  # only `scores` can say that a score was unusable
-            given["scores"] = {"score": None, **given.get("scores", {})}
+            given["scores"] = {"score": given.pop("score"), **given.get("scores", {})}
     if "transcript" in given:
         if calls := calls_in(given["transcript"]):
             given.setdefault("tools", [call.name for call in calls])
