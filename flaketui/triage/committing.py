@@ -1,6 +1,7 @@
 """Committing the policy and the baseline, and nothing else."""
 
 import subprocess
+import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +23,7 @@ from flaketui.workspace import Workspace
 
 _LONGEST_SUBJECT = 60
 _LINES_OF_A_REFUSAL = 200
+_BODY = textwrap.TextWrapper(72, "  ", "  ", break_long_words=False, break_on_hyphens=False)
 _VERBS = {"added": "Quarantine", "removed": "Release", "renewed": "Renew the quarantine of"}
 _OTHER_VERB = "Edit the quarantine of"
 
@@ -91,7 +93,7 @@ def prepare_commit(workspace: Workspace) -> Commit:
         clauses.append(["Change the test policy"])
     if baseline:
         clauses.append(["Update the baseline"])
-    body = "".join(f"- {one_line(_described(each), 1000)}\n" for each in changes)
+    body = "".join(map(_described, changes))
     return Commit(repo, list(filter(None, (policy, baseline))), _subject(clauses), body)
 
 
@@ -116,7 +118,7 @@ def _policy_changes(file: FileChange) -> list[Change]:
         before = policies("")
     quarantine = after[None].quarantine
     return [
-        each._replace(detail=f"{quarantine[each.name].reason} ({each.detail})")
+        each._replace(detail=f"{quarantine[each.name].reason}\n{each.detail}")
         if (each.kind, each.action) == ("entry", "added")
         else each
         for each in changes_between(before, after)
@@ -124,8 +126,12 @@ def _policy_changes(file: FileChange) -> list[Change]:
 
 
 def _described(change: Change) -> str:
+    """Name what changed on one line, so that `git log --grep` finds it, and wrap the rest below."""
     kind = "" if change.kind == "entry" else f"the {change.kind} "
-    return f"{change.action.capitalize()} {kind}{change.name}: {change.detail}"
+    rows = [one_line(f"- {change.action.capitalize()} {kind}{change.name}", 1000)]
+    for line in hide(change.detail).splitlines():
+        rows += _BODY.wrap(one_line(line, 1000))
+    return "".join(f"{row}\n" for row in rows)
 
 
 def _entry_clauses(changes: list[Change]) -> Iterator[list[str]]:

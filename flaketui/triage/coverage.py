@@ -9,6 +9,7 @@ from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.verdicts import worst_first
 from flaketui.gate.entries import unlisted_failures
 from flaketui.gate.ruling import Ruling
+from flaketui.model.results import CaseKey
 from flaketui.model.schema import Table
 from flaketui.model.words import count
 
@@ -32,6 +33,19 @@ class Ticks:
             return table
         kept = [name for name in _listed(table, self.key) if name not in self.removed]
         return table | {self.key: list(dict.fromkeys([*kept, *self.added]))}
+
+    def new_jobs(self, tables: Mapping[str, Table], ruling: Ruling) -> list[CaseKey]:
+        """Return the jobs that this change brings under these entries."""
+
+        def covers(table: Table, key: CaseKey) -> bool:
+            return "variants" not in table or key.variant in _listed(table, "variants")
+
+        return [
+            case.key
+            for id, table in tables.items()
+            for case in ruling.verdicts.variants_of(id)
+            if covers(self.applied_to(table), case.key) and not covers(table, case.key)
+        ]
 
 
 class Coverage(NamedTuple):

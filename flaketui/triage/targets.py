@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from flaketui.analysis.causes import has_fallen
 from flaketui.analysis.drops import tally_of
@@ -110,8 +111,20 @@ def obstacle(target: Target, ruling: Ruling) -> str | None:
     return None
 
 
-def regression(target: Target, ruling: Ruling) -> str | None:
-    """Describe the target's significant fall from the baseline or in its history, if it has one."""
+class Fall(NamedTuple):
+    """A case's drop in pass rate."""
+
+    key: CaseKey
+    phrase: str
+
+
+def doubtful_targets(targets: Iterable[Target], ruling: Ruling) -> list[Target]:
+    """Return those that never passed or have regressed, and so take the user's consent."""
+    return [each for each in targets if each.never_passed or regression(each, ruling)]
+
+
+def regression(target: Target, ruling: Ruling) -> Fall | None:
+    """Return the target's significant fall from the baseline or in its history, if it has one."""
     for case in target.cases:
         accepted, before = ruling.accepted(case), None
         if case.since and case.since.is_significant and has_fallen(case):
@@ -123,7 +136,7 @@ def regression(target: Target, ruling: Ruling) -> str | None:
             if is_red or chance <= ruling.policy.false_alarm_rate:
                 before = tally_of(accepted)
         if before:
-            return f"{case.key.label} fell from {before.fraction} to {case.tally.fraction}"
+            return Fall(case.key, f"fell from {before.fraction} to {case.tally.fraction}")
     return None
 
 
@@ -137,4 +150,5 @@ def require_noise(target: Target, ruling: Ruling, *, broken: bool, regressed: bo
         raise FlaketuiError(problem, f"{first} add {flags} to quarantine it with a floor of 0.")
     if fall:
         fix = "Fix it, or add --allow-regression if the lower rate is to be excused."
-        raise FlaketuiError(f"{fall}, which is a regression, not noise", fix)
+        problem = f"{fall.key.label} {fall.phrase}, which is a regression, not noise"
+        raise FlaketuiError(problem, fix)

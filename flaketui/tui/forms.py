@@ -47,7 +47,6 @@ class Form:
     heading: str
     fields: Sequence[Field]
     first_focus: str
-    preview_rows = 5
 
     def step(self, changed: Values) -> Step:
         """Make the edit from the fields that the user changed, or raise if they are unusable."""
@@ -56,6 +55,10 @@ class Form:
     def preview(self, changed: Values, width: int) -> Content:
         """Show what the edit would do."""
         raise NotImplementedError
+
+    def question(self, changed: Values, accept: Callable[[], None]) -> Dialog | None:
+        """Return a last question, if these changes call for one. Consent calls `accept`."""
+        return None
 
 
 def _widget(field: Field, value: str) -> Input | Checklist:
@@ -89,7 +92,6 @@ class FormDialog(Dialog):
         self._inputs = {each.name: _widget(each, self._initial[each.name]) for each in form.fields}
         self._page = Page()
         self._page.can_focus, self._page.is_slow = False, is_slow
-        self._page.styles.height = form.preview_rows  # fixed, so that the fields never jump
         self._previewed: Values | None = None
 
     def contents(self) -> Sequence[Widget]:
@@ -150,5 +152,12 @@ class FormDialog(Dialog):
         except FlaketuiError as error:
             self._page.show_at_once(styled(f"✗ {error.advice}", f"bold {BAD}"))
             return
-        if self.close():
-            self._stage(step)
+
+        def accept() -> None:
+            if self.close():
+                self._stage(step)
+
+        if question := self._form.question(self._changed, accept):
+            self.app.push_screen(question)
+        else:
+            accept()

@@ -26,7 +26,7 @@ def test_only_our_files_are_committed_and_the_rest_stays_staged():
     assert git("show", "--name-only", "--format=").split() == [
         change.path.name for change in sorted(commit.changes, key=lambda each: each.path)
     ]
-    assert "- Added a: ties" in git("log", "--format=%b")
+    assert "- Added a\n  ties\n  until " in git("log", "--format=%b")
     assert git("status", "--short", "-uno") == "AM staged.py\n"
     assert git("show", ":staged.py") == "1"
     with pytest.raises(FlaketuiError, match="nothing to commit"):

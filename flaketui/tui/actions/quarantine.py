@@ -3,12 +3,13 @@
 from functools import partial
 
 from flaketui.model.results import CaseKey
-from flaketui.model.words import count, some_of
+from flaketui.model.words import count
 from flaketui.triage.quarantining import subject
-from flaketui.triage.targets import Target, chosen_targets, obstacle, regression
+from flaketui.triage.targets import Target, chosen_targets, doubtful_targets, obstacle
+from flaketui.tui.actions.doubts import doubt_dialog
 from flaketui.tui.actions.entry_form import EntryForm
-from flaketui.tui.content import fit_tail
 from flaketui.tui.dialogs import Choice, ChoiceDialog
+from flaketui.tui.panes.names import own_name
 from flaketui.tui.screens.cases import CasesScreen
 
 _ROOM_IN_A_TITLE = 60
@@ -23,7 +24,7 @@ def quarantine(screen: CasesScreen) -> None:
     chosen = [] if screen.panes.on_entries else chosen_targets(ruling, keys)
     targets = [target for target in chosen if not editor.is_covered(target)]
     obstacles = list(filter(None, (obstacle(target, ruling) for target in targets)))
-    doubtful = [each for each in targets if each.never_passed or regression(each, ruling)]
+    doubtful = doubtful_targets(targets, ruling)
     if not targets:
         _offer_changes(screen, screen.panes.chosen_entries())
     elif obstacles:
@@ -48,8 +49,9 @@ def release(screen: CasesScreen) -> None:
 
 
 def _name(cases: list[str]) -> str:
-    """Name the cases in a dialog's title, which has room only for the end of a long id."""
-    return fit_tail(subject(cases), _ROOM_IN_A_TITLE).rstrip()
+    """Name the cases in a dialog's title, which has no room for a long id's module."""
+    name = subject(cases)
+    return own_name(cases[0]) if len(name) > _ROOM_IN_A_TITLE else name
 
 
 def _chosen_entries(screen: CasesScreen, verb: str) -> list[str]:
@@ -90,14 +92,9 @@ def _add(screen: CasesScreen, targets: list[Target]) -> None:
 def _confirm(screen: CasesScreen, targets: list[Target], doubtful: list[Target]) -> None:
     """Ask before quarantining the `doubtful` targets, which never passed or have regressed."""
     broken = [target for target in doubtful if target.never_passed]
-    falls = list(filter(None, (regression(each, screen.triage.ruling) for each in doubtful)))
-    sentences = [f"{some_of(falls)}: that is a regression, not noise."] if falls else []
-    if broken:
-        names = some_of([f"{target.label} ({target.evidence.fraction})" for target in broken])
-        sentences.append(f"{names} did not pass, so it may be a bug. A floor of 0 is never tested.")
-    question = " ".join(sentences)
-    # No letter chooses here, so that a reason typed from habit does not count as consent.
     consent = "Quarantine it as broken" if broken else "Quarantine the regression"
+    if len(targets) > 1:
+        consent = "Quarantine them all"
     choices = [
         Choice("Cancel, and fix it instead"),
         Choice(consent, partial(_add, screen, targets)),
@@ -107,15 +104,14 @@ def _confirm(screen: CasesScreen, targets: list[Target], doubtful: list[Target])
         cases = sum(len(target.cases) for target in flaky)  # as the panes count them
         label = f"Quarantine only the {count(cases, 'flaky case')}"
         choices.insert(0, Choice(label, partial(_add, screen, flaky)))
+    advice = ""
     if thin := [case.key for target in broken if target.is_thin for case in target.cases]:
-        question += " After so few trials, it may yet pass at times"
+        advice = "So few trials cannot tell broken from flaky."
         if screen.session.reruns.can_run(thin):
             choices.insert(0, Choice("Run more trials first", partial(_rerun, screen, thin)))
         else:
-            question += ": run it a few more times, and open all the reports together"
-        question += "."
-    heading = "Quarantine a regression?" if falls else "Quarantine a broken case?"
-    screen.app.push_screen(ChoiceDialog(heading, question, choices))
+            advice += " To tell, run it a few more times, and open all the reports together."
+    screen.app.push_screen(doubt_dialog(doubtful, screen.triage.ruling, choices, advice))
 
 
 def _rerun(screen: CasesScreen, keys: list[CaseKey]) -> None:

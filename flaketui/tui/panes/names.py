@@ -35,6 +35,11 @@ def split_name(key: CaseKey) -> tuple[str, str]:
     return _split(type(key)(key.id, "", key.suite).label)
 
 
+def own_name(case: str) -> str:
+    """Return a case id without its module or class."""
+    return split_name(CaseKey(case))[1]
+
+
 def last_part(module: str) -> str:
     """Return what tells a module from its neighbours: its last name, or its file's."""
     module = module.rstrip(":./")

@@ -47,8 +47,6 @@ def metrics_without_a_rule(ruling: Ruling) -> list[str]:
 class MetricForm(Form):
     """Adds or edits a rule on a metric."""
 
-    preview_rows = 18
-
     def __init__(self, triage: Triage, rule: MetricRule | None) -> None:
         self.heading = f"Edit the rule on {rule.name}" if rule else "Add a rule on a metric"
         self._triage, self._old_name = triage, rule.name if rule else None

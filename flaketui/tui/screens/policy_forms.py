@@ -108,8 +108,6 @@ def _parse_demand(text: str) -> dict[str, Any]:
 class RuleForm(Form):
     """Adds or edits a rule."""
 
-    preview_rows = 20
-
     def __init__(self, triage: Triage, rule: Rule, *, is_new: bool) -> None:
         self.heading = "Add a rule" if is_new else f"Edit rule {rule.name}"
         cases, demand, checks = list_text(rule.cases), demand_of(rule), list_text(rule.checks)

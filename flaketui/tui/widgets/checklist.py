@@ -12,7 +12,8 @@ from flaketui.tui.content import fit, joined, styled
 from flaketui.tui.styles import KEY, MUTED
 from flaketui.tui.widgets.line_list import LineList
 
-_MOST_ROWS = 3
+_FEWEST_ROWS = 3
+_ROWS_FOR_THE_REST = 20  # of a form: its frame, its other fields and some of its preview
 
 
 class Option(NamedTuple):
@@ -38,9 +39,10 @@ class Checklist(LineList[int]):
         super().__init__(id)
         self.value, self._options = value, options
         self.shows_cursor = False
-        self.styles.height = min(len(options), _MOST_ROWS)
 
     def on_mount(self) -> None:
+        room = (self.app.size.height - _ROWS_FOR_THE_REST) // 2  # A form has up to two lists.
+        self.styles.height = min(len(self._options), max(_FEWEST_ROWS, room))
         self.show(range(len(self._options)), self.value.find("x"))
 
     def watch_has_focus(self, has_focus: bool) -> None:

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from flaketui.invocation import open_workspace
 from flaketui.workspace import GateOptions
-from tests.support import case, conflicted, entry, git, history, records, trials, write
+from tests.support import baseline, case, conflicted, entry, git, history, records, trials, write
 from tests.tui.driver import console_on, opened
+from tests.tui.projects import LONG_NAME
 
 SMALL = (80, 24)
 
@@ -111,3 +112,30 @@ async def test_a_message_and_the_help_leave_the_place_in_view():
         assert "case_39" in console.line_with("▶")
         await console.press("?")
         assert console.order_of("Quarantine, or", "In the Flaky pane")[0] == "In the Flaky pane"
+
+
+async def test_a_broken_or_regressed_job_that_is_ticked_in_the_form_is_asked_about():
+    rows = case("a", "PPPF", variant="linux") + case("a", "F" * 10, variant="mac")
+    async with opened(rows, size=SMALL) as console:
+        await console.press("2", "x", *"slow", *["tab"] * 5, "down", "space", "enter")
+        assert "a (mac) did not pass (0/10)" in console.text()
+        await console.press("enter")
+        assert "[x] mac" in console.text()
+        assert "(no message)" not in console.text()
+        assert not staged(console)
+        await console.press("down", "space", "enter", "down", "enter")
+        assert staged(console)["a"].variants == ()
+    baseline(b=(20, 20, {"variant": "mac"}))
+    rows = case("b", "PPPF", variant="linux") + case("b", "PFFFFFFF", variant="mac")
+    async with opened(rows, entry("b", more='variants = ["linux"]'), size=SMALL) as console:
+        await console.press("4", "x", "e", *["tab"] * 5, "down", "space", "enter")
+        assert "b (mac) fell from 20/20 to 1/8" in console.text()
+
+
+async def test_the_dialogs_keep_a_long_name_whole():
+    rows = case(f"tests.integration.cluster.test_workers.{LONG_NAME}", "FF", variant="windows-2025")
+    async with opened(rows, size=SMALL) as console:
+        await console.press("x")
+        assert f"┃  {LONG_NAME} (windows-2025)" in console.text()
+        await console.press("G", "enter")
+        assert f"Quarantine {LONG_NAME} ━" in console.text()
