@@ -48,6 +48,10 @@ class Retries:
         """Return this session's command, without what would overwrite this session's files."""
         config = self._config
         words = [str(word) for word in config.invocation_params.args if word != "--"]
+        if "--flaketui-results" in words:
+            # The file exists by now, so pytest would take it for tests and move its rootdir.
+            place = words.index("--flaketui-results")
+            words[place : place + 2] = ["=".join(words[place : place + 2])]
         if config.pluginmanager.has_plugin("_cov"):
             words.append("--no-cov")
         if config.pluginmanager.has_plugin("logging"):

@@ -25,7 +25,7 @@ def pytest_lines(runs: list[PytestRun], is_alone: bool) -> str:
         results = _RESULTS if is_whole else f"{REPORTS}/trials-{number}.jsonl"
         line = (
             f"GITHUB_STEP_SUMMARY='' {interpreter} -m pytest --flaketui \\\n"
-            f"  --flaketui-results {posixpath.relpath(results, folder)}"
+            f"  --flaketui-results={posixpath.relpath(results, folder)}"
         )
         if not is_whole:
             line += " --flaketui-partial"

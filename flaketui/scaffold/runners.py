@@ -96,7 +96,7 @@ def detect(root: Path) -> Runner | None:
             raise _unknown_runner(unknown[0], found.unknown[unknown[0]])
         return None
     return Runner(
-        " and ".join(dict.fromkeys(found.names)),
+        ", ".join(dict.fromkeys(found.names)),
         bash.runner_lines(found.commands)
         + bash.pytest_lines(found.pytest, is_alone=not found.commands),
         tuple(map(bash.without_expressions, dict.fromkeys(found.install))),

@@ -214,6 +214,15 @@ def test_an_option_s_value_cannot_move_the_rootdir_and_change_the_ids(monkeypatc
         assert (f"--flaketui-results={path}" in done.stdout + done.stderr) == bool(status)
 
 
+def test_results_outside_the_rootdir_do_not_stop_the_retries(monkeypatch):
+    write("pkg/pytest.ini", "[pytest]\n")
+    monkeypatch.chdir("pkg")
+    suite("def test_a(): assert passes('a', 'FP')\n")
+    quarantine("test_a")
+    done = run_pytest("--flaketui", "--flaketui-results", "../results.jsonl")
+    assert done.returncode == 0, done.stdout
+
+
 def test_its_attempts_in_junit_are_not_taken_for_a_retry_plugin_s():
     suite(
         "@pytest.mark.flaketui(runs=3)\ndef test_a(): pass\n"
