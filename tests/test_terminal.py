@@ -13,6 +13,7 @@ from tests.support import (
     ROOT,
     case,
     in_subprocess,
+    needs_git,
     needs_real_data,
     records,
     support_bot,
@@ -77,13 +78,14 @@ def test_a_run_can_be_watched_and_then_exits_as_a_run_does(report):
     assert report("r.jsonl")["runs_per_case"] == 10
 
 
+@needs_git
 def test_the_demo_runs_from_a_built_wheel(tmp_path, monkeypatch):
     build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", str(tmp_path)]
     subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
     [wheel] = tmp_path.glob("*.whl")
     with zipfile.ZipFile(wheel) as archive:
         archive.extractall(tmp_path / "site")
-        assert {"flaketui/tui/console.tcss", "flaketui/sample_suites/support_bot/cases.json"} <= {
+        assert {"flaketui/tui/console.tcss", "flaketui/sample_suites/shop/.gitignore"} <= {
             *archive.namelist()
         }
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"), prepend=os.pathsep)
@@ -91,4 +93,7 @@ def test_the_demo_runs_from_a_built_wheel(tmp_path, monkeypatch):
         [sys.executable, "-c", "import flaketui; print(flaketui.__file__)"], text=True
     )
     assert Path(where).is_relative_to(tmp_path)
-    assert json.loads(in_subprocess("demo", "--json").stdout)["summary"]["cases"] == 24
+    result = in_subprocess("demo", GITHUB_RUN_ID="7", GITHUB_REF_NAME="x", PYTEST_ADDOPTS="--no")
+    assert result.returncode == 0, result.stderr
+    assert "already broken on main (3 builds)" in result.stdout
+    assert "simulated" in result.stderr

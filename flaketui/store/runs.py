@@ -1,6 +1,7 @@
 """This repository's runs on this machine: their trial records, and how each was started."""
 
 import contextlib
+import os
 import time
 import uuid
 from datetime import UTC, datetime
@@ -19,6 +20,8 @@ KEPT_DAYS = 90
 KEPT_BYTES = 1024 * MIB  # of each kind: suites' runs, reruns from the console, and test runs
 _RUNNING_SECONDS = 3600  # a file that changed so lately may be a run that is still going
 USUAL_RUNS = 10
+# The demo makes this folder, so that its runs go when it does. A clone cannot bring one along.
+OWN_STORE = ".git/flaketui-store"
 
 
 class Recipe(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -48,6 +51,8 @@ class RunStore:
     def __init__(self, repo: Repo) -> None:
         name = f"{repo.root.name}-{path_digest(repo.root)}"
         self.folder = platformdirs.user_data_path("flaketui") / "repos" / name
+        if os.path.isdir(repo.root / OWN_STORE):
+            self.folder = repo.root / OWN_STORE
         self.history_path = self.folder / "history.sqlite"
 
     def results_path(self, run: str) -> Path:

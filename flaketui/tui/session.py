@@ -1,6 +1,7 @@
 """What the screens of one console share."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -38,6 +39,7 @@ class Opening:
     recipe: Recipe | None = None
     runs: int = USUAL_RUNS
     is_scratch: bool = False  # whether it is in a folder that the user's shell is not in
+    tips: Mapping[str, str] = field(default_factory=dict)  # as `TipLine` takes them
 
 
 class Session:

@@ -59,19 +59,3 @@ def test_a_log_that_is_not_utf8_still_gets_its_report():
     result = in_subprocess("gate", "r.jsonl", PYTHONIOENCODING="cp1252", PYTHONUTF8="0")
     assert result.returncode == 1
     assert "broken, passed 0/1" in result.stdout
-
-
-def test_without_a_terminal_the_demo_prints_its_report_and_says_that_it_is_simulated():
-    result = in_subprocess("demo")
-    assert result.returncode == 0
-    assert "support_bot (simulated): 24 cases × 10 trials" in result.stdout
-    assert list(Path().iterdir()) == []
-
-
-def test_the_demo_really_runs():
-    one, other = (
-        json.loads(in_subprocess("demo", "--json", SIMULATED_MODEL_SEED=seed).stdout)
-        for seed in "12"
-    )
-    assert one["summary"]["broken"] == other["summary"]["broken"] == 2
-    assert [each["passes"] for each in one["cases"]] != [each["passes"] for each in other["cases"]]

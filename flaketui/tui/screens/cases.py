@@ -30,6 +30,7 @@ from flaketui.tui.styles import (
     WARNING,
 )
 from flaketui.tui.widgets.bars import Hint
+from flaketui.tui.widgets.tips import TipLine
 
 _LONGEST_SHORT_ID = 32
 _SECONDS_OF_WORK_AHEAD = 0.004
@@ -57,9 +58,10 @@ class CasesScreen(FullScreen, inherit_bindings=False):
         self._filter = Input(placeholder=_FILTER_PLACEHOLDER, compact=True, select_on_focus=False)
         label = Static(styled("Filter ", KEY))
         self._filter_line = Horizontal(label, self._filter, id="filter", classes="field")
+        self._tip = TipLine(session.opening.tips, session.keys)
 
     def body(self) -> Sequence[Widget]:
-        return PanesAndDetail(self.panes, self.detail, id="body"), self._filter_line
+        return PanesAndDetail(self.panes, self.detail, id="body"), self._filter_line, self._tip
 
     def on_mount(self) -> None:
         self.redraw()
@@ -67,8 +69,9 @@ class CasesScreen(FullScreen, inherit_bindings=False):
         first_keys = (cases_of(row)[0] for row in first_rows)
         self.set_class(any(len(key.label) > _LONGEST_SHORT_ID for key in first_keys), "-long-ids")
         self._go_to_first_case()
-        self._show_first_warning()
         opening = self.session.opening
+        if not opening.tips:
+            self._show_first_warning()
         if opening.action:
             self.call_later(self.run_action, textual_action(opening.action))
         if opening.job:
@@ -157,6 +160,7 @@ class CasesScreen(FullScreen, inherit_bindings=False):
             self.detail.show(standing.cases[0] if standing.cases else None, standing)
         else:
             self.detail.show(ruling.verdicts[key] if key else None)
+        self._tip.show(key.id if key else "")
         if self.in_detail and not (self.focused and self.focused.display):
             self.set_focus(self.detail.entrance)
         self.redraw_bars()
