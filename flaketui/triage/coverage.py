@@ -43,7 +43,7 @@ class Ticks:
         return [
             case.key
             for id, table in tables.items()
-            for case in ruling.verdicts.variants_of(id)
+            for case in ruling.verdicts.of_entry(id)
             if covers(self.applied_to(table), case.key) and not covers(table, case.key)
         ]
 
@@ -64,7 +64,7 @@ class Coverage(NamedTuple):
 
 def jobs_of(tables: Mapping[str, Table], ruling: Ruling) -> Coverage:
     tallies: defaultdict[str, list[Tally]] = defaultdict(list)
-    for case in worst_first(each for id in tables for each in ruling.verdicts.variants_of(id)):
+    for case in worst_first(each for id in tables for each in ruling.verdicts.of_entry(id)):
         tallies[case.key.variant].append(case.tally)
     notes = {name: f"{Tally.total(each).fraction} passed" for name, each in tallies.items()}
     return _coverage("variants", tables, notes)
@@ -72,7 +72,7 @@ def jobs_of(tables: Mapping[str, Table], ruling: Ruling) -> Coverage:
 
 def failures_seen(tables: Mapping[str, Table], ruling: Ruling) -> Coverage:
     seen: Counter[str] = Counter()
-    for case in (each for id in tables for each in ruling.verdicts.variants_of(id)):
+    for case in (each for id in tables for each in ruling.verdicts.of_entry(id)):
         for trial in case.observations():
             seen.update(unlisted_failures([trial], ()))
     notes = {name: count(times, "failure") for name, times in seen.most_common()}
