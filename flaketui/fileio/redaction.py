@@ -39,10 +39,17 @@ _ABOUT_A_SECRET = re.compile(
 )
 _SETTING = re.compile(r"(?<![^?&;\s])([\w-]+)=([^&;\s=]+)")  # of a URL or a database
 _URL_PASSWORD = r"://[^\s/:@]*:(?P<secret>[^\s/'\"]+)@"
+# As in ?api_key=VALUE, {'x-api-key': 'VALUE'} and AWS_SECRET_ACCESS_KEY=VALUE.
+_AFTER_KEY = (
+    r"(?i:(?<=api[_-]key)|(?<=apikey)|(?<=access_key))['\"]? ?[:=] ?['\"]?"
+    r"(?P<secret>(?=[\w+/-]{0,99}\d)[\w+/-]{16,}=*)"
+)
 # Each pattern starts with plain text, which makes searching for it quick.
 _IN_CONTEXT = (
     _URL_PASSWORD,
     r"Bearer (?P<secret>(?=[^\s\d]{0,99}\d)[\w.~+/-]{20,}=*)",
+    r"Basic (?P<secret>(?=[^\s\d=]{0,99}[\d=])[A-Za-z\d+/]{16,}=*)",
+    *(key + _AFTER_KEY for key in ("key", "Key", "KEY")),
     r"BEGIN [A-Z ]*PRIVATE KEY-{5}(?P<secret>[\w\s+/=\\]{32,})",
 )
 _VENDORS_KEYS = (
@@ -52,6 +59,9 @@ _VENDORS_KEYS = (
     r"glpat-[\w-]{20,}",
     r"xox[abps]-[\w-]{20,}",  # Slack
     r"AIza[\w-]{35}",  # Google
+    r"gsk_\w{30,}",  # Groq
+    r"hf_[A-Za-z\d]{30,}",  # Hugging Face
+    r"eyJ[\w-]{8,999}\.eyJ[\w-]+\.[\w-]+",  # a JSON Web Token
 )
 _free_texts = attrgetter(
     "output", "message", "tools", "reasons", "trace", "input", "expected", "context", "transcript"
