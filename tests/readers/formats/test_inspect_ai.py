@@ -103,3 +103,11 @@ def test_an_answer_that_is_not_whole_does_not_pass(stop_reason, config, expected
     sample = inspect_sample()
     sample["output"]["choices"][0]["stop_reason"] = stop_reason
     assert outcomes(read(inspect_log(sample, model_generate_config=config))) == {"t::a": expected}
+
+
+def test_a_bug_that_a_retry_overcame_is_a_failure_and_an_outage_is_not():
+    bug = {"message": "", "traceback": python_error("KeyError: 'total'", "bot.py")}
+    outage = bug | {"events": FAILED_CALL}
+    loaded = read(inspect_log(inspect_sample() | {"error_retries": [outage, bug]}))
+    found = [(trial.outcome, trial.origin) for trial in trials_of(loaded)]
+    assert (found, loaded.warnings) == ([("fail", "planned"), ("pass", "retry")], [])

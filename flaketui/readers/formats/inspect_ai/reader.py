@@ -13,7 +13,7 @@ from flaketui.model.trial import Prompting, Trial
 from flaketui.model.words import some_of
 from flaketui.readers import json_text, related_logs
 from flaketui.readers.case_names import disambiguated, made_from, name_from
-from flaketui.readers.formats.inspect_ai.samples import ReadSample, Sample, read_sample
+from flaketui.readers.formats.inspect_ai.samples import ReadSample, Sample, read_attempts
 from flaketui.readers.json_text import Part, as_text, shaped
 from flaketui.readers.reader import Batch
 from flaketui.readers.scoring import Row, as_incomplete, from_cache, scored_batch
@@ -99,7 +99,9 @@ def read(source: Source) -> Iterator[Batch]:
     header, raw_samples = _contents(source)
     spec = header.eval
     scores_on_error = spec.config.score_on_error is not False
-    samples = [read_sample(each, spec.model, scores_on_error) for each in raw_samples]
+    samples = [
+        each for raw in raw_samples for each in read_attempts(raw, spec.model, scores_on_error)
+    ]
     samples.sort(key=lambda each: each.epoch)
     if not samples and header.status == "success":
         raise source.error("it has no samples", f"Leave out --no-log-samples. {RUN_AGAIN}")
@@ -140,7 +142,8 @@ def _run(source: Source, header: _Header, samples: list[ReadSample]) -> Run:
         run.selection = "--sample-id"
     elif spec.config.limit is not None:
         run.selection = "--limit"
-    if shortfall := _shortfall(header, len(samples)):
+    planned = sum(each.row.trial.origin == "planned" for each in samples)
+    if shortfall := _shortfall(header, planned):
         run.incomplete = source.incomplete(shortfall)
     cached = sum(each.is_cached for each in samples)
     run.replayed = from_cache(source, cached, len(samples), "Turn off Inspect's cache.")

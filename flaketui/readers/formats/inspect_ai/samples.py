@@ -1,5 +1,6 @@
 """One sample of an Inspect log, as a trial."""
 
+from collections.abc import Iterator
 from itertools import takewhile
 from typing import Any, NamedTuple
 
@@ -80,6 +81,12 @@ class _Usage(Part):
     total_cost: float | None = None
 
 
+class _RetriedError(Part):
+    message: Any = None
+    traceback: Any = None
+    events: list[_Event] | None = None
+
+
 class Sample(Part):
     """One epoch of one sample, as Inspect writes it."""
 
@@ -96,6 +103,7 @@ class Sample(Part):
     total_time: float | None = None
     uuid: str | None = None
     error: dict[str, Any] | None = None
+    error_retries: list[_RetriedError] | None = None
     invalidation: Any = None
 
     @property
@@ -124,7 +132,30 @@ class ReadSample(NamedTuple):
     stop_reason: str | None
 
 
-def read_sample(sample: Sample, model: str | None, scores_on_error: bool) -> ReadSample:
+def read_attempts(sample: Sample, model: str | None, scores_on_error: bool) -> Iterator[ReadSample]:
+    """Yield the failures that --retry-on-error overcame, which outages are not, then the sample."""
+    attempts = []
+    for number, error in enumerate(sample.error_retries or ()):
+        earlier = Sample(
+            id=sample.id,
+            epoch=sample.epoch,
+            input=sample.input,
+            target=sample.target,
+            choices=sample.choices,
+            events=error.events or [],
+            uuid=sample.uuid and f"{sample.uuid}-{number}",
+            error={"message": error.message, "traceback": error.traceback},
+        )
+        attempt = _read_sample(earlier, model, scores_on_error)
+        if attempt.row.trial.outcome == "fail":
+            attempts.append(attempt)
+    first, *retries = *attempts, _read_sample(sample, model, scores_on_error)
+    yield first
+    for each in retries:
+        yield each._replace(row=each.row._replace(trial=replace(each.row.trial, origin="retry")))
+
+
+def _read_sample(sample: Sample, model: str | None, scores_on_error: bool) -> ReadSample:
     """Read a sample of a run of this model. Its trial's id is still only the sample's."""
     choice = sample.output.choices[0] if sample.output and sample.output.choices else None
     scores, pass_fail, labels = _scores(sample)
