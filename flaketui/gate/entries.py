@@ -149,11 +149,12 @@ def unlisted_failures(trials: Iterable[Observation], listed: tuple[str, ...] | N
 
 def _unlisted(evidence: Evidence, listed: tuple[str, ...]) -> list[str]:
     names = signature(evidence) or (NO_MESSAGE,)
-    if evidence.failure_type:
-        is_listed = any(_is_same_type(evidence.failure_type, each) for each in listed)
-        return [] if is_listed else list(names)
+    kind = evidence.failure_type
+    if kind and any(_is_same_type(kind, each) for each in listed):
+        return []
     # People paste a message as they saw it, numbers and all.
-    accepted = set(listed if evidence.failed_checks else map(mask, listed))
+    are_checks = evidence.failed_checks and not kind
+    accepted = set(listed if are_checks else map(mask, listed))
     return [name for name in names if name not in accepted]
 
 

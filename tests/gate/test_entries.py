@@ -125,3 +125,15 @@ def test_failures_of_many_builds_count_towards_the_cap():
 def test_a_slip_in_a_key_that_narrows_an_entry_is_refused(key):
     with pytest.raises(FlaketuiError, match=f'unknown key "{key}"'):
         workspace(case("a", "PF"), entry("a", more=f'{key} = ["x"]'))
+
+
+def test_a_plain_error_is_known_by_its_first_line(flaketui):
+    def failing(message):
+        return records(case("a", "PPF", failure_type="Error", message=message))
+
+    seen = failing("connect ECONNRESET 10.0.0.1:443\nCall log: first")
+    flaketui("quarantine", "add", "a", "--reason", "network", "--from", seen)
+    assert flaketui("gate", failing("connect ECONNRESET 10.0.0.7:443\nOther log")).exit_code == 0
+    assert flaketui("gate", failing("expect(received).toBe(expected)")).exit_code == 1
+    write("quarantine.toml", entry("a", more='fails_with = ["Error"]'))
+    assert flaketui("gate", "results.jsonl").exit_code == 0

@@ -8,6 +8,8 @@ from flaketui.model.results import Evidence
 from flaketui.model.text import visible
 
 _MAX_READ, _MAX_KEPT = 5_000, 300
+# These tell no failure from another. In JavaScript, even a failed assertion is an "Error".
+_PLAIN_TYPES = ("Error", "Exception", "java.lang.Exception", "System.Exception")
 _UUID = re.compile(r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b", re.IGNORECASE)
 _WORD = re.compile(r"[A-Za-z0-9]+")
 _MASKS = re.compile(r"[-+]?[#…](?:[-+.,:_]?[#…])*")
@@ -18,6 +20,9 @@ def signature(evidence: Evidence) -> tuple[str, ...]:
 
     A failure that reports none of these has an empty signature, which is like no other.
     """
+    first_line = (evidence.message or "").strip().partition("\n")[0]
+    if evidence.failure_type in _PLAIN_TYPES and first_line:
+        return (mask(first_line),)
     if evidence.failure_type:
         return (evidence.failure_type,)
     if evidence.failed_checks:
