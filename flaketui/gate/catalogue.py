@@ -11,7 +11,8 @@ class RuleId(StrEnum):
 
     `description` is the rule's row in the manual. `wording` is the `str.format` template of its
     findings, which follows the name of the case if they have one; it is empty where the code that
-    finds the fact supplies the whole sentence. `headline` sums up why a build is undecided.
+    finds the fact supplies the whole sentence. `headline` sums up why a build is red or undecided;
+    for a red rule on single cases, it follows their number.
     """
 
     level: Level
@@ -29,33 +30,42 @@ class RuleId(StrEnum):
 
     # fmt: off
     INVARIANT = ("invariant", "red", "A trial failed under an invariant.",
-        "failed {failures} of {trials} under an invariant ({rule}). No quarantine excuses that.")
+        "failed {failures} of {trials} under an invariant ({rule}). No quarantine excuses that.",
+        "against an invariant")
     NOT_A_TEST = ("not_a_test", "red", "Collection, a build or a hook failed.",
-        "failed outside any test, so tests may not have run. Nothing excuses that.")
+        "failed outside any test, so tests may not have run. Nothing excuses that.",
+        "outside any test")
     FLOOR = ("floor", "red", "A quarantined case is significantly under its floor.",
         "quarantined, but {seen} is under its floor of {floor:g}: that is more than noise. "
-        "Its owner is {owner}.")
+        "Its owner is {owner}.",
+        "under a quarantine floor")
     NEW_FAILURE = ("new_failure", "red",
         "A quarantined case failed in a way that its entry's `fails_with` does not list.",
-        "failed with {seen}, but its quarantine excuses only {excused}. Its owner is {owner}.")
+        "failed with {seen}, but its quarantine excuses only {excused}. Its owner is {owner}.",
+        "failing in a new way")
     MIN_PASS_RATE = ("min_pass_rate", "red", "A case's pass rate is under its rule's minimum.",
-        "{required}/{trials} required, got {now}{was}, by {rule}.")
+        "{required}/{trials} required, got {now}{was}, by {rule}.",
+        "under min_pass_rate")
     MIN_MEAN_PASS_RATE = ("min_mean_pass_rate", "red",
         "The mean pass rate of a rule's cases is under its minimum.",
         'Rule "{rule}" needs a mean pass rate of {minimum}, and got {mean} over {cases}. '
-        "The worst: {worst}.")
+        "The worst: {worst}.",
+        "a mean pass rate is too low")
     METRIC = ("metric", "red",
         "A metric is beyond its limit or its tolerance. With few values, undecided; with no rule, "
-        "a note.", "", "a metric lacks its values")
+        "a note.", "", "a metric does not meet its rule")
     BASELINE = ("baseline", "red", "A case dropped significantly from the baseline.",
-        "{now}, was {then}: a significant drop ({p_value}).")
+        "{now}, was {then}: a significant drop ({p_value}).",
+        "worse than the baseline")
     SUITE = ("suite", "red", "The suite as a whole dropped significantly, by more than `slack`.",
-        "{drop}: a significant drop.{new_model}")
+        "{drop}: a significant drop.{new_model}",
+        "the suite dropped")
     SUSTAINED_DROP = ("sustained_drop", "red",
         "The default branch's history shows that a case fell, and has stayed under the baseline. "
         "On another branch, a note.",
         "{now} in its last {runs}{branch}, was {before} before them and {then} in the baseline: a "
-        "lasting drop. It began {start}.")
+        "lasting drop. It began {start}.",
+        "in a lasting drop")
     FAILURE = ("failure", "red", "A case failed, and no other rule covers it.",
         "{verdict}, passed {now}{was}{history}.{advice}")
 

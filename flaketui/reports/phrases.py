@@ -11,6 +11,7 @@ from flaketui.analysis.stats.intervals import passes_to_show
 from flaketui.analysis.stats.tally import Summary, Tally, Verdict, summarise
 from flaketui.analysis.verdicts import CaseVerdict, Verdicts
 from flaketui.gate.cases import verdict_on_build
+from flaketui.gate.catalogue import RuleId
 from flaketui.gate.entries import Standing
 from flaketui.gate.ruling import Ruling
 from flaketui.model.results import CaseKey
@@ -27,19 +28,6 @@ GLYPHS: dict[Verdict, str] = {
 LEVEL_SIGNS = {"red": "✗", "undecided": "?", "note": "·"}
 SHOWN_VERDICTS: tuple[Verdict, ...] = ("broken", "flaky", "unmeasured", "stable")
 _CONVINCING_RATE = 0.95
-_BUILD_BLAME = {
-    "metric": "a metric breaks its rule",
-    "min_mean_pass_rate": "a mean pass rate is too low",
-}
-_BLAME = {
-    "invariant": "against an invariant",
-    "not_a_test": "outside any test",
-    "floor": "under a quarantine floor",
-    "new_failure": "failing in a new way",
-    "baseline": "worse than the baseline",
-    "sustained_drop": "in a lasting drop",
-    "min_pass_rate": "under min_pass_rate",
-}
 
 
 def glyph(case: CaseVerdict, ruling: Ruling) -> str:
@@ -251,12 +239,10 @@ def _verdicts_on_build(verdicts: Verdicts, trials: int) -> dict[CaseKey, Verdict
 def _why_red(ruling: Ruling) -> str:
     verdicts = ruling.verdicts
     on_build = _verdicts_on_build(verdicts, verdicts.results.trials)
-    kinds = Counter(_BLAME.get(rule) or on_build[key] for key, rule in ruling.reds.items())
-    parts = [
-        f"{kinds[kind]:,} {kind}" for kind in (*_BLAME.values(), "broken", "flaky") if kinds[kind]
-    ]
-    whole = Counter(finding.rule for finding in ruling.on_build if finding.level == "red")
-    parts[:0] = [_BUILD_BLAME.get(rule, "the suite dropped") for rule in whole]
+    kinds = Counter(rule.headline or on_build[key] for key, rule in ruling.reds.items())
+    in_order = (*(rule.headline for rule in RuleId), "broken", "flaky")
+    whole = dict.fromkeys(each.rule.headline for each in ruling.on_build if each.level == "red")
+    parts = [*whole, *(f"{kinds[kind]:,} {kind}" for kind in in_order if kinds[kind])]
     return ", ".join(parts) + (" not quarantined" if kinds["broken"] or kinds["flaky"] else "")
 
 

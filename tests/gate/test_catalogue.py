@@ -4,9 +4,10 @@ from flaketui.gate.catalogue import RuleId
 from tests.support import ROOT
 
 
-def test_every_undecided_rule_has_a_headline():
-    undecided = [rule for rule in RuleId if rule.level == "undecided"]
-    assert [rule for rule in undecided if not rule.headline.format(cases="", files="")] == []
+def test_every_rule_that_blocks_has_a_headline():
+    blocking = [rule for rule in RuleId if rule.level != "note"]
+    without = [rule for rule in blocking if not rule.headline.format(cases="", files="")]
+    assert without == [RuleId.FAILURE]  # It goes by its cases' verdicts.
 
 
 def test_the_manual_lists_each_rule_under_its_level():

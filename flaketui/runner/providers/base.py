@@ -32,7 +32,7 @@ class Provider(ABC):
 
     Attributes:
         identity: Everything that decides its answers, as JSON data without keys. When this
-            changes, stored trials no longer apply.
+            changes, stored trials no longer apply. It has no default, so `open` must set it.
         default_concurrency: How many calls are made at once, unless the user says.
         is_safe_to_retry: Whether a call that timed out may be made again.
         is_python: Whether it runs the user's Python, which may call recorded tools.
