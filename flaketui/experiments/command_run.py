@@ -8,8 +8,14 @@ from pathlib import Path
 
 from flaketui.experiments.engine import run_strategies
 from flaketui.experiments.jobs import RunOptions
-from flaketui.experiments.strategies import GATE_STRATEGIES, fixed, floor_trials
+from flaketui.experiments.strategies import (
+    GATE_STRATEGIES,
+    fixed,
+    floor_trials,
+    is_wholly_invariant,
+)
 from flaketui.gate.ruling import Ruling
+from flaketui.model.identity import canonical_id
 from flaketui.model.trial import Trial
 from flaketui.model.words import count, some_of
 from flaketui.runner.commands.rounds import (
@@ -55,7 +61,9 @@ class CommandRun:
         self._writer = open_test_records(repo, header, results, self._shown)
         self.path: Path | None = self._writer.path
         self._planned_rounds = 0
+        self._policy = policy
         self._purpose = ""  # of the present batch
+        self._new_cases: set[str] = set()  # while they are tried out
         self._each_round: Counter[str] = Counter()
         self._troubles: set[str] = set()
         self._warnings: dict[str, None] = {}
@@ -73,8 +81,9 @@ class CommandRun:
         self._listener.say(f"Running {count(self._runs, 'time')}, one after another: {self._shown}")
         async with contextlib.aclosing(trials):
             async for trial in trials:
-                self._writer.save([trial])
-                yield trial
+                if self._counts(trial):
+                    self._writer.save([trial])
+                    yield trial
         self._close()
 
     def interrupted(self) -> None:
@@ -91,6 +100,14 @@ class CommandRun:
 
     def _on_batch(self, batch: Batch) -> None:
         self._purpose = batch.purpose
+        is_for_new_cases = batch.purpose and batch.origin == "planned"
+        self._new_cases = set(map(canonical_id, batch.trials)) if is_for_new_cases else set()
+
+    def _counts(self, trial: Trial) -> bool:
+        """Say whether to keep a trial. A new test must not give old ones more chances to fail."""
+        if not self._new_cases or trial.not_a_test or canonical_id(trial.case) in self._new_cases:
+            return True
+        return is_wholly_invariant(trial.case, self._policy)
 
     def _on_round(self, done: Round) -> None:
         self._warnings |= dict.fromkeys(done.warnings)
@@ -117,7 +134,7 @@ class CommandRun:
 
     def _report(self, title: str, done: Round) -> None:
         parts = [f"{title} ({done.seconds:.1f} s):"]
-        if outcomes := Counter(trial.outcome for trial in done.trials):
+        if outcomes := Counter(trial.outcome for trial in filter(self._counts, done.trials)):
             parts.append(f"{outcomes['pass']:,} passed, {outcomes['fail']:,} failed.")
         if done.trouble:
             parts.append(done.trouble)

@@ -55,7 +55,7 @@ def add_results(
 ) -> Added:
     """Store the builds in these results. Results that have no time are dated `now`."""
     added = Added(replayed=sum(bool(run.replayed) for run in results.runs))
-    packer = Packer(results, infrastructure)
+    packer = Packer(results, infrastructure, repo)
     here = CiBuild(
         None if options.each else ci.id,
         ci.branch if ci.id else current_branch(repo),

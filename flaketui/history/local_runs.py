@@ -31,11 +31,11 @@ def take_in_local_runs(
         if read.get(name) != version and bytes_left > 0 and os.path.realpath(path) not in left_out:
             bytes_left -= stat.st_size
             with store.writing():
-                _take_in(store, path, infrastructure)
+                _take_in(store, repo, path, infrastructure)
                 store.note("read", name, version)
 
 
-def _take_in(store: HistoryStore, path: Path, infrastructure: Sequence[str]) -> None:
+def _take_in(store: HistoryStore, repo: Repo, path: Path, infrastructure: Sequence[str]) -> None:
     results = load_files([path]).results
     pieces = pieces_of(results)
     if not pieces:
@@ -51,5 +51,5 @@ def _take_in(store: HistoryStore, path: Path, infrastructure: Sequence[str]) -> 
         build = build._replace(branch=None, commit=None)
     is_partial = run.selection or run.shard or run.incomplete or run.stopped_early
     store.note("partial", build.id, "" if is_partial else None)
-    for upload in Packer(results, infrastructure).uploads(build, pieces):
+    for upload in Packer(results, infrastructure, repo).uploads(build, pieces):
         store.put(*encode(upload), upload, is_local=True)

@@ -73,7 +73,7 @@ class Outcomes:
             time = run.time or _time_of_file(run)
             builds.append((BuildFacts("", time, run.branch, run.commit), pieces))
         builds.sort(key=lambda each: each[0].time)
-        packer = Packer(results, infrastructure, is_shared=False)
+        packer = Packer(results, infrastructure, repo=None)
         for build, pieces in builds:
             if build.time >= _days_before(builds[-1][0].time, days):
                 uploads = packer.uploads(build, pieces)

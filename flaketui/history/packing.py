@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import re
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,6 +13,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from flaketui.analysis.grouping.fingerprints import fingerprint_of
 from flaketui.analysis.grouping.masking import cut_at_values, shareable
 from flaketui.analysis.infrastructure import InfrastructurePatterns
 from flaketui.fileio.hashing import digest
@@ -20,8 +22,10 @@ from flaketui.history.upload import FORMAT, MOST_TRIALS, Detail, StoredCase, Sto
 from flaketui.model.failure import Failure
 from flaketui.model.identity import portable_id
 from flaketui.model.results import ERROR, FAIL, MANUAL, CaseTrials, Evidence, Results
+from flaketui.store.git.repo import Repo
 
 OPAQUE = "unnamed #"
+_HOME_FOLDER = re.compile(r"(?<![\w./-])(?:[A-Za-z]:)?[/\\]+(?:home|Users)[/\\]+[^/\\]+[/\\]")
 
 
 class BuildFacts(NamedTuple):
@@ -42,7 +46,7 @@ class Piece(NamedTuple):
 
 
 def opaque(name: str) -> str:
-    """Return what is stored for a name that shows an input or a secret."""
+    """Return what is stored for a name that shows an input, a secret or a user's home folder."""
     return OPAQUE + digest(name)
 
 
@@ -85,16 +89,16 @@ class Packer:
     could not match its masked message later.
     """
 
-    def __init__(
-        self, results: Results, infrastructure: Sequence[str], is_shared: bool = True
-    ) -> None:
-        self._runs = results.runs
+    def __init__(self, results: Results, infrastructure: Sequence[str], repo: Repo | None) -> None:
+        """Without a `repo` the uploads are not for sharing, so names and files stay as they are."""
+        self._runs, self._repo = results.runs, repo
+        self._file = cache(self._stored_file)
         self._patterns = InfrastructurePatterns(infrastructure)
         names = {name for run in results.runs for name in run.names_from_inputs}
         # A matrix job's label may have been put before a variant.
         variants, ends = {key.variant for key in results.cases}, tuple(names)
         self._private = {*map(portable_id, names), *(v for v in variants if v.endswith(ends))}
-        self._name = cache(self._stored_name) if is_shared else str
+        self._name = cache(self._stored_name) if repo else str
         self._detail = cache(_detail_of)
 
     def uploads(self, build: BuildFacts, pieces: Sequence[Piece]) -> Iterator[Upload]:
@@ -125,8 +129,8 @@ class Packer:
         for case, position, evidence in piece.trials:
             case_column.append(cases.setdefault(self._case(case, position), len(cases)))
             outcome = case.outcomes[position]
-            failure = _failure_of(case, position, evidence) if outcome in (FAIL, ERROR) else None
-            detail = self._detail(evidence, failure)
+            failed = _failure_of(case, position, evidence) if outcome in (FAIL, ERROR) else ()
+            detail = self._detail(evidence, *failed)
             if case.reused_from and position in case.reused_from:
                 detail = msgspec.structs.replace(detail, reused_from=case.reused_from[position])
             detail_column.append(details.setdefault(detail, len(details)))
@@ -151,24 +155,33 @@ class Packer:
     def _case(self, case: CaseTrials, position: int) -> StoredCase:
         hashes = [each for start, each in case.hashes if start <= position]
         id, variant, suite = map(self._name, case.key)
-        return StoredCase(id, variant, suite, case.file, hashes[-1] if hashes else None)
+        file = case.file and self._file(case.file)
+        return StoredCase(id, variant, suite, file, hashes[-1] if hashes else None)
 
     def _stored_name(self, name: str) -> str:
         """A report may show a name that has the shape of a secret, but the store may not."""
-        return opaque(name) if name in self._private or hide(name) != name else name
+        is_private = name in self._private or hide(name) != name or _HOME_FOLDER.search(name)
+        return opaque(name) if is_private else name
+
+    def _stored_file(self, file: str) -> str | None:
+        """Keep only the path inside the repository, since the rest may name a user."""
+        return self._repo.file_of("", file) if self._repo else file
 
 
-def _failure_of(case: CaseTrials, position: int, evidence: Evidence) -> Failure:
-    """Return the trial's failure, without what its message repeats of the trial's own texts."""
+def _failure_of(case: CaseTrials, position: int, evidence: Evidence) -> tuple[Failure, str | None]:
+    """Return the failure, without what it repeats of the trial's texts, and its fingerprint."""
     # What a check or a judge says about an answer often repeats it, with no quotation marks.
-    if evidence.checks or evidence.judge or not evidence.message:
-        return Failure(evidence.failure_type)
+    if evidence.failed_checks or not evidence.message:
+        return Failure(evidence.failure_type), None
     trial = case.trial(position)
     texts = trial.output, trial.input, trial.expected, trial.context
-    return Failure(evidence.failure_type, cut_at_values(evidence.message, texts))
+    message = None if evidence.checks or evidence.judge else cut_at_values(evidence.message, texts)
+    return Failure(evidence.failure_type, message), str(fingerprint_of(trial))
 
 
-def _detail_of(evidence: Evidence, failure: Failure | None) -> Detail:
+def _detail_of(
+    evidence: Evidence, failure: Failure | None = None, fingerprint: str | None = None
+) -> Detail:
     failure = shareable(failure or Failure())
     detail = Detail(
         failure.type,
@@ -179,6 +192,7 @@ def _detail_of(evidence: Evidence, failure: Failure | None) -> Detail:
         evidence.judge,
         evidence.not_a_test,
         evidence.tolerated,
+        fingerprint,
     )
     return hide_in(detail)
 

@@ -57,6 +57,7 @@ class Detail(Struct, frozen=True, omit_defaults=True, gc=False):
     judge: str | None = None
     not_a_test: bool = False
     tolerated: bool = False
+    fingerprint: str | None = None
     reused_from: str | None = None
 
 

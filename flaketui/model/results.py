@@ -80,6 +80,7 @@ class Evidence(NamedTuple):
     truncated: bool = False
     not_a_test: bool = False
     tolerated: bool = False
+    fingerprint: str | None = None
     checks: tuple[CheckResult, ...] = ()
 
     @property

@@ -51,6 +51,7 @@ class Trial(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     not_a_test: bool = False  # a collection, build or hook failure, for which tests never ran
     # Its failure is no reason for a red build: it was expected, or only repeats a subtest's.
     tolerated: bool = False
+    fingerprint: str | None = None  # of a stored failure, whose message is masked
     checks: dict[str, bool] | None = None
     reasons: dict[str, str] | None = None  # a grader's explanation, by the name of its check
 

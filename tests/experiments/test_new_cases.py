@@ -22,6 +22,8 @@ from tests.support import (
     write,
 )
 
+INVARIANT = '[[policy.rules]]\nname = "safe"\ncases = ["t::a"]\ninvariant = true\n'
+
 
 @pytest.fixture(autouse=True)
 def policy(own_folders):
@@ -73,6 +75,15 @@ def test_a_command_is_run_again(script, outcomes, code):
     options = "--runs=1", "--gate", "--results=results.jsonl"
     run("run", *options, "--", *words(*script.split()), code=code)
     assert saved_outcomes()["t::b"] == outcomes
+
+
+@pytest.mark.parametrize(("rules", "outcomes", "code"), [("", "P", 0), (INVARIANT, "PFF", 1)])
+def test_the_rounds_for_a_new_test_count_against_no_old_one_but_an_invariant(rules, outcomes, code):
+    write("quarantine.toml", f"[policy]\nnew_case_runs = 3\n{rules}")
+    add(daily(**{"t::a": "P"}))
+    options = "--runs=1", "--gate", "--results=results.jsonl"
+    run("run", *options, "--", *words("PP", "FP"), code=code)
+    assert saved_outcomes() == {"t::a": outcomes, "t::b": "PPP"}
 
 
 def test_a_suite_repeats_only_the_new_case():

@@ -107,6 +107,36 @@ def test_only_the_same_breakage_is_excused_and_only_on_a_branch(rows, policy, ex
     assert findings(rows, policy) == {expected}
 
 
+def assertion(said, statement="assert untidy == []"):
+    trace = f"def test_a():\n>       {statement}\nE       assert {said}"
+    return {"failure_type": "AssertionError", "message": f"assert {said}", "trace": trace}
+
+
+def missing(key):
+    return {"failure_type": "KeyError", "message": repr(key)}
+
+
+@pytest.mark.parametrize(
+    ("on_main", "failure", "rule"),
+    [
+        ([assertion("['a'] == []")], assertion("['a'] == []"), "inherited"),
+        ([assertion("['a'] == []")], assertion("['a', 'b'] == []"), "failure"),
+        ([assertion("1 == 2")] * 4, assertion("3 == 2"), "failure"),
+        ([assertion("1 == 2")], assertion("1 == 2", "assert tax == 2"), "failure"),
+        ([assertion("1 == 2"), assertion("3 == 2")], assertion("1 == 2"), "failure"),
+        ([assertion(f"{took} < 1") for took in range(2, 6)], assertion("9 < 1"), "inherited"),
+        ([assertion("x\n  Full diff:\n  - a")], assertion("x\n  Use -v to get more"), "inherited"),
+        ([assertion("'/ci/job/a.py' == 1")], assertion("'/home/al/a.py' == 1"), "inherited"),
+        ([missing("id")], missing("price"), "failure"),
+        ([missing("id"), REFUSED], missing("id"), "failure"),
+    ],
+)
+def test_a_branchs_own_breakage_of_a_broken_test_is_not_excused(on_main, failure, rule):
+    days = (failing_with(build(day, a="F"), each) for day, each in enumerate(on_main))
+    add([row for rows in days for row in rows])
+    assert [found for found, _ in findings(branch(failure), EXCUSE)] == [rule]
+
+
 def test_an_eval_inherits_only_the_checks_that_fail_on_main():
     add(failing_with(daily(a="PPFF"), {"checks": {"cites": False, "polite": True}}))
     same, more = ({"checks": {"cites": False, "polite": polite}} for polite in (True, False))

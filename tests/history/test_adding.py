@@ -137,6 +137,17 @@ def test_nothing_private_is_stored(monkeypatch):
     assert (found["id"], found["passes"]) == ("private?", 2)
 
 
+def test_no_path_outside_the_repository_is_stored():
+    write("test_a.py", "")
+    rows = case("a", "P", file="/home/alice/shop/test_a.py")
+    rows += case("b", "P", file="C:\\Users\\alice\\gone.py")
+    rows += case("c[/Users/alice/data.json]", "P") + case("d[/api/home/feed/1]", "P")
+    add(rows)
+    assert b"alice" not in everything_shared()
+    assert b'"test_a.py"' in everything_shared()
+    assert b"/api/home/feed/1" in everything_shared()
+
+
 def test_a_failure_that_is_infrastructure_is_stored_as_an_error():
     write("quarantine.toml", '[policy]\ninfrastructure = ["HTTP 503"]\n')
     add(case("a", "F", message="HTTP 503") + case("b", "F", message="HTTP 404"))

@@ -52,6 +52,7 @@ WHOLE = Trial(
     truncated=True,
     not_a_test=True,
     tolerated=True,
+    fingerprint="4be1a0:7f",
     checks={"judge": False, "contains": True},
     reasons={"judge": "It is rude."},
     score=0.1,

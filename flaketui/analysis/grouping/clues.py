@@ -45,6 +45,7 @@ _CODE = re.compile(r"(?:\b(?:HTTP|status|code|errno|error)\W{1,3}|^)(\d{3})\b(?!
 _FOLDERS = re.compile(
     r"""(?<![^\s'"(=])(?:[A-Za-z]:)?(?:[/\\]++[^\s/\\'"]++){2,}[/\\]+(?=[\w-]+\.\w)"""
 )
+_DIFF_OF_PYTEST = re.compile(r"\n\s*(?:Use -v|Full diff:)")  # it is shown only in CI, or with -v
 _CLASS = re.compile(r"(?:^|[.\\:])[A-Z][\w$]*$")
 
 
@@ -73,6 +74,14 @@ def clues(case: str, failure: Failure, failed_checks: Sequence[str] = ()) -> lis
 def same_problem(one: Failure, other: Failure) -> bool:
     """Say whether two failures of one case have the same cause, as far as they show."""
     return not set(clues("", one)).isdisjoint(clues("", other))
+
+
+def particulars(failure: Failure) -> str:
+    """Return what a failure says on any machine. An assertion keeps its numbers."""
+    said = _DIFF_OF_PYTEST.split(_said(failure), 1)[0]
+    if _is_assertion(failure.type, said):
+        return without_noise(_FOLDERS.sub("", said))
+    return _gist(said)
 
 
 def _said(failure: Failure) -> str:

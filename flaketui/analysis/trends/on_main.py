@@ -1,10 +1,11 @@
 """What a case does on the default branch: is its failure new, flaky there, or inherited?"""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
 
 from flaketui.analysis.grouping.clues import same_problem
+from flaketui.analysis.grouping.fingerprints import Fingerprint, fingerprint_of
 from flaketui.analysis.grouping.masking import shareable
 from flaketui.analysis.stats.exact import p_of_drop
 from flaketui.analysis.stats.tally import Tally
@@ -12,7 +13,7 @@ from flaketui.analysis.trends.changes import Period, failing_streak, periods_of,
 from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.model.failure import Failure
 from flaketui.model.history import MainHistory
-from flaketui.model.results import FAIL, PASS, CaseKey, Evidence
+from flaketui.model.results import FAIL, PASS, CaseKey
 from flaketui.model.text import one_line
 from flaketui.model.words import count, percent
 
@@ -20,6 +21,7 @@ Status = Literal["passing", "flaky", "broken", "absent"]
 NEW = "new"
 
 _STREAK_SIGNIFICANCE = 0.01  # a flaky case is broken once its failures in a row are this unlikely
+_FAILURES_THAT_VARY = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +38,7 @@ class OnMain:
     # Whether it failed there in each way that it fails now. None if it does not fail now.
     same_problem: bool | None = None
     is_other_variant: bool = False  # it is absent, but there in other variants, so it is not new
+    has_other_values: bool = False  # it is broken there, and only the failure's values differ
 
     @property
     def is_inherited(self) -> bool:
@@ -70,6 +73,8 @@ class OnMain:
             return state
         if self.same_problem:
             return f"{state} with the same problem"
+        if self.has_other_values:
+            return f"{state}, but it fails there with other values"
         return f"a new failure, though the case is {state} with another problem"
 
     @property
@@ -117,21 +122,24 @@ class MainBranch:
             if build is not None and outcome in (PASS, FAIL)
         )
         status, recent = self._latest_state(periods)
-        same = None
-        if case.build.failures:
-            start = recent[0].step if recent else 0
-            trials = zip(builds, case.outcomes, case.trials.evidence(), strict=True)
-            then = {
-                evidence
-                for build, outcome, evidence in trials
-                if outcome == FAIL and build is not None and build >= start
-            }
-            now = {seen.evidence for seen in case.in_build() if seen.outcome == FAIL}
-            same = all(_has_failed_so(evidence, then) for evidence in now)
         failures = sum(bool(period.tally.failures) for period in periods)
         is_other_variant = not periods and case.key in self._history.in_other_variants
         counts = len(periods), failures, len(recent), _total(recent)
-        return OnMain(self._history.default_branch, status, *counts, same, is_other_variant)
+        found = OnMain(self._history.default_branch, status, *counts, None, is_other_variant)
+        if not case.build.failures:
+            return found
+        now = [_Seen.of(case, seen.position) for seen in case.in_build() if seen.outcome == FAIL]
+        then: dict[int, list[_Seen]] = {period.step: [] for period in recent}
+        for position, (build, outcome) in enumerate(zip(builds, case.outcomes, strict=True)):
+            if outcome == FAIL and build in then:
+                then[build].append(_Seen.of(case, position))
+        every = [seen for in_build in then.values() for seen in in_build]
+        if status != "broken":
+            return replace(found, same_problem=_have_failed_so(now, every))
+        latest = then[recent[-1].step]  # A problem that was fixed there is not inherited.
+        is_alike = _have_failed_so(now, latest)
+        differs = is_alike and not _values_vary(every) and not _have_values(now, latest)
+        return replace(found, same_problem=is_alike and not differs, has_other_values=differs)
 
     def _latest_state(self, periods: list[Period]) -> tuple[Status, list[Period]]:
         """Return the status, and the builds that it rests on. A period is one build."""
@@ -161,13 +169,41 @@ def _total(periods: Iterable[Period]) -> Tally:
     return Tally.total(period.tally for period in periods)
 
 
-def _has_failed_so(new: Evidence, stored: set[Evidence]) -> bool:
-    """Say whether the stored failures, which are masked, hold this one's problem."""
-    if new.failed_checks:
-        return set(new.failed_checks) <= {name for each in stored for name in each.failed_checks}
-    failure = shareable(Failure(new.failure_type, new.message))
-    return any(
-        same_problem(failure, shareable(Failure(each.failure_type, each.message)))
-        for each in stored
-        if not each.failed_checks
+class _Seen(NamedTuple):
+    """One failure, with no more of it than the store keeps."""
+
+    checks: frozenset[str]  # those that failed
+    masked: Failure
+    fingerprint: Fingerprint
+
+    @classmethod
+    def of(cls, case: CaseVerdict, position: int) -> "_Seen":
+        trial = case.trials.trial(position)
+        checks = frozenset(name for name, passed in (trial.checks or {}).items() if not passed)
+        masked = shareable(Failure(trial.failure_type, trial.message))
+        return cls(checks, masked, fingerprint_of(trial))
+
+    def is_like(self, other: "_Seen") -> bool:
+        is_same_place = self.fingerprint.may_share_statement(other.fingerprint)
+        return is_same_place and not other.checks and same_problem(self.masked, other.masked)
+
+
+def _have_failed_so(now: Iterable[_Seen], then: Iterable[_Seen]) -> bool:
+    """Say whether the stored failures hold the problem of each present one, values aside."""
+    stored = set(then)
+    checks = {name for seen in stored for name in seen.checks}
+    return all(
+        seen.checks <= checks if seen.checks else any(map(seen.is_like, stored))
+        for seen in set(now)
     )
+
+
+def _have_values(now: Iterable[_Seen], then: Iterable[_Seen]) -> bool:
+    stored = {seen.fingerprint.values for seen in then}
+    return all(seen.checks or seen.fingerprint.values in stored for seen in now)
+
+
+def _values_vary(failures: Sequence[_Seen]) -> bool:
+    """Say whether the latest failures each had other values, as times and random ids do."""
+    values = {seen.fingerprint.values for seen in failures[-_FAILURES_THAT_VARY:]}
+    return len(values) == _FAILURES_THAT_VARY
