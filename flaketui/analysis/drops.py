@@ -89,11 +89,15 @@ def new_judge(case: CaseVerdict, accepted: Accepted) -> str | None:
     return next((judge for judge in judges if judge not in (None, accepted.judge)), None)
 
 
+def plain_pair(key: CaseKey, then: Tally, now: Tally, noise: RunNoise | None) -> Pair:
+    return Pair(key, then, now, now, null_of(then, now), noise=noise)
+
+
 def pair_of(case: CaseVerdict, accepted: Accepted, design: Design | None = None) -> Pair:
     """Pair a case with its baseline, allowing for the second stage of an adaptive `design`."""
     then, planned, noise = tally_of(accepted), case.planned, accepted.run_noise
     if design is None or planned.attempted != design.first:
-        return Pair(case.key, then, planned, planned, null_of(then, planned), noise=noise)
+        return plain_pair(case.key, then, planned, noise)
     if not goes_on(then, planned, design.threshold):
         return Pair(case.key, then, planned, planned, None, noise=noise)
     later = Tally.of(seen.outcome for seen in case.in_build() if seen.origin == ADAPTIVE)

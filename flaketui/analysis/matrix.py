@@ -8,12 +8,13 @@ from datetime import date
 from functools import partial
 from typing import Literal, NamedTuple
 
-from flaketui.analysis.drops import Comparison, Pair, accepted_for, tally_of
+from flaketui.analysis.drops import Comparison, accepted_for, plain_pair, tally_of
 from flaketui.analysis.grouping.outputs import Group, groups_of
 from flaketui.analysis.metric_changes import Measured, MetricChange, compare_metrics
 from flaketui.analysis.metrics import comparable, samples_in
 from flaketui.analysis.rate_changes import Direction, RateChange, rate_change
-from flaketui.analysis.stats.exact import Family, null_of, p_of_drop
+from flaketui.analysis.run_noise import Noise, metric_noise, tallies_by_run, usual_noise
+from flaketui.analysis.stats.overdispersion import run_noise
 from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.verdicts import Observation, Verdicts
 from flaketui.model.baseline import Baseline
@@ -32,6 +33,7 @@ class Cell(NamedTuple):
     groups: Sequence[Group]
     metrics: Measured
     judge: str | None
+    pooled: Sequence[Observation] = ()  # its trials, if they are of several runs
 
 
 class Difference(NamedTuple):
@@ -98,20 +100,26 @@ def matrix_of(
     candidates = (split(verdicts) for split in (_by_label, by_variant, _by_commit))
     columns = next((each for each in candidates if len(each) > 1), None)
     gate_test = comparison if not columns and comparison and comparison.pairs else None
-    columns = columns or _against_baseline(verdicts, baseline)
+    runs = verdicts.results.runs
+    if columns:
+        noise = _noise_in(next(iter(columns.values())), runs)
+    else:
+        columns = _against_baseline(verdicts, baseline)
+        noise = usual_noise(filter(None, (accepted_for(case, baseline) for case in verdicts)))
     if not columns:
         return None
     columns = _across_suites(columns)
     first, *others = columns.values()
-    level = policy.false_alarm_rate / 2 / len(others)
-    flips = [{}, *(_flips(first, other, level) for other in others)]
+    rate_each = policy.false_alarm_rate / len(others)
+    flips = [{}, *(_flips(first, other, rate_each, noise) for other in others)]
     rows = []
     for key in dict.fromkeys(key for column in columns.values() for key in column):
         cells = [column.get(key) for column in columns.values()]
         rows.append(MatrixRow(key, cells, [each.get(key) for each in flips]))
     rows.sort(key=_row_order)
-    runs = verdicts.results.runs
-    differences = [_difference(first, other, policy, today, runs, gate_test) for other in others]
+    differences = [
+        _difference(first, other, policy, today, runs, noise, gate_test) for other in others
+    ]
     return Matrix(list(columns), rows, differences)
 
 
@@ -139,7 +147,15 @@ def _cell(key: CaseKey, trials: Iterable[Observation]) -> Cell:
     planned = [seen for seen in trials if seen.origin == PLANNED]
     tally = Tally.of(seen.outcome for seen in planned)
     judge = next(filter(None, (seen.evidence.judge for seen in planned)), None)
-    return Cell(key, tally, groups_of(planned), comparable(samples_in(planned)), judge)
+    pooled = planned if len({seen.run for seen in planned}) > 1 else ()
+    return Cell(key, tally, groups_of(planned), comparable(samples_in(planned)), judge, pooled)
+
+
+def _noise_in(column: Mapping[CaseKey, Cell], runs: Sequence[Run]) -> Noise:
+    """Measure what `baseline accept` would record of this version."""
+    cases = [cell.pooled for cell in column.values() if cell.pooled]
+    of_rates = run_noise([tallies_by_run(trials, runs) for trials in cases])
+    return Noise(of_rates, metric_noise(cases, runs))
 
 
 def _by_label(verdicts: Verdicts) -> Columns:
@@ -202,7 +218,10 @@ def _shared(
 
 
 def _flips(
-    first: Mapping[CaseKey, Cell], other: Mapping[CaseKey, Cell], level: float
+    first: Mapping[CaseKey, Cell],
+    other: Mapping[CaseKey, Cell],
+    false_alarm_rate: float,
+    noise: Noise,
 ) -> dict[CaseKey, Flip]:
     """Find the cases that got significantly worse or better, correcting for their number."""
     directions: dict[Flip, dict[CaseKey, tuple[Tally, Tally]]] = {
@@ -210,11 +229,10 @@ def _flips(
         "better": _shared(other, first),
     }
     flips: dict[CaseKey, Flip] = {}
-    for direction, pairs in directions.items():
-        family = Family(null_of(*pair) for pair in pairs.values())
-        for key, pair in pairs.items():
-            if family.adjusted(p_of_drop(*pair)) <= level:
-                flips[key] = direction
+    for direction, shared in directions.items():
+        pairs = [plain_pair(key, *tallies, noise.of_rates) for key, tallies in shared.items()]
+        comparison = Comparison(pairs, false_alarm_rate)
+        flips |= {pair.key: direction for pair in pairs if comparison.has_dropped(pair)}
     return flips
 
 
@@ -224,6 +242,7 @@ def _difference(
     policy: Policy,
     today: date,
     runs: Sequence[Run],
+    noise: Noise,
     gate_test: Comparison | None,
 ) -> Difference | None:
     """The verdicts leave out the cases that the gate would, so that the two never disagree."""
@@ -232,15 +251,12 @@ def _difference(
         return None
     same_judge = [key for key in shared if len({first[key].judge, other[key].judge} - {None}) < 2]
     tested = (key for key in same_judge if not policy.entry_in_force(other[key].key, today))
-    pairs = (
-        Pair(key, first[key].tally, other[key].tally, other[key].tally, null_of(*shared[key]))
-        for key in tested
-    )
+    pairs = (plain_pair(key, *shared[key], noise.of_rates) for key in tested)
     comparison = gate_test or Comparison(pairs, policy.false_alarm_rate)
     measured = ((key, first[key].metrics, other[key].metrics) for key in same_judge)
     return Difference(
         rate_change(list(shared.values()), comparison, policy),
-        compare_metrics(measured, policy, runs),
+        compare_metrics(measured, policy, runs, noise.of_metrics),
         len(shared) - len(same_judge),
         sum(_is_measured(cell) and not _is_measured(other.get(key)) for key, cell in first.items()),
     )

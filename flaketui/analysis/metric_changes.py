@@ -1,7 +1,6 @@
 """How each metric differs between two versions. The gate and `compare` both ask here."""
 
 import math
-from array import array
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,10 +9,13 @@ from statistics import fmean
 
 from msgspec.structs import replace
 
-from flaketui.analysis.metrics import in_order
+from flaketui.analysis.metrics import in_order, log_offset, logs
 from flaketui.analysis.rate_changes import Direction
 from flaketui.analysis.stats import paired
+from flaketui.analysis.stats.intervals import t_quantile
+from flaketui.analysis.stats.overdispersion import against_noise, next_run_deviation
 from flaketui.analysis.stats.paired import Chances, Interval, Pairs, Values
+from flaketui.model.baseline import MetricNoise
 from flaketui.model.metrics import DURATION, USAGE
 from flaketui.model.policy import MetricRule, Policy
 from flaketui.model.results import CaseKey, Run
@@ -24,25 +26,49 @@ _MACHINE_NOISE = "20%"  # what a duration without a rule may differ by, since ma
 
 
 class Shift:
-    """One metric in two versions, over the cases that have values in both."""
+    """One metric in two versions, over the cases that have values in both.
 
-    def __init__(self, rule: MetricRule, cases: Mapping[CaseKey, tuple[Values, Values]]) -> None:
-        self.rule, self.cases = rule, cases
+    With `noise`, the later version may differ by as much as the earlier one's runs did.
+    """
+
+    def __init__(
+        self,
+        rule: MetricRule,
+        cases: Mapping[CaseKey, tuple[Values, Values]],
+        noise: MetricNoise | None = None,
+    ) -> None:
+        self.rule, self.cases, self.noise = rule, cases, noise
         self._pairs = list(cases.values())
         self.then = statistic_of(rule, [then for then, _ in self._pairs])
         self.now = statistic_of(rule, [now for _, now in self._pairs])
+        self._excused = 0.0  # the part of the scaled difference that is put down to the noise
         scaled = self._scaled()
+        self._mean, self._mean_interval = paired.mean_difference(scaled)
+        if noise or rule.statistic == "mean":
+            self._chances = paired.chances_of_mean(scaled)
+        if noise:
+            side = "rise" if self._mean > 0 else "fall"
+            p_value, self._excused = against_noise(self._mean, getattr(self._chances, side), noise)
+            self._chances = self._chances._replace(**{side: p_value})
         if rule.statistic == "p95":
             self.difference = self.now - self.then
-            self._chances = paired.chances_of_tail(scaled)
+            self._chances = paired.chances_of_tail(self._scaled() if noise else scaled)
         else:
-            self.difference, self._interval = self._in_own_units(*paired.mean_difference(scaled))
-            self._chances = paired.chances_of_mean(scaled)
+            self.difference = self._in_own_units(self._mean)
 
     @cached_property
     def interval(self) -> Interval | None:
         """The difference's 95% interval, or None if there is a single value on each side."""
-        return paired.p95_interval(self._pairs) if self.rule.statistic == "p95" else self._interval
+        margin = 0.0
+        if self.noise:
+            margin = t_quantile(self.noise.runs - 1) * next_run_deviation(self.noise)
+        if self.rule.statistic == "p95":
+            bounds = paired.p95_interval(self._pairs)
+            return bounds and _widened(bounds, self.difference, self._in_own_units(margin))
+        if self._mean_interval is None:
+            return None
+        low, high = _widened(self._mean_interval, self._mean, margin)
+        return self._in_own_units(low), self._in_own_units(high)
 
     def loss(self, difference: float) -> float:
         """Return how much worse a difference is, or less than 0 if it is better."""
@@ -69,32 +95,29 @@ class Shift:
 
     @cached_property
     def _offset(self) -> float:
-        """What is added before taking logarithms, so that a zero has one."""
-        samples = list(chain.from_iterable(self._pairs))
-        if all(map(all, samples)):
-            return 0.0
-        return min(filter(None, chain.from_iterable(samples)), default=1.0)
+        return log_offset(list(chain.from_iterable(self._pairs)))
 
     def _scaled(self) -> Pairs:
         """Durations, tokens and cost are skewed and change by ratios, so they are logarithms."""
+        pairs = self._pairs
+        if self.rule.name in USAGE:
+            pairs = [(logs(then, self._offset), logs(now, self._offset)) for then, now in pairs]
+        if self._excused:
+            pairs = [(then, [value - self._excused for value in now]) for then, now in pairs]
+        return pairs
+
+    def _in_own_units(self, scaled: float) -> float:
         if self.rule.name not in USAGE:
-            return self._pairs
-        return [(_logs(then, self._offset), _logs(now, self._offset)) for then, now in self._pairs]
-
-    def _in_own_units(
-        self, mean: float, interval: Interval | None
-    ) -> tuple[float, Interval | None]:
-        if self.rule.name not in USAGE:
-            return mean, interval
-
-        def amount(log_ratio: float) -> float:
-            return (self.then + self._offset) * math.expm1(min(log_ratio, 100))
-
-        return amount(mean), interval and (amount(interval[0]), amount(interval[1]))
+            return scaled
+        return (self.then + self._offset) * math.expm1(min(scaled, 100))
 
 
-def _logs(values: Values, offset: float) -> Values:
-    return array("d", [math.log(value + offset) for value in values])
+def _widened(interval: Interval, centre: float, margin: float) -> Interval:
+    """Add an independent error to each side of an interval."""
+    if not margin:
+        return interval
+    below, above = (math.hypot(end - centre, margin) for end in interval)
+    return centre - below, centre + above
 
 
 def statistic_of(rule: MetricRule, cases: Collection[Values]) -> float:
@@ -144,7 +167,10 @@ def rule_for(name: str, policy: Policy, runs: Iterable[Run]) -> MetricRule:
 
 
 def compare_metrics(
-    cases: Iterable[tuple[CaseKey, Measured, Measured]], policy: Policy, runs: Collection[Run]
+    cases: Iterable[tuple[CaseKey, Measured, Measured]],
+    policy: Policy,
+    runs: Collection[Run],
+    noises: Iterable[MetricNoise] = (),
 ) -> dict[str, MetricChange]:
     """Compare every metric that some case has in both versions.
 
@@ -157,7 +183,11 @@ def compare_metrics(
             rule = policy.metric_rule(name)
             if rule is None or rule.matches(key.id):
                 pairs.setdefault(name, {})[key] = then[name], now[name]
-    shifts = {name: Shift(rule_for(name, policy, runs), pairs[name]) for name in in_order(pairs)}
+    noise = {each.metric: each for each in noises}
+    shifts = {
+        name: Shift(rule_for(name, policy, runs), pairs[name], noise.get(name))
+        for name in in_order(pairs)
+    }
     ruled = {name for name in shifts if policy.metric_rule(name)}
     worse: dict[str, float] = {}
     better: dict[str, float] = {}

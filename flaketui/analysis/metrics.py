@@ -152,6 +152,17 @@ def _rounded(name: str, values: Values) -> Values:
     return array("d", [float(digits % value) for value in values])
 
 
+def log_offset(samples: Sequence[Values]) -> float:
+    """Return what to add before taking logarithms, so that a zero has one."""
+    if all(map(all, samples)):
+        return 0.0
+    return min(filter(None, chain.from_iterable(samples)), default=1.0)
+
+
+def logs(values: Values, offset: float) -> Values:
+    return array("d", [math.log(value + offset) for value in values])
+
+
 def thinned(values: Values, most: int) -> Values:
     """Return the values in order or, if there are too many, evenly spaced ones among them."""
     ordered, kept = sorted(values), min(most, len(values))

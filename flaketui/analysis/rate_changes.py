@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import Literal, NamedTuple
 
-from flaketui.analysis.drops import Comparison, Pair
-from flaketui.analysis.stats.exact import null_of
+from flaketui.analysis.drops import Comparison, plain_pair
 from flaketui.analysis.stats.intervals import t_quantile
 from flaketui.analysis.stats.paired import Interval, t_interval
 from flaketui.analysis.stats.tally import Tally
@@ -48,10 +47,7 @@ def _verdict(comparison: Comparison, policy: Policy) -> tuple[Direction, float |
         return "unclear", None  # as the gate is undecided on a case that may have collapsed
     then, now = comparison.mean_rates
     if now > then:
-        backwards = (
-            Pair(pair.key, pair.planned, pair.then, pair.then, null_of(pair.planned, pair.then))
-            for pair in pairs
-        )
+        backwards = (plain_pair(pair.key, pair.planned, pair.then, pair.noise) for pair in pairs)
         p_of_rise = _p_of_drop(Comparison(backwards, policy.false_alarm_rate), 0)
         if p_of_rise is not None:
             return "better", p_of_rise

@@ -24,6 +24,8 @@ from flaketui.workspace import GateOptions, Purpose, Workspace
 @click.option("--out", metavar="FILE", help="Write the verdicts as Markdown; - is standard output.")
 @click.option("--tui", is_flag=True, help="Open the matrix in the console.")
 @options.quarantine_file
+@options.baseline_file
+@options.profile
 @reading_options
 def command(
     paths: tuple[str, ...],
@@ -31,13 +33,15 @@ def command(
     out: str | None,
     tui: bool,
     quarantine: Path | None,
+    baseline: Path | None,
+    profile: str | None,
 ) -> None:
     """Say whether a prompt, model or commit is worse, and in which cases and metrics.
 
     Each PATH or LABEL=PATH is a version, held against the first. Given one PATH, its variants or
     commits are the versions. Exits 0 whatever differs.
     """
-    workspace, matrix = open_comparison(paths, GateOptions(quarantine))
+    workspace, matrix = open_comparison(paths, GateOptions(quarantine, profile, baseline=baseline))
     destinations = Destinations(json_file, out)
     destinations.protect(workspace.inputs)
     show_comparison(workspace, matrix, workspace.warnings, destinations, tui=tui)

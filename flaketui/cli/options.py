@@ -19,6 +19,7 @@ quarantine_file = click.option(
 baseline_file = click.option(
     "--baseline", type=FILE, help="The baseline.  [default: the nearest flaketui-baseline.json]"
 )
+profile = click.option("--profile", metavar="NAME", help="Apply [policy.profiles.NAME].")
 pooled = click.option(
     "--pooled", is_flag=True, help="Take all the trials as one build, whatever their times."
 )
@@ -38,7 +39,7 @@ _GATE = {
     "history": click.option(
         "--history", multiple=True, metavar="PATH", help="Results of earlier builds. Repeatable."
     ),
-    "profile": click.option("--profile", metavar="NAME", help="Apply [policy.profiles.NAME]."),
+    "profile": profile,
     "partial": click.option(
         "--partial", is_flag=True, help="Some of the baseline's cases were not meant to run."
     ),

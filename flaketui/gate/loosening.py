@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from flaketui.analysis.drops import MIN_TRIALS
 from flaketui.analysis.metric_changes import compare_metrics
+from flaketui.analysis.run_noise import usual_noise
 from flaketui.gate.entries import quoted
 from flaketui.gate.looser_rules import looser_metrics, looser_rules
 from flaketui.gate.metrics import moved
@@ -35,7 +36,8 @@ def looser_policy(
     """Compare the rules and thresholds. `accepted` holds the ids that are in the baseline."""
     for name, sentence in looser_rules(before[None].rules, after[None].rules, accepted):
         yield Loosening("rule", name, sentence)
-    for name, sentence in looser_metrics(before[None].metrics, after[None].metrics):
+    on_metrics = list(looser_metrics(before[None].metrics, after[None].metrics))
+    for name, sentence in on_metrics:
         yield Loosening("setting", f"metrics.{name}", sentence)
     inherited = list(_looser_settings(before[None], after[None]))
     for key, change in inherited:
@@ -48,6 +50,10 @@ def looser_policy(
         for key, change in _looser_settings(old, new):
             if (key, change) not in inherited:
                 yield Loosening("setting", f"profiles.{profile}.{key}", f"{where}, {key} {change}.")
+        for name, sentence in looser_metrics(old.metrics, new.metrics):
+            if (name, sentence) not in on_metrics:
+                key = f"profiles.{profile}.metrics.{name}"
+                yield Loosening("setting", key, f"{where}, {sentence}")
 
 
 def _looser_settings(old: Policy, new: Policy) -> Iterator[tuple[str, str]]:
@@ -158,7 +164,7 @@ def looser_baseline(
 def worse_metrics(
     before: Baseline | None, after: Baseline | None, policy: Policy
 ) -> Iterator[tuple[None, str]]:
-    """Yield a sentence for each metric with a rule that is significantly worse in the baseline."""
+    """Yield a sentence for each metric with a rule that is worse or noisier in the baseline."""
     if before and after and policy.metrics and before != after:
         shared = [key for key in before.cases if key in after.cases]
         both = ((key, before.cases[key].metrics, after.cases[key].metrics) for key in shared)
@@ -166,6 +172,12 @@ def worse_metrics(
             if change.is_significantly_worse and policy.metric_rule(name):
                 shift = change.shift
                 yield None, f"in the baseline, {moved(shift.rule, shift.then, shift.now)}."
+        old, new = (usual_noise(each.cases.values()).of_metrics for each in (before, after))
+        was = {noise.metric: noise.deviation for noise in old}
+        for noise in new:
+            if policy.metric_rule(noise.metric) and noise.deviation > was.get(noise.metric, 0):
+                name = one_line(noise.metric, 60)
+                yield None, f"the baseline's runs differ more in {name}, so a build may too."
 
 
 def _looser_case(old: Accepted, new: Accepted) -> Iterator[str]:

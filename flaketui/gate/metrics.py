@@ -13,6 +13,7 @@ from flaketui.analysis.metric_changes import (
     statistic_of,
 )
 from flaketui.analysis.metrics import Sample, comparable, in_order, samples_of
+from flaketui.analysis.run_noise import usual_noise
 from flaketui.analysis.stats.paired import Values
 from flaketui.analysis.verdicts import CaseVerdict, Verdicts
 from flaketui.gate.catalogue import RuleId
@@ -30,30 +31,31 @@ Changes = Mapping[str, MetricChange]
 _MOST_TESTS_TIMED_UNASKED = 2000
 
 
-def measured(case: CaseVerdict, verdicts: Verdicts, policy: Policy) -> Measured:
-    """Return the values that a baseline keeps of the case, and that are held against it.
+def keeps_metrics(case: CaseVerdict, verdicts: Verdicts, policy: Policy) -> bool:
+    """Every test has a duration, so a large suite of tests pays for them only if a rule asks."""
+    is_small = len(verdicts.results.cases) <= _MOST_TESTS_TIMED_UNASKED
+    return bool(is_small or case.trials.scores or case.trials.usage or policy.metric_rule(DURATION))
 
-    Every test has a duration, so a large suite of tests pays for them only if a rule asks.
-    """
-    is_large = len(verdicts.results.cases) > _MOST_TESTS_TIMED_UNASKED
-    has_other_metrics = case.trials.scores or case.trials.usage
-    if is_large and not has_other_metrics and not policy.metric_rule(DURATION):
-        return {}
-    return comparable(samples_of(case))
+
+def measured(case: CaseVerdict, verdicts: Verdicts, policy: Policy) -> Measured:
+    """Return the values that a baseline keeps of the case, and that are held against it."""
+    return comparable(samples_of(case)) if keeps_metrics(case, verdicts, policy) else {}
 
 
 def changes_since(
     baseline: Baseline, cases: Iterable[CaseVerdict], verdicts: Verdicts, policy: Policy
 ) -> Changes:
     """Compare these cases' metrics with the baseline's, unless they or their judges changed."""
-    both = (
-        (case.key, accepted.metrics, measured(case, verdicts, policy))
+    compared = [
+        (case, accepted)
         for case in cases
         if (accepted := accepted_for(case, baseline))
         and accepted.metrics
         and not new_judge(case, accepted)
-    )
-    return compare_metrics(both, policy, verdicts.results.runs)
+    ]
+    both = ((case.key, then.metrics, measured(case, verdicts, policy)) for case, then in compared)
+    noise = usual_noise(then for _, then in compared)
+    return compare_metrics(both, policy, verdicts.results.runs, noise.of_metrics)
 
 
 def rule_on_metrics(
@@ -108,8 +110,8 @@ def rule_on_metric(
     elif baseline or rule.limit is None:
         accept = circumstances.commands.accept()
         yield _note(
-            f"No baseline has {label} for these cases, so a change in it is not seen. To accept "
-            f"one: {accept}"
+            f"No baseline has {label} for these cases as they are now, so a change in it is not "
+            f"seen. To accept one: {accept}"
         )
     yield from _on_gaps(rule, samples, verdicts, baseline)
 

@@ -10,18 +10,30 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from flaketui.model.identity import canonical_id
+from flaketui.model.metrics import LARGEST_VALUE
 from flaketui.model.results import CaseKey, Run
 from flaketui.model.trial import Prompting
 
 MOST_RUN_NOISE = 1.0  # more would hide nearly any drop
 
+_Runs = Annotated[int, Meta(ge=2, le=1_000_000, description="from 2 to a million")]
+
 
 class RunNoise(Struct, frozen=True):
     """How much the runs that were pooled differed as wholes, beyond chance."""
 
-    runs: Annotated[int, Meta(ge=2, le=1_000_000, description="from 2 to a million")]
+    runs: _Runs
     # The standard deviation of a run's shift in log odds.
     deviation: Annotated[float, Meta(ge=0, le=MOST_RUN_NOISE, description="from 0 to 1")]
+
+
+class MetricNoise(Struct, frozen=True):
+    """The same for one metric."""
+
+    metric: str
+    runs: _Runs
+    # That of a run's shift in a score, or in the logarithm of a duration, tokens or cost.
+    deviation: Annotated[float, Meta(ge=0, lt=LARGEST_VALUE, description="a number, 0 or more")]
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +53,7 @@ class Accepted:
     prompting: Prompting | None = None
     run_noise: RunNoise | None = None
     metrics: Mapping[str, Sequence[float]] = field(default_factory=dict, hash=False)  # the values
+    metric_noise: tuple[MetricNoise, ...] = ()
 
     def describes(self, case_hash: str | None) -> bool:
         """Say whether these counts are of the case as it is now. An edited case is a new one."""

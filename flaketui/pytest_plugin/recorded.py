@@ -27,7 +27,7 @@ def checked(output: object, fields: dict[str, object]) -> dict[str, Any]:
         if name not in _FIELDS:
             fix = did_you_mean(name, _FIELDS, f"It takes an output and {', '.join(_FIELDS)}.")
             raise TypeError(f'flaketui_record has no argument "{name}". {fix}')
-    given = {name: value for name, value in fields.items() if value is not None}
+    given: dict[str, Any] = {name: value for name, value in fields.items() if value is not None}
     given |= {name: as_data(given[name]) for name in _ANY_DATA if name in given}
     if isinstance(scores := given.get("scores"), Mapping):
         given["scores"] = as_scores(scores)

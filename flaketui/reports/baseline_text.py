@@ -2,6 +2,7 @@
 
 from flaketui.analysis.drops import MIN_TRIALS
 from flaketui.model.words import count, some_of
+from flaketui.reports.metric_report import noise_text
 from flaketui.triage.accepting import Acceptance
 
 _MAX_MOVED = 15
@@ -32,6 +33,9 @@ def acceptance_lines(acceptance: Acceptance) -> list[str]:
             f"The {noise.runs:,} runs differ as wholes, by {noise.deviation:g} in log odds. The "
             "gate allows a build as much."
         )
+    if noises := next(iter(fresh.values())).metric_noise:
+        sizes = some_of([f"{each.metric} by {noise_text(each)}" for each in noises], 10)
+        lines.append(f"The runs differ as wholes: {sizes}. The gate allows a build as much.")
     if never:
         lines.append(f"Never passed, and so will not block a build: {some_of(never)}.")
     return lines

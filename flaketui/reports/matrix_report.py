@@ -40,7 +40,9 @@ def _verdicts(matrix: Matrix, index: int) -> tuple[str, list[list[str]], list[st
     rows = [["pass rate", _VERDICTS[difference.verdict_on(rate)], _rate_figures(rate)]]
     for change in difference.metrics.values():
         label = metric_label(change.shift.rule)
-        rows.append([label, _VERDICTS[difference.verdict_on(change)], change_text(change)])
+        compared = len(change.shift.cases)
+        scope = "" if compared == rate.cases else f", on {count(compared, 'case')}"
+        rows.append([label, _VERDICTS[difference.verdict_on(change)], change_text(change) + scope])
     bounds = " to ".join(f"{100 * end:+.1f}" for end in rate.interval)
     notes = [f"On other cases like these, the pass rate would move {bounds} points."]
     if difference.other_judge:

@@ -6,6 +6,7 @@ from typing import Any
 
 from flaketui.analysis.metric_changes import MetricChange
 from flaketui.analysis.metrics import MetricSummary
+from flaketui.model.baseline import MetricNoise
 from flaketui.model.metrics import DURATION, USAGE, amount, number
 from flaketui.model.text import one_line
 
@@ -36,6 +37,11 @@ def change_text(change: MetricChange) -> str:
     if shift.interval:
         bounds = f" ({' to '.join(number(end, '+') for end in shift.interval)})"
     return f"{moved}, {amount(name, shift.difference, '+')}{bounds}"
+
+
+def noise_text(noise: MetricNoise) -> str:
+    """Return the standard deviation of a run's shift, as a percentage where that is a ratio."""
+    return f"{100 * noise.deviation:.3g}%" if noise.metric in USAGE else number(noise.deviation)
 
 
 def metrics_as_json(metrics: Mapping[str, MetricSummary]) -> dict[str, dict[str, Any]]:

@@ -13,7 +13,7 @@ from msgspec import UNSET, UnsetType
 from flaketui.fileio.files import refuse_conflict_markers
 from flaketui.fileio.json_files import parse_json
 from flaketui.fileio.schema import convert
-from flaketui.model.baseline import Accepted, Baseline, RunNoise
+from flaketui.model.baseline import Accepted, Baseline, MetricNoise, RunNoise
 from flaketui.model.errors import FlaketuiError, located, require_known_version
 from flaketui.model.metrics import LARGEST_VALUE, USAGE
 from flaketui.model.results import CaseKey
@@ -23,7 +23,7 @@ from flaketui.model.trial import Prompting
 FILE_NAME = "flaketui-baseline.json"
 FORMAT = 2
 # Written once at the top, and on a case's line only where it differs.
-_SHARED = ("commit", "model", "judge", "run_noise")
+_SHARED = ("commit", "model", "judge", "run_noise", "metric_noise")
 _FIX = "If this is meant to be the baseline, restore it from git, or move it away and accept anew."
 
 _Value = Annotated[float, msgspec.Meta(gt=-LARGEST_VALUE, lt=LARGEST_VALUE, description="a number")]
@@ -41,6 +41,7 @@ class _Line(msgspec.Struct, kw_only=True, omit_defaults=True):
     model: str | UnsetType | None = UNSET
     judge: str | UnsetType | None = UNSET
     run_noise: RunNoise | UnsetType | None = UNSET
+    metric_noise: tuple[MetricNoise, ...] | UnsetType = UNSET
     time: Annotated[datetime, msgspec.Meta(tz=True)] | None = None
     checks: dict[str, tuple[int, int]] = {}
     metrics: dict[str, _Values] = {}
@@ -55,6 +56,7 @@ class _Document(msgspec.Struct):
     model: str | None = None
     judge: str | None = None
     run_noise: RunNoise | None = None
+    metric_noise: tuple[MetricNoise, ...] = ()
     promptings: list[Prompting] = []
 
 

@@ -63,17 +63,21 @@ def parse_profiles(file: TomlFile) -> dict[str | None, Policy]:
         profiles = convert(settings.pop("profiles", {}), Table, ("policy", "profiles"))
         shared = {
             "rules": tuple(_rule(name, table) for name, table in rules.items()),
-            "metrics": tuple(_metric_rule(name, table) for name, table in metrics.items()),
             "quarantine": {
                 case: _entry(case, table, document.version)
                 for case, table in document.quarantine.items()
             },
         }
         policies: dict[str | None, Policy] = {}
-        policies[None] = _policy(settings, ("policy",), **shared, set=None, runs=None)
+        on_metrics = _metric_rules(metrics, ("policy",))
+        policies[None] = _policy(
+            settings, ("policy",), **shared, metrics=on_metrics, set=None, runs=None
+        )
         for name, table in profiles.items():
             at = ("policy", "profiles", name)
-            policies[name] = _policy(settings | convert(table, Table, at), at, **shared)
+            own = settings | convert(table, Table, at)
+            on_metrics = _metric_rules(_laid_over(metrics, own.pop("metrics", {}), at), at)
+            policies[name] = _policy(own, at, **shared, metrics=on_metrics)
         return policies
 
 
@@ -129,8 +133,20 @@ def _rule(name: str, table: object) -> Rule:
     return rule
 
 
-def _metric_rule(name: str, table: object) -> MetricRule:
-    at = ("policy", "metrics", name)
+def _laid_over(metrics: Table, of_profile: object, at: KeyPath) -> Table:
+    """Return the tables of the rules on metrics, with the keys that a profile changes or adds."""
+    at = (*at, "metrics")
+    return metrics | {
+        name: metrics.get(name, {}) | convert(table, Table, (*at, name))
+        for name, table in convert(of_profile, Table, at).items()
+    }
+
+
+def _metric_rules(tables: Table, at: KeyPath) -> tuple[MetricRule, ...]:
+    return tuple(_metric_rule(name, each, (*at, "metrics", name)) for name, each in tables.items())
+
+
+def _metric_rule(name: str, table: object, at: KeyPath) -> MetricRule:
     if isinstance(table, dict) and any(isinstance(each, dict) for each in table.values()):
         fix = 'Put the whole name in quotes: [policy.metrics."facets.short"].'
         raise SchemaError("the dots in this name split it into tables", fix, at)

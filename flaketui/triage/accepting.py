@@ -1,7 +1,6 @@
 """Moving the baseline: accepting a build, and forgetting or renaming a case."""
 
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import median_low
 
@@ -15,23 +14,25 @@ from flaketui.analysis.drops import (
     tally_of,
 )
 from flaketui.analysis.metrics import thinned
+from flaketui.analysis.run_noise import Noise, metric_noise, tallies_by_run
 from flaketui.analysis.stats.exact import p_of_drop
-from flaketui.analysis.stats.overdispersion import FEWEST_RUNS, ByRun, proposed_slack, run_noise
+from flaketui.analysis.stats.overdispersion import FEWEST_RUNS, proposed_slack, run_noise
 from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.trends.timeline import Timeline
 from flaketui.analysis.verdicts import CaseVerdict, Verdicts
 from flaketui.analysis.what_changed import Conditions, most_common
 from flaketui.gate.catalogue import RuleId
 from flaketui.gate.findings import GAPS
-from flaketui.gate.metrics import changes_since, measured, moved
+from flaketui.gate.metrics import changes_since, keeps_metrics, measured
 from flaketui.gate.rates import check_rates
 from flaketui.gate.ruling import Ruling
-from flaketui.model.baseline import Accepted, Baseline, RunNoise
+from flaketui.model.baseline import Accepted, Baseline
 from flaketui.model.errors import FlaketuiError, did_you_mean
 from flaketui.model.history import MainBuild
 from flaketui.model.identity import canonical_id
+from flaketui.model.metrics import amount, metric_label
 from flaketui.model.policy import Rule
-from flaketui.model.results import FAIL, PASS, PLANNED, CaseKey, Run
+from flaketui.model.results import PASS, PLANNED, CaseKey
 from flaketui.model.text import clip
 from flaketui.model.words import count, some_of
 from flaketui.triage.quarantining import subject
@@ -122,9 +123,11 @@ def accept(
     if not cases:
         raise FlaketuiError(too_thin, "Pool more runs, or forget those cases first.")
     runs = verdicts.results.runs
-    by_run = [_tallies_by_run(case, runs) for case in cases]
+    by_run = [tallies_by_run(case.in_build(), runs) for case in cases]
     noise = run_noise(by_run)
-    fresh = {case.key: _accepted(case, ruling, outputs, noise) for case in cases}
+    kept_metrics = (case for case in cases if keeps_metrics(case, verdicts, ruling.policy))
+    noises = Noise(noise, metric_noise((case.in_build() for case in kept_metrics), runs))
+    fresh = {case.key: _accepted(case, ruling, outputs, noises) for case in cases}
     warnings = [f"{too_thin}, so the old counts stay."] if thin else []
     if unmeasured:
         warnings.append(f"Left unchanged, with no planned pass or failure: {some_of(unmeasured)}.")
@@ -160,16 +163,7 @@ def _refuse_incomplete(ruling: Ruling, cases: Sequence[CaseVerdict]) -> None:
         raise FlaketuiError(problem, "`flaketui report` lists the ids.")
 
 
-def _tallies_by_run(case: CaseVerdict, runs: Sequence[Run]) -> ByRun:
-    """Count the build's planned trials by run. The jobs of one CI run count as one."""
-    outcomes: dict[Hashable, bytearray] = defaultdict(bytearray)
-    for seen in case.in_build():
-        if seen.origin == PLANNED and seen.outcome in (PASS, FAIL):
-            outcomes[runs[seen.run].ci_run or seen.run].append(seen.outcome)
-    return {run: Tally.of(each) for run, each in outcomes.items()}
-
-
-def _accepted(case: CaseVerdict, ruling: Ruling, outputs: bool, noise: RunNoise | None) -> Accepted:
+def _accepted(case: CaseVerdict, ruling: Ruling, outputs: bool, noise: Noise) -> Accepted:
     runs, metrics = ruling.verdicts.results.runs, measured(case, ruling.verdicts, ruling.policy)
     if len(case.trials.hashes) > 1 and case.timeline.is_pooled:
         problem = f"{case.key.label} was edited between these runs"
@@ -190,8 +184,9 @@ def _accepted(case: CaseVerdict, ruling: Ruling, outputs: bool, noise: RunNoise 
         checks=tuple((name, now.passes, now.measured) for name, (now, _) in sorted(rates.items())),
         time=None if case.planned.passes else max(times, default=None),
         prompting=Conditions.of(planned, runs).prompting,
-        run_noise=noise,
+        run_noise=noise.of_rates,
         metrics={name: thinned(values, _MOST_VALUES) for name, values in metrics.items()},
+        metric_noise=noise.of_metrics,
     )
 
 
@@ -231,7 +226,9 @@ def _regressions(cases: Sequence[CaseVerdict], before: Baseline, ruling: Ruling)
         yield f"over the {compared} compared, the pass rate fell from {then:.1%} to {now:.1%}"
     for name, change in changes_since(before, cases, ruling.verdicts, ruling.policy).items():
         if change.is_worse and ruling.policy.metric_rule(name):
-            yield moved(change.shift.rule, change.shift.then, change.shift.now)
+            shift = change.shift
+            moved = f"from {amount(name, shift.then)} to {amount(name, shift.now)}"
+            yield f"{metric_label(shift.rule)} went {moved}"
 
 
 def _weaknesses(cases: Sequence[CaseVerdict], ruling: Ruling) -> Iterator[str]:

@@ -58,7 +58,7 @@ def save_metric_rule(triage: Triage, rule: MetricRule, old_name: str | None = No
         raise FlaketuiError("The metric is missing", "Give a score's name, or duration.")
     if rule.name != old_name and triage.ruling.policy.metric_rule(rule.name):
         raise FlaketuiError(f'"{rule.name}" has a rule already', "Edit that one.")
-    path, defaults = (*_METRICS, rule.name), MetricRule(rule.name)
+    path, defaults = _metric_path(triage, rule.name), MetricRule(rule.name)
     before = triage.table(path)
     table = {
         key: list(value) if isinstance(value, tuple) else value
@@ -73,8 +73,17 @@ def save_metric_rule(triage: Triage, rule: MetricRule, old_name: str | None = No
 
 
 def remove_metric_rule(triage: Triage, name: str) -> Step:
-    path = (*_METRICS, name)
+    path = _metric_path(triage, name)
     return Step(f"Remove the rule on {name}", (Rewrite(path, triage.table(path), None),))
+
+
+def _metric_path(triage: Triage, name: str) -> tuple[str, ...]:
+    """A rule that the profile changes is in two tables, and an edit could be meant for either."""
+    profile = triage.workspace.options.profile
+    if profile and triage.table(("policy", "profiles", profile, "metrics", name)) is not None:
+        problem = f'The profile "{profile}" has its own keys for this rule'
+        raise FlaketuiError(problem, "Edit them in the file, or leave out --profile.")
+    return (*_METRICS, name)
 
 
 def swap_rules(earlier: str, later: str) -> Step:

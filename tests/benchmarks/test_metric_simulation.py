@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from flaketui.analysis.metrics import thinned
+from flaketui.analysis.stats.overdispersion import FEWEST_RUNS
 from flaketui.analysis.verdicts import Verdicts
 from flaketui.gate.findings import Circumstances
 from flaketui.gate.ruling import evaluate
@@ -18,6 +19,7 @@ from flaketui.model.baseline import Accepted, Baseline
 from flaketui.model.policy import MetricRule, Policy
 from flaketui.model.results import CaseKey, Results, Run
 from flaketui.model.trial import Trial
+from flaketui.triage.accepting import accept
 from tests.benchmarks.measuring import cost_of, is_a_benchmark, ours
 from tests.support import TODAY
 
@@ -82,6 +84,47 @@ def test_unchanged_builds_keep_the_false_alarm_rate(cases, then, now):
 def test_a_real_change_is_found(cases, trials, change):
     rates = red_rates(cases, trials, trials, ["score", "duration", "p95"], **change)
     assert min(rates["score"], rates["duration"]) > 0.8
+
+
+def noisy_runs(draw, levels, runs, deviation, worse_by=0.0, slower=1.0):
+    """Each run moves every score by one normal draw, and every duration's logarithm by another."""
+    results = Results()
+    for run in range(runs):
+        results.start_run(Run())
+        change = worse_by + draw.gauss(0, deviation), slower * draw.lognormvariate(0, deviation)
+        for case, level in [*enumerate(levels)] * 3:
+            scores = measured(draw, level, *change)
+            trial = Trial(str(case), "pass", duration=scores.pop("duration"), scores=scores)
+            results.add(trial, run)
+    return Verdicts(results)
+
+
+@pytest.mark.parametrize(
+    ("runs", "deviation", "change"),
+    [
+        (4, 0.3, {}),
+        (5, 0.1, {}),
+        (5, 0.3, {}),
+        (10, 0.3, {}),
+        (10, 0.3, {"worse_by": 1, "slower": 4}),
+    ],
+)
+def test_noise_that_a_whole_run_shares_is_allowed_for(runs, deviation, change):
+    draw, reds = random.Random(0), dict.fromkeys(["score", "duration", "p95"], 0)
+    for _ in range(BUILDS):
+        levels = [draw.uniform(2, 5) for _ in range(30)]
+        pooled = noisy_runs(draw, levels, runs, deviation)
+        baseline = accept(evaluate(pooled, Policy(), Circumstances(TODAY))).after
+        build = noisy_runs(draw, levels, 1, deviation, **change)
+        for name in reds:
+            ruling = evaluate(build, Policy(metrics=RULES[name]), Circumstances(TODAY), baseline)
+            reds[name] += ruling.colour == "red"
+    rates = {name: red / BUILDS for name, red in reds.items()}
+    print(f"\n{runs} runs that differ by {deviation}, {change or 'unchanged'}: {rates}")
+    if change:
+        assert min(rates["score"], rates["duration"]) > 0.7
+    else:
+        assert (max(rates.values()) <= Policy().false_alarm_rate) == (runs >= FEWEST_RUNS)
 
 
 @pytest.mark.parametrize("cases", [1000, 10_000])

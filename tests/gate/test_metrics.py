@@ -5,8 +5,11 @@ from pathlib import Path
 import pytest
 
 from flaketui.gate.loosening import looser_policy
+from flaketui.model.errors import FlaketuiError
 from flaketui.store.policy_file import parse_profiles
 from flaketui.store.toml.toml_file import TomlFile
+from flaketui.triage.rules import remove_metric_rule
+from flaketui.triage.staging import Triage
 from tests.support import (
     REAL_DATA,
     baseline,
@@ -114,7 +117,7 @@ def test_accepting_a_worse_metric_is_deliberate_and_noted(flaketui, accepted):
     git("add", ".")
     git("commit", "-qm", "Start")
     accept = "baseline", "accept", records(build(quality=-1))
-    assert "quality is 2.99, was 4.01" in flaketui(*accept).stderr
+    assert "quality went from 4.01 to 2.99" in flaketui(*accept).stderr
     assert flaketui(*accept, "--allow-regression").exit_code == 0
     result = flaketui("gate", "results.jsonl", "--base", "HEAD")
     assert (result.exit_code, "in the baseline, quality is 2.99" in result.stdout) == (0, True)
@@ -234,3 +237,18 @@ def test_a_rule_is_undecided_if_most_of_its_values_are_lost(accepted, lost, case
     for row in rows[: 10 * cases]:
         row["scores"] = lost
     assert ruled(rows, RULE + "tolerance = 0.5")[0] == colour
+
+
+def test_a_profile_changes_some_keys_of_a_rule_and_adds_others(flaketui, accepted):
+    strict = RULE + "limit = 3\n[policy.profiles.pr]\n"
+    loose = strict + "metrics.quality.tolerance = 0.5\nmetrics.duration.limit = 100\n"
+    assert ruled(build(quality=-0.2), loose)[0] == "red"
+    assert ruled(build(quality=-0.2), loose, profile="pr")[0] == "green"
+    opened = workspace(build(), loose, profile="pr")
+    assert [rule.limit for rule in opened.ruling.policy.metrics] == [3, 100]
+    [noted] = looser_policy(policy_of(strict), policy_of(loose))
+    assert noted.name == "profiles.pr.metrics.quality"
+    with pytest.raises(FlaketuiError, match="--profile"):
+        remove_metric_rule(Triage(opened), "quality")
+    with pytest.raises(FlaketuiError, match=r"line 4 \(policy.profiles.pr.metrics.quality.limit"):
+        workspace(build(), strict + "metrics.quality.limit = true")
