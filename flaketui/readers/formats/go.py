@@ -31,6 +31,8 @@ _EVENT = re.compile(
 _ENDS: dict[str, Outcome] = {"pass": "pass", "bench": "pass", "fail": "fail", "skip": "skip"}
 # Before Go 1.24 this line is plain text, and the package has no events.
 _NOT_BUILT = re.compile(r"FAIL\s+(\S+) \[(?:build|setup) failed\]")
+# Go may print pages of this before its first event, or instead of any.
+_OWN_TEXT = re.compile(r"go: downloading |(?:(?!\{).*\n)*?FAIL\s+\S+ \[(?:build|setup) failed\]")
 _CACHED = re.compile(r"ok\s+\S+\s+\(cached\)")
 _CRASH = re.compile(r"^(?:panic|fatal error): ", re.MULTILINE)
 
@@ -58,21 +60,27 @@ class _Package:
 
 def recognises(source: Source) -> bool:
     """The events may be among other lines, since Go's standard error often goes there too."""
+    if source.suffix in (".json", ".jsonl") and _OWN_TEXT.match(source.opening):
+        return True
     return not source.opening.startswith(("<", "[")) and _EVENT.search(source.opening) is not None
 
 
 def read(source: Source) -> Iterator[Batch]:
     run = source.new_run()
-    stream = _Stream(source, run)
+    stream, has_events = _Stream(source, run), False
     for number, line in enumerate(source.lines(), 1):
         text = line.lstrip(b"\xef\xbb\xbf \t")
         if text.startswith(b"{"):
             value = json_text.parse(source, text, line=number)
             stream.add(shaped(source, value, _Event, NAME, f"line {number}"))
+            has_events = True
         else:
             source.count_blank_line()
             stream.add_text(decode(text).text)
-    yield Batch(run, with_files_as_suites(source, stream.finish(), False))
+    trials = stream.finish()
+    if not trials and not has_events:
+        run.incomplete = source.incomplete("it ends before the first test")
+    yield Batch(run, with_files_as_suites(source, trials, False))
 
 
 class _Stream:

@@ -65,3 +65,15 @@ def test_a_cut_or_cached_run_is_never_green(flaketui):
     for events in (*(PASSING[:end] for end in (*line_ends, -5)), cached):
         write("out/go.jsonl", events)
         assert flaketui("gate", "out").exit_code in (2, 3), events
+
+
+@pytest.mark.parametrize(
+    "before", ["# ex.com/b\n", "go: downloading ex.com/a v1.0.0\n" * 3000], ids=len
+)
+def test_it_is_known_by_go_s_own_text_where_no_event_comes_first(before):
+    loaded = read(f"{before}FAIL\tex.com/b [build failed]\n", "go.jsonl")
+    assert outcomes(loaded) == {"ex.com/b::TestMain": "F"}
+
+
+def test_a_file_that_ends_among_the_downloads_is_incomplete():
+    assert read("go: downloading ex.com/a v1.0.0\n", "go.jsonl").results.runs[0].incomplete
