@@ -45,15 +45,23 @@ def new_run_name() -> str:
     return f"{datetime.now(UTC):%Y%m%dT%H%M%S.%f}-{uuid.uuid4().hex[:6]}"
 
 
+def _folder_for(root: Path) -> Path:
+    if os.path.isdir(root / OWN_STORE):
+        return root / OWN_STORE
+    return platformdirs.user_data_path("flaketui") / "repos" / f"{root.name}-{path_digest(root)}"
+
+
 class RunStore:
     """One repository's folder in the user's data folder. Only that user can read it."""
 
     def __init__(self, repo: Repo) -> None:
-        name = f"{repo.root.name}-{path_digest(repo.root)}"
-        self.folder = platformdirs.user_data_path("flaketui") / "repos" / name
-        if os.path.isdir(repo.root / OWN_STORE):
-            self.folder = repo.root / OWN_STORE
-        self.history_path = self.folder / "history.sqlite"
+        self._repo = repo
+        self.folder = _folder_for(repo.root)
+
+    @property
+    def history_path(self) -> Path:
+        """Each worktree has its own runs, but they all have one history."""
+        return _folder_for(self._repo.main_root) / "history.sqlite"
 
     def results_path(self, run: str) -> Path:
         return self._pruned("runs") / f"{run}.jsonl"

@@ -15,6 +15,7 @@ from tests.support import (
     SCRIPTED,
     case,
     records,
+    rule,
     run_pytest,
     saved_outcomes,
     trials,
@@ -22,7 +23,7 @@ from tests.support import (
     write,
 )
 
-INVARIANT = '[[policy.rules]]\nname = "safe"\ncases = ["t::a"]\ninvariant = true\n'
+INVARIANT = rule("safe", ["t::a"], "invariant")
 
 
 @pytest.fixture(autouse=True)

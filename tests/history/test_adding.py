@@ -137,6 +137,16 @@ def test_nothing_private_is_stored(monkeypatch):
     assert (found["id"], found["passes"]) == ("private?", 2)
 
 
+@needs_git
+def test_worktrees_share_one_store(monkeypatch):
+    git("init", "-q", "-b", "main")
+    git("commit", "-q", "--allow-empty", "-m", "Start")
+    git("worktree", "add", "-q", "fix")
+    add(daily(a="PP"))
+    monkeypatch.chdir("fix")
+    assert len(stored()) == 2
+
+
 def test_no_path_outside_the_repository_is_stored():
     write("test_a.py", "")
     rows = case("a", "P", file="/home/alice/shop/test_a.py")

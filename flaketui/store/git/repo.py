@@ -21,6 +21,16 @@ class Repo:
         roots = (each for each in (folder, *folder.parents) if (each / ".git").exists())
         return cls(folder, next(roots, folder))
 
+    @property
+    def main_root(self) -> Path:
+        """The folder that stands for the repository in all of its worktrees."""
+        is_linked = (self.root / ".git").is_file()
+        common = self.git("rev-parse", "--git-common-dir") if is_linked else None
+        if not common:
+            return self.root
+        folder = (self.root / common).resolve()
+        return folder.parent if folder.name == ".git" else folder
+
     def locate(self, name: str) -> Path:
         """Return the nearest such file from here up to the root, or where it would be made."""
         return next(filter(os.path.lexists, self.places_for(name)), self.root / name)
