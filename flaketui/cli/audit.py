@@ -21,8 +21,15 @@ from flaketui.workspace import GateOptions, Purpose
 @options.pooled
 @reading_options
 @options.quarantine_file
-@click.option("--json", "json_file", metavar="FILE", help="Write JSON; - is standard output.")
-@click.option("--out", metavar="FILE", help="Write Markdown; - is standard output.")
+@click.option(
+    "--json",
+    "json_file",
+    metavar="FILE",
+    help="Write the report as JSON. Give - for standard output.",
+)
+@click.option(
+    "--out", metavar="FILE", help="Write the report as Markdown. Give - for standard output."
+)
 def command(
     paths: tuple[str, ...],
     pooled: bool,
@@ -32,8 +39,8 @@ def command(
 ) -> None:
     """Review every entry and rule, and who changed it.
 
-    Exits 1 when an entry has expired, will within seven days, or is under its floor or fails
-    in a new way in the results given with --from.
+    It exits 1 if an entry has expired, or will within seven days. With --from, it also exits 1 if
+    a case is under its floor or fails in a new way.
     """
     destinations = Destinations(json_file, out)
     gating = GateOptions(quarantine, pooled=pooled)

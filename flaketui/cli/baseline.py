@@ -20,18 +20,24 @@ from flaketui.workspace import GateOptions, Workspace
 
 @click.group("baseline")
 def command() -> None:
-    """Record what each case does now, so that only a real drop is red."""
+    """Record today's pass rates, so that only a real drop is red."""
 
 
 @command.command()
 @click.argument("paths", nargs=-1, metavar="[PATH...]")
 @click.option(
-    "--case", "patterns", multiple=True, metavar="GLOB", help="Accept only these cases. Repeatable."
+    "--case",
+    "patterns",
+    multiple=True,
+    metavar="GLOB",
+    help="Take only the cases whose ids match. Repeatable.",
 )
 @click.option(
-    "--from-history", is_flag=True, help="Pool the default branch's latest stored builds."
+    "--from-history",
+    is_flag=True,
+    help="Use the default branch's latest stored builds, in place of a PATH.",
 )
-@click.option("--partial", is_flag=True, help="Keep the cases that these results lack.")
+@click.option("--partial", is_flag=True, help="Keep the baseline's cases that these results lack.")
 @click.option("--allow-regression", is_flag=True, help="Accept even a significant drop.")
 @click.option(
     "--outputs/--no-outputs",
@@ -50,9 +56,9 @@ def accept(
     baseline: Path | None,
     quarantine: Path | None,
 ) -> None:
-    """Write the baseline from one complete run, or from several pooled.
+    """Make one or more complete runs the baseline.
 
-    Without a PATH it finds results as the console does.
+    Without a PATH, it finds results as the console does.
     """
     if from_history and paths:
         raise click.UsageError("--from-history takes no PATH. `flaketui history add` stores one.")
@@ -83,7 +89,7 @@ def accept(
 
 @command.command()
 @click.argument("ids", nargs=-1, required=True, metavar="ID...")
-@click.option("--variant", metavar="NAME", help="Only this variant of them.")
+@click.option("--variant", metavar="NAME", help="Forget only this variant of the cases.")
 @options.baseline_file
 def forget(ids: tuple[str, ...], variant: str | None, baseline: Path | None) -> None:
     """Take deleted cases out of the baseline."""

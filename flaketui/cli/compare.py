@@ -19,10 +19,15 @@ from flaketui.workspace import GateOptions, Purpose, Workspace
 @click.command("compare")
 @click.argument("paths", nargs=-1, required=True, metavar="PATH PATH...")
 @click.option(
-    "--json", "json_file", metavar="FILE", help="Write the matrix as JSON; - is standard output."
+    "--json",
+    "json_file",
+    metavar="FILE",
+    help="Write the report as JSON. Give - for standard output.",
 )
-@click.option("--out", metavar="FILE", help="Write the verdicts as Markdown; - is standard output.")
-@click.option("--tui", is_flag=True, help="Open the matrix in the console.")
+@click.option(
+    "--out", metavar="FILE", help="Write the report as Markdown. Give - for standard output."
+)
+@click.option("--tui", is_flag=True, help="Open the comparison in the console.")
 @options.quarantine_file
 @options.baseline_file
 @options.profile
@@ -36,10 +41,10 @@ def command(
     baseline: Path | None,
     profile: str | None,
 ) -> None:
-    """Say whether a prompt, model or commit is worse, and in which cases and metrics.
+    """Say whether a prompt, a model or a commit is worse, and where.
 
-    Each PATH or LABEL=PATH is a version, held against the first. Given one PATH, its variants or
-    commits are the versions. Exits 0 whatever differs.
+    Each PATH or LABEL=PATH is a version, and is compared with the first. With only one PATH, its
+    variants or commits are the versions. It exits 0 whatever differs.
     """
     workspace, matrix = open_comparison(paths, GateOptions(quarantine, profile, baseline=baseline))
     destinations = Destinations(json_file, out)

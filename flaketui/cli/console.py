@@ -31,15 +31,19 @@ from flaketui.workspace import GateOptions, Purpose, Workspace
 @options.pooled
 @reading_options
 @click.option("--case", metavar="ID", help="Start on this case.")
-@click.option("--suite", type=options.FILE, help="The suite that r runs more trials of.")
-@click.option("--provider", metavar="NAME", help="What answers it, if not the one that it names.")
+@click.option("--suite", type=options.FILE, help="The suite from which the r key runs more trials.")
+@click.option(
+    "--provider",
+    metavar="NAME",
+    help="The provider for --suite, in place of the one that it names.",
+)
 @click.option(
     "--runs",
     type=click.IntRange(min=1),
     default=USUAL_RUNS,
     show_default=True,
     metavar="N",
-    help="Trials that r adds.",
+    help="The number of trials that the r key adds.",
 )
 def command(
     paths: tuple[str, ...],
@@ -50,9 +54,10 @@ def command(
     provider: str | None,
     runs: int,
 ) -> None:
-    """Open the console; `flaketui PATH...` does the same.
+    """Open results in the console. You can leave this word out.
 
-    Without a PATH it opens this repo's latest `flaketui run`, else reports in the usual folders.
+    Without a PATH, it opens the latest run that flaketui made in this repository. If there is
+    none, it looks for results in the usual folders.
     """
     if provider and not suite:
         raise FlaketuiError("--provider needs a suite to answer", "Add --suite.")

@@ -32,9 +32,10 @@ def command(
     show_all: bool,
     destinations: Destinations,
 ) -> None:
-    """Rule on the latest build in the PATHs, by quarantine.toml and the baseline.
+    """Rule a build green or red, by the policy and the baseline.
 
-    Exits 0 for green, 1 for red, 2 for unusable input and 3 for undecided.
+    It takes the latest build in the PATHs. It exits 0 for green, 1 for red, 2 for unusable input
+    and 3 for undecided.
     """
     workspace = open_workspace(paths, replace(gating, pooled=pooled), read=read_paths)
     destinations.protect(workspace.inputs)

@@ -21,16 +21,23 @@ from flaketui.reports.health_report import health_as_json, health_as_markdown, h
     default=USUAL_DAYS,
     show_default=True,
     metavar="N",
-    help="How far to look back from the newest build.",
+    help="The number of days to look back from the newest build.",
 )
-@click.option("--json", "json_file", metavar="FILE", help="Write JSON; - is standard output.")
-@click.option("--out", metavar="FILE", help="Write Markdown; - is standard output.")
+@click.option(
+    "--json",
+    "json_file",
+    metavar="FILE",
+    help="Write the report as JSON. Give - for standard output.",
+)
+@click.option(
+    "--out", metavar="FILE", help="Write the report as Markdown. Give - for standard output."
+)
 @reading_options
 @without_cycle_collection()
 def command(paths: tuple[str, ...], days: int, json_file: str | None, out: str | None) -> None:
-    """Show what flakiness costs, its trend, and the tests to fix first.
+    """Show what flakiness costs, and which tests to fix first.
 
-    It reads the stored history, or else the builds in the PATHs.
+    It reads the builds in the PATHs. Without a PATH, it reads the stored history.
     """
     destinations, history = Destinations(json_file, out), project_history()
     project = Project(Path.cwd())

@@ -29,18 +29,25 @@ def command() -> None:
 
 @command.command("add")
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...")
-@click.option("--build", metavar="ID", help="The build's id.  [default: the results', or CI's]")
-@click.option("--branch", metavar="NAME", help="[default: the results', CI's or git's]")
-@click.option("--commit", metavar="ID", help="[default: the results', CI's or git's]")
+@click.option(
+    "--build", metavar="ID", help="The build's id.  [default: from the results, or else CI]"
+)
+@click.option(
+    "--branch", metavar="NAME", help="The build's branch.  [default: from the results, CI or git]"
+)
+@click.option(
+    "--commit", metavar="ID", help="The build's commit.  [default: from the results, CI or git]"
+)
 @click.option("--each", is_flag=True, help="Take each file as a build of its own.")
 @reading_options
 @without_cycle_collection()
 def add(
     paths: tuple[str, ...], build: str | None, branch: str | None, commit: str | None, each: bool
 ) -> None:
-    """Store the results in the PATHs, as one build unless they name their runs.
+    """Store results as a build.
 
-    Outcomes, durations, scores and masked failures are kept, and no input or output.
+    The PATHs are one build, unless the results name their runs. Outcomes, durations, scores and
+    masked failures are stored. Inputs and outputs are not.
     """
     if build and each:
         raise FlaketuiError("--build names one build, and --each makes several", "Drop one.")
@@ -52,12 +59,14 @@ def add(
 
 
 @command.command("sync")
-@click.option("--remote", default="origin", show_default=True, metavar="NAME", help="A git remote.")
+@click.option(
+    "--remote", default="origin", show_default=True, metavar="NAME", help="The git remote to use."
+)
 @click.option("--read-only", is_flag=True, help="Fetch builds, and send none.")
 def sync_command(remote: str, read_only: bool) -> None:
-    """Exchange builds with the remote's refs/flaketui/history.
+    """Exchange builds with a git remote.
 
-    No branch, index or working tree is touched.
+    They are kept in its ref refs/flaketui/history. No branch, index or working tree is touched.
     """
     repo = Repo.around(Path.cwd())
     with open_store(repo) as store:
@@ -68,7 +77,12 @@ def sync_command(remote: str, read_only: bool) -> None:
 
 
 @command.command("list")
-@click.option("--json", "json_file", metavar="FILE", help="Write JSON; - is standard output.")
+@click.option(
+    "--json",
+    "json_file",
+    metavar="FILE",
+    help="Write the list as JSON. Give - for standard output.",
+)
 def list_command(json_file: str | None) -> None:
     """List the stored builds, oldest first."""
     project = Project(Path.cwd())
@@ -82,7 +96,7 @@ def list_command(json_file: str | None) -> None:
 
 @command.command("export")
 def export() -> None:
-    """Write every stored trial to standard output, as trial records."""
+    """Print every stored trial, as trial records."""
     records, encoder = invocation.project_history().records(), msgspec.json.Encoder()
     while some := list(islice(records, 10_000)):
         write_report("-", encoder.encode_lines(some).decode())
@@ -97,7 +111,10 @@ def export() -> None:
     help="Keep today's builds, and those of the N days before.",
 )
 def prune(keep_days: int) -> None:
-    """Drop old builds from this machine. The remote keeps its own, and sync leaves them there."""
+    """Drop old builds from this machine.
+
+    The remote keeps them, and `history sync` does not fetch them again.
+    """
     first_day = invocation.today() - timedelta(days=keep_days)
     dropped = invocation.project_history().prune(datetime.combine(first_day, time(), UTC))
     click.echo(history_text.pruned_text(dropped, first_day))

@@ -13,10 +13,10 @@ from flaketui.store.git.repo import Repo
 @click.argument("test_command", nargs=-1, metavar="[-- COMMAND...]")
 @click.option("--evals", is_flag=True, help="Write a starter suite even if there are tests.")
 def command(test_command: tuple[str, ...], evals: bool) -> None:
-    """Write a policy and a GitHub workflow; never overwrite.
+    """Write a policy and a GitHub Actions workflow for this project.
 
-    The workflow gates the project's tests, or COMMAND, in which {report} stands for the
-    report to write. Without tests, it gates a starter suite of LLM evals.
+    The workflow gates the project's tests, or COMMAND, in which {report} stands for the file to
+    write results to. Without tests, it gates a starter suite of evals. No file is overwritten.
     """
     from flaketui.scaffold import plan  # slow to import, and `flaketui --help` loads this module
 

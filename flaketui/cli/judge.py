@@ -26,23 +26,32 @@ _paths = click.argument("paths", nargs=-1, metavar="[PATH]...")
 _suite = click.option(
     "--suite",
     type=options.FILE,
-    help="The rubrics and the judge.  [default: the stored run's, or flaketui.toml's]",
+    help="The suite with the rubrics and the judge.  [default: the run's, or flaketui.toml's]",
 )
-_judge = click.option("--judge", metavar="NAME", help=f"In place of the suite's: {FORMS}.")
+_judge = click.option(
+    "--judge", metavar="NAME", help=f"The judge to use in place of the suite's: {FORMS}."
+)
 _cases = click.option(
-    "--case", "patterns", multiple=True, metavar="GLOB", help="Only these ids. Repeatable."
+    "--case",
+    "patterns",
+    multiple=True,
+    metavar="GLOB",
+    help="Take only the cases whose ids match. Repeatable.",
 )
 _json = click.option(
-    "--json", "json_file", metavar="FILE", help="Write the report as JSON; - is standard output."
+    "--json",
+    "json_file",
+    metavar="FILE",
+    help="Write the report as JSON. Give - for standard output.",
 )
 
 
 @click.group("judge")
 def command() -> None:
-    """Measure an LLM judge against labels, another judge and itself.
+    """Measure how far an LLM judge can be trusted.
 
-    The product is never called. Without a PATH, the outputs are the latest stored run's. These
-    exit 0 whatever they find, and 3 if over a tenth of the judge's calls gave no verdict.
+    These commands never call your provider. Without a PATH, they take the latest run's outputs.
+    They exit 0 whatever they find, or 3 if over a tenth of the judge's calls gave no verdict.
     """
 
 
@@ -69,7 +78,13 @@ def calibrate(file: Path, suite: Path | None, judge: str | None, json_file: str 
 @command.command()
 @_paths
 @_suite
-@click.option("--judge", "judges", multiple=True, metavar="NAME", help=f"Once or twice: {FORMS}.")
+@click.option(
+    "--judge",
+    "judges",
+    multiple=True,
+    metavar="NAME",
+    help=f"A judge to compare, given once or twice: {FORMS}.",
+)
 @_cases
 @_json
 @reading_options
@@ -82,8 +97,8 @@ def compare(
 ) -> None:
     """Show where two judges differ on the same outputs.
 
-    The stored verdicts are held against the suite's judge, or against --judge. Given --judge twice,
-    both judge the outputs now.
+    The stored verdicts are compared with those of the suite's judge, or of --judge. If you give
+    --judge twice, both judge the outputs now.
     """
     from flaketui.runner.judges import measures
 
@@ -106,7 +121,7 @@ def compare(
     default=5,
     show_default=True,
     metavar="N",
-    help="Times that each distinct output is judged.",
+    help="The number of times that each distinct output is judged.",
 )
 @_cases
 @_json
@@ -119,7 +134,7 @@ def noise(
     patterns: tuple[str, ...],
     json_file: str | None,
 ) -> None:
-    """Split each case's flakiness between the judge and the product."""
+    """Show how much of each case's flakiness is the judge's."""
     from flaketui.runner.judges import measures
 
     study = _study(suite, json_file)
@@ -132,7 +147,10 @@ def noise(
 @command.command()
 @_paths
 @click.option(
-    "--out", type=options.FILE, required=True, help="A new file: .csv, .tsv, .jsonl or .json."
+    "--out",
+    type=options.FILE,
+    required=True,
+    help="The new file to write: .csv, .tsv, .jsonl or .json.",
 )
 @_suite
 @_cases

@@ -12,6 +12,7 @@ from click.shell_completion import CompletionItem
 
 from flaketui import __version__
 from flaketui.cli import completion
+from flaketui.cli.help import TASKS, add_examples
 from flaketui.cli.memory import memory_reserve
 from flaketui.fileio.redaction import hide
 from flaketui.fileio.streams import guard_standard_streams
@@ -21,25 +22,7 @@ from flaketui.model.text import one_line
 from flaketui.reports.github_log import guard_the_log
 from flaketui.runner.spare import spare_process
 
-COMMANDS = (
-    "console",
-    "demo",
-    "pull",
-    "run",
-    "report",
-    "gate",
-    "show",
-    "why",
-    "verify",
-    "quarantine",
-    "baseline",
-    "history",
-    "health",
-    "compare",
-    "judge",
-    "init",
-    "completion",
-)
+COMMANDS = tuple(name for names in TASKS.values() for name in names)
 _INTERRUPTED = 130
 _OBJECTS_BETWEEN_COLLECTIONS = 20_000  # Importing makes many objects, and almost no garbage.
 
@@ -54,9 +37,18 @@ class _Commands(click.Group):
         if cmd_name not in COMMANDS:
             return None
         command: click.Command = importlib.import_module(f"flaketui.cli.{cmd_name}").command
+        add_examples(command, cmd_name)
         if ctx.resilient_parsing:
             completion.complete_paths_in(command)
         return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, COMMANDS))
+        for task, names in TASKS.items():
+            commands = filter(None, (self.get_command(ctx, name) for name in names))
+            rows = [(f"{each.name:{width}}", each.get_short_help_str(100)) for each in commands]
+            with formatter.section(task):
+                formatter.write_dl(rows)
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
         own = super().shell_complete(ctx, incomplete)
@@ -137,8 +129,12 @@ def _describe_crash(error: Exception) -> str:
 def main() -> None:
     """Tell broken from flaky after a red build, and quarantine the noise.
 
-    `flaketui results/` opens the console. A PATH is a file, a folder, a glob or a zip of test
-    or eval results; LABEL=PATH marks its trials as a variant.
+    A case is one test or one eval, and a trial is one run of it. A PATH is a file, a folder, a
+    glob or a zip of results. LABEL=PATH makes its cases a variant, such as one job of a matrix.
 
-    Exit codes: 0 green, 1 red, 2 unusable input or flaketui's own trouble, 3 undecided.
+    The exit code is 0 for green, 1 for red and 3 for undecided. It is 2 if the input is unusable,
+    or if flaketui itself fails.
     """
+
+
+add_examples(main, "")

@@ -14,34 +14,41 @@ Command = Callable[..., Any]
 FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
 
 quarantine_file = click.option(
-    "--quarantine", type=FILE, help="The policy file.  [default: the nearest quarantine.toml]"
+    "--quarantine",
+    type=FILE,
+    help="The file of the policy and the quarantine.  [default: the nearest quarantine.toml]",
 )
 baseline_file = click.option(
-    "--baseline", type=FILE, help="The baseline.  [default: the nearest flaketui-baseline.json]"
+    "--baseline",
+    type=FILE,
+    help="The file of the baseline.  [default: the nearest flaketui-baseline.json]",
 )
-profile = click.option("--profile", metavar="NAME", help="Apply [policy.profiles.NAME].")
+profile = click.option("--profile", metavar="NAME", help="Apply this profile of the policy.")
 pooled = click.option(
-    "--pooled", is_flag=True, help="Take all the trials as one build, whatever their times."
+    "--pooled", is_flag=True, help="Take all the trials as one build, whenever they ran."
 )
 show_all = click.option(
-    "--all", "show_all", is_flag=True, help="List every problem and case, in text and Markdown."
+    "--all", "show_all", is_flag=True, help="List every problem and every case."
 )
 evidence = click.option(
     "--from",
     "paths",
     multiple=True,
     metavar="PATH",
-    help="Results to take as evidence. Repeatable.",
+    help="Take these results as the evidence. Repeatable.",
 )
 _GATE = {
     "quarantine": quarantine_file,
     "baseline": baseline_file,
     "history": click.option(
-        "--history", multiple=True, metavar="PATH", help="Results of earlier builds. Repeatable."
+        "--history",
+        multiple=True,
+        metavar="PATH",
+        help="Take these results as earlier builds. Repeatable.",
     ),
     "profile": profile,
     "partial": click.option(
-        "--partial", is_flag=True, help="Some of the baseline's cases were not meant to run."
+        "--partial", is_flag=True, help="Allow the build to lack some of the baseline's cases."
     ),
     "runner_exits": click.option(
         "--runner-exit",
@@ -54,7 +61,7 @@ _GATE = {
     "base": click.option(
         "--base",
         metavar="REF",
-        help="Note what is looser than at this git ref: policy, quarantine and baseline.",
+        help="Note where the policy, quarantine or baseline is looser than at this git ref.",
     ),
 }
 

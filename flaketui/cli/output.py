@@ -96,7 +96,7 @@ def report_files(command: Command) -> Command:
 
     decorated: Command = with_destinations
     for flag, name in (("--junit", "JUnit XML"), ("--out", "Markdown"), ("--json", "JSON")):
-        described = f"Write the report as {name}; - is standard output."
+        described = f"Write the report as {name}. Give - for standard output."
         decorated = click.option(flag, metavar="FILE", help=described)(decorated)
     return decorated
 

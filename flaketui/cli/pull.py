@@ -17,23 +17,36 @@ from flaketui.workspace import GateOptions, Purpose
 
 @click.command("pull")
 @click.argument("run", required=False)
-@click.option("--repo", "slug", metavar="OWNER/NAME", help="[default: this clone's remote]")
-@click.option("--branch", metavar="NAME", help="Whose latest failed run.  [default: this one]")
+@click.option(
+    "--repo",
+    "slug",
+    metavar="OWNER/NAME",
+    help="The repository on GitHub.  [default: this clone's remote]",
+)
+@click.option(
+    "--branch",
+    metavar="NAME",
+    help="Fetch this branch's latest failed run.  [default: the current branch]",
+)
 @click.option(
     "--history",
     type=click.IntRange(0, 1000),
     default=0,
     metavar="N",
-    help="Add the N runs of the default branch that came before it.",
+    help="Also fetch the N runs of the default branch that came before it.",
 )
 @click.option(
-    "--artifact", "patterns", multiple=True, metavar="GLOB", help="Only these. Repeatable."
+    "--artifact",
+    "patterns",
+    multiple=True,
+    metavar="GLOB",
+    help="Take only the artifacts whose names match. Repeatable.",
 )
 @click.option(
     "--into",
     type=click.Path(file_okay=False, path_type=Path),
     metavar="DIR",
-    help="Write DIR/build and DIR/history, and skip the console.",
+    help="Save to DIR/build and DIR/history, and do not open the console.",
 )
 @options.quarantine_file
 @reading_options
@@ -46,9 +59,9 @@ def command(
     into: Path | None,
     quarantine: Path | None,
 ) -> None:
-    """Fetch the red build's reports from GitHub Actions.
+    """Fetch a red build's results from GitHub Actions, and open them.
 
-    RUN is a run's id or URL; without it, the latest failed run of this branch.
+    RUN is the id or the URL of a workflow run. The default is this branch's latest failed run.
     """
     from flaketui.remote import address, cache, pulling  # `--help` must not import httpx
 

@@ -24,18 +24,20 @@ from flaketui.workspace import GateOptions, Purpose
 
 _ids = click.argument("ids", nargs=-1, required=True, metavar="ID...")
 _expires = click.option(
-    "--expires", metavar="WHEN", help="A date, or days such as 14d.  [default: 30d]"
+    "--expires",
+    metavar="WHEN",
+    help="When the entry ends: a date, or days such as 14d.  [default: 30d]",
 )
 _floor = click.option(
     "--floor",
     metavar="RATE",
-    help="The rate under which it is red again.  [default: from the evidence]",
+    help="The pass rate under which the case is red again.  [default: from the evidence]",
 )
 
 
 @click.group("quarantine")
 def command() -> None:
-    """Add, renew, remove, list, audit and merge quarantine entries."""
+    """Excuse flaky cases for a time, in quarantine.toml."""
 
 
 command.add_command(audit.command)
@@ -44,8 +46,8 @@ command.add_command(resolve.command)
 
 @command.command()
 @_ids
-@click.option("--reason", required=True, help="Why this is noise.")
-@click.option("--owner", help="Who will fix it.  [default: from CODEOWNERS, else git]")
+@click.option("--reason", required=True, help="Why the failures are noise.")
+@click.option("--owner", help="Who will fix it.  [default: its owner in CODEOWNERS, or else you]")
 @options.evidence
 @options.pooled
 @reading_options
@@ -56,11 +58,13 @@ command.add_command(resolve.command)
     "variants",
     multiple=True,
     metavar="NAME",
-    help="Only this variant. Repeatable.  [default: those that failed]",
+    help="Excuse only this variant. Repeatable.  [default: those that failed]",
 )
 @click.option("--issue", metavar="URL", help="Where the work is tracked.")
 @click.option("--broken", is_flag=True, help="Allow a case that never passed, with a floor of 0.")
-@click.option("--allow-regression", is_flag=True, help="Allow a significant fall in the rate.")
+@click.option(
+    "--allow-regression", is_flag=True, help="Allow a case whose pass rate dropped significantly."
+)
 @options.quarantine_file
 def add(
     ids: tuple[str, ...],
@@ -76,7 +80,11 @@ def add(
     allow_regression: bool,
     quarantine: Path | None,
 ) -> None:
-    """Excuse the failures that --from shows, for a time and above a floor."""
+    """Quarantine cases, so that their failures are excused.
+
+    An entry excuses the failures that --from shows, until it expires or the case's pass rate drops
+    under its floor.
+    """
     triage = _open(paths, quarantine, pooled, may_create=["quarantine"])
     editor = Quarantining(triage)
     typed = {"owner": owner, "reason": reason, "expires": expires, "floor": floor, "issue": issue}
@@ -107,7 +115,10 @@ def renew(
     floor: str | None,
     quarantine: Path | None,
 ) -> None:
-    """Give entries more time. With --from, raise their floors and name their failures."""
+    """Give entries more time.
+
+    With --from, it also raises their floors and records which failures they excuse.
+    """
     triage = _open(paths, quarantine, pooled, fixing=ids)
     editor = Quarantining(triage)
     terms = parse_terms({"expires": expires, "floor": floor}, editor.today)
@@ -129,7 +140,10 @@ def remove(ids: tuple[str, ...], quarantine: Path | None) -> None:
 @reading_options
 @options.quarantine_file
 def list_entries(paths: tuple[str, ...], pooled: bool, quarantine: Path | None) -> None:
-    """Show each entry's time left and, with --from, its rate now against then."""
+    """List the entries, and the time that each has left.
+
+    With --from, it also compares each case's pass rate with the one that its entry recorded.
+    """
     triage = _open(paths, quarantine, pooled)
     standings = [triage.ruling.standing(case) for case in triage.ruling.policy.quarantine]
     if standings:

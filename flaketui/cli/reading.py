@@ -34,7 +34,7 @@ def reading_options(command: _Command) -> _Command:
             "--scorer",
             str,
             "NAME",
-            "The scorer that decides.  [default: the tool's own verdict, or its first scorer]",
+            "The eval tool's scorer that decides a pass.  [default: its own verdict, or its first]",
         ),
     ):
         command = click.option(

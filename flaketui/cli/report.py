@@ -29,9 +29,9 @@ def command(
     quarantine: Path | None,
     baseline: Path | None,
 ) -> None:
-    """Print what is broken, flaky and stable, why, and how sure that is.
+    """Print what is broken, flaky and stable, and how sure that is.
 
-    Without a PATH it finds results as the console does. Exits 0 whatever the verdicts.
+    Without a PATH, it finds results as the console does. It exits 0 whatever the verdicts are.
     """
     history: tuple[str, ...] = ()
     if not paths:

@@ -21,7 +21,7 @@ _SIDES = click.Choice(get_args(Side))
 @click.option("--keep", type=_SIDES, help="The side that wins where both changed.  [default: ask]")
 @options.quarantine_file
 def command(keep: Side | None, quarantine: Path | None) -> None:
-    """Merge the two sides of a quarantine.toml that git left in conflict."""
+    """Merge a quarantine.toml that git left in conflict."""
     resolution = Resolution(Project(Path.cwd(), quarantine).policy_path)
     conflict, name = resolution.conflict, short_path(resolution.path)
     if conflict is None:

@@ -82,54 +82,79 @@ class _RunCommand(click.Command):
 @click.option(
     "--provider",
     metavar="NAME",
-    help="What answers: module:function, openai/MODEL, anthropic/MODEL or a URL.",
+    help="What answers the prompts: module:function, openai/MODEL, anthropic/MODEL or a URL.",
 )
 @click.option(
-    "--runs", type=_COUNT, metavar="N", help=f"Trials of each case.  [default: {USUAL_RUNS}]"
+    "--runs",
+    type=_COUNT,
+    metavar="N",
+    help=f"The number of trials of each case.  [default: {USUAL_RUNS}]",
 )
 @click.option(
     "--concurrency",
     type=_COUNT,
     metavar="N",
-    help="Calls at a time.  [default: 8 over HTTP, 1 for a function]",
+    help="The number of calls at a time.  [default: 8 over HTTP, 1 for a function]",
 )
 @click.option(
     "--timeout",
     type=float,
     callback=_above_zero,
     metavar="SECONDS",
-    help="The longest wait for one answer [default: 120], or for one run of a COMMAND.",
+    help="The longest wait for one answer or one run of COMMAND.  [default: 120 for an answer]",
 )
-@click.option("--set", "sets", multiple=True, metavar="NAME", help="Only this set. Repeatable.")
 @click.option(
-    "--case", "patterns", multiple=True, metavar="GLOB", help="Only these ids. Repeatable."
+    "--set",
+    "sets",
+    multiple=True,
+    metavar="NAME",
+    help="Take only the cases of this set. Repeatable.",
 )
-@click.option("--shard", callback=_shard, metavar="I/N", help="Only the Ith of N parts.")
+@click.option(
+    "--case",
+    "patterns",
+    multiple=True,
+    metavar="GLOB",
+    help="Take only the cases whose ids match. Repeatable.",
+)
+@click.option(
+    "--shard", callback=_shard, metavar="I/N", help="Split the cases into N parts, and run part I."
+)
 @click.option(
     "--results",
     type=click.Path(dir_okay=False),
     callback=_new_file,
-    help=f"A new file for the trials.  [default: outside the repo, kept for {KEPT_DAYS} days]",
+    help=f"Save the trials in this new file.  [default: your data folder, for {KEPT_DAYS} days]",
 )
-@click.option("--against", metavar="REF", help="Also run this git ref, in turns, and compare.")
-@click.option("--resume", is_flag=True, help="Run only what an unfinished run lacks.")
-@click.option("--reuse", is_flag=True, help="Keep stored trials for which nothing has changed.")
+@click.option(
+    "--against", metavar="REF", help="Also run the suite at this git ref, and compare the two."
+)
+@click.option("--resume", is_flag=True, help="Run only the trials that an unfinished run lacks.")
+@click.option(
+    "--reuse", is_flag=True, help="Reuse the stored trials for which nothing has changed."
+)
 @click.option(
     "--max-cost",
     type=float,
     callback=_above_zero,
     metavar="AMOUNT",
-    help="Stop, resumably, before the run costs more, in the currency of the suite's prices.",
+    help="Stop before the run costs more than this, by the suite's prices. --resume goes on.",
 )
 @click.option("--record", is_flag=True, help="Make and save the tool calls that have no recording.")
 @click.option(
-    "--report", metavar="PATH", help="Where a COMMAND writes its report, if not to {report}."
+    "--report",
+    metavar="PATH",
+    help="Where COMMAND writes its results, if it does not use {report}.",
 )
 @click.option("--fail-on-flaky", is_flag=True, help="Exit 1 for flaky cases too.")
-@click.option("--tui", is_flag=True, help="Watch the run in the console; not with --gate.")
+@click.option(
+    "--tui", is_flag=True, help="Watch the run in the console. This does not go with --gate."
+)
 @click.option("--gate", is_flag=True, help="Rule on the results, and exit as `flaketui gate` does.")
 @click.option(
-    "--adaptive", is_flag=True, help="With --gate: spend trials only where the answer is open."
+    "--adaptive",
+    is_flag=True,
+    help="With --gate, run more trials only of the cases that may have dropped.",
 )
 @options.gate_options
 @report_files
@@ -143,16 +168,14 @@ def command(
     destinations: Destinations,
     **run_options: Any,
 ) -> None:
-    """Run each case of SUITE, or a test COMMAND, many times, and print the verdicts.
+    """Run a suite or a test command many times.
 
-    SUITE is a TOML or JSON file of settings and cases, or a JSON list of {id, prompt, checks}.
-    The default is flaketui.toml's. Options override its settings.
-    In a COMMAND, {report} stands for the report that it is to
-    write: flaketui run -- pytest --junitxml {report}
+    SUITE is a file of cases, and the default is the one that flaketui.toml names. Options override
+    its settings. In COMMAND, {report} stands for the file to which it should write its results.
 
-    Without --gate it exits 1 for a failed invariant or a broken case that is not quarantined,
-    else 3 if too many trials errored, a case only errored, or the run was interrupted.
-    With --against it exits 0 whatever differs, or 3 if the comparison is not whole.
+    Without --gate, it exits 1 if an invariant failed or a case is broken and not quarantined.
+    Otherwise it exits 3 if too many trials errored, a case only errored, or it was interrupted.
+    With --against, it exits 0 whatever differs, or 3 if the comparison is incomplete.
     """
     # These are imported here, so that `flaketui --help` does not load the runner.
     from flaketui.experiments.against import Against

@@ -15,7 +15,12 @@ from flaketui.workspace import GateOptions, Purpose
 @click.command("show")
 @click.argument("case")
 @click.argument("paths", nargs=-1, metavar="[PATH...]")
-@click.option("--json", "json_file", metavar="FILE", help="Write it as JSON; - is standard output.")
+@click.option(
+    "--json",
+    "json_file",
+    metavar="FILE",
+    help="Write the evidence as JSON. Give - for standard output.",
+)
 @options.quarantine_file
 @options.baseline_file
 @reading_options
@@ -29,7 +34,7 @@ def command(
 ) -> None:
     """Print all the evidence on one case, as Markdown.
 
-    CASE is its id, or its pytest node id. Without a PATH it finds results as the console does.
+    CASE is its id or its pytest node id. Without a PATH, it finds results as the console does.
     """
     history: tuple[str, ...] = ()
     if not paths:

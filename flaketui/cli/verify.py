@@ -33,10 +33,16 @@ _COLOURS = {"fixed": "green", "still_fails": "red", "undecided": "undecided"}
 @click.command("verify")
 @click.argument("case")
 @options.evidence
-@click.option("--release", is_flag=True, help="If it is fixed, remove its quarantine entry.")
+@click.option("--release", is_flag=True, help="Release the case from quarantine if it is fixed.")
 @click.option("--suite", type=options.FILE, help="The suite that has the case.")
-@click.option("--provider", metavar="NAME", help="What answers it, if not the one that it names.")
-@click.option("--json", metavar="FILE", help="Write the findings as JSON; - is standard output.")
+@click.option(
+    "--provider",
+    metavar="NAME",
+    help="The provider for --suite, in place of the one that it names.",
+)
+@click.option(
+    "--json", metavar="FILE", help="Write the findings as JSON. Give - for standard output."
+)
 def command(
     case: str,
     paths: tuple[str, ...],
@@ -45,10 +51,11 @@ def command(
     provider: str | None,
     json: str | None,
 ) -> None:
-    """Test a fix: enough straight passes, under the conditions that made CASE fail.
+    """Test a fix, under the conditions that made the case fail.
 
-    --from names results in which it failed; without it, they are what the console would open.
-    Exits 0 if it is fixed, 1 if it still fails, and 3 if that is undecided.
+    CASE must pass often enough in a row to rule out luck. --from names results in which it failed.
+    Without that, it finds results as the console does.
+    It exits 0 if the case is fixed, 1 if it still fails, and 3 if that is undecided.
     """
     if provider and not suite:
         raise FlaketuiError("--provider needs a suite to answer", "Add --suite.")

@@ -31,18 +31,26 @@ from flaketui.workspace import GateOptions, Purpose
 @click.command("why")
 @click.argument("cases", nargs=-1, metavar="[CASE...]")
 @options.evidence
-@click.option("--base", metavar="REF", help="The commit before your change.  [default: merge base]")
+@click.option(
+    "--base", metavar="REF", help="The commit before your change.  [default: the merge base]"
+)
 @click.option(
     "--budget",
     type=click.IntRange(1, 86_400),
     default=BUDGET_SECONDS,
     show_default=True,
     metavar="SECONDS",
-    help="The time for all the experiments.",
+    help="The time limit for all the experiments together.",
 )
 @click.option("--suite", type=options.FILE, help="The suite that has the cases.")
-@click.option("--provider", metavar="NAME", help="What answers it, if not the one that it names.")
-@click.option("--json", metavar="FILE", help="Write the findings as JSON; - is standard output.")
+@click.option(
+    "--provider",
+    metavar="NAME",
+    help="The provider for --suite, in place of the one that it names.",
+)
+@click.option(
+    "--json", metavar="FILE", help="Write the findings as JSON. Give - for standard output."
+)
 def command(
     cases: tuple[str, ...],
     paths: tuple[str, ...],
@@ -52,10 +60,11 @@ def command(
     provider: str | None,
     json: str | None,
 ) -> None:
-    """Run experiments to find out whose a failure is, and what triggers it.
+    """Run experiments to find out what causes a failure.
 
-    Without a CASE, it takes one from each problem that makes the build red. Without --from, the
-    build is what the console would open. Exits 0 whatever it finds.
+    It says whether your change is to blame, what triggers the failure, and how to reproduce it.
+    Without a CASE, it takes one from each problem that makes the build red. Without --from, it
+    finds results as the console does. It exits 0 whatever it finds.
     """
     if provider and not suite:
         raise FlaketuiError("--provider needs a suite to answer", "Add --suite.")
