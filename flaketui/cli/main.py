@@ -97,7 +97,9 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except FlaketuiError as error:
             ctx.exit(_refuse(str(error)))
-        except (KeyboardInterrupt, EOFError, click.Abort):
+        except EOFError as error:  # click would take it for Ctrl+D
+            ctx.exit(_refuse(_describe_crash(error)))
+        except (KeyboardInterrupt, click.Abort):
             ctx.exit(_INTERRUPTED)  # click would exit 1
 
 

@@ -64,6 +64,8 @@ def command(
         paths = required_default_paths()
         history = earlier_runs(paths)
     workspace = open_workspace(paths, GateOptions(history=history), Purpose.BROWSE, read=read_paths)
+    for warning in workspace.warnings:
+        tell(f"Warning: {warning}")
     Destinations(json, None).protect(workspace.inputs)
     require_case(case, workspace)
     recipe = Recipe(str(suite.absolute()), provider or "", os.getcwd()) if suite else None

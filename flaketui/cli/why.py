@@ -70,6 +70,8 @@ def command(
         raise FlaketuiError("--provider needs a suite to answer", "Add --suite.")
     paths = paths or required_default_paths()
     workspace = open_workspace(paths, GateOptions(), Purpose.BROWSE, read=read_paths)
+    for warning in workspace.warnings:
+        tell(f"Warning: {warning}")
     Destinations(json, None).protect(workspace.inputs)
     for case in cases:
         require_case(case, workspace)

@@ -59,3 +59,12 @@ def test_a_log_that_is_not_utf8_still_gets_its_report():
     result = in_subprocess("gate", "r.jsonl", PYTHONIOENCODING="cp1252", PYTHONUTF8="0")
     assert result.returncode == 1
     assert "broken, passed 0/1" in result.stdout
+
+
+def test_a_crash_on_the_end_of_a_file_is_not_taken_for_an_interrupt(flaketui, monkeypatch):
+    def crash(*_arguments, **_options):
+        raise EOFError("marshal data too short")
+
+    monkeypatch.setattr("flaketui.cli.gate.open_workspace", crash)
+    result = flaketui("gate", "results.jsonl")
+    assert (result.exit_code, "EOFError" in result.stderr) == (2, True)

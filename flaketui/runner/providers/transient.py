@@ -7,7 +7,7 @@ import re
 _TRANSIENT_CLASS = re.compile(
     r"Timeout(Error|Exception|Expired)?$|Connect(ion)?Error$|RateLimitError$"
     r"|^(NetworkError|RemoteProtocolError|ChunkedEncodingError|IncompleteRead"
-    r"|ClientPayloadError|ConnectionClosed|gaierror)$"
+    r"|ClientPayloadError|ConnectionClosed|SSLEOFError|gaierror)$"
 )
 _UNREACHABLE = (errno.ENETDOWN, errno.ENETUNREACH, errno.EHOSTUNREACH)
 _DEEPEST_CAUSE = 20
