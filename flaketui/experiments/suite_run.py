@@ -165,8 +165,12 @@ class SuiteRun:
         job, selection = self.job, self.selection
         settings = self.suite.settings
         prompting = Prompting(settings.system or "", settings.prompt or "", settings.params)
+        header = new_header(self._repo, self.suite.name, selection.described, left_out)
+        # A trial of another provider says nothing of what the branch's own does.
+        is_experiment = settings.provider and self.provider != settings.provider
         return replace(
-            new_header(self._repo, self.suite.name, selection.described, left_out),
+            header,
+            branch=None if is_experiment else header.branch,
             run=job.name,
             plan=self._plan if job.origin == "planned" else None,
             design=job.design,

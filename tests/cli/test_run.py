@@ -248,3 +248,16 @@ def test_earlier_runs_change_neither_the_counts_nor_the_exit_code():
     assert in_subprocess(*command, REPLY="yes").returncode == 0
     broken = in_subprocess(*command, REPLY="no")
     assert (broken.returncode, json.loads(broken.stdout)["summary"]["passed"]) == (1, 0)
+
+
+@needs_git
+def test_a_run_with_another_provider_is_not_the_branch_s_history(flaketui):
+    write("bot.py", "def own(prompt):\n    return 'yes'\nother = own")
+    write("s.toml", 'provider = "bot:own"\n[[cases]]\nid="a"\nprompt="?"\nchecks.contains="yes"')
+    write(".gitignore", "*\n")
+    git("init", "-q", "-b", "main")
+    git("commit", "--allow-empty", "-qm", "Start")
+    for provider in ("bot:own", "bot:other"):
+        flaketui("run", "s.toml", "--runs", "1", "--provider", provider)
+    builds = json.loads(flaketui("history", "list", "--json", "-").stdout)["builds"]
+    assert [build["branch"] for build in builds] == ["main", None]
