@@ -26,6 +26,9 @@ def account_for(
     else:
         yield Finding.of(RuleId.NO_TRIALS, where="of this build")
     yield from _on_runs(runs)
+    # With --partial, each job of a test runner's split may be ruled on alone.
+    split = (run for run in runs if run.shard and (run.shard.of or not circumstances.partial))
+    yield from missing_shards(split)
     if circumstances.head:
         yield from _other_commits(runs, circumstances.head)
     if total.errors and total.errors / total.attempted > policy.max_error_rate:
@@ -99,7 +102,6 @@ def _on_runs(runs: Sequence[Run]) -> Iterator[Finding]:
             yield Finding(RuleId.STOPPED_EARLY, one_line(run.stopped_early, 1000))
         if run.replayed:
             yield Finding(RuleId.REPLAYED, one_line(run.replayed, 1000))
-    yield from missing_shards(runs)
 
 
 def missing_shards(runs: Iterable[Run]) -> Iterator[Finding]:
@@ -108,12 +110,14 @@ def missing_shards(runs: Iterable[Run]) -> Iterator[Finding]:
     for run in runs:
         if run.shard:
             splits[run.label, run.shard.of, run.shard.count, run.commit].add(run.shard.index)
-    for (label, _, size, _), present in splits.items():
+    for (label, of, size, _), present in splits.items():
         absent = (f"{index}/{size}" for index in range(1, size + 1) if index not in present)
         if missing := some_of(list(islice(absent, 100)), 10):
             variant = of_variant(label)
             caution = ""
-            if sum(other[0] == label for other in splits) > 1:
+            if not of:
+                caution = " To rule on some of them alone, add --partial."
+            elif sum(other[0] == label for other in splits) > 1:
                 caution = " Shards of another commit, suite, provider or --runs do not count."
             yield Finding.of(RuleId.MISSING_SHARD, shards=missing, variant=variant, caution=caution)
 

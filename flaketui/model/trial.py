@@ -124,7 +124,7 @@ class Shard(msgspec.Struct, frozen=True):
 
     index: int  # from 1
     count: int
-    of: str  # the same for every shard of one suite and selection
+    of: str  # the same for every shard of one suite and selection; empty for a test runner's
 
 
 class Prompting(msgspec.Struct, frozen=True, omit_defaults=True):

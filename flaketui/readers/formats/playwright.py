@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from flaketui.fileio import limits
 from flaketui.model.failure import Failure
-from flaketui.model.trial import Trial
+from flaketui.model.trial import Shard, Trial
 from flaketui.readers import json_text
 from flaketui.readers.failures import as_fields, joined, parse_failure
 from flaketui.readers.formats.junit.playwright import NEVER_RAN
@@ -66,7 +66,17 @@ class _Stats(CamelPart):
     unexpected: int = 0
 
 
+class _Shard(CamelPart):
+    current: int
+    total: int
+
+
+class _Config(CamelPart):
+    shard: _Shard | None = None
+
+
 class _Report(CamelPart):
+    config: _Config
     suites: list[Any]
     errors: list[_Error] = msgspec.field(default_factory=list)
     stats: _Stats = msgspec.field(default_factory=_Stats)
@@ -85,6 +95,8 @@ def recognises(source: Source) -> bool:
 def read(source: Source) -> Iterator[Batch]:
     report = shaped(source, json_text.document(source), _Report, "Playwright")
     run = source.new_run()
+    if shard := report.config.shard:
+        run.shard = Shard(shard.current, shard.total, of="")
     trials: list[Trial] = []
     starts = [report.stats.start_time]
     for (file, *titles), test in _tests(source, report.suites, ()):

@@ -59,3 +59,16 @@ def test_nesting_is_limited():
         suite = {"title": "s", "suites": [suite]}
     [error] = load([write("report.json", json.dumps(playwright(suites=[suite])))]).unreadable
     assert "limit of 200" in str(error)
+
+
+def test_a_missing_shard_is_undecided_unless_the_build_is_partial(flaketui):
+    def add_shard(number):
+        config = {"shard": {"current": number, "total": 2}}
+        report = playwright(spec(f"t{number}", "passed")) | {"config": config}
+        write(f"results/{number}.json", json.dumps(report))
+
+    add_shard(1)
+    assert flaketui("gate", "results").exit_code == 3
+    assert flaketui("gate", "results", "--partial").exit_code == 0
+    add_shard(2)
+    assert flaketui("gate", "results").exit_code == 0
