@@ -209,6 +209,10 @@ class CaseTrials:
         """Return that trial's input_tokens, output_tokens or cost."""
         return _number_at(self.usage, name, position)
 
+    def is_stored(self, position: int) -> bool:
+        """Say whether that trial came from the history store, which masks failures."""
+        return self._shared.runs[self.runs[position]].is_stored
+
     def failure(self, position: int) -> Failure | None:
         """Return what went wrong in that trial, or None if it passed or was skipped."""
         if self.outcomes[position] not in (FAIL, ERROR):

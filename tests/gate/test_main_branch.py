@@ -137,6 +137,16 @@ def test_a_branchs_own_breakage_of_a_broken_test_is_not_excused(on_main, failure
     assert [found for found, _ in findings(branch(failure), EXCUSE)] == [rule]
 
 
+def test_stored_failures_join_their_own_tests_problem_and_link_no_others():
+    add(failing_with(daily(a="PFPF", b="PFPF", c="PFPF"), missing("id")))
+    problems = workspace(branch(missing("id"), a="F", b="P", c="P")).ruling.problems
+    assert {(each.title, *each.ids, each.failures) for each in problems} == {
+        ("KeyError: 'id'", "a", 3),
+        ("KeyError: #", "b", 2),
+        ("KeyError: #", "c", 2),
+    }
+
+
 def test_an_eval_inherits_only_the_checks_that_fail_on_main():
     add(failing_with(daily(a="PPFF"), {"checks": {"cites": False, "polite": True}}))
     same, more = ({"checks": {"cites": False, "polite": polite}} for polite in (True, False))

@@ -3,7 +3,8 @@
 import re
 from typing import NamedTuple
 
-from flaketui.analysis.grouping.clues import particulars
+from flaketui.analysis.grouping.clues import particulars, same_problem
+from flaketui.analysis.grouping.masking import shareable
 from flaketui.fileio.hashing import digest
 from flaketui.model.failure import Failure
 from flaketui.model.trial import Trial
@@ -38,3 +39,24 @@ def fingerprint_of(trial: Trial) -> Fingerprint:
         digest(marked[1].split())[:_STATEMENT_DIGITS] if marked else "",
         digest(said.split())[:_VALUE_DIGITS] if said else "",
     )
+
+
+class Likeness(NamedTuple):
+    """One failure, with no more of it than the store keeps."""
+
+    checks: frozenset[str]  # those that failed
+    masked: Failure
+    fingerprint: Fingerprint
+
+    @classmethod
+    def of(cls, trial: Trial) -> "Likeness":
+        checks = frozenset(name for name, passed in (trial.checks or {}).items() if not passed)
+        masked = shareable(Failure(trial.failure_type, trial.message))
+        return cls(checks, masked, fingerprint_of(trial))
+
+    def is_like(self, other: "Likeness") -> bool:
+        """Say whether two failures of one case are one problem, whatever their values."""
+        if self.checks or other.checks:
+            return self.checks == other.checks
+        is_same_place = self.fingerprint.may_share_statement(other.fingerprint)
+        return is_same_place and same_problem(self.masked, other.masked)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
 from flaketui.analysis.grouping.clues import clues
+from flaketui.analysis.grouping.fingerprints import Likeness
 from flaketui.analysis.grouping.frames import Frame, own_frame
 from flaketui.analysis.grouping.signatures import mask
 from flaketui.analysis.verdicts import CaseVerdict, Observation
@@ -108,26 +109,33 @@ def find_problems(
 ) -> Problems:
     """Group the failures and errors among these cases' trials, in time linear in their number."""
     links = _Links()
-    kinds: dict[Hashable, _Kind] = {}
+    groups: dict[int, list[_Kind]] = {}
+    every: list[_Kind] = []
     for case in cases:
+        kinds: dict[Hashable, _Kind] = {}
+        stored: dict[Hashable, _Kind] = {}
         for trial in trials_of(case):
             if trial.outcome not in (FAIL, ERROR):
                 continue
             evidence = trial.evidence
+            if case.trials.is_stored(trial.position):
+                stored.setdefault((trial.outcome, evidence), _Kind(case, trial)).add(trial)
+                continue
             failed_checks = tuple(evidence.failed_checks)
             # Checks say all that is needed, which spares reading an eval's transcript from disk.
             failure = None if failed_checks else trial.failure()
             failure = failure or Failure(evidence.failure_type, evidence.message)
-            name = case.key, trial.outcome, failed_checks, hash(failure)
+            name = trial.outcome, failed_checks, hash(failure)
             if name not in kinds:
                 found = clues(case.key.id, failure, failed_checks)
                 kinds[name] = _Kind(
                     case, trial, links.join((trial.outcome, clue) for clue in found)
                 )
-            kinds[name].newest = trial
-            kinds[name].trials += 1
-    groups: dict[int, list[_Kind]] = {}
-    for kind in kinds.values():
+            kinds[name].add(trial)
+        if stored:
+            _link_stored(stored.values(), kinds.values(), links)
+        every += [*kinds.values(), *stored.values()]
+    for kind in every:
         groups.setdefault(links.root(kind.node), []).append(kind)
     return Problems(_with_distinct_signatures(list(map(_problem, groups.values()))))
 
@@ -138,18 +146,43 @@ class _Kind:
 
     case: CaseVerdict
     newest: Observation
-    node: int
+    node: int = 0
     trials: int = 0
+
+    def add(self, trial: Observation) -> None:
+        self.newest = trial
+        self.trials += 1
+
+    @property
+    def is_stored(self) -> bool:
+        return self.case.trials.is_stored(self.newest.position)
+
+
+def _link_stored(stored: Iterable[_Kind], whole: Iterable[_Kind], links: "_Links") -> None:
+    """Put a case's stored failures with a whole one that is like them, else with each other.
+
+    They are masked, so they show too little to link two cases, or two problems of one case.
+    """
+    known = {(kind.newest.outcome, Likeness.of(kind.newest.trial())): kind.node for kind in whole}
+    for kind in stored:
+        outcome, seen = kind.newest.outcome, Likeness.of(kind.newest.trial())
+        alike = (
+            node for (of, other), node in known.items() if of == outcome and seen.is_like(other)
+        )
+        own = kind.case.key.id, outcome, seen.checks, seen.masked, seen.fingerprint.statement
+        kind.node = next(alike, links.join([own]))
 
 
 def _problem(kinds: list[_Kind]) -> Problem:
     cases: Counter[CaseKey] = Counter()
     examples, said = {}, {}
     times_said: Counter[str] = Counter()
-    for kind in sorted(kinds, key=lambda kind: kind.newest.step):
+    for kind in sorted(kinds, key=lambda kind: (not kind.is_stored, kind.newest.step)):
         key, words = kind.newest.trials.key, mask(headline(kind.newest.evidence))
         cases[key] += kind.trials
-        times_said[words] += kind.trials
+        times_said[words] += (
+            0 if kind.is_stored else kind.trials
+        )  # a masked title is the last resort
         examples[key] = said[words] = kind.newest
     [(most_said, _)] = times_said.most_common(1)
     example = said[most_said]

@@ -2,16 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from typing import Literal
 
-from flaketui.analysis.grouping.clues import same_problem
-from flaketui.analysis.grouping.fingerprints import Fingerprint, fingerprint_of
-from flaketui.analysis.grouping.masking import shareable
+from flaketui.analysis.grouping.fingerprints import Likeness
 from flaketui.analysis.stats.exact import p_of_drop
 from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.trends.changes import Period, failing_streak, periods_of, significant_changes
 from flaketui.analysis.verdicts import CaseVerdict
-from flaketui.model.failure import Failure
 from flaketui.model.history import MainHistory
 from flaketui.model.results import FAIL, PASS, CaseKey
 from flaketui.model.text import one_line
@@ -21,7 +18,6 @@ Status = Literal["passing", "flaky", "broken", "absent"]
 NEW = "new"
 
 _STREAK_SIGNIFICANCE = 0.01  # a flaky case is broken once its failures in a row are this unlikely
-_FAILURES_THAT_VARY = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,11 +124,11 @@ class MainBranch:
         found = OnMain(self._history.default_branch, status, *counts, None, is_other_variant)
         if not case.build.failures:
             return found
-        now = [_Seen.of(case, seen.position) for seen in case.in_build() if seen.outcome == FAIL]
-        then: dict[int, list[_Seen]] = {period.step: [] for period in recent}
+        now = [Likeness.of(seen.trial()) for seen in case.in_build() if seen.outcome == FAIL]
+        then: dict[int, list[Likeness]] = {period.step: [] for period in recent}
         for position, (build, outcome) in enumerate(zip(builds, case.outcomes, strict=True)):
             if outcome == FAIL and build in then:
-                then[build].append(_Seen.of(case, position))
+                then[build].append(Likeness.of(case.trials.trial(position)))
         every = [seen for in_build in then.values() for seen in in_build]
         if status != "broken":
             return replace(found, same_problem=_have_failed_so(now, every))
@@ -169,26 +165,7 @@ def _total(periods: Iterable[Period]) -> Tally:
     return Tally.total(period.tally for period in periods)
 
 
-class _Seen(NamedTuple):
-    """One failure, with no more of it than the store keeps."""
-
-    checks: frozenset[str]  # those that failed
-    masked: Failure
-    fingerprint: Fingerprint
-
-    @classmethod
-    def of(cls, case: CaseVerdict, position: int) -> "_Seen":
-        trial = case.trials.trial(position)
-        checks = frozenset(name for name, passed in (trial.checks or {}).items() if not passed)
-        masked = shareable(Failure(trial.failure_type, trial.message))
-        return cls(checks, masked, fingerprint_of(trial))
-
-    def is_like(self, other: "_Seen") -> bool:
-        is_same_place = self.fingerprint.may_share_statement(other.fingerprint)
-        return is_same_place and not other.checks and same_problem(self.masked, other.masked)
-
-
-def _have_failed_so(now: Iterable[_Seen], then: Iterable[_Seen]) -> bool:
+def _have_failed_so(now: Iterable[Likeness], then: Iterable[Likeness]) -> bool:
     """Say whether the stored failures hold the problem of each present one, values aside."""
     stored = set(then)
     checks = {name for seen in stored for name in seen.checks}
@@ -198,12 +175,12 @@ def _have_failed_so(now: Iterable[_Seen], then: Iterable[_Seen]) -> bool:
     )
 
 
-def _have_values(now: Iterable[_Seen], then: Iterable[_Seen]) -> bool:
+def _have_values(now: Iterable[Likeness], then: Iterable[Likeness]) -> bool:
     stored = {seen.fingerprint.values for seen in then}
     return all(seen.checks or seen.fingerprint.values in stored for seen in now)
 
 
-def _values_vary(failures: Sequence[_Seen]) -> bool:
-    """Say whether the latest failures each had other values, as times and random ids do."""
-    values = {seen.fingerprint.values for seen in failures[-_FAILURES_THAT_VARY:]}
-    return len(values) == _FAILURES_THAT_VARY
+def _values_vary(failures: Sequence[Likeness]) -> bool:
+    """Say whether the latest failures keep having other values, as times and random ids do."""
+    # Four of five, since two checksums may be equal by chance.
+    return len({seen.fingerprint.values for seen in failures[-5:]}) >= 4
