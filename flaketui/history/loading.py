@@ -68,6 +68,7 @@ class _Loader:
         self._results = present.loaded.results
         self._runs = [self._results.runs[number] for number in present.runs]
         self._commits = {run.commit for run in self._runs if run.commit}
+        self._suites = {key.suite for key in self._results.cases}
         self._partial_builds: set[str] = set()
         self._lacks = list(what_sync_lacked(store))
         self._scores = {name for case in self._results.cases.values() for name in case.scores or ()}
@@ -87,6 +88,9 @@ class _Loader:
         if not main.is_on_main and self._runs:
             main = replace(main, base=self._base(main.default_branch))
         candidates = self._candidates(main)
+        partial = store.notes("partial")
+        whole = (b for b in candidates if b.id not in partial and not self._is_of_this_ci_run(b))
+        suites = frozenset[str]().union(*(build.suites for build in whole))
         builds: list[MainBuild] = []
         if self._results.cases or cases == "all":
             renaming = Renaming(self._results, keeps_others=cases == "all")
@@ -96,9 +100,8 @@ class _Loader:
                     is_full = build.id not in self._partial_builds
                     builds.append(MainBuild(build.id, build.commit, build.time, runs, is_full))
             main = replace(main, in_other_variants=frozenset(renaming.in_other_variants))
-        partial = store.notes("partial")
-        whole = (b for b in candidates if b.id not in partial and not self._is_of_this_ci_run(b))
-        suites = frozenset[str]().union(*(build.suites for build in whole))
+            # A build may leave its suite unnamed. It is then known by the cases that it has.
+            suites |= {each for each in renaming.suites if "" in suites or (suites and not each)}
         return replace(main, builds=tuple(builds), suites=suites, lacks=tuple(self._lacks))
 
     def _branch(self) -> str | None:
@@ -130,7 +133,7 @@ class _Loader:
         self, candidates: Sequence[StoredBuild], is_any_suite: bool
     ) -> list[tuple[StoredBuild, tuple[int, ...]]]:
         """Return the builds to use, oldest first, each with its runs if they were given too."""
-        suites = {key.suite for key in self._results.cases}
+        suites = self._suites
         given = GivenRuns(self._results, self._commits or self._head())
         chosen: list[tuple[StoredBuild, tuple[int, ...]]] = []
         trials = weight = 0
@@ -166,6 +169,9 @@ class _Loader:
         except FlaketuiError as error:
             self._leave_out(build, str(error))
             return ()
+        has_a_case = any(rename(case) for upload in uploads for case in upload.cases)
+        if not has_a_case and self._suites.isdisjoint(build.suites):
+            return ()  # such as a build of the evals, beside the results of a test runner
         if not is_whole(uploads):
             self._partial_builds.add(build.id)
         for upload in uploads:

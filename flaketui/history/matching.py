@@ -54,6 +54,7 @@ class Renaming:
             self._keys.setdefault(canonical_id(key.id), []).append(key)
         # The results' cases of which another variant was among those renamed so far.
         self.in_other_variants: set[CaseKey] = set()
+        self.suites: set[str] = set()  # of the results, in which a case was found so far
 
     def __call__(self, case: StoredCase) -> StoredCase | None:
         """Return None for a case that is left out."""
@@ -63,6 +64,7 @@ class Renaming:
             for key in self._keys.get(canonical_id(own.id), ())
             if key.suite == own.suite or not key.suite or not own.suite
         ]
+        self.suites.update(key.suite for key in alike)
         self.in_other_variants.update(key for key in alike if key.variant != own.variant)
         alike = [key for key in alike if key.variant == own.variant]
         found = [key for key in alike if key.suite == own.suite] or alike

@@ -45,6 +45,9 @@ def repeats(rows):
         (daily(old="P"), case("old", "P", variant="windows"), {}),
         (build(1, "fix", old="P"), trials(new="P"), {}),
         ([daily(old="P")[0] | {"suite": "sales"}], case("new", "P", suite="support"), {}),
+        ([daily(old="P")[0] | {"suite": "sales"}], trials(new="P"), {}),
+        (daily(old="P"), case("new", "P", suite="support"), {}),
+        ([daily(old="P")[0] | {"suite": "sales"}], trials(old="P", new="P"), {"new": 2}),
     ],
 )
 def test_which_cases_are_new(stored, rows, expected):

@@ -97,9 +97,8 @@ class MainBranch:
         return any(run in self._build_of and outcome in (PASS, FAIL) for run, outcome in trials)
 
     def _knows_suite_of(self, case: CaseVerdict) -> bool:
-        """Say whether a stored build could have held the case. One without a suite fits any."""
-        suites, suite = self._history.suites, case.key.suite
-        return bool(self._build_of and suites) and (not suite or suite in suites or "" in suites)
+        """Say whether a stored build could have held the case."""
+        return bool(self._build_of) and case.key.suite in self._history.suites
 
     def status_of(self, case: CaseVerdict) -> OnMain | None:
         """Return None if no stored build held the case, or could have."""
