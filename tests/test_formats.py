@@ -6,7 +6,7 @@ from pathlib import Path
 
 from flaketui.history.shared_ref import SharedRef
 from flaketui.invocation import open_workspace
-from flaketui.model.baseline import Accepted, RunNoise
+from flaketui.model.baseline import Accepted, MetricNoise, RunNoise
 from flaketui.model.policy import Entry, Policy, Rule
 from flaketui.model.trial import Design
 from flaketui.store.git.repo import Repo
@@ -114,6 +114,7 @@ def test_baseline_version_2():
         "score": [0.25, 1, 1],
     }
     assert (cited.run_noise, cited.prompting.system) == (RunNoise(30, 0.21), "Be brief.")
+    assert cited.metric_noise == (MetricNoise("duration", 30, 0.15),)
     assert tone == Accepted(10, 10, None, "0123abcd", "model-1")
 
 
