@@ -1,13 +1,14 @@
 """Running another commit's code, in a temporary checkout beside the user's own tree."""
 
+import contextlib
 import importlib.resources
 import json
 import os
 import shutil
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from flaketui.runner.reaper import scratch_folder
 from flaketui.store.git.base import changed_files
 from flaketui.store.git.checkout import check_out
 from flaketui.store.git.repo import Repo
@@ -31,25 +32,25 @@ class Checkout:
         self._tree = repo.root.resolve()
 
     def __enter__(self) -> "Checkout":
-        self._temporary = tempfile.TemporaryDirectory(
-            prefix="flaketui-", ignore_cleanup_errors=True
-        )
-        scratch = Path(self._temporary.name).resolve()
-        self.root = scratch / "tree" / self._tree.name  # a suite may be named after its folder
-        self._site, self._doubts = scratch / "site", scratch / "site" / "doubts.txt"
-        try:
+        with contextlib.ExitStack() as stack:
+            scratch = stack.enter_context(scratch_folder()).resolve()
+            self.root = scratch / "tree" / self._tree.name  # a suite may be named after its folder
+            self._site, self._doubts = scratch / "site", scratch / "site" / "doubts.txt"
             check_out(self._repo, self.commit, self.root)
             if self._with_changes:
                 self._copy_changes()
             self._write_site()
             self._borrow_ignored_files()
-        except BaseException:
-            self._temporary.cleanup()
-            raise
+            self._cleanup = stack.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._temporary.cleanup()
+        self._cleanup.close()
+
+    @property
+    def repo(self) -> Repo:
+        """The checkout as a repository, seen from the folder that matches the user's."""
+        return Repo(self.path(self._repo.here), self.root)
 
     def path(self, original: Path | str) -> Path:
         """Return where a path of the user's tree is in the checkout. Others stay as they are."""

@@ -8,13 +8,13 @@ import shutil
 import signal
 import subprocess
 import sys
-import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from flaketui.fileio.redaction import remember_variables
 from flaketui.model.errors import FlaketuiError
+from flaketui.runner.reaper import reaped, scratch_folder
 
 _ASSIGNMENT = re.compile(r"([A-Za-z_][A-Za-z0-9_]*)=(.*)", re.DOTALL)
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
@@ -86,12 +86,13 @@ async def run_process(
             )
         except (OSError, ValueError) as error:
             raise FlaketuiError(f"it could not start ({error})", file=program) from error
-        try:
-            code = await asyncio.wait_for(child.wait(), timeout)
-        except TimeoutError:
-            code = None
-        finally:
-            await _end_group(child)  # a server that it left running would serve the next run
+        with reaped(child.pid):
+            try:
+                code = await asyncio.wait_for(child.wait(), timeout)
+            except TimeoutError:
+                code = None
+            finally:
+                await _end_group(child)  # a server that it left running would serve the next run
         output.seek(max(0, output.seek(0, os.SEEK_END) - _BYTES_KEPT))
         last_output = output.read().decode(errors="replace")
     return Exit(code, without_colours(last_output).strip())
@@ -104,8 +105,8 @@ def without_colours(text: str) -> str:
 @contextlib.contextmanager
 def _output_file(on_output: Callable[[str], None] | None) -> Iterator[BinaryIO]:
     """Yield a temporary file, and pass on the lines that it gains."""
-    with tempfile.TemporaryDirectory(prefix="flaketui-", ignore_cleanup_errors=True) as folder:
-        path = Path(folder, "output")
+    with scratch_folder() as folder:
+        path = folder / "output"
         # Opened twice, so that reading along does not move the place where the command writes.
         with path.open("w+b") as output, path.open("rb") as reader:
             following = on_output and asyncio.create_task(_follow(reader, on_output))

@@ -6,7 +6,6 @@ import importlib.util
 import os
 import re
 import sys
-import tempfile
 from collections.abc import AsyncGenerator, Sequence
 from pathlib import Path
 from typing import TypeVar
@@ -23,6 +22,7 @@ from flaketui.runner.commands.rounds import Round, TestCommand, run_round
 from flaketui.runner.conditions import Conditions, cpu_load
 from flaketui.runner.executor import Batch, Listener
 from flaketui.runner.process import find_program
+from flaketui.runner.reaper import scratch_folder
 from flaketui.runner.records import read_trials
 from flaketui.store.git.repo import Repo
 from flaketui.store.settings import REPO_SETTINGS, RerunCommand
@@ -103,8 +103,7 @@ class PytestExecutor:
         return list(dict.fromkeys(self.found.tests[case][0] for case in cases))
 
     async def _round(self, cases: list[str], files: Sequence[str], conditions: Conditions) -> Round:
-        with tempfile.TemporaryDirectory(prefix="flaketui-", ignore_cleanup_errors=True) as name:
-            scratch = Path(name)
+        with scratch_folder() as scratch:
             wanted = {"cases": cases, "files": files, "conditions": conditions}
             (scratch / _WANTED).write_bytes(msgspec.json.encode(wanted))
             with cpu_load(conditions):

@@ -3,7 +3,6 @@
 import asyncio
 import glob
 import os
-import tempfile
 import time
 from collections.abc import AsyncGenerator, Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -22,6 +21,7 @@ from flaketui.readers.paths import Loaded, load_files
 from flaketui.readers.runner_output import stopped_at_a_failure, used_cached_results
 from flaketui.runner.executor import Batch, Listener
 from flaketui.runner.process import Exit, run_process, split_variables
+from flaketui.runner.reaper import scratch_folder
 from flaketui.store.settings import PLACEHOLDER
 
 # The case that stands for the command as a whole.
@@ -98,7 +98,8 @@ async def run_round(command: TestCommand, listener: Listener | None = None) -> R
     A `listener` hears the command, and its output as it comes.
     """
     started = time.monotonic()
-    with tempfile.TemporaryDirectory(prefix="flaketui-", ignore_cleanup_errors=True) as scratch:
+    with scratch_folder() as folder:
+        scratch = str(folder)
         values = {**command.values, "report": os.path.join(scratch, "report.xml")}
         # In one pass, so that a test's name cannot bring a placeholder with it.
         words = [
