@@ -12,6 +12,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from flaketui.experiments.jobs import provider_for
 from flaketui.experiments.reruns import Reruns, SuiteSource
 from flaketui.experiments.why.explanation import Leads
 from flaketui.experiments.why.reported import Reported
@@ -77,7 +78,7 @@ def runners_for(keys: Sequence[CaseKey], reruns: Reruns, repo: Repo) -> list[Run
     runners: list[Runner] = []
     for key, source in reruns.sources(keys).items():
         if isinstance(source, SuiteSource):
-            runners.append(SuiteRunner(key, source))
+            runners.append(SuiteRunner(key, source, repo))
         elif isinstance(source, RerunCommand):
             runners.append(CommandRunner(key, source))
         else:
@@ -207,8 +208,9 @@ class SuiteRunner(Runner):
 
     is_paid = True
 
-    def __init__(self, key: CaseKey, source: SuiteSource) -> None:
+    def __init__(self, key: CaseKey, source: SuiteSource, repo: Repo) -> None:
         super().__init__(key)
+        self._repo = repo
         self._recipe, self._suite = source
         self.name = self._recipe.provider_label
 
@@ -222,8 +224,10 @@ class SuiteRunner(Runner):
         if not path.exists() or self.key.id not in (suite := load_suite(path)).cases:
             return None
         recipe, cases = self._recipe, [suite.cases[self.key.id]]
-        if recipe.provider == self._suite.settings.provider and suite.settings.provider:
-            recipe = replace(recipe, provider=suite.settings.provider)  # it may be what changed
+        # A provider that the project's own files name may be what changed.
+        if recipe.provider == provider_for(self._suite, None, self._repo)[0]:
+            provider = provider_for(suite, None, checkout.repo)[0]
+            recipe = replace(recipe, provider=provider or recipe.provider)
         executor = SuiteExecutor(recipe, cases, Listener(), record=False, checkout=checkout)
         return await stack.enter_async_context(executor)
 

@@ -125,15 +125,23 @@ async def test_the_budget_or_a_cancellation_ends_a_test_that_hangs():
     assert not cancelled._checkouts[False].root.exists()
 
 
-def test_a_suite_says_its_calls_first_and_its_line_leaves_no_run_behind(flaketui, monkeypatch):
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [("suite.toml", SUITE), ("flaketui.toml", '[run]\nsuite = "suite.toml"\nprovider = "bot:{}"')],
+    ids=["named by the suite", "named by the repository"],
+)
+def test_a_suite_says_its_calls_first_and_the_base_has_its_own_provider(
+    flaketui, monkeypatch, file, text
+):
     monkeypatch.setattr(search, "_SEEDS", 1)
     monkeypatch.setattr(search, "TIME_ZONES", ())
     monkeypatch.setattr(search, "FALSE_CLAIM_RATE", 0.2)
     git("init", "-q", "-b", "main")
-    write("suite.toml", SUITE.format("old"))
+    write("suite.toml", SUITE.replace('provider = "bot:{}"', "").format())
+    write(file, text.format("old"))
     write("bot.py", "def old(prompt): return 'yes'\ndef new(prompt): return 'no'")
     commit()
-    write("suite.toml", SUITE.format("new"))
+    write(file, text.format("new"))
     flaketui("run", "suite.toml", "--runs", "2")
     [found], said = explained(flaketui)
     assert "at most 100 calls" in said
