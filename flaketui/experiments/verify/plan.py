@@ -1,7 +1,7 @@
 """Choosing where the conditions of a failure, and its rate, are to come from.
 
 Passes count only under conditions that are known to have made the case fail. Those come from an
-earlier `why`, or from making the old code fail, or from results whose conditions can be repeated.
+earlier `why`, or from making the old code fail, or from a run that was made here.
 """
 
 import os
@@ -14,7 +14,6 @@ from flaketui.experiments.verify.proof import Basis, from_reproduction, from_res
 from flaketui.experiments.why.remembered import Reproduction, recall
 from flaketui.experiments.why.reported import Reported
 from flaketui.experiments.why.runners import PytestRunner, Runner
-from flaketui.store.git.committed import is_shallow
 from flaketui.store.runs import RunStore
 from flaketui.workspace import Workspace
 
@@ -36,7 +35,7 @@ def plan_for(workspace: Workspace, reruns: Reruns, runner: Runner, reported: Rep
             return Plan([], basis)
     if not (run and reruns.can_run([key])):
         return Plan(commits, None)
-    basis = _basis_in_results(workspace, runner, reported, bool(commits) or is_shallow(repo))
+    basis = _basis_in_results(workspace, runner, reported)
     # Calls cost money, and no commit has the code of a run with uncommitted changes.
     return Plan([] if basis and (runner.is_paid or run.has_changes) else commits, basis)
 
@@ -49,10 +48,8 @@ def _applies(seen: Reproduction, reported: Reported, *, can_look_again: bool) ->
     return is_same_failure and not (has_failed_since and can_look_again)
 
 
-def _basis_in_results(
-    workspace: Workspace, runner: Runner, reported: Reported, has_old_code: bool
-) -> Basis | None:
-    """Return None unless the results' conditions can be repeated here."""
+def _basis_in_results(workspace: Workspace, runner: Runner, reported: Reported) -> Basis | None:
+    """Return None unless the results were made here, under conditions that can be repeated."""
     repo, key, run, trial = workspace.repo, runner.key, reported.run, reported.trial
     can_set_order = isinstance(runner, PytestRunner)
     if not (run and trial) or trial.worker or (reported.conditions.before and not can_set_order):
@@ -62,8 +59,7 @@ def _basis_in_results(
         return None  # Then passes would only show that something else differs.
     before = while_it_failed(workspace.ruling.verdicts[key].periods())
     own_runs = {recipe.results for recipe in RunStore(repo).recipes()}
-    is_from_here = run.source is not None and os.path.realpath(run.source) in own_runs
-    if not is_from_here and (not before.passes or (has_old_code and not runner.is_paid)):
-        return None
+    if run.source is None or os.path.realpath(run.source) not in own_runs:
+        return None  # The failure may need the machine on which it happened.
     repeats = (key.id,) * reported.repeats if can_set_order else ()
     return from_results(before, reported.conditions, repeats, is_paid=runner.is_paid)

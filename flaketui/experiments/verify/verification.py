@@ -175,6 +175,9 @@ class CaseVerification:
                             found, self._leads, there, self._reported, self._count_run
                         )
             always_failed = found.failing and not (found.passing or found.when_failing.passes)
+            if always_failed and self._is_of_a_worse_commit(commit):
+                self.proof.old_commits.remove(commit)
+                continue
             if always_failed and not await self._passes_in_a_copy(found):
                 self._doubt("needs_the_tree")
                 break
@@ -183,6 +186,11 @@ class CaseVerification:
                 return from_reproduction(seen, self._in_build, commit)
         self.proof.search = None
         return None
+
+    def _is_of_a_worse_commit(self, commit: str) -> bool:
+        """A guessed commit that never passes is not the code of results that hold passes too."""
+        is_named = self._reported.run is not None and self._reported.run.commit == commit
+        return bool(self._in_build.passes and self._in_build.failures) and not is_named
 
     async def _passes_in_a_copy(self, found: Explanation) -> bool:
         """The old code may have failed only because a checkout lacks the untracked files."""

@@ -17,6 +17,7 @@ from flaketui.invocation import open_workspace
 from flaketui.model.results import CaseKey, Run
 from flaketui.runner.conditions import Conditions
 from flaketui.store.git.repo import Repo
+from flaketui.store.runs import Recipe, RunStore
 from flaketui.workspace import GateOptions
 from tests.support import case, entry, git, needs_git, records, run_pytest, write
 
@@ -62,6 +63,11 @@ def verified(flaketui, *arguments, case="s::a", results=("--from", "results.json
     return result.exit_code, json.loads(result.stdout)["verifications"][0]
 
 
+def as_if_run_here():
+    recipe = Recipe("tests", "", ".", str(Path("results.jsonl").resolve()), is_of_tests=True)
+    RunStore(Repo.around(Path.cwd())).remember_tests("run", recipe)
+
+
 def is_quarantined():
     return "s::a" in Path("quarantine.toml").read_text()
 
@@ -90,21 +96,35 @@ def test_a_test_that_passes_only_as_it_is_run_here_is_not_fixed(flaketui, edit):
 
 
 @pytest.mark.parametrize(
-    ("versions", "outcomes", "earlier", "reason"),
+    ("versions", "outcomes", "reason"),
     [
-        (("true", "true # tidied"), "PF" * 10, (), "not_reproduced"),  # it fails only elsewhere
-        (("true",), "F", (), "not_reproduced"),
-        (("true",), "F" * 10, (), "not_reproduced"),
-        (("true",), "PF" * 10, case("s::first", "P"), "not_reproduced"),  # it may be the order
-        (("true",), "PP", (), "never_failed"),
-        (("true",), "F" + "P" * 200, (), "too_rare"),
-        (("false", "exit 9"), "F", (), "could_not_run"),
+        (("true", "true # tidied"), "PF" * 10, "not_reproduced"),  # it fails only elsewhere
+        (("true",), "F", "not_reproduced"),
+        (("true",), "F" * 10, "not_reproduced"),
+        (("true",), "PF" * 10, "not_reproduced"),  # likewise, with no old code to ask
+        (("false", "true"), "PF" * 10, "not_reproduced"),  # that commit never passes
+        (("true",), "PP", "never_failed"),
+        (("false", "exit 9"), "F", "could_not_run"),
     ],
 )
-def test_passes_that_show_nothing_leave_it_undecided(flaketui, versions, outcomes, earlier, reason):
-    project(*versions, outcomes=outcomes, earlier=earlier)
+def test_passes_that_show_nothing_leave_it_undecided(flaketui, versions, outcomes, reason):
+    project(*versions, outcomes=outcomes)
     code, found = verified(flaketui, "--release")
     assert (code, found["reason"], is_quarantined()) == (3, reason, True)
+
+
+@pytest.mark.parametrize(
+    ("outcomes", "earlier", "reason"),
+    [
+        ("PF" * 10, case("s::first", "P"), "not_reproduced"),  # it may be the order
+        ("F" + "P" * 200, (), "too_rare"),
+    ],
+)
+def test_a_run_of_this_machine_may_show_nothing_either(flaketui, outcomes, earlier, reason):
+    project("true", outcomes=outcomes, earlier=earlier)
+    as_if_run_here()
+    code, found = verified(flaketui)
+    assert (code, found["reason"]) == (3, reason)
 
 
 def test_old_code_that_only_lacks_an_untracked_file_shows_no_fix(flaketui):
@@ -122,6 +142,7 @@ def test_with_nothing_to_go_by_it_still_looks_for_the_failure(flaketui):
 @pytest.mark.parametrize(("failing_run", "code"), [(9, 1), (10, 0)])
 def test_a_rate_in_the_results_sets_the_number_of_runs(flaketui, failing_run, code):
     project(f"echo >> runs; [ $(wc -l < runs) -ne {failing_run} ]", outcomes="PF" * 10)
+    as_if_run_here()
     assert verified(flaketui)[0] == code
     assert Path("runs").read_text() == "\n" * 9
 
@@ -176,6 +197,7 @@ def test_a_suite_says_its_calls_first_and_keeps_its_provider_in_one_process(flak
 
 async def test_a_cancellation_ends_the_test_and_claims_nothing():
     project("sleep 600", outcomes="PF")
+    as_if_run_here()
     opened = open_workspace(["results.jsonl"], GateOptions())
     verification = Verification(opened, Reruns(opened), variants_to_verify(opened.ruling, "s::a"))
     running = asyncio.Event()

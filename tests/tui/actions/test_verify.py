@@ -2,7 +2,7 @@ from pathlib import Path
 
 from flaketui.invocation import open_workspace
 from flaketui.workspace import GateOptions
-from tests.experiments.verify.test_verification import project
+from tests.experiments.verify.test_verification import as_if_run_here, project
 from tests.support import trials, write
 from tests.tui.actions.test_rerun import SETTINGS, suite
 from tests.tui.driver import console_on, opened
@@ -10,6 +10,7 @@ from tests.tui.driver import console_on, opened
 
 def console_with(check):
     project(check, outcomes="PF" * 10)
+    as_if_run_here()
     return console_on(open_workspace(["results.jsonl"], GateOptions()))
 
 
@@ -43,5 +44,5 @@ async def test_a_provider_is_called_only_after_asking():
         suite()
         write("flaketui.toml", SETTINGS)
         await console.press("V")
-        assert "at most 9 calls" in console.text()
+        assert "That is at most 10" in console.text()
         assert not console.app.session.proofs
