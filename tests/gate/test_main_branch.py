@@ -147,6 +147,11 @@ def test_stored_failures_join_their_own_tests_problem_and_link_no_others():
     }
 
 
+def test_a_report_quotes_this_builds_failure_and_not_the_stored_one():
+    add(failing_with(daily(a="PFPF"), missing("id")))
+    assert "KeyError: #" not in run("report", records(branch(missing("id")))).stdout
+
+
 def test_an_eval_inherits_only_the_checks_that_fail_on_main():
     add(failing_with(daily(a="PPFF"), {"checks": {"cites": False, "polite": True}}))
     same, more = ({"checks": {"cites": False, "polite": polite}} for polite in (True, False))

@@ -105,7 +105,10 @@ def output_groups(case: CaseVerdict, accepted_output: str | None = None) -> list
 
 
 def message_groups(case: CaseVerdict) -> list[Group]:
-    """Group the failures and errors by their masked messages, most common first."""
+    """Group the failures and errors by their masked messages, most common first.
+
+    Those from the history store come last, since it keeps little of a message.
+    """
     if not (case.tally.failures or case.tally.errors):
         return []
     if not any(map(_message, case.trials.distinct_evidence())):
@@ -115,7 +118,7 @@ def message_groups(case: CaseVerdict) -> list[Group]:
         for outcome, evidence, times in case.evidence_counts()
         if outcome in (FAIL, ERROR) and _message(evidence)
     )
-    return _group(counted, _masked_message)
+    return sorted(_group(counted, _masked_message), key=lambda each: bool(each.example.fingerprint))
 
 
 def failure_groups(case: CaseVerdict) -> list[Group]:
