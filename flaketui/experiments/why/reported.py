@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from flaketui.analysis.grouping.clues import same_problem
+from flaketui.analysis.grouping.frames import own_frame
 from flaketui.analysis.grouping.signatures import mask
 from flaketui.experiments.why.explanation import Result
 from flaketui.fileio.hashing import digest
@@ -71,7 +72,13 @@ def _fail_alike(reported: Trial, new: Trial) -> bool:
         return not failed[0].isdisjoint(failed[1])
     if not reported.failure_type and not reported.message:
         return True  # as when a retry plugin has kept nothing of it
+    if not own_frame(reported.trace) and _first_line(reported) == _first_line(new):
+        return True  # `pytest --tb=no` keeps no more than this
     return same_problem(*(Failure(t.failure_type, t.message, t.trace) for t in (reported, new)))
+
+
+def _first_line(trial: Trial) -> tuple[str | None, str]:
+    return trial.failure_type, (trial.message or "").partition("\n")[0]
 
 
 def _ran_earlier(workspace: Workspace, run: int, failed: Trial) -> list[Trial]:
