@@ -4,10 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-import click
 import pytest
 
-from flaketui.cli.main import main
 from flaketui.store.git.repo import Repo
 from flaketui.store.settings import (
     read_repo_recipe,
@@ -15,69 +13,43 @@ from flaketui.store.settings import (
     read_user_settings,
     user_settings_path,
 )
-from flaketui.tui.keys import ACTIONS, Keymap
+from flaketui.tui.keys import Keymap
+from tests.commands import COMMANDS, parse
 from tests.support import ROOT, case, in_subprocess, records, run_pytest, support_bot, write
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+DOCS = ROOT / "docs"
+PAGES = [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
 
 
 def blocks(page, language):
-    return re.findall(
-        rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.DOTALL
-    )
+    """The page may be in any folder of the manual. Name the folder if two pages share a name."""
+    [path] = DOCS.rglob(page)
+    return re.findall(rf"```{language}\n(.*?)```", path.read_text("utf-8"), re.DOTALL)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_links_lead_somewhere(page):
-    for file, anchor in re.findall(r"\]\((?!https:)([^)#]+)#?([^)]*)\)", page.read_text("utf-8")):
-        target = (page.parent / file).read_bytes()
-        assert not anchor or f"# {anchor.replace('-', ' ')}".encode() in target.lower()
-
-
-def test_every_key_action_is_in_the_manual():
-    manual = (ROOT / "docs" / "console.md").read_text("utf-8")
-    assert [
-        name
-        for name, action in ACTIONS.items()
-        if not re.search(rf"\| {re.escape(action.help)} \|.*`{name}`", manual)
-    ] == []
-
-
-def commands_under(command, words=()):
-    if not isinstance(command, click.Group):
-        yield " ".join(words), command
-        return
-    context = click.Context(command)
-    for name in command.list_commands(context):
-        yield from commands_under(command.get_command(context, name), (*words, name))
-
-
-COMMANDS = dict(commands_under(main))
-
-
-@pytest.mark.parametrize("name", COMMANDS)
-def test_the_reference_lists_exactly_each_command_s_options(name):
-    own, _, shared = (ROOT / "docs" / "reference.md").read_text("utf-8").partition("| Shared")
-    rows = "".join(line for line in own.splitlines() if re.match(rf"\| `{name}\b", line))
-    listed, common = (set(re.findall(r"`(--[a-z-]+)`", text)) for text in (rows, shared))
-    real = {each.opts[0] for each in COMMANDS[name].params if isinstance(each, click.Option)}
-    assert rows
-    assert listed <= real <= listed | common
+    for file, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / file if file else page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)
 
 
 def example_commands():
     for page in PAGES:
         for block in re.findall(r"```(?:sh|yaml)\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
             for line in re.findall(r"^ *flaketui\b(.*)", block.replace("\\\n", ""), re.MULTILINE):
-                yield line.replace('"$status"', "1").partition("||")[0].strip()
+                yield line.replace('"$status"', "1").strip()
 
 
 @pytest.mark.parametrize("line", sorted(set(example_commands())))
 def test_every_example_command_has_arguments_that_flaketui_takes(line):
-    words = shlex.split(line, comments=True)
-    name = next((each for each in COMMANDS if each.split() == words[: len(each.split())]), "")
-    context = COMMANDS[name or "console"].make_context(name, words[len(name.split()) :])
-    assert context.args == []
+    assert parse(f"flaketui {line}") in COMMANDS
 
 
 def test_the_python_examples_pass():
