@@ -256,5 +256,7 @@ def time_left(standing: Standing) -> str:
 def then_and_now(standing: Standing) -> str:
     """Return an entry's counts when it was added, and its worst case's counts now."""
     entry = standing.entry
-    then = "?" if entry.passes is None or entry.trials is None else f"{entry.passes}/{entry.trials}"
-    return f"{then} → {standing.cases[0].tally.fraction if standing.cases else '?'}"
+    now = standing.cases[0].tally.fraction if standing.cases else "?"
+    if entry.passes is None or entry.trials is None:  # It was written by hand.
+        return f"now {now}"
+    return f"{entry.passes}/{entry.trials} → {now}"

@@ -63,6 +63,8 @@ def side_by_side(screen: CasesScreen) -> None:
     screen.redraw_bars()
     if not (screen.detail.comparison and screen.detail.comparison.has_diff):
         screen.refuse("There is no diff here: that takes two outputs, or two messages.")
+    elif screen.detail.side_by_side and not screen.in_detail:
+        screen.action_open()  # Two columns need the whole screen.
 
 
 def copy(screen: CasesScreen) -> None:

@@ -8,6 +8,7 @@ from textual.content import Content
 from flaketui.gate.entries import Standing, State
 from flaketui.gate.loosening import failures_of
 from flaketui.model.errors import FlaketuiError
+from flaketui.model.results import CaseKey
 from flaketui.model.text import one_line
 from flaketui.model.words import count, some_of
 from flaketui.reports import phrases
@@ -15,13 +16,14 @@ from flaketui.triage.audit import due_for_review
 from flaketui.triage.quarantining import Terms
 from flaketui.triage.staging import Step
 from flaketui.tui.content import BLANK, joined, lines, styled
+from flaketui.tui.detail.heading import id_lines
 from flaketui.tui.detail.history import sparkline
 from flaketui.tui.dialogs import Choice, ChoiceDialog
 from flaketui.tui.panes.entries import STATE_STYLES
 from flaketui.tui.screens.cases import CasesScreen
-from flaketui.tui.styles import MUTED, TITLE
+from flaketui.tui.styles import MUTED
 
-_LONGEST_FACT, _TREND_WIDTH = 64, 30
+_WIDTH, _LONGEST_FACT, _TREND_WIDTH = 74, 64, 30
 _ADVICE: dict[State, str] = {
     "under its floor": "That is more than noise, and renewing will not excuse it.",
     "new failure": "It fails in a way that the entry does not excuse.",
@@ -110,6 +112,6 @@ def _facts(standing: Standing) -> Content:
         "Passed": f"{phrases.then_and_now(standing)} · floor {entry.floor:g}",
         "Trend": sparkline(standing.cases[0], _TREND_WIDTH) if standing.cases else "",
     }
-    name = styled(one_line(entry.case, 210), TITLE)
+    name = lines(id_lines(CaseKey(one_line(entry.case, 210)), _WIDTH))
     rows = [joined(styled(f"{label:<9}", MUTED), fact) for label, fact in facts.items() if fact]
     return lines([name, joined(state, _ADVICE[standing.state]), BLANK, *rows])

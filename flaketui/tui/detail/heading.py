@@ -25,7 +25,7 @@ def heading(case: CaseVerdict, owner: str, width: int) -> Content:
     key = case.key
     is_shared = key.label != key._replace(suite="").label
     parts = [one_line(each, 300) for each in (is_shared and key.suite, key.variant) if each]
-    rows = _id_lines(key, width)
+    rows = id_lines(key, width)
     if parts:
         place = styled(" · ".join(parts))
         if rows[-1].cell_length + place.cell_length + 3 <= width:
@@ -42,7 +42,7 @@ def heading(case: CaseVerdict, owner: str, width: int) -> Content:
     return lines(rows)
 
 
-def _id_lines(key: CaseKey, width: int) -> list[Content]:
+def id_lines(key: CaseKey, width: int) -> list[Content]:
     """Give the id on one line if it fits, and else the test's own name below its module."""
     whole = one_line(key.id, 1000)
     module = whole.removesuffix(split_name(key)[1])

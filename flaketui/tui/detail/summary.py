@@ -33,6 +33,8 @@ from flaketui.tui.styles import (
     VERDICT_STYLES,
 )
 
+# A real bug may fail in the same build as an outage, so one case is not put down to it.
+_PATTERN_WORDS = {"outage": "many failed at once"}
 _WAYS_TO_GET_RESULTS = {
     "flaketui results/": "Open JUnit XML or trial records: files, folders or globs.",
     "pytest --junitxml results/1.xml": "Write such a report. Several runs show flakiness.",
@@ -45,7 +47,8 @@ _WAYS_TO_GET_RESULTS = {
 def case_summary(case: CaseVerdict, session: Session) -> Content:
     """Give the case's verdict, its cause, and what the gate makes of it."""
     rows = [*_verdict_lines(case, session.ruling), *_gate_lines(case, session)]
-    patterns = [each.name.replace("_", " ") for each in session.patterns if case.key in each.cases]
+    names = (each.name for each in session.patterns if case.key in each.cases)
+    patterns = [_PATTERN_WORDS.get(name, name.replace("_", " ")) for name in names]
     if patterns:
         rows.append(labelled(f"Pattern: {', '.join(patterns)}; see the Gate tab.", UNKNOWN))
     return lines(rows)
@@ -54,7 +57,8 @@ def case_summary(case: CaseVerdict, session: Session) -> Content:
 def _verdict_lines(case: CaseVerdict, ruling: Ruling) -> Iterator[Content]:
     sentence = phrases.verdict_sentence(case.tally, is_approximate=case.since is not None)
     yield labelled(sentence, VERDICT_STYLES[case.verdict])
-    status = ruling.on_main(case) if case.build.failures else None
+    # After an edit, the verdict is about other code than the build's failure was.
+    status = ruling.on_main(case) if case.build.failures and not case.edit else None
     # The date of a new failure, and its lack of a cause, would only say twice more that it is new.
     is_new = status is not None and status.status == "passing"
     if status:

@@ -1,25 +1,29 @@
 """Draws a stack trace: the project's own frames first, then all of it with libraries dimmed."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
+from rich.cells import cell_len
 from textual.content import Content
 
 from flaketui.analysis.grouping.frames import Frame, frames_of
 from flaketui.model.text import abridged, clip
 from flaketui.tui.content import and_more, joined, lines, styled
-from flaketui.tui.styles import BAD, KEY, MUTED
+from flaketui.tui.styles import BAD, FAINT, KEY, MUTED
 
 _MAX_TRACE, _MAX_LINE, _MAX_OWN_FRAMES = 16_000, 1_000, 5
 _HANG = 3
 _PYTEST_MARGIN = re.compile(r"E(?: {3,}|$)")
+_RULE, _CARETS = re.compile(r"[_ ]{20,}"), re.compile(r"[ ~]*\^[~^]*")
 _CAUSE = ("Caused by", "During handling of", "The above exception", "[cause]")
 
 
 def trace_paragraphs(trace: str, message: str, width: int) -> list[Content]:
     """Return the trace without what `message` has said. Its own frames lead if they are buried."""
     rows = [clip(row, _MAX_LINE) for row in abridged(trace, _MAX_TRACE).splitlines()]
-    whole = lines(_hanging(row, width) for row in _highlighted(_without_message(rows, message)))
+    shown = _without_stray_marks(_without_message(rows, message), width)
+    whole = lines(_hanging(row, width) for row in _highlighted(shown))
     frames = frames_of(trace)
     own = list(dict.fromkeys(frame for frame in frames if frame.is_own))
     if not own or (len(frames) == 1 and len(rows) <= _MAX_OWN_FRAMES):
@@ -59,7 +63,16 @@ def _without_message(rows: list[str], message: str) -> list[str]:
     return "\n".join(kept).strip("\n").splitlines()
 
 
-def _highlighted(rows: list[str]) -> Iterator[Content]:
+def _without_stray_marks(rows: list[str], width: int) -> Iterator[str]:
+    """Cut rules to the width, and leave out the carets under a line that has to be wrapped."""
+    for above, row in pairwise(["", *rows]):
+        if _RULE.fullmatch(row):
+            yield row[:width]
+        elif not (_CARETS.fullmatch(row) and cell_len(above) > width):
+            yield row
+
+
+def _highlighted(rows: Iterable[str]) -> Iterator[Content]:
     """Python gives a frame's source below it, so indented lines take the style of their frame."""
     style_of_source = ""
     for row in rows:
@@ -70,6 +83,8 @@ def _highlighted(rows: list[str]) -> Iterator[Content]:
             yield styled(row, KEY if is_own else MUTED)
         elif _PYTEST_MARGIN.match(row) or row.lstrip().startswith(_CAUSE):
             yield styled(row, BAD)
+        elif _RULE.fullmatch(row):
+            yield styled(row, FAINT)
         elif row.lstrip().startswith("> "):  # the failing line, in pytest and Jest
             yield styled(row, "bold")
         else:

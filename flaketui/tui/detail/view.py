@@ -113,7 +113,7 @@ class Detail(Vertical):
 
     @property
     def shows_two_columns(self) -> bool:
-        """Whether a diff is side by side. It then takes the room of the verdict."""
+        """Whether a diff is side by side. In the detail, it then takes the verdict's room."""
         return self.side_by_side and self.comparison is not None and self.comparison.size > 1
 
     @property
@@ -202,7 +202,8 @@ class Detail(Vertical):
         width = max(10, width - 2)  # less its padding
         owner = self._owners.known(case.trials, self._session.ruling.policy) or ""
         question = question_lines(telling_trial(case), width, lines_for_a_question(height))
-        summary = BLANK if self.shows_two_columns else self._tab.summary(case)
+        gives_way = self.shows_two_columns and self.screen.has_class("-in-detail")
+        summary = BLANK if gives_way else self._tab.summary(case)
         if summary and height < _SHORT:
             # The first line is the verdict, which the case's own row shows too.
             rows = summary.split("\n")[bool(question) :]

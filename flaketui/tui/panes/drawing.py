@@ -24,7 +24,8 @@ from flaketui.tui.styles import BAD, MUTED, UNKNOWN, VERDICT_STYLES
 _ROWS_THAT_SET_THE_COLUMNS = 30
 _ROWS_CHECKED_FOR_EQUAL_NAMES = 1000
 _WIDTH_FOR_A_LONG_BAR = 90
-_SIGN_WIDTH, _STATUS_WIDTH = 2, 11
+_TESTS_NAMED = 50  # beside a problem, which is more than a row has room for
+_SIGN_WIDTH = 2
 _PACKAGE_OF_A_TYPE = re.compile(r"^(?:[a-z_]\w*\.)+(?=[A-Z][\w$]*(?::|$))")
 
 
@@ -36,14 +37,16 @@ class RowDrawer:
         first = outline.rows[:_ROWS_THAT_SET_THE_COLUMNS]
         self._sample = [row for row in first if _has_figures(row)]
         most_trials = max((tally.measured for tally in index.tallies), default=0)
-        has_status = bool(ruling.circumstances.main.builds) and any(map(self._status, first))
+        statuses = map(self._status, first if ruling.circumstances.main.builds else [])
+        longest_status = max(map(len, statuses), default=0)
+        has_status = longest_status > 0
         cases = list(map(self._case, self._sample))
         self._columns = Columns(ruling, most_trials, cases, has_status=has_status)
         checked = outline.rows[:_ROWS_CHECKED_FOR_EQUAL_NAMES]
         self._longer_names = distinct_names(cases_of(row)[0] for row in checked)
         self._style_of_others = MUTED if first and self.is_red(first[0]) else ""
         self._levels: dict[int, Figures] = {}
-        self._status_width = _STATUS_WIDTH if has_status else 0
+        self._status_width = longest_status + 2 if has_status else 0
 
     def legend(self, width: int) -> str:
         level = self._level(width - self._status_width)
@@ -58,10 +61,12 @@ class RowDrawer:
             return self._draw_case(row, is_unfolded, width)
         word = self._status(row)
         status = styled(word, f"bold {BAD}" if word.endswith(NEW) else MUTED)
-        if self._needs_room(row, width - self._status_width):
+        # A row far down may have a longer word than those that set the column.
+        status_width = max(self._status_width, len(word) + 2)
+        if self._needs_room(row, width - status_width):
             fits = word and MARGIN + cell_len(self._name(row) + word) <= width
             return self._draw_case(row, is_unfolded, width, status if fits else None)
-        width -= self._status_width
+        width -= status_width
         start = self._draw_case(row, is_unfolded, width)
         return joined(fit(start, width - MARGIN + _SIGN_WIDTH + 1), "  ", status)
 
@@ -98,7 +103,10 @@ class RowDrawer:
         if isinstance(row, Fold) and not _has_figures(row):
             size = styled(f" ×{len(row.cases):,}" if row.problem else "", f"bold {style}")
             title = name.truncate(max(4, room + 1 - size.cell_length), ellipsis=True)
-            return joined(start, title, size)
+            title += size
+            tests = dict.fromkeys(split_name(key)[1] for key in row.cases[:_TESTS_NAMED])
+            notes = [", ".join(tests)] if row.problem and not is_unfolded else []
+            return joined(start, with_notes(title, notes, max(room + 1, title.cell_length)))
         level = self._level(width)
         figures = self._columns.draw(case, style, level)
         while level and name.cell_length + figures.cell_length > room:
@@ -179,10 +187,18 @@ class RowDrawer:
             most = Figures.LONG_BAR if width >= _WIDTH_FOR_A_LONG_BAR else Figures.OUTPUTS
             for level in map(Figures, range(most, Figures.BAR, -1)):
                 crowded = sum(self._width_wanted(row, level) > width for row in self._sample)
-                if crowded <= len(self._sample) // 5:
+                is_ragged = any(self._is_out_of_line(row, level, width) for row in self._sample)
+                if crowded <= len(self._sample) // 5 and not is_ragged:
                     self._levels[width] = level
                     break
         return self._levels[width]
+
+    def _is_out_of_line(self, row: Row, level: Figures, width: int) -> bool:
+        """Tell whether the row has room for a bar, but not in line with those of this level."""
+        room = width - MARGIN - 2 * self._outline.depth(row) - cell_len(self._name(row))
+        case = self._case(row)
+        bar, whole = (self._columns.draw(case, "", each) for each in (Figures.BAR, level))
+        return bar.cell_length <= room < whole.cell_length
 
     def _width_wanted(self, row: Row, level: Figures) -> int:
         variants = "" if self._is_a_variant(row) else self._variants(row)

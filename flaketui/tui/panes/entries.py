@@ -35,7 +35,8 @@ class EntryPane(Pane):
         standings.sort(key=lambda each: (each.state == "active", each.days_left, each.entry.case))
         listed = self.session.listing.filter.entries(standings, ruling)
         due = sum(each.state != "active" for each in standings)
-        self.set_title(UNKNOWN, len(listed), len(standings), [f"{due:,} to look at"] if due else [])
+        reminder = f"{due:,} to look at with {self.session.keys['review']}"
+        self.set_title(UNKNOWN, len(listed), len(standings), [reminder] if due else [])
         self.marks.intersection_update(CaseKey(each.entry.case) for each in standings)
         self.urgent_rows = sum(STATE_STYLES.get(each.state) == BAD for each in listed)
         self.useful_rows = len(listed)
@@ -55,15 +56,16 @@ class EntryPane(Pane):
         style = STATE_STYLES.get(standing.state, MUTED)
         rates = "matches nothing" if standing.is_unmatched else phrases.then_and_now(standing)
         rates_style = "" if standing.state in ("active", "expiring", "expired") else style
-        figures = styled(rates, rates_style) + styled(
-            f"{_time_left(standing.days_left):>10}", style
-        )
+        time_left = styled(f"{_time_left(standing.days_left):>10}", style)
+        figures = styled(rates, rates_style) + time_left
         sign = styled("✗", f"bold {BAD}") if style == BAD else styled("Q", f"bold {UNKNOWN}")
         module, own = split_name(key)
         name = styled(
             self._longer_names.get((module, own), own), "bold" if self.is_red(key) else ""
         )
         notes = one_line(", ".join(standing.entry.variants), 300), last_part(module)
+        if not rates_style and MARGIN + name.cell_length + figures.cell_length > width:
+            figures = time_left  # Rates that call for no decision give way to the name.
         room = max(4, width - figures.cell_length - MARGIN)
         return joined(self.mark(key), sign, " ", with_notes(name, notes, room), " ", figures)
 

@@ -40,6 +40,8 @@ class FullScreen(Screen[None], inherit_bindings=False):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.session, self.triage = session, session.triage
+        # Textual sets the breakpoint's class only after it has drawn a frame without it.
+        self.add_class("-narrow" if self.app.size.width < WIDE else "-wide")
         self._top_line = TopLine()
         self._message = Static(id="message")
         self._hint_line = HintLine(session.keys)

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Sequence
+from itertools import chain, islice
 from typing import ClassVar, cast
 
 from textual.binding import BindingType
@@ -13,7 +14,7 @@ from textual.widgets import Input, Static
 
 from flaketui.analysis.verdicts import worst_first
 from flaketui.model.results import CaseKey
-from flaketui.model.text import clip, one_line
+from flaketui.model.text import one_line
 from flaketui.tui.content import (
     styled,
 )
@@ -21,7 +22,8 @@ from flaketui.tui.detail.view import Detail
 from flaketui.tui.key_order import AppWithOrderedKeys
 from flaketui.tui.keys import CASES_SCOPES, bindings_for, textual_action
 from flaketui.tui.panes.listing import no_longer_runs
-from flaketui.tui.panes.rows import Fold, cases_of
+from flaketui.tui.panes.names import split_name
+from flaketui.tui.panes.rows import Fold
 from flaketui.tui.panes.stack import PanesAndDetail, PaneStack
 from flaketui.tui.screens.base import FullScreen
 from flaketui.tui.session import Session
@@ -32,12 +34,14 @@ from flaketui.tui.styles import (
 from flaketui.tui.widgets.bars import Hint
 from flaketui.tui.widgets.tips import TipLine
 
-_LONGEST_SHORT_ID = 32
+_LONGEST_SHORT_ID, _LONGEST_USUAL_NAME = 32, 52
+_KEYS_MEASURED = 60
 _SECONDS_OF_WORK_AHEAD = 0.004
 _MORE_IN_THE_GATE_TAB = " The Gate tab has more."
 _FILTER_PLACEHOLDER = "words  is:red  is:quarantined  @owner  check:NAME  variant:NAME"
 _EDITOR = "edit", "editor"
-_LAST_HINTS = [("mark", "mark"), ("sort", "sort"), ("next_tab", "tab"), ("zoom", "zoom")]
+_MARKS = [("mark", "mark"), ("mark_all", "mark all")]
+_LAST_HINTS = [("sort", "sort"), ("next_tab", "tab"), ("zoom", "zoom")]
 
 
 class CasesShown(Message):
@@ -59,15 +63,20 @@ class CasesScreen(FullScreen, inherit_bindings=False):
         label = Static(styled("Filter ", KEY))
         self._filter_line = Horizontal(label, self._filter, id="filter", classes="field")
         self._tip = TipLine(session.opening.tips, session.keys)
+        self._widen_for_long_names()
+
+    def _widen_for_long_names(self) -> None:
+        ruling = self.triage.ruling
+        keys = list(islice(chain(ruling.reds, ruling.verdicts.results.cases), _KEYS_MEASURED))
+        names = (split_name(key)[1] for key in keys)
+        self.set_class(any(len(key.label) > _LONGEST_SHORT_ID for key in keys), "-long-ids")
+        self.set_class(any(len(name) > _LONGEST_USUAL_NAME for name in names), "-long-names")
 
     def body(self) -> Sequence[Widget]:
         return PanesAndDetail(self.panes, self.detail, id="body"), self._filter_line, self._tip
 
     def on_mount(self) -> None:
         self.redraw()
-        first_rows = (row for pane in self.panes.by_name.values() for row in pane.items[:20])
-        first_keys = (cases_of(row)[0] for row in first_rows)
-        self.set_class(any(len(key.label) > _LONGEST_SHORT_ID for key in first_keys), "-long-ids")
         self._go_to_first_case()
         opening = self.session.opening
         if not opening.tips:
@@ -96,9 +105,9 @@ class CasesScreen(FullScreen, inherit_bindings=False):
         if warnings:
             has_more = len(warnings) > 1 or patterns
             self.say(warnings[0] + (_MORE_IN_THE_GATE_TAB if has_more else ""), WARNING)
-        elif patterns:  # It is only a lead, so it takes at most two lines from the cases.
-            room = 2 * max(20, self.app.size.width - len(_MORE_IN_THE_GATE_TAB))
-            self.say(clip(f"Pattern: {patterns[0]}", room) + _MORE_IN_THE_GATE_TAB, WARNING)
+        elif patterns:  # It is only a lead, so only its first sentence takes room from the cases.
+            lead = patterns[0].partition(". ")[0].removesuffix(".")
+            self.say(f"Pattern: {lead}.{_MORE_IN_THE_GATE_TAB}", WARNING)
 
     async def _work_ahead(self) -> None:
         self.post_message(CasesShown())
@@ -186,26 +195,31 @@ class CasesScreen(FullScreen, inherit_bindings=False):
         is_running = self.session.run_progress is not None
         if not self.triage.ruling.verdicts.results.cases and not self.panes.active.items:
             return [("rerun", "stop" if is_running else "run"), ("policy", "policy")]
+        pane, ruling = self.panes.active, self.triage.ruling
         hints = [("quarantine", "quarantine")]
-        if self.panes.chosen_entries():
+        chosen = pane.chosen
+        if chosen and (self.panes.on_entries or all(map(ruling.policy.entry_for, chosen))):
             hints = [("quarantine", "change"), ("renew", "renew"), ("release", "release")]
         if self.panes.on_entries:
             hints.insert(0, ("review", "review"))
-        pane = self.panes.active
+        hints += _MARKS if pane.marks else []
         if isinstance(pane.current, Fold):
             fold = ("left", "fold") if pane.is_unfolded(pane.current) else ("right", "unfold")
-            hints = [*hints, fold] if pane.chosen else [fold]
+            hints = [*hints, fold] if chosen else [fold]
         hints.append(("open", "detail"))
-        if len(self.triage.ruling.reds) > 1:
-            hints.append(("next_red", "next red"))
+        if not ruling.reds.keys() <= set(pane.under_cursor):
+            # On a row that is dealt with, going on is what matters most.
+            has_work = self.panes.on_entries or any(map(ruling.blames, chosen))
+            hints.insert(len(hints) if has_work else 0, ("next_red", "next red"))
         if self.session.live_run and is_running:
             hints.insert(0, (self.session.live_run.action, "stop"))
         else:
             key = None if self.panes.on_entries else pane.case
-            has_failed = key and self.triage.ruling.verdicts[key].tally.failures
+            has_failed = key and ruling.verdicts[key].tally.failures
             hints += [("investigate", "why")] if has_failed else []
             hints += [_EDITOR, ("rerun", "run more")]
-        return [*hints, ("filter", "filter"), ("policy", "policy"), *_LAST_HINTS]
+        hints += [("filter", "filter"), ("policy", "policy"), *_MARKS, *_LAST_HINTS]
+        return list(dict.fromkeys(hints))
 
     # The focus
 

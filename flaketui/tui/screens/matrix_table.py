@@ -23,6 +23,7 @@ _WORD = re.compile(r"[^-/:,\s]+[-/:,\s]*|[-/:,\s]+")
 _MARGIN = 4  # a column's gap, its brackets and its flip's sign
 _NARROWEST, _WIDEST_HEADING, _MAX_HEADING_LINES = 6, 24, 4
 _SHORT_NAME = 20
+_FIRST_ROWS = 20
 _SAMPLE = 200  # so many rows and headings decide the widths
 
 
@@ -142,7 +143,9 @@ class MatrixTable(LineList[MatrixRow]):
     def _lay_out(self, width: int) -> _Layout:
         """Give the names what they need, and wrap the headings if that shows more columns."""
         lengths = sorted(cell_len(self._case_name(row.key)) for row in self._sample)
-        usual_name = lengths[len(lengths) * 9 // 10]
+        # The first rows are those that differ, so their names count even if few are as long.
+        first = max(cell_len(self._case_name(row.key)) for row in self._sample[:_FIRST_ROWS])
+        usual_name = max(lengths[len(lengths) * 9 // 10], min(first, width // 2))
         cells = (cell for row in self._sample for cell in row.cells[:_SAMPLE])
         narrowest = max([_NARROWEST, *(len(cell.tally.fraction) for cell in cells if cell)])
         longest = sorted(self.names, key=len)[-_SAMPLE:]

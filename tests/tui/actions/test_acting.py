@@ -139,3 +139,11 @@ async def test_the_dialogs_keep_a_long_name_whole():
         assert f"┃  {LONG_NAME} (windows-2025)" in console.text()
         await console.press("G", "enter")
         assert f"Quarantine {LONG_NAME} ━" in console.text()
+
+
+async def test_the_hints_lead_on_to_the_last_red_row_and_to_marking_all():
+    async with opened(trials(a="PFF", b="PPF"), size=SMALL) as console:
+        await console.press("x", *"ties", "enter")
+        assert ". next red" in console.lines()[-1]
+        await console.press("space", "space")
+        assert "x quarantine  Space mark  a mark all" in console.lines()[-1]

@@ -8,7 +8,8 @@ import pytest
 from flaketui.invocation import open_workspace
 from flaketui.store.runs import Recipe
 from flaketui.workspace import GateOptions
-from tests.support import case, in_subprocess, trials, write
+from tests.history.builds import add, build, daily
+from tests.support import case, in_subprocess, trials, workspace, write
 from tests.tui.driver import console_on, opened
 
 SETTINGS = '[run]\nsuite = "cases.json"\nprovider = "bot:answer"\n'
@@ -83,7 +84,8 @@ async def test_a_run_started_here_says_how_to_run_and_an_edited_case_is_a_new_sa
 async def test_trials_after_a_fix_are_a_new_sample_and_their_output_is_shown():
     suite('return "no"')
     write("flaketui.toml", SETTINGS)
-    async with opened(trials(a="F" * 11)) as console:
+    add(daily(a="PPPPP"))  # What main knows of the failure must not take the place of the edit.
+    async with console_on(workspace(build(9, "fix", a="F" * 11))) as console:
         suite('print("[b]thinking"); return "yes"')
         await console.press("r")
         await console.until("Passed 10 of 10 since the edit to bot.py")

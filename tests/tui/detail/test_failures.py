@@ -24,3 +24,24 @@ def test_a_wrapped_line_of_a_trace_is_indented_further():
         "    assert total(cart)",
         "       == price + tax",
     ]
+
+
+def test_rules_and_carets_are_never_wrapped():
+    rows = ["f(x)", "^^^^", "_ " * 40, "a_long_call(with, arguments)", "^" * 28]
+    (trace,) = trace_paragraphs("\n".join(rows), "", 24)
+    assert [line.strip() for line in trace.plain.splitlines()] == [
+        "f(x)",
+        "^^^^",
+        "_ " * 11 + "_",
+        "a_long_call(with,",
+        "arguments)",
+    ]
+
+
+async def test_two_columns_take_the_screen_and_give_the_verdict_back():
+    rows = case("a", "PP", output="Yes.") + case("a", "FF", output="No.")
+    async with opened(rows, size=(80, 24)) as console:
+        await console.press("v")
+        assert "Flaky" not in console.text()
+        await console.press("escape")
+        assert "Red: not quarantined" in console.text()

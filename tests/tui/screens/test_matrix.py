@@ -1,5 +1,5 @@
 from flaketui.tui.screens.matrix_table import short_names, wrapped
-from tests.support import history, scored
+from tests.support import case, history, scored
 from tests.tui.driver import opened
 
 
@@ -44,3 +44,14 @@ async def test_a_job_that_no_longer_runs_has_no_column_and_is_listed_apart():
         await console.press("m")
         assert "py312 → py313" in console.text()
         assert "py38" not in console.text()
+
+
+async def test_the_one_long_name_that_differs_is_whole():
+    rows, name = [], "test_paths_are_normalised"
+    for job in range(12):
+        rows += case(name, "F" if job else "P", variant=f"job-{job}")
+        rows += [row for each in range(12) for row in case(f"t{each}", "P", variant=f"job-{job}")]
+    async with opened(rows, size=(80, 24)) as console:
+        await console.press("m")
+        assert "Cases × versions" in console.text()
+        assert name in console.text()
