@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from flaketui.project import FileKind, Project
-from flaketui.readers.default_locations import usual_places
+from flaketui.readers.files.default_locations import usual_places
 from flaketui.readers.paths import Loaded, load
 from flaketui.store.ci import ci_build
 from flaketui.store.git.repo import Repo

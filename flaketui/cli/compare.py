@@ -11,7 +11,7 @@ from flaketui.cli.output import Destinations, tell, write_report
 from flaketui.cli.reading import read_paths, reading_options
 from flaketui.invocation import open_workspace
 from flaketui.model.errors import FlaketuiError
-from flaketui.readers.labels import with_labels
+from flaketui.readers.files.labels import with_labels
 from flaketui.reports.matrix_report import matrix_as_json, matrix_as_markdown, matrix_as_text
 from flaketui.workspace import GateOptions, Purpose, Workspace
 

@@ -17,7 +17,7 @@ from flaketui.model.errors import FlaketuiError
 from flaketui.model.text import one_line, short_path
 from flaketui.model.trial import Trial
 from flaketui.model.words import count, some_of
-from flaketui.readers.labels import as_label
+from flaketui.readers.files.labels import as_label
 from flaketui.runner.checkout import Checkout
 from flaketui.runner.executor import Listener
 from flaketui.runner.suite.loading import Suite, load_suite

@@ -13,7 +13,7 @@ from flaketui.model.trial import Trial
 from flaketui.pytest_plugin import RECORDED
 from flaketui.pytest_plugin.freshness import Freshener, tearing_down_in_stages
 from flaketui.pytest_plugin.notes import Note, Orders
-from flaketui.readers.repeats import with_repeats_joined
+from flaketui.readers.naming.repeats import with_repeats_joined
 from flaketui.runner.commands.pytest_only import case_id
 
 

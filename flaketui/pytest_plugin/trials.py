@@ -11,8 +11,8 @@ import pytest
 from flaketui.model.text import encodable
 from flaketui.model.trial import Outcome, Trial
 from flaketui.pytest_plugin.notes import Note, note_on
-from flaketui.readers.failures import as_fields, joined, parse_failure
 from flaketui.readers.formats.junit.suite import CRASHED
+from flaketui.readers.parsing.failures import as_fields, joined, parse_failure
 from flaketui.runner.commands.pytest_only import case_id
 from flaketui.store.git.repo import Repo
 

@@ -13,20 +13,21 @@ from msgspec.structs import replace
 from flaketui.fileio.redaction import hide_in_trials
 from flaketui.model.errors import FlaketuiError, file_error
 from flaketui.model.results import Results, Run
-from flaketui.readers import registry, unread
-from flaketui.readers.copies import MADE_FROM_OTHERS, Copies
-from flaketui.readers.id_collisions import IdCollisions
+from flaketui.readers import registry
+from flaketui.readers.files import unread
+from flaketui.readers.files.read_ahead import ReadAhead
 from flaketui.readers.loaded import Loaded
-from flaketui.readers.read_ahead import ReadAhead
+from flaketui.readers.naming.id_collisions import IdCollisions
+from flaketui.readers.overlap.copies import MADE_FROM_OTHERS, Copies
+from flaketui.readers.overlap.related_logs import TaskLog, relate
+from flaketui.readers.overlap.twins import Twins, without_tests
 from flaketui.readers.reader import Batch, Reader
-from flaketui.readers.related_logs import TaskLog, relate
 from flaketui.readers.source import COUNTED_ONCE, Scoring, Source, open_source
-from flaketui.readers.twins import Twins, without_tests
 from flaketui.store import pulled
 from flaketui.store.pulled import PulledArtifact, PulledRun
 
 if TYPE_CHECKING:
-    from flaketui.readers.archives import Allowance, Archive
+    from flaketui.readers.files.archives import Allowance, Archive
 
 _ATTEMPT = re.compile(r"(.*)attempt-(\d{1,4})(?!\d)")
 _GZIP = b"\x1f\x8b"
@@ -131,7 +132,7 @@ class Intake:
         if source.path.name in _NOT_RESULTS and not source.is_named:
             return
         if source.head.startswith(_GZIP):
-            from flaketui.readers.gzipped import unpacked
+            from flaketui.readers.files.gzipped import unpacked
 
             source = unpacked(source, allowance)
         if registry.is_archive(source):
@@ -148,7 +149,7 @@ class Intake:
     def _take_archive(
         self, source: Source, download: _Download | None, allowance: "Allowance | None"
     ) -> None:
-        from flaketui.readers import archives
+        from flaketui.readers.files import archives
 
         allowance = allowance or archives.Allowance.of(source)
         with archives.opened(source, allowance) as archive:

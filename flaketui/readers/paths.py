@@ -12,10 +12,10 @@ from typing import NamedTuple
 from flaketui.model.errors import FlaketuiError, file_error
 from flaketui.model.results import Folder, Run
 from flaketui.model.text import encodable
-from flaketui.readers.copies import redundant_summaries
+from flaketui.readers.files.read_ahead import reading_ahead
 from flaketui.readers.intake import NEVER_SEARCHED, Intake, natural_order
 from flaketui.readers.loaded import Loaded
-from flaketui.readers.read_ahead import reading_ahead
+from flaketui.readers.overlap.copies import redundant_summaries
 from flaketui.readers.source import Scoring
 
 __all__ = ["Loaded", "files_under", "load", "load_files", "without_cycle_collection"]

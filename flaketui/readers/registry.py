@@ -7,9 +7,10 @@ from typing import cast
 
 from flaketui.fileio import limits
 from flaketui.model.errors import FlaketuiError
-from flaketui.readers import foreign, json_text, xml_text
+from flaketui.readers.files import foreign
 from flaketui.readers.formats import records, tables
 from flaketui.readers.formats.junit import reader as junit
+from flaketui.readers.parsing import json_text, xml_text
 from flaketui.readers.reader import Reader
 from flaketui.readers.source import Source
 

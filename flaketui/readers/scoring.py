@@ -10,7 +10,7 @@ from flaketui.model.errors import did_you_mean
 from flaketui.model.results import Run
 from flaketui.model.trial import Outcome, Trial
 from flaketui.model.words import some_of
-from flaketui.readers.colours import without_colours
+from flaketui.readers.parsing.colours import without_colours
 from flaketui.readers.reader import Batch
 from flaketui.readers.source import Source
 

@@ -16,10 +16,10 @@ from flaketui.fileio.times import parse_iso_time
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.results import Run
 from flaketui.model.text import short_path
-from flaketui.readers.related_logs import TaskLog
+from flaketui.readers.overlap.related_logs import TaskLog
 
 if TYPE_CHECKING:
-    from flaketui.readers.archives import Archive
+    from flaketui.readers.files.archives import Archive
 
 HEAD_BYTES = 1 << 16
 RUN_AGAIN = "Run the tests again, and let the runner finish its report."

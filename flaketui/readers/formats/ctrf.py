@@ -9,19 +9,19 @@ from msgspec.structs import replace
 
 from flaketui.model.text import clip
 from flaketui.model.trial import Outcome, Trial
-from flaketui.readers import json_text
-from flaketui.readers.failures import as_fields, parse_failure
 from flaketui.readers.formats.junit.playwright import MEANT_SKIPS, NEVER_RAN
 from flaketui.readers.formats.junit.suite import SETUP_PHRASE, is_script, stopped_early
-from flaketui.readers.id_collisions import with_files_as_suites
-from flaketui.readers.json_text import CamelPart, as_text, shaped
-from flaketui.readers.reader import Batch
-from flaketui.readers.repeats import (
+from flaketui.readers.naming.id_collisions import with_files_as_suites
+from flaketui.readers.naming.repeats import (
     as_attempts,
     numbered_apart,
     with_repeats_joined,
     without_addresses,
 )
+from flaketui.readers.parsing import json_text
+from flaketui.readers.parsing.failures import as_fields, parse_failure
+from flaketui.readers.parsing.json_text import CamelPart, as_text, shaped
+from flaketui.readers.reader import Batch
 from flaketui.readers.source import RUN_AGAIN, Source, time_from_milliseconds, time_if_any
 
 NAME = "CTRF"

@@ -9,11 +9,11 @@ from msgspec.structs import replace
 
 from flaketui.model.transcript import as_transcript, call_in, messages_in, transcript_of_calls
 from flaketui.model.trial import Trial
-from flaketui.readers import json_text
-from flaketui.readers.case_names import digest, disambiguated, made_from, name_from, numbered
-from flaketui.readers.json_text import CamelPart, as_text, shaped
+from flaketui.readers.naming.case_names import digest, disambiguated, made_from, name_from, numbered
+from flaketui.readers.naming.repeats import numbered_repeats
+from flaketui.readers.parsing import json_text
+from flaketui.readers.parsing.json_text import CamelPart, as_text, shaped
 from flaketui.readers.reader import Batch
-from flaketui.readers.repeats import numbered_repeats
 from flaketui.readers.scoring import Row, outcome_of, scored_batch
 from flaketui.readers.source import Source
 

@@ -8,8 +8,8 @@ import msgspec
 from flaketui.model.text import clip
 from flaketui.model.trial import Trial
 from flaketui.model.words import some_of
-from flaketui.readers import json_text
-from flaketui.readers.json_text import Part, shaped
+from flaketui.readers.parsing import json_text
+from flaketui.readers.parsing.json_text import Part, shaped
 from flaketui.readers.reader import Batch
 from flaketui.readers.source import RUN_AGAIN, Source
 

@@ -10,14 +10,14 @@ from msgspec.structs import replace
 from flaketui.fileio.decoding import decode
 from flaketui.model.results import Run
 from flaketui.model.trial import Outcome, Trial
-from flaketui.readers import json_text
-from flaketui.readers.failures import as_fields
 from flaketui.readers.formats.junit.go import failure_in, with_parents_tolerated
 from flaketui.readers.formats.junit.suite import GO_STOP, ended_go_test, stopped_early
-from flaketui.readers.id_collisions import with_files_as_suites
-from flaketui.readers.json_text import Part, shaped
+from flaketui.readers.naming.id_collisions import with_files_as_suites
+from flaketui.readers.naming.repeats import with_retries_marked, without_addresses
+from flaketui.readers.parsing import json_text
+from flaketui.readers.parsing.failures import as_fields
+from flaketui.readers.parsing.json_text import Part, shaped
 from flaketui.readers.reader import Batch
-from flaketui.readers.repeats import with_retries_marked, without_addresses
 from flaketui.readers.source import Source, time_if_any
 
 NAME = "go test -json"

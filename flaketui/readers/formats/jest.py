@@ -10,15 +10,15 @@ from msgspec.structs import replace
 from flaketui.fileio import limits
 from flaketui.model.failure import Failure
 from flaketui.model.trial import Trial
-from flaketui.readers import json_text
-from flaketui.readers.colours import without_colours
-from flaketui.readers.failures import as_fields, joined, parse_failure
 from flaketui.readers.formats.junit.suite import JEST_LOAD_FAILURE, stopped_early
-from flaketui.readers.id_collisions import with_files_as_suites
-from flaketui.readers.json_text import CamelPart, shaped
-from flaketui.readers.project_paths import Place, places_of
+from flaketui.readers.naming.id_collisions import with_files_as_suites
+from flaketui.readers.naming.project_paths import Place, places_of
+from flaketui.readers.naming.repeats import as_attempts, numbered_apart, without_addresses
+from flaketui.readers.parsing import json_text
+from flaketui.readers.parsing.colours import without_colours
+from flaketui.readers.parsing.failures import as_fields, joined, parse_failure
+from flaketui.readers.parsing.json_text import CamelPart, shaped
 from flaketui.readers.reader import Batch
-from flaketui.readers.repeats import as_attempts, numbered_apart, without_addresses
 from flaketui.readers.source import Source, time_from_milliseconds
 
 NAME = "Jest and Vitest JSON"

@@ -10,10 +10,10 @@ from typing import Any
 import msgspec
 
 from flaketui.model.trial import Trial
-from flaketui.readers import json_text
-from flaketui.readers.json_text import Part, as_text, shaped
+from flaketui.readers.overlap.related_logs import Sample, TaskLog
+from flaketui.readers.parsing import json_text
+from flaketui.readers.parsing.json_text import Part, as_text, shaped
 from flaketui.readers.reader import Batch
-from flaketui.readers.related_logs import Sample, TaskLog
 from flaketui.readers.scoring import Row, scored_batch
 from flaketui.readers.source import Source, time_if_any
 

@@ -10,14 +10,14 @@ from msgspec.structs import replace
 from flaketui.fileio import limits
 from flaketui.model.failure import Failure
 from flaketui.model.trial import Shard, Trial
-from flaketui.readers import json_text
-from flaketui.readers.failures import as_fields, joined, parse_failure
 from flaketui.readers.formats.junit.playwright import NEVER_RAN
 from flaketui.readers.formats.junit.suite import stopped_early
-from flaketui.readers.id_collisions import with_files_as_suites
-from flaketui.readers.json_text import CamelPart, shaped
+from flaketui.readers.naming.id_collisions import with_files_as_suites
+from flaketui.readers.naming.repeats import as_attempts, without_addresses
+from flaketui.readers.parsing import json_text
+from flaketui.readers.parsing.failures import as_fields, joined, parse_failure
+from flaketui.readers.parsing.json_text import CamelPart, shaped
 from flaketui.readers.reader import Batch
-from flaketui.readers.repeats import as_attempts, without_addresses
 from flaketui.readers.source import Source, time_if_any
 
 NAME = "Playwright JSON"

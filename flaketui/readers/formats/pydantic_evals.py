@@ -9,11 +9,11 @@ from msgspec.structs import replace
 
 from flaketui.model.failure import ErrorKind
 from flaketui.model.trial import Trial
-from flaketui.readers import json_text
-from flaketui.readers.case_names import digest, disambiguated, made_from, name_from
-from flaketui.readers.failures import as_fields, joined, parse_failure
-from flaketui.readers.json_text import Part, as_text, shaped
-from flaketui.readers.outages import is_outage
+from flaketui.readers.naming.case_names import digest, disambiguated, made_from, name_from
+from flaketui.readers.parsing import json_text
+from flaketui.readers.parsing.failures import as_fields, joined, parse_failure
+from flaketui.readers.parsing.json_text import Part, as_text, shaped
+from flaketui.readers.parsing.outages import is_outage
 from flaketui.readers.reader import Batch
 from flaketui.readers.scoring import Row, outcome_of, scored_batch
 from flaketui.readers.source import Source

@@ -10,7 +10,7 @@ from flaketui.fileio.times import parse_duration
 from flaketui.model.errors import FlaketuiError, require_known_version
 from flaketui.model.text import clip
 from flaketui.model.trial import RECORD_FORMAT, Header, Origin, Outcome, Trial
-from flaketui.readers.json_text import as_text
+from flaketui.readers.parsing.json_text import as_text
 
 EXAMPLE = 'Each trial is one JSON object, such as {"case": "login", "outcome": "pass"}.'
 OUTCOME_WORDS: dict[str, Outcome] = {

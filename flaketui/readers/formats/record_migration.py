@@ -9,7 +9,7 @@ import re
 from msgspec.structs import replace
 
 from flaketui.model.trial import Header, Trial
-from flaketui.readers.failures import as_fields, parse_failure
+from flaketui.readers.parsing.failures import as_fields, parse_failure
 
 _CUT_SHORT = "; the answer was cut short by a token limit"
 _JUDGE = re.compile(rf"(?:^|; )judge: (scored .*?)({_CUT_SHORT})?\Z", re.DOTALL)

@@ -16,10 +16,11 @@ from flaketui.model.results import Run
 from flaketui.model.retries import needs_retry
 from flaketui.model.trial import RECORD_FORMAT, Header, Plan, Trial
 from flaketui.model.words import some_of
-from flaketui.readers import foreign, json_text
-from flaketui.readers.failures import type_named_in
+from flaketui.readers.files import foreign
 from flaketui.readers.formats.record_fields import EXAMPLE, OUTCOME_WORDS, record_from
 from flaketui.readers.formats.record_migration import migrated, needs_migration
+from flaketui.readers.parsing import json_text
+from flaketui.readers.parsing.failures import type_named_in
 from flaketui.readers.reader import Batch
 from flaketui.readers.source import COUNTED_ONCE, Source
 

@@ -17,11 +17,11 @@ from flaketui.model.text import clip
 from flaketui.model.transcript import as_data
 from flaketui.model.trial import RECORD_FORMAT, Header, Trial
 from flaketui.model.words import some_of
-from flaketui.readers import json_text
 from flaketui.readers.formats.record_fields import OUTCOME_WORDS, record_from
 from flaketui.readers.formats.records import Section
+from flaketui.readers.overlap.related_logs import Sample, TaskLog
+from flaketui.readers.parsing import json_text
 from flaketui.readers.reader import Batch
-from flaketui.readers.related_logs import Sample, TaskLog
 from flaketui.readers.scoring import Row, scored_batch
 from flaketui.readers.source import Source
 

@@ -10,12 +10,12 @@ from msgspec.structs import replace
 from flaketui.fileio import limits
 from flaketui.model.text import clip, one_line
 from flaketui.model.trial import Outcome, Trial
-from flaketui.readers import xml_text
-from flaketui.readers.failures import as_fields, parse_failure
 from flaketui.readers.formats.junit.suite import stopped_early
-from flaketui.readers.id_collisions import with_files_as_suites
+from flaketui.readers.naming.id_collisions import with_files_as_suites
+from flaketui.readers.naming.repeats import numbered_apart
+from flaketui.readers.parsing import xml_text
+from flaketui.readers.parsing.failures import as_fields, parse_failure
 from flaketui.readers.reader import Batch
-from flaketui.readers.repeats import numbered_apart
 from flaketui.readers.source import RUN_AGAIN, Source, time_if_any
 
 NAME = "TRX"

@@ -16,7 +16,7 @@ from flaketui.model.results import Results
 from flaketui.model.text import encodable
 from flaketui.model.trial import Trial
 from flaketui.model.words import shell_line
-from flaketui.readers.default_locations import usual_places
+from flaketui.readers.files.default_locations import usual_places
 from flaketui.readers.paths import Loaded, load_files
 from flaketui.readers.runner_output import stopped_at_a_failure, used_cached_results
 from flaketui.runner.executor import Batch, Listener

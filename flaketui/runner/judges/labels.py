@@ -16,7 +16,7 @@ from flaketui.fileio.redaction import hide_in
 from flaketui.model.errors import FlaketuiError, file_error, located
 from flaketui.model.text import clip, encodable
 from flaketui.readers.formats.record_fields import OUTCOME_WORDS
-from flaketui.readers.json_text import as_text
+from flaketui.readers.parsing.json_text import as_text
 
 SHAPE = 'A row looks like {"id": "a", "human": true, "judge": false}.'
 _SAVE_AS_CSV = 'Save it as CSV, which in Excel is "CSV UTF-8".'

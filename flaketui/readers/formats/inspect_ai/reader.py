@@ -11,10 +11,11 @@ from flaketui.fileio.redaction import hide_in, hide_in_prompting
 from flaketui.model.results import Run
 from flaketui.model.trial import Prompting, Trial
 from flaketui.model.words import some_of
-from flaketui.readers import json_text, related_logs
-from flaketui.readers.case_names import disambiguated, made_from, name_from
 from flaketui.readers.formats.inspect_ai.samples import ReadSample, Sample, read_attempts
-from flaketui.readers.json_text import Part, as_text, shaped
+from flaketui.readers.naming.case_names import disambiguated, made_from, name_from
+from flaketui.readers.overlap import related_logs
+from flaketui.readers.parsing import json_text
+from flaketui.readers.parsing.json_text import Part, as_text, shaped
 from flaketui.readers.reader import Batch
 from flaketui.readers.scoring import Row, as_incomplete, from_cache, scored_batch
 from flaketui.readers.source import RUN_AGAIN, Source, time_if_any

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from flaketui.fileio import limits
 from flaketui.model.failure import Failure
 from flaketui.model.trial import Trial
-from flaketui.readers.failures import parse_failure
 from flaketui.readers.formats.junit.suite import Suite, properties
+from flaketui.readers.parsing.failures import parse_failure
 
 _PROGRESS = re.compile(r"^ *+(?:=== [A-Z]+ |--- (?:FAIL|PASS|SKIP): ).*\n?", re.MULTILINE)
 

@@ -6,11 +6,11 @@ from xml.etree.ElementTree import Element
 
 from flaketui.model.failure import Failure
 from flaketui.model.trial import Trial
-from flaketui.readers.failures import parse_failure
 from flaketui.readers.formats.junit.suite import (
     JEST_LOAD_FAILURE,
     Suite,
 )
+from flaketui.readers.parsing.failures import parse_failure
 
 # A report's name can be set, but the order of its suites' attributes cannot.
 _ATTRIBUTES = ["name", "errors", "failures", "skipped", "timestamp"]

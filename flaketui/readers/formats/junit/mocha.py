@@ -4,10 +4,10 @@ import re
 from xml.etree.ElementTree import Element
 
 from flaketui.model.failure import Failure
-from flaketui.readers.failures import parse_failure
 from flaketui.readers.formats.junit.suite import (
     Suite,
 )
+from flaketui.readers.parsing.failures import parse_failure
 
 ROOT_SUITE = "Root Suite"
 _STACK = re.compile(r"^\w*Error\b", re.MULTILINE)

@@ -5,8 +5,8 @@ from xml.etree.ElementTree import Element
 
 from flaketui.model.failure import Failure
 from flaketui.model.trial import Trial
-from flaketui.readers.failures import parse_failure
 from flaketui.readers.formats.junit.suite import Suite, is_script
+from flaketui.readers.parsing.failures import parse_failure
 
 _NO_DESCRIBE = "test"
 _TOTALS = re.compile(rb"<!-- fail (\d{1,9}) -->\s*<!-- cancelled (\d{1,9}) -->")

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from flaketui.model.trial import Trial
 from flaketui.model.words import some_of
 from flaketui.readers.formats.junit.suite import Suite, properties
-from flaketui.readers.repeats import with_repeats_joined
+from flaketui.readers.naming.repeats import with_repeats_joined
 
 ATTEMPT_PROPERTY = "flaketui.attempt"
 # The name of the suite can be set, but the order of its attributes is pytest's alone.

@@ -9,7 +9,6 @@ from flaketui.fileio import limits
 from flaketui.fileio.hashing import digest
 from flaketui.model.results import Run
 from flaketui.model.trial import Trial
-from flaketui.readers import xml_text
 from flaketui.readers.formats.junit.ctest import CTestSuite
 from flaketui.readers.formats.junit.dotnet import DotNetSuite
 from flaketui.readers.formats.junit.go import GoSuite
@@ -24,9 +23,10 @@ from flaketui.readers.formats.junit.suite import FAILURES, Suite, shows_a_failur
 from flaketui.readers.formats.junit.summary import SummarySuite
 from flaketui.readers.formats.junit.vitest import VitestSuite
 from flaketui.readers.formats.junit.xmlrunner import XmlRunnerSuite
-from flaketui.readers.id_collisions import with_files_as_suites
+from flaketui.readers.naming.id_collisions import with_files_as_suites
+from flaketui.readers.naming.repeats import without_addresses
+from flaketui.readers.parsing import xml_text
 from flaketui.readers.reader import Batch
-from flaketui.readers.repeats import without_addresses
 from flaketui.readers.source import COUNTED_ONCE, RUN_AGAIN, Source, time_if_any
 
 NAME = "JUnit XML"

@@ -12,13 +12,13 @@ from flaketui.model.results import Run
 from flaketui.model.text import short_path
 from flaketui.model.trial import Outcome, Trial
 from flaketui.model.words import some_of
-from flaketui.readers.failures import as_fields, joined, parse_failure
-from flaketui.readers.repeats import (
+from flaketui.readers.naming.repeats import (
     as_attempts,
     numbered_apart,
     unexplained_repeats,
     with_retries_marked,
 )
+from flaketui.readers.parsing.failures import as_fields, joined, parse_failure
 from flaketui.readers.source import Source
 
 FAILURES = ("failure", "error")  # JUnit's "error" is the test's own exception.

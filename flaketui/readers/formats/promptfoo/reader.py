@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import msgspec
 
 from flaketui.model.results import Run
-from flaketui.readers import json_text
-from flaketui.readers.case_names import digest, disambiguated, made_from, name_from
 from flaketui.readers.formats.promptfoo.rows import ResultRow, first_of, trial_of
-from flaketui.readers.json_text import CamelPart, as_text, shaped, values_by_line
+from flaketui.readers.naming.case_names import digest, disambiguated, made_from, name_from
+from flaketui.readers.parsing import json_text
+from flaketui.readers.parsing.json_text import CamelPart, as_text, shaped, values_by_line
 from flaketui.readers.reader import Batch
 from flaketui.readers.scoring import Row, from_cache, scored_batch
 from flaketui.readers.source import Source, time_if_any

@@ -10,10 +10,10 @@ from msgspec.structs import replace
 
 from flaketui.model.transcript import as_data, as_transcript, messages_in, transcript_of_calls
 from flaketui.model.trial import Trial
-from flaketui.readers.case_names import numbered
-from flaketui.readers.failures import as_fields, parse_failure
-from flaketui.readers.json_text import CamelPart, as_text
-from flaketui.readers.outages import is_outage
+from flaketui.readers.naming.case_names import numbered
+from flaketui.readers.parsing.failures import as_fields, parse_failure
+from flaketui.readers.parsing.json_text import CamelPart, as_text
+from flaketui.readers.parsing.outages import is_outage
 from flaketui.readers.scoring import as_incomplete
 
 _ERROR = 2  # of failureReason

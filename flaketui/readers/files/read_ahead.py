@@ -126,6 +126,6 @@ def serve() -> None:
 
 if __name__ == "__main__":
     # Under its own name, so that the parent finds the class of what is pickled.
-    from flaketui.readers import read_ahead
+    from flaketui.readers.files import read_ahead
 
     read_ahead.serve()

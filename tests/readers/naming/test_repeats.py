@@ -1,7 +1,7 @@
 import pytest
 
 from flaketui.model.trial import Trial
-from flaketui.readers.repeats import without_addresses
+from flaketui.readers.naming.repeats import without_addresses
 
 
 def ids(*names):

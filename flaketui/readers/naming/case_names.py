@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from flaketui.readers.json_text import as_text
+from flaketui.readers.parsing.json_text import as_text
 
 _LONGEST_NAME = 80
 

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from flaketui.readers import xml_text
+from flaketui.readers.parsing import xml_text
 from flaketui.readers.source import Source
 
 LM_EVAL_SUMMARY = re.compile(r"results_(\d{4}-\d\d-\d\dT[\d.-]+)\.json")

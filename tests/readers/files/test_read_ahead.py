@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from flaketui.readers import read_ahead
+from flaketui.readers.files import read_ahead
 from flaketui.readers.formats.junit import reader as junit
 from flaketui.readers.paths import load
 from flaketui.readers.source import Scoring, open_source

@@ -9,8 +9,8 @@ from typing import BinaryIO, cast
 
 from flaketui.fileio import limits
 from flaketui.model.errors import FlaketuiError
-from flaketui.readers import unread
-from flaketui.readers.archives import Allowance, PastLimit
+from flaketui.readers.files import unread
+from flaketui.readers.files.archives import Allowance, PastLimit
 from flaketui.readers.source import HEAD_BYTES, Source
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from flaketui.readers.failures import parse_failure
+from flaketui.readers.parsing.failures import parse_failure
 from tests.readers.samples import ctrf, read
 
 PYTEST = """\

@@ -19,7 +19,7 @@ from flaketui.model.results import Results, Run
 from flaketui.model.trial import Trial
 from flaketui.model.words import some_of
 from flaketui.readers.loaded import Loaded
-from flaketui.readers.packages import packages_of
+from flaketui.readers.naming.packages import packages_of
 from flaketui.readers.source import Source
 
 _ONE_BUILD = timedelta(hours=2)  # Further apart, a test in another file has more likely moved.

@@ -4,8 +4,9 @@ import difflib
 import re
 
 from flaketui.model.errors import FlaketuiError
-from flaketui.readers import foreign, json_text, xml_text
+from flaketui.readers.files import foreign
 from flaketui.readers.formats import tables
+from flaketui.readers.parsing import json_text, xml_text
 from flaketui.readers.source import Source
 
 _UNKNOWN = "it looks like results, in a form that flaketui does not read"

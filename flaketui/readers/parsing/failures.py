@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import Any
 
 from flaketui.model.failure import Failure
-from flaketui.readers.colours import without_colours
+from flaketui.readers.parsing.colours import without_colours
 
 _LONGEST_REMEMBERED = 16_000
 _NAME = r"[A-Za-z_][\w.$\\<>]{0,200}+(?:::\w{1,100}){0,10}"

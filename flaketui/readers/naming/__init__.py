@@ -1,0 +1,1 @@
+"""Giving each case an id that is its own, and the same in every run."""

@@ -1,0 +1,1 @@
+"""Files that hold the same trials, or that continue one another."""
