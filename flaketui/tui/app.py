@@ -93,6 +93,11 @@ class Console(AppWithOrderedKeys, inherit_bindings=False):
             finally:
                 self._keep_edits()
 
+    def _fatal_error(self) -> None:
+        """Leave a crash to the caller. Textual would print every local variable, unredacted."""
+        self.failure = self._exception
+        self.panic()
+
     def _end_by_signal(self, number: int) -> None:
         self.ending_signal = number
         self._keep_edits()  # At once, since SIGKILL may follow.
