@@ -20,7 +20,7 @@ from flaketui.gate.exits import UNUSABLE
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.text import one_line
 from flaketui.reports.github_log import guard_the_log
-from flaketui.runner.spare import spare_process
+from flaketui.runner.worker.spare import spare_process
 
 COMMANDS = tuple(name for names in TASKS.values() for name in names)
 _INTERRUPTED = 130

@@ -22,7 +22,7 @@ from flaketui.runner.checkout import Checkout
 from flaketui.runner.executor import Listener
 from flaketui.runner.suite.loading import Suite, load_suite
 from flaketui.runner.suite.selection import Selection
-from flaketui.runner.worker import StoppedByUserCode
+from flaketui.runner.worker.parent import StoppedByUserCode
 from flaketui.store.git.committed import commit_named
 from flaketui.store.git.repo import Repo
 from flaketui.store.runs import RunStore, new_run_name

@@ -13,7 +13,7 @@ from flaketui.gate.findings import Finding
 from flaketui.gate.ruling import Colour, Ruling
 from flaketui.model.text import short_path
 from flaketui.model.trial import Trial
-from flaketui.runner.worker import StoppedByUserCode
+from flaketui.runner.worker.parent import StoppedByUserCode
 from flaketui.workspace import Workspace
 
 _LACK_OF_EVIDENCE = {RuleId.MAX_ERROR_RATE, RuleId.CHECK_ERROR, RuleId.INCOMPLETE}

@@ -68,7 +68,7 @@ def _doubt(reason: str) -> None:
 
 
 def _install() -> None:
-    if "flaketui.runner.worker_main" in getattr(sys, "orig_argv", ()):
+    if "flaketui.runner.worker.child" in getattr(sys, "orig_argv", ()):
         importlib.import_module("flaketui")  # a worker must match its parent, even in our own tree
     with open(os.path.join(_HERE, "checkout.json"), encoding="utf-8") as places:
         finder = CheckoutFinder(**json.load(places))

@@ -14,8 +14,8 @@ from flaketui.fileio.hashing import digest
 from flaketui.model.errors import FlaketuiError, file_error
 from flaketui.model.trial import Header, Trial
 from flaketui.readers.formats.record_migration import migrated
-from flaketui.runner.answers import answer_in, is_answer_to, is_readable, question_hash
 from flaketui.runner.check_files import only_for_grading
+from flaketui.runner.grading.answers import answer_in, is_answer_to, is_readable, question_hash
 from flaketui.runner.project_files import Fingerprints, ProjectFiles
 from flaketui.runner.records import RecordWriter, read_header, read_trials
 from flaketui.runner.suite.cases import Case

@@ -14,7 +14,7 @@ from flaketui.runner.checkout import Checkout
 from flaketui.runner.conditions import cpu_load
 from flaketui.runner.executor import Batch, Listener
 from flaketui.runner.suite.cases import Case
-from flaketui.runner.worker import Worker
+from flaketui.runner.worker.parent import Worker
 from flaketui.store.runs import Recipe
 
 
@@ -56,7 +56,7 @@ class SuiteExecutor:
         self._listener = listener
         self._budget = budget or Budget()
         self._worker: Worker[Setup, Trial] = Worker(
-            "flaketui.runner.session:Session",
+            "flaketui.runner.worker.suite_service:Session",
             (recipe, list(self._hashes), record, self._budget.is_limited),
             (recipe.folder, str(Path(recipe.suite).parent)),
             (Setup, Trial),

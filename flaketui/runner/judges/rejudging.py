@@ -18,7 +18,7 @@ from flaketui.runner.suite.exchange import Message, NoVerdict
 from flaketui.runner.suite.loading import Suite
 from flaketui.runner.suite.rubric import JudgeCheck, Judgement
 from flaketui.runner.suite.settings import JUDGE_EXAMPLE, Settings
-from flaketui.runner.worker import Worker
+from flaketui.runner.worker.parent import Worker
 
 
 class Question(NamedTuple):

@@ -15,10 +15,10 @@ from flaketui.model.errors import FlaketuiError
 from flaketui.model.failure import CheckResult
 from flaketui.model.text import clip, encodable
 from flaketui.model.trial import Trial
-from flaketui.runner.answers import answer_to, question_hash, with_answer
-from flaketui.runner.evidence import evidence_of
+from flaketui.runner.grading.answers import answer_to, question_hash, with_answer
+from flaketui.runner.grading.evidence import evidence_of
+from flaketui.runner.grading.marks import Marks, judgement_in
 from flaketui.runner.judges.judge import Judge
-from flaketui.runner.marks import Marks, judgement_in
 from flaketui.runner.providers.user_threads import UserThreads
 from flaketui.runner.suite.cases import Case
 from flaketui.runner.suite.check_values import Grade, grade_in

@@ -46,7 +46,7 @@ def test_the_user_s_code_cannot_change_our_process(flaketui):
 @pytest.mark.parametrize("hang", ["time.sleep(600)", "re.match('(a+)+b', 'a' * 99)"])
 def test_a_call_that_times_out_is_ended_before_the_next(flaketui, monkeypatch, hang):
     """The pattern holds the interpreter, so that no timeout inside the process can work."""
-    monkeypatch.setattr("flaketui.runner.worker._SECONDS_PAST_THE_TIMEOUT", 1)
+    monkeypatch.setattr("flaketui.runner.worker.parent._SECONDS_PAST_THE_TIMEOUT", 1)
     bot(HANGS_ONCE.replace("HANG", hang), runs=2, timeout=2)
     flaketui(*RUN)
     kinds = [(trial["outcome"], trial.get("error_kind")) for trial in saved()]

@@ -8,9 +8,9 @@ from flaketui.model.errors import FlaketuiError
 from flaketui.model.trial import Trial
 from flaketui.runner import advice
 from flaketui.runner.agent import Agent
-from flaketui.runner.answers import answer_in, restored
 from flaketui.runner.budget import RETURN_THE_COST, unknown_cost, unpriced
-from flaketui.runner.grading import Grader
+from flaketui.runner.grading.answers import answer_in, restored
+from flaketui.runner.grading.grader import Grader
 from flaketui.runner.judges.judge import Judge
 from flaketui.runner.providers.base import Provider, ProviderContext
 from flaketui.runner.providers.registry import open_provider

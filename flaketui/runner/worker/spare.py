@@ -15,7 +15,7 @@ def worker_process(variables: Mapping[str, str]) -> "subprocess.Popen[bytes]":
         return _spares.pop()
     return subprocess.Popen(
         # -P: a module in the user's folder must not stand in for one of ours.
-        [sys.executable, "-P", "-m", "flaketui.runner.worker_main"],
+        [sys.executable, "-P", "-m", "flaketui.runner.worker.child"],
         env={**os.environ, **variables},
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,

@@ -17,8 +17,8 @@ import msgspec
 from flaketui.model.errors import FlaketuiError
 from flaketui.runner.executor import Listener
 from flaketui.runner.process import kill_group
-from flaketui.runner.spare import worker_process
-from flaketui.runner.worker_main import Message
+from flaketui.runner.worker.child import Message
+from flaketui.runner.worker.spare import worker_process
 
 _SECONDS_PAST_THE_TIMEOUT = 10.0  # of silence, after which the child counts as frozen
 _SECONDS_TO_EXIT = 30.0  # the user's exit handlers may have traces to upload

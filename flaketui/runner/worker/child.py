@@ -158,5 +158,7 @@ if __name__ == "__main__":
     gc.disable()
     # httpx would spend as long on importing its command line as on all the rest.
     sys.modules["httpx._main"] = None  # type: ignore[assignment]
-    importlib.import_module("flaketui.runner.session")  # while the parent is still starting
+    importlib.import_module(
+        "flaketui.runner.worker.suite_service"
+    )  # while the parent is still starting
     asyncio.run(_Server().serve())

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.failure import CheckResult
 from flaketui.model.trial import Trial
-from flaketui.runner.answers import answer_in, scores_named
+from flaketui.runner.grading.answers import answer_in, scores_named
 from flaketui.runner.suite.cases import Case
 from flaketui.runner.suite.exchange import NoAnswer, NoVerdict
 from flaketui.runner.suite.rubric import JudgeCheck, Judgement

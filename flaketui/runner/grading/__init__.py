@@ -1,0 +1,1 @@
+"""Turning a provider's reply into a trial: its checks, scores and evidence."""
