@@ -57,6 +57,8 @@ def trigger_and_limits(found: Explanation) -> list[str]:
     lines = [_trigger(found)]
     if found.trouble and found.tally(found.alone).measured and not found.passing:
         lines.append(f"Some runs ended in another way: {found.trouble}")
+    if found.failing and found.failing.in_a_copy:
+        lines.append("In your tree it fails alone too, until you undo what was left on disk.")
     if found.left_in_tree:
         lines.append(f"{some_of(found.left_in_tree)} appeared, which later runs may have met.")
     if found.stopped:
@@ -120,7 +122,8 @@ def _counterfactual(found: Explanation, failing: Conditions, passing: Conditions
     left = some_of(list(map(_state, found.state)), 5)
     if found.trigger == "repeat":
         first = f" The first leaves {left} changed." if left else ""
-        return f"It fails {only} on a second run in one process.{first}"
+        where = "" if failing.in_a_copy else " in one process"
+        return f"It fails {only} on a second run{where}.{first}"
     if found.trigger == "polluter":
         verb = "leave" if names[1:] else "leaves"
         state = f", which {verb} {left} changed" if left else ""
@@ -182,7 +185,9 @@ def experiment_rows(found: Explanation) -> list[tuple[str, Tally]]:
     others: dict[str, list[Tally]] = {}
     for conditions, tally in found.experiments.items():
         is_decisive = conditions in (found.alone, found.failing, found.passing)
-        if is_decisive or not conditions.is_in_the_tree:
+        is_for_blame = found.failing == msgspec.structs.replace(conditions, in_a_copy=False)
+        is_a_probe = conditions.before and not (conditions.at_base or is_for_blame)
+        if is_decisive or not (conditions.is_in_the_tree or is_a_probe):
             rows.setdefault(_label(conditions, found), []).append(tally)
         else:
             others.setdefault(_kind(conditions, found), []).append(tally)

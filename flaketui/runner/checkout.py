@@ -10,7 +10,7 @@ from pathlib import Path
 
 from flaketui.runner.reaper import scratch_folder
 from flaketui.store.git.base import changed_files
-from flaketui.store.git.checkout import check_out
+from flaketui.store.git.checkout import check_out, restore, stage_everything
 from flaketui.store.git.repo import Repo
 
 # What git ignores and a project cannot run without. None of it is the code under test.
@@ -39,6 +39,7 @@ class Checkout:
             check_out(self._repo, self.commit, self.root)
             if self._with_changes:
                 self._copy_changes()
+                stage_everything(self.root)
             self._write_site()
             self._borrow_ignored_files()
             self._cleanup = stack.pop_all()
@@ -67,6 +68,10 @@ class Checkout:
     def doubt(self) -> str | None:
         """Why what ran here may not have been the commit's code, if there is a reason."""
         return self._doubts.read_text("utf-8", "replace").partition("\n")[0] or None
+
+    def restore(self) -> list[Path]:
+        """Undo what runs have done to its files, and return those files."""
+        return [self.root / name for name in restore(self.root, (*_BORROWED, "__pycache__"))]
 
     def _copy_changes(self) -> None:
         for name in changed_files(self._repo):

@@ -23,6 +23,15 @@ class Finder:
             return importlib.util.spec_from_file_location(name, {file!r})
 sys.meta_path.append(Finder)
 """
+LEAVES_FILES = """
+import pathlib, tempfile
+def test_a():
+    assert pathlib.Path("settings").read_text() == "edited" and pathlib.Path(".env").exists()
+    pathlib.Path("settings").write_text("by the test")
+    pathlib.Path("made").mkdir()
+    pathlib.Path("made/a.db").touch()
+    pathlib.Path(tempfile.gettempdir(), "lock").touch(exist_ok=False)
+"""
 
 
 @pytest.fixture
@@ -120,3 +129,24 @@ def test_c(): ran.append("c")
     executor = PytestExecutor((sys.executable, "-m", "pytest"), Path.cwd())
     trials = executor.run(Batch({"test_a::test_a": 1}, conditions=conditions))
     assert [trial.outcome async for trial in trials] == ["pass"]
+
+
+async def test_pytest_in_a_copy_meets_no_file_of_an_earlier_round(monkeypatch):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    git("init", "-q")
+    write(".gitignore", ".env\n*.db")
+    write("settings", "committed")
+    write("test_a.py", LEAVES_FILES)
+    git("add", ".")
+    git("commit", "-qm", "Add a test")
+    write("settings", "edited")
+    write(".env", "")
+    with Checkout(
+        Repo.around(Path.cwd()), git("rev-parse", "HEAD").strip(), with_changes=True
+    ) as copy:
+        pytest_command = (sys.executable, "-m", "pytest", "-p", "no:cacheprovider")
+        executor = PytestExecutor(pytest_command, Path.cwd(), copy)
+        executor.watches_state = True
+        trials = [trial async for trial in executor.run(Batch({"test_a::test_a": 2}))]
+    assert [trial.outcome for trial in trials] == ["pass", "pass"]
+    assert {name for name in executor.state[""] if "/" in name} == {"./settings", "./made/a.db"}

@@ -39,6 +39,7 @@ class Leads:
     every_test: Order = ()  # empty unless the runner is pytest
     has_workers: bool = False
     has_base: bool = False
+    has_copy: bool = False  # a copy of the change, whose files are restored after each run
     is_paid: bool = False
 
 
@@ -50,7 +51,7 @@ class Explanation:
     blame: Blame = "unknown"
     trigger: Trigger | None = None  # None if the experiments ended too soon to name one
     culprits: Order = ()
-    state: tuple[str, ...] = ()  # module.NAME, an environment variable's name, or "cwd"
+    state: tuple[str, ...] = ()  # module.NAME, an environment variable's name, "cwd" or ./FILE
     reproduce: str | None = None
     # A tally's errors are the runs whose result was "other".
     experiments: dict[Conditions, Tally] = field(default_factory=dict)

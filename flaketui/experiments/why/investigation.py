@@ -149,7 +149,9 @@ class Investigation:
         on_run: Callable[[], None],
     ) -> None:
         here, base = await runner.here(stack), await self._at_base(runner, found, stack)
-        leads = dataclasses.replace(runner.leads(reported), has_base=base is not None)
+        leads = runner.leads(reported)
+        has_copy = bool(leads.every_test) and await self._can_copy(runner, stack)
+        leads = dataclasses.replace(leads, has_base=base is not None, has_copy=has_copy)
         strategy = search.Search(leads, found)
         lab = Lab(here, base, partial(self._in_a_copy, runner, stack))
         lab.seconds_of_all = reported.seconds_of_all or None
@@ -162,9 +164,9 @@ class Investigation:
         try:
             async for trial in run_strategies([strategy], lab, on_batch=on_batch):
                 result = reported.result_of(trial)
-                if result == "other" and found.running and not found.running.is_in_the_tree:
+                if result == "other" and found.running and found.running.at_base:
                     found.base_trouble = one_line(str(trial.failure), 300)
-                elif result == "other":
+                elif result == "other" and found.running and found.running.is_in_the_tree:
                     found.trouble = one_line(str(trial.failure), 300)
                 strategy.record(result)
                 if found.failing and found.passing and found.trigger in _OF_ORDER:
@@ -191,6 +193,14 @@ class Investigation:
             return None
         found.base_trouble = checkout.doubt
         return None if found.base_trouble else executor
+
+    async def _can_copy(self, runner: Runner, stack: Stack) -> bool:
+        """Make the copy before any test has run, since a test may edit a file that git tracks."""
+        try:
+            await self._in_a_copy(runner, stack)
+        except FlaketuiError:
+            return False
+        return True
 
     async def _in_a_copy(self, runner: Runner, stack: Stack) -> Executor:
         checkout = await self._checkout(commit_named(self._repo, "HEAD"), with_changes=True)

@@ -69,7 +69,7 @@ class Lab:
 
     async def _trials(self, executor: Executor, batch: Batch) -> list[Trial]:
         if isinstance(executor, PytestExecutor):
-            executor.watches_state = self.watches_state and executor is self._here
+            executor.watches_state = self.watches_state and executor is not self._base
         trials = [trial async for trial in executor.run(batch)]
         if isinstance(executor, PytestExecutor) and executor.state:
             self.states[batch.conditions].append(executor.state)

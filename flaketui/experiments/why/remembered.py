@@ -31,7 +31,8 @@ def remember(repo: Repo, found: Explanation, signature: str = "") -> Reproductio
     if found.failing is None:
         return None
     runs = found.when_failing
-    seen = Reproduction(found.failing, runs.failures, runs.passes, found.trigger, signature)
+    failing = msgspec.structs.replace(found.failing, in_a_copy=False)  # a fix is tested in the tree
+    seen = Reproduction(failing, runs.failures, runs.passes, found.trigger, signature)
     with contextlib.suppress(FlaketuiError):  # a read-only home must not lose the answer
         path = RunStore(repo).reproduction_path(digest(found.key))
         write_atomically(path, msgspec.json.encode(seen))

@@ -35,6 +35,7 @@ _FIRST_SEEDS = 8
 _SEEDS = 45  # with the other runs, a test that passes one time in ten shows it in 99% of searches
 _FEWEST_FAILURES_FOR_ALWAYS = 10  # when the search is cut short
 _RUNS_UNDER_LOAD = 8
+_RUNS_AT_THE_BASE = 12
 _FAILURES_EXPECTED_IN_A_COPY = 3  # so that 95% of searches see one
 
 
@@ -47,7 +48,8 @@ class Search:
         self._comparisons = count(1)
         self._blamed_under: set[Conditions] = set()
         self._confirmed = Tally()  # the failing side of the comparison that showed the trigger
-        self._tried_orders: set[Order] = {()}
+        self._tried: set[Conditions] = set()
+        self._may_be_a_file = leads.has_copy
         self._has_tried_everything = False
         self._steps = self._investigate()
         self._next: Conditions | None = next(self._steps)
@@ -97,7 +99,9 @@ class Search:
         if not alone.passes:
             yield from self._blame(self._alone)
         for attempt in self._attempts():
-            yield from attempt
+            yield from self._try_files()
+            if not found.trigger:
+                yield from attempt
             found.suspect = None
             if found.trigger:
                 break
@@ -117,7 +121,7 @@ class Search:
         if not fails_alone and not leads.ran_earlier_is_slow:
             yield self._try_order(earlier)
         if not fails_alone and leads.every_test:
-            yield self._try_repeat()
+            yield self._try_repeat(self._alone)
         yield self._try_seeds(islice(seeds, _FIRST_SEEDS))
         yield self._try_time_zones()
         if self._found.tally(self._alone).failures:
@@ -136,10 +140,9 @@ class Search:
         alone = self._found.tally(self._alone)
         return "fail" if alone.failures > alone.passes else "pass"
 
-    @property
-    def _is_erratic(self) -> bool:
-        alone = self._found.tally(self._alone)
-        return bool(alone.passes and alone.failures)
+    def _is_erratic(self, conditions: Conditions) -> bool:
+        runs = self._found.tally(conditions)
+        return bool(runs.passes and runs.failures)
 
     def _written_before(self, order: Order) -> Order:
         return order[: order.index(self._leads.case)] if order else ()
@@ -147,18 +150,40 @@ class Search:
     def _without_the_case(self, order: Iterable[str]) -> Order:
         return tuple(test for test in order if test != self._leads.case)
 
-    def _try_order(self, tests: Iterable[str]) -> Steps[None]:
-        order = self._without_the_case(tests)
-        if order in self._tried_orders:
+    def _try_files(self) -> Steps[None]:
+        """A file that a test left fails every later run here, so look for that test in a copy."""
+        leads, found = self._leads, self._found
+        if not self._may_be_a_file or found.tally(self._alone).failures < 2:
             return
-        self._tried_orders.add(order)
-        usual = self._usual
+        self._may_be_a_file = False
+        clean = replace(self._alone, in_a_copy=True)
+        for _ in range(2):
+            if (yield clean) != "pass" or (yield self._alone) != "fail":
+                return
+        same_file = set(leads.same_file)
+        for attempt in (
+            self._try_order(filter(same_file.__contains__, leads.ran_earlier), in_a_copy=True),
+            self._try_repeat(clean),
+            self._try_order(leads.ran_earlier, in_a_copy=True),
+            self._try_order(leads.every_test, in_a_copy=True),
+        ):
+            yield from attempt
+            if found.trigger:
+                found.needs_the_tree = False
+                return
+
+    def _try_order(self, tests: Iterable[str], *, in_a_copy: bool = False) -> Steps[None]:
+        order, alone = self._without_the_case(tests), replace(self._alone, in_a_copy=in_a_copy)
+        if not order or replace(alone, before=order) in self._tried:
+            return
+        self._tried.add(replace(alone, before=order))
+        usual = "pass" if in_a_copy else self._usual
 
         def changes_it(before: Order) -> Steps[bool]:
-            for _ in range(3 if self._is_erratic else 1):
-                if (yield replace(self._alone, before=before)) in (usual, "other"):
+            for _ in range(3 if self._is_erratic(alone) else 1):
+                if (yield replace(alone, before=before)) in (usual, "other"):
                     return False
-            self._found.suspect = replace(self._alone, before=before)
+            self._found.suspect = replace(alone, before=before)
             return True
 
         if not (yield from changes_it(order)):
@@ -167,21 +192,21 @@ class Search:
         if not culprits:
             # The longer search is worth its time only if the change was no accident.
             for _ in range(2):
-                if (yield self._alone) != usual or not (yield from changes_it(order)):
+                if (yield alone) != usual or not (yield from changes_it(order)):
                     return
             culprits = yield from several_culprits(order, changes_it)
-        after = replace(self._alone, before=culprits)
+        after = replace(alone, before=culprits)
         if usual == "pass":
-            yield from self._confirm("polluter", after, self._alone)
+            yield from self._confirm("polluter", after, alone)
         else:
-            yield from self._confirm("needs_setup", self._alone, after)
+            yield from self._confirm("needs_setup", alone, after)
         if self._found.trigger:
             self._found.culprits = culprits
 
-    def _try_repeat(self) -> Steps[None]:
-        twice = replace(self._alone, before=(self._leads.case,))
+    def _try_repeat(self, alone: Conditions) -> Steps[None]:
+        twice = replace(alone, before=(self._leads.case,))
         if (yield twice) == "fail":
-            yield from self._confirm("repeat", twice, self._alone)
+            yield from self._confirm("repeat", twice, alone)
 
     def _seeds(self) -> Iterator[Conditions]:
         """Yield the case alone under many seeds, its own first. Only pytest takes a random seed."""
@@ -240,7 +265,7 @@ class Search:
         if not self._leads.has_base or found.blame != "unknown" or failing in self._blamed_under:
             return
         self._blamed_under |= {failing, without_seeds(failing)}
-        at_base = replace(failing, at_base=True)
+        at_base = replace(failing, at_base=True, in_a_copy=False)
         here = found.when_failing if found.failing else found.tally(failing)
         rate, level = here.failures / here.measured, FALSE_CLAIM_RATE / 2
         if (yield from compare(failing, at_base, level, rate / 2, so_far or Tally())):
@@ -250,5 +275,11 @@ class Search:
                     found.blame = "this_change"
                     return
             found.needs_the_tree = True
-        elif found.tally(at_base).failures:
+            return
+        # The comparison may have ended before the base had a fair chance to fail.
+        while not (there := found.tally(at_base)).failures and there.attempted < _RUNS_AT_THE_BASE:
+            if there.errors >= MOST_OTHER_RESULTS:
+                return
+            yield at_base
+        if there.failures:
             found.blame = "base"

@@ -1,5 +1,6 @@
 """Executors of chosen tests: through pytest, or through the [rerun] command of the repo."""
 
+import asyncio
 import dataclasses
 import importlib.resources
 import importlib.util
@@ -32,7 +33,7 @@ _WANTED, _FOUND, _RECORDS, _STATE = "wanted.json", "found.json", "records.jsonl"
 _SPECIAL_IN_PATTERNS = re.compile(r"[\\.^$*+?()\[\]{}|]")
 _SPECIAL_TO_BATCH_FILES = re.compile(r'["%!^&|<>\r\n]')
 
-# The digest of each global, by its module. Under "" are the environment variables and "cwd".
+# The digest of each global, by its module. Under "" are variables, "cwd" and files as ./NAME.
 State = dict[str, dict[str, str]]
 _Read = TypeVar("_Read")
 
@@ -62,7 +63,8 @@ class Collection(msgspec.Struct):
 class PytestExecutor:
     """The `Executor` of chosen pytest tests. Each round is a new pytest process.
 
-    pytest collects the tests as it always does, so no part of an id becomes an argument.
+    pytest collects the tests as it always does, so no part of an id becomes an argument. In a
+    checkout, no round meets the files that an earlier one left there or in the temporary folder.
     """
 
     def __init__(
@@ -79,7 +81,7 @@ class PytestExecutor:
         self.watches_state = False
         self._listener = listener
         self.state: State = {}  # as the last round's last test met it, if that is watched
-        self._variables = checkout.variables if checkout else {}
+        self._checkout = checkout
 
     async def run(self, batch: Batch) -> AsyncGenerator[Trial, None]:
         for number in range(max(batch.trials.values())):
@@ -106,11 +108,16 @@ class PytestExecutor:
         with scratch_folder() as scratch:
             wanted = {"cases": cases, "files": files, "conditions": conditions}
             (scratch / _WANTED).write_bytes(msgspec.json.encode(wanted))
-            with cpu_load(conditions):
-                done = await run_round(self._command(scratch, conditions), self._listener)
+            try:
+                with cpu_load(conditions):
+                    done = await run_round(self._command(scratch, conditions), self._listener)
+            finally:
+                left = await asyncio.to_thread(self._checkout.restore) if self._checkout else []
             found = _read(scratch / _FOUND, Collection) or self.found
             self.found = msgspec.structs.replace(found, tests=self.found.tests | found.tests)
             self.state = _read(scratch / _STATE, State) or {}
+            if self.state:
+                self.state[""] |= {f"./{os.path.relpath(file, self.folder)}": "" for file in left}
             # Where flaketui is installed beside pytest, its records hold the outputs too.
             if (scratch / _RECORDS).exists():
                 return dataclasses.replace(done, trials=list(read_trials(scratch / _RECORDS)))
@@ -125,7 +132,10 @@ class PytestExecutor:
             words += ["-p", f"flaketui_{plugin}"]
         words += [f"--flaketui-only={scratch}", "--junitxml={report}"]
         words += ["--continue-on-collection-errors", "--maxfail=0"]
-        variables = self._variables | conditions.variables
+        variables = conditions.variables
+        if self._checkout:
+            (scratch / "tmp").mkdir()
+            variables |= {**self._checkout.variables, "TMPDIR": str(scratch / "tmp")}
         paths = (variables.get("PYTHONPATH", os.environ.get("PYTHONPATH")), str(scratch))
         variables["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
         return TestCommand(tuple(words), self.folder, variables=variables)

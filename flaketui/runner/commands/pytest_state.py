@@ -21,6 +21,7 @@ import pytest
 
 _SCALARS = (str, bytes, int, float, bool, type(None))
 _COLLECTIONS = (list, tuple, set, frozenset, collections.deque)
+_OF_UNITTEST = ("tearDown_exceptions", "_classSetupFailed")  # it sets them on any class that ran
 _DEPTH, _ITEMS = 4, 30  # of a value that are looked at
 
 
@@ -71,7 +72,7 @@ def _module_states(session: pytest.Session) -> dict[str, dict[str, str]]:
 
 def _globals(holder: object, module: str, prefix: str = "") -> Iterator[tuple[str, str]]:
     for name, value in list(vars(holder).items()):
-        if str(name).startswith(("__", "@")) or type(value) is ModuleType:
+        if str(name).startswith(("__", "@")) or name in _OF_UNITTEST or type(value) is ModuleType:
             continue
         yield f"{prefix}{name}", _digest(value)
         if not prefix and issubclass(type(value), type) and value.__module__ == module:

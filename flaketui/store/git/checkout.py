@@ -7,6 +7,7 @@ So the folder becomes a repository of its own, which only reads the objects of t
 import os
 import shutil
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 
 from flaketui.model.errors import FlaketuiError
@@ -32,6 +33,21 @@ def check_out(repo: Repo, commit: str, folder: Path) -> None:
         inner = repo.root / name
         if description.startswith(_SUBMODULE) and (inner / ".git").exists():
             check_out(Repo(inner, inner), description.split()[1], folder / name)
+
+
+def stage_everything(folder: Path) -> None:
+    """Make a checkout's files, as they are now, the state that `restore` returns to."""
+    _git(folder, "add", "--all", "--force")
+
+
+def restore(folder: Path, kept: Sequence[str]) -> list[str]:
+    """Undo what was done to a checkout's files, and name them. `kept` are gitignore patterns."""
+    patterns = [f"--exclude={pattern}" for pattern in kept]
+    names = _git(folder, "ls-files", "-z", "--modified", "--others", *patterns).split("\0")[:-1]
+    _git(folder, "clean", "--quiet", "-ffdx", *patterns)  # also a folder that holds no file
+    if names:
+        _git(folder, "checkout-index", "--all", "--force", "--index")
+    return names
 
 
 def _git(folder: Path, *arguments: str) -> str:

@@ -16,6 +16,7 @@ def leads_among(tests, **changes):
         "every_test": (*earlier, "case"),
         "has_workers": True,
         "has_base": True,
+        "has_copy": True,
     }
     return Leads("case", Conditions(hash_seed=1), **fields | changes)
 

@@ -14,6 +14,26 @@ def ran(conditions, *tests):
     return set(tests) <= set(conditions.before)
 
 
+@pytest.mark.parametrize("is_left_already", [False, True])
+@pytest.mark.parametrize(("writer", "trigger"), [("t7", "polluter"), ("case", "repeat")])
+@pytest.mark.parametrize("blame", ["this_change", "base"])
+def test_a_test_that_leaves_a_file_is_found_in_a_copy(is_left_already, writer, trigger, blame):
+    files = {"stale"} if is_left_already else set()
+
+    def fails(conditions):
+        if conditions.at_base and blame == "this_change":
+            return False
+        meets_it = ran(conditions, writer) or (conditions.is_in_the_tree and bool(files))
+        if conditions.is_in_the_tree and (meets_it or writer == "case"):
+            files.add("stale")
+        return meets_it
+
+    found = explain(fails, leads_among(60))
+    assert (found.trigger, found.blame) == (trigger, blame)
+    assert found.culprits == ((writer,) if trigger == "polluter" else ())
+    assert "undo what was left on disk" in as_text(found)
+
+
 def is_polluted(conditions):
     """t9 cleans up after t5, and t30 pollutes again."""
     steps = [test for test in conditions.before if test in ("t5", "t9", "t30")]
