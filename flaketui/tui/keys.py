@@ -47,7 +47,7 @@ ACTIONS = {
     "filter": Action(("/",), "Cases", "Filter the cases"),
     "sort": Action(("s",), "Cases", "Sort another way", "browse"),
     "mark": Action(("space",), "Cases", "Mark a row, or diff from this output", "browse"),
-    "mark_all": Action(("a",), "Cases", "Mark the whole pane", "browse"),
+    "mark_all": Action(("a",), "Cases", "Mark the pane's red cases, then all", "browse"),
     "side_by_side": Action(("v",), "Cases", "Diff inline or side by side", "browse"),
     "zoom": Action(("+",), "Cases", "Zoom the pane or the detail"),
     "copy": Action(("y",), "Cases", "Copy the id, the output or the command", "browse"),

@@ -51,10 +51,11 @@ def mark(screen: CasesScreen) -> None:
 
 
 def mark_all(screen: CasesScreen) -> None:
-    """Mark the whole pane, or unmark it if it is all marked."""
+    """Mark the pane's red cases. If they are marked, mark the rest too, and after that none."""
     pane = screen.panes.active
     if pane.listed or screen.chosen("mark"):
-        pane.toggle_marks(pane.listed)
+        red = list(filter(screen.triage.ruling.blames, pane.listed))
+        pane.toggle_marks(pane.listed if pane.marks.issuperset(red) else red)
         screen.redraw_bars()
 
 

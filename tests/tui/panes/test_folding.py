@@ -113,3 +113,13 @@ def test_red_rows_get_their_room_first(rows, active, room):
     if sum(each.urgent + 2 for each in needs) + room // 3 <= room:
         shown = [max(0, height - 2) for height in heights]
         assert all(rows >= each.urgent for rows, each in zip(shown, needs, strict=True))
+
+
+async def test_marking_all_takes_the_red_cases_first():
+    async with opened(shop()) as console:
+        await console.press("2", "a")
+        assert "2 marked" in console.top_line()
+        await console.press("a")
+        assert "3 marked" in console.top_line()
+        await console.press("a")
+        assert "marked" not in console.top_line()
