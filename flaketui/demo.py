@@ -56,7 +56,7 @@ TIPS = {
 
 _HEALTHY_BUILDS, _BROKEN_BUILDS = 26, 3
 _TODAY_S_BUILD = 230
-_POLLUTER = "tests/test_autumn_sale.py"
+_POLLUTER = "tests/test_autumn.py"
 # These would tie the demo to the user's own repository, pytest settings or CI run.
 _FOREIGN_VARIABLES = (
     *("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "VIRTUAL_ENV", "PYTEST_"),

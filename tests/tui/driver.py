@@ -61,7 +61,7 @@ class Driver:
                 return
 
     async def wait_for(self, condition):
-        deadline = time.monotonic() + 60
+        deadline = time.monotonic() + 180  # an investigation starts pytest dozens of times
         while not condition():
             assert time.monotonic() < deadline, self.text()
             await asyncio.sleep(0.02)

@@ -1,6 +1,6 @@
 from shop import basket
 
 
-def test_hats_are_half_price():
+def test_hat_sale():
     basket.PRICES["hat"] = 1000
     assert basket.total("hat") == 1000
