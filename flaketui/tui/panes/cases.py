@@ -2,6 +2,7 @@
 
 from textual import events
 from textual.content import Content
+from textual.message import Message
 
 from flaketui.model.results import CaseKey
 from flaketui.model.words import at_least
@@ -15,6 +16,10 @@ from flaketui.tui.styles import BAD, VERDICT_STYLES
 
 _MAX_ROWS_ON_A_SCREEN = 200
 _SIGN_COLUMN = 2
+
+
+class FoldToggled(Message):
+    """A pane has more rows than it had, or fewer."""
 
 
 class CasePane(Pane):
@@ -72,6 +77,7 @@ class CasePane(Pane):
         self._outline.set_unfolded(row, is_unfolded)
         self._list(row)
         self.move_to(self.cursor + (is_unfolded and was_unfolded))
+        self.post_message(FoldToggled())
         return True
 
     def is_red(self, row: Row) -> bool:

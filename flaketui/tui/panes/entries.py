@@ -56,8 +56,8 @@ class EntryPane(Pane):
         style = STATE_STYLES.get(standing.state, MUTED)
         rates = "matches nothing" if standing.is_unmatched else phrases.then_and_now(standing)
         rates_style = "" if standing.state in ("active", "expiring", "expired") else style
-        time_left = styled(f"{_time_left(standing.days_left):>10}", style)
-        figures = styled(rates, rates_style) + time_left
+        time_left = _time_left(standing.days_left)
+        figures = styled(rates, rates_style) + styled(f"{time_left:>10}", style)
         sign = styled("✗", f"bold {BAD}") if style == BAD else styled("Q", f"bold {UNKNOWN}")
         module, own = split_name(key)
         name = styled(
@@ -65,7 +65,7 @@ class EntryPane(Pane):
         )
         notes = one_line(", ".join(standing.entry.variants), 300), last_part(module)
         if not rates_style and MARGIN + name.cell_length + figures.cell_length > width:
-            figures = time_left  # Rates that call for no decision give way to the name.
+            figures = styled(time_left, style)  # Rates that call for no decision give way.
         room = max(4, width - figures.cell_length - MARGIN)
         return joined(self.mark(key), sign, " ", with_notes(name, notes, room), " ", figures)
 

@@ -121,6 +121,9 @@ class PaneStack(Vertical):
             pane.marks.clear()
             pane.refresh()
 
+    def on_fold_toggled(self) -> None:
+        self.share_height()
+
     def share_height(self) -> None:
         """Share out the rows that the screen has for the panes."""
         room = self.room or self.app.size.height - _BARS

@@ -123,3 +123,11 @@ async def test_marking_all_takes_the_red_cases_first():
         assert "3 marked" in console.top_line()
         await console.press("a")
         assert "marked" not in console.top_line()
+
+
+async def test_a_pane_grows_to_show_what_is_unfolded():
+    async with opened(shop(), size=(120, 36)) as console:
+        await console.press("l", "2", "l")
+        pane = console.app.screen.panes.active
+        assert len(pane.items) == 4
+        assert pane.size.height >= 4
