@@ -40,6 +40,8 @@ from flaketui.store.settings import (
 )
 from flaketui.workspace import Workspace
 
+_PYTEST_SETTINGS = ("pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
+
 
 class SuiteSource(NamedTuple):
     """A suite that has a case, and how it is run."""
@@ -145,12 +147,12 @@ class Reruns:
             elif case.not_a_test:
                 problem = f"{key.label} failed outside any test, so there is no test to run"
                 raise FlaketuiError(problem, "Fix it, and run the tests anew.")
-            elif source := template or pytest_folder(key.id, self._folders(case, remembered)):
+            elif source := template or self._pytest_folder(case, remembered):
                 sources[key] = source
             else:
                 raise FlaketuiError(
                     f"No known suite or pytest module has {key.label}",
-                    "For pytest, open the console in the folder where that runs. For another "
+                    "For pytest, start flaketui in its rootdir, where that id begins. For another "
                     f"runner, give a [rerun] command in {REPO_SETTINGS}; for a suite, --suite. "
                     "An eval tool has to be run again by itself.",
                 )
@@ -173,11 +175,19 @@ class Reruns:
         run = Run(path, cases[0].variant, suite.name, name)
         return Rerun(recipe.provider_label, cases, trials, run, suite)
 
-    def _folders(self, case: CaseTrials, remembered: list[Recipe]) -> list[Path]:
-        """Return where pytest may run: not in other runs' folders, as packages share ids."""
+    def _pytest_folder(self, case: CaseTrials, remembered: list[Recipe]) -> Path | None:
+        """Return where pytest is to run. Packages share ids, so it never picks among several."""
         repo, sources = self._workspace.repo, self._sources(case)
-        started_in = (Path(recipe.folder) for recipe in remembered if recipe.results in sources)
-        return list(dict.fromkeys((*started_in, repo.here, repo.root)))
+        started_in = [Path(recipe.folder) for recipe in remembered if recipe.results in sources]
+        folder = pytest_folder(case.key.id, [*started_in, repo.here, repo.root])
+        if folder or started_in:
+            return folder
+        # An id starts at pytest's rootdir, which is the folder of its settings.
+        patterns = (f":(glob)**/{name}" for name in _PYTEST_SETTINGS)
+        files = (repo.git("ls-files", "-z", "--", *patterns) or "").split("\0")
+        found = {pytest_folder(case.key.id, [(repo.root / file).parent]) for file in files if file}
+        found.discard(None)
+        return found.pop() if len(found) == 1 else None
 
     def _sources(self, case: CaseTrials) -> set[str]:
         runs = self._workspace.loaded.results.runs

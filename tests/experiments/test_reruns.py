@@ -10,7 +10,7 @@ import pytest
 from flaketui.experiments.reruns import Reruns
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.results import CaseKey
-from tests.support import SCRIPTED, case, run_pytest, workspace, write
+from tests.support import SCRIPTED, case, git, needs_git, run_pytest, workspace, write
 from tests.tui.driver import opened
 
 AWKWARD = "it's $(touch owned); `touch owned` {report} (1+1)"
@@ -71,8 +71,21 @@ async def test_another_package_s_test_of_the_same_id_is_not_run():
     write("b/test_it.py", "def test_a(): pass\n")
     with contextlib.chdir("b"):
         run_pytest("--flaketui")
-    with pytest.raises(FlaketuiError, match="in the folder where that runs"):
+    with pytest.raises(FlaketuiError, match="in its rootdir"):
         await trials_of("test_it::test_a")
+
+
+@needs_git
+def test_a_rootdir_elsewhere_in_the_repository_is_used_if_only_one_has_the_module():
+    git("init", "-q")
+    for name in ("tests/pytest.ini", "tests/test_it.py", "other/pyproject.toml"):
+        write(name, "")
+    git("add", ".")
+    key, reruns = CaseKey("test_it::test_a"), Reruns(workspace(case("test_it::test_a", "F")))
+    assert reruns.sources([key]) == {key: Path.cwd() / "tests"}
+    write("other/test_it.py", "")
+    with pytest.raises(FlaketuiError, match="rootdir"):
+        reruns.sources([key])
 
 
 async def test_a_module_that_a_result_names_is_not_imported():
