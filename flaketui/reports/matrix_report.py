@@ -44,7 +44,9 @@ def _verdicts(matrix: Matrix, index: int) -> tuple[str, list[list[str]], list[st
         scope = "" if compared == rate.cases else f", on {count(compared, 'case')}"
         rows.append([label, _VERDICTS[difference.verdict_on(change)], change_text(change) + scope])
     bounds = " to ".join(f"{100 * end:+.1f}" for end in rate.interval)
-    notes = [f"On other cases like these, the pass rate would move {bounds} points."]
+    notes = []
+    if rate.cases > 1:  # One case shows nothing of how cases differ.
+        notes.append(f"On other cases like these, the pass rate would move {bounds} points.")
     if difference.other_judge:
         cases = count(difference.other_judge, "case")
         notes.append(f"No verdict rests on the {cases} that had another judge.")
