@@ -1,5 +1,6 @@
 """What `verify` is about to do and what it found, in words and as JSON."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -58,12 +59,22 @@ def findings(proof: Proof) -> list[str]:
     lines = [_old_rate(proof.basis)] if proof.basis else []
     if proof.outcome == "fixed":
         lines.append(f"At that rate, the chance of these passes is under {CHANCE_OF_LUCK:.0%}.")
+        lines.append(_what_may_remain(proof))
     elif proof.failed_under:
         how = "in the same way" if proof.is_same_problem else "in another way"
         lines.append(f"Now it failed {how} ({_label(proof.failed_under, proof)}): {proof.detail}")
     elif proof.doubt:
         lines.append(_doubt(proof))
-    return [one_line(line, 1000) for line in lines]
+    return [one_line(line, 1000) for line in lines if line]
+
+
+def _what_may_remain(proof: Proof) -> str:
+    """A failure that came by chance may only have become rarer."""
+    if not (proof.basis and proof.basis.before.passes):
+        return ""
+    passes = sum(stage.passes for stage in proof.basis.stages if stage.kind == "as_it_failed")
+    bound = math.ceil(100 * (1 - CHANCE_OF_LUCK ** (1 / passes)))
+    return f"They do not rule out a rarer failure, in up to {bound}% of runs."
 
 
 def _old_rate(basis: Basis) -> str:

@@ -143,7 +143,9 @@ def test_with_nothing_to_go_by_it_still_looks_for_the_failure(flaketui):
 def test_a_rate_in_the_results_sets_the_number_of_runs(flaketui, failing_run, code):
     project(f"echo >> runs; [ $(wc -l < runs) -ne {failing_run} ]", outcomes="PF" * 10)
     as_if_run_here()
-    assert verified(flaketui)[0] == code
+    exit_code, found = verified(flaketui)
+    assert exit_code == code
+    assert ("in up to 29% of runs" in found["summary"]) == (code == 0)  # 0.71 ** 9 < 0.05
     assert Path("runs").read_text() == "\n" * 9
 
 
