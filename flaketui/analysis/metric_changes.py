@@ -23,6 +23,7 @@ from flaketui.model.results import CaseKey, Run
 Measured = Mapping[str, Values]  # one case's values, by metric
 
 _MACHINE_NOISE = "20%"  # what a duration without a rule may differ by, since machines do
+_NEGLIGIBLE_SECONDS = 0.05  # a busy machine adds this much to the quickest test
 
 
 class Shift:
@@ -133,6 +134,7 @@ class MetricChange:
     p_of_worse: float
     p_of_better: float
     level: float
+    negligible: float = 0.0  # a difference this small is neither worse nor better
 
     @property
     def is_significantly_worse(self) -> bool:
@@ -148,13 +150,13 @@ class MetricChange:
         shift = self.shift
         if self.is_worse:
             return "worse"
-        if self.p_of_better <= self.level and shift.loss(shift.difference) < 0:
+        if self.p_of_better <= self.level and shift.loss(shift.difference) < -self.negligible:
             return "better"
         is_within = shift.interval and all(map(self._is_tolerated, shift.interval))
         return "no_worse" if is_within else "unclear"
 
     def _is_tolerated(self, difference: float) -> bool:
-        allowance = self.shift.rule.allowance(self.shift.then)
+        allowance = max(self.shift.rule.allowance(self.shift.then), self.negligible)
         return self.shift.loss(difference) <= allowance * (1 + 1e-9)
 
 
@@ -195,4 +197,8 @@ def compare_metrics(
         worse |= paired.holm({name: shifts[name].p_of_worse for name in family})
         better |= paired.holm({name: shifts[name].p_of_better for name in family})
     level = policy.false_alarm_rate / 2
-    return {name: MetricChange(shifts[name], worse[name], better[name], level) for name in shifts}
+    negligible = {} if DURATION in ruled else {DURATION: _NEGLIGIBLE_SECONDS}
+    return {
+        name: MetricChange(shift, worse[name], better[name], level, negligible.get(name, 0.0))
+        for name, shift in shifts.items()
+    }

@@ -19,7 +19,7 @@ from flaketui.analysis.verdicts import CaseVerdict, Verdicts
 from flaketui.gate.catalogue import RuleId
 from flaketui.gate.completeness import is_partial
 from flaketui.gate.findings import Circumstances, Finding
-from flaketui.model.baseline import Baseline
+from flaketui.model.baseline import Accepted, Baseline
 from flaketui.model.errors import did_you_mean
 from flaketui.model.metrics import DURATION, amount, metric_label, number
 from flaketui.model.policy import MetricRule, Policy
@@ -42,17 +42,17 @@ def measured(case: CaseVerdict, verdicts: Verdicts, policy: Policy) -> Measured:
     return comparable(samples_of(case)) if keeps_metrics(case, verdicts, policy) else {}
 
 
+def _comparable_past(case: CaseVerdict, baseline: Baseline) -> Accepted | None:
+    """Return the case in the baseline, if it has metrics there, and the same checks and judge."""
+    accepted = accepted_for(case, baseline)
+    return accepted if accepted and accepted.metrics and not new_judge(case, accepted) else None
+
+
 def changes_since(
     baseline: Baseline, cases: Iterable[CaseVerdict], verdicts: Verdicts, policy: Policy
 ) -> Changes:
     """Compare these cases' metrics with the baseline's, unless they or their judges changed."""
-    compared = [
-        (case, accepted)
-        for case in cases
-        if (accepted := accepted_for(case, baseline))
-        and accepted.metrics
-        and not new_judge(case, accepted)
-    ]
+    compared = [(case, then) for case in cases if (then := _comparable_past(case, baseline))]
     both = ((case.key, then.metrics, measured(case, verdicts, policy)) for case, then in compared)
     noise = usual_noise(then for _, then in compared)
     return compare_metrics(both, policy, verdicts.results.runs, noise.of_metrics)
@@ -105,15 +105,45 @@ def rule_on_metric(
         return
     for variant, values in by_variant.items():
         yield from _on_limit(rule, variant, values)
+    accept = circumstances.commands.accept()
     if change:
         yield from _on_change(change, has_rule=True)
-    elif baseline or rule.limit is None:
-        accept = circumstances.commands.accept()
+    if baseline and (edited := _on_edited_cases(rule, samples, verdicts, baseline, accept)):
+        yield edited
+    elif not change and (baseline or rule.limit is None):
         yield _note(
-            f"No baseline has {label} for these cases as they are now, so a change in it is not "
-            f"seen. To accept one: {accept}"
+            f"No baseline has {label} for these cases, so a change in it would not show. "
+            f"To accept one: {accept}"
         )
     yield from _on_gaps(rule, samples, verdicts, baseline)
+
+
+def _on_edited_cases(
+    rule: MetricRule,
+    samples: dict[CaseKey, Sample],
+    verdicts: Verdicts,
+    baseline: Baseline,
+    accept: str,
+) -> Finding | None:
+    """Count the cases that cannot be compared. One edit to a suite-wide check edits them all."""
+    known = [
+        case
+        for case in verdicts
+        if case.key in samples and samples[case.key].values
+        if case.key in baseline.cases and rule.name in baseline.cases[case.key].metrics
+    ]
+    edited = [case.key for case in known if not _comparable_past(case, baseline)]
+    if not edited:
+        return None
+    then = statistic_of(rule, [baseline.cases[key].metrics[rule.name] for key in edited])
+    now = statistic_of(rule, [samples[key].values for key in edited])
+    detail = (
+        f"{moved(rule, then, now)}, in {len(edited):,} of {count(len(known), 'case')} whose input, "
+        "checks or judge changed since the baseline. Its rule cannot compare those. "
+        f"If the new value is right, accept it: {accept}"
+    )
+    is_most = 2 * len(edited) > len(known)
+    return Finding(RuleId.METRIC, detail).at("undecided" if is_most else "note")
 
 
 def _on_gaps(

@@ -37,7 +37,7 @@ def as_markdown(evidence: CaseEvidence) -> str:
         blocks += _variants(evidence)
     blocks += _problems(evidence)
     for case in variants[:_MOST_IN_FULL]:
-        place = f" in {literal(_place(case))}" if len(variants) > 1 else ""
+        place = f" in {literal(_place(case, evidence))}" if len(variants) > 1 else ""
         trials = whole_trials(case)
         blocks += _contrast(trials, place)
         if has_answers(case):
@@ -58,15 +58,29 @@ def _left_out(total: int, listed: int, noun: str) -> list[str]:
     return [f"And {more}; `--json` has them all."] if total > listed else []
 
 
-def _place(case: CaseVerdict) -> str:
-    return case.key.variant or case.key.suite or "(no variant)"
+def _parts_that_differ(evidence: CaseEvidence) -> list[str]:
+    """Return what sets the cases with this id apart: "suite", "variant" or both."""
+    keys = [case.key for case in evidence.variants]
+    parts = [part for part in ("suite", "variant") if len({getattr(key, part) for key in keys}) > 1]
+    return parts or ["variant"]
+
+
+def _place(case: CaseVerdict, evidence: CaseEvidence) -> str:
+    return ", ".join(_names(case, _parts_that_differ(evidence)))
+
+
+def _names(case: CaseVerdict, parts: list[str]) -> list[str]:
+    return [getattr(case.key, part) or f"(no {part})" for part in parts]
 
 
 def _facts(evidence: CaseEvidence) -> str:
     ruling, case = evidence.ruling, evidence.variants[0]
     named = {"File": evidence.file, "Owner": evidence.owner, "Variant": case.key.variant}
-    if case.key.variant and len(evidence.variants) > 1:
-        named["Worst variant"] = named.pop("Variant")
+    if len(evidence.variants) > 1:
+        parts = _parts_that_differ(evidence)
+        if "variant" in parts:
+            del named["Variant"]
+        named[f"Worst {' and '.join(parts)}"] = _place(case, evidence)
     facts = [f"{name}: {literal(value)}" for name, value in named.items() if value]
     sentences = [phrases.verdict_sentence(case.tally, is_approximate=case.since is not None)]
     if status := phrases.on_main(case, ruling):
@@ -98,15 +112,16 @@ def _question(evidence: CaseEvidence) -> Iterator[str]:
 
 
 def _variants(evidence: CaseEvidence) -> Iterator[str]:
-    rows = [["variant", "verdict", "passed", "95% interval"]]
+    parts = _parts_that_differ(evidence)
+    rows = [[*parts, "verdict", "passed", "95% interval"]]
     for case in evidence.variants[:_MOST_VARIANTS]:
         has_stopped = evidence.ruling.verdicts.has_stopped_running(case)
         verdict = f"{case.verdict}, not in the latest build" if has_stopped else case.verdict
-        rows.append(
-            [literal(_place(case)), verdict, case.tally.fraction, phrases.case_interval(case)]
-        )
-    yield from ("## Variants", markdown_table(rows))
-    yield from _left_out(len(evidence.variants), _MOST_VARIANTS, "variant")
+        names = map(literal, _names(case, parts))
+        rows.append([*names, verdict, case.tally.fraction, phrases.case_interval(case)])
+    heading = " and ".join(f"{part}s" for part in parts).capitalize()
+    yield from (f"## {heading}", markdown_table(rows))
+    yield from _left_out(len(evidence.variants), _MOST_VARIANTS, parts[-1])
 
 
 def _problems(evidence: CaseEvidence) -> Iterator[str]:

@@ -115,3 +115,17 @@ def test_its_json_among_the_results_is_not_taken_for_unread_results(flaketui):
     records([{"case": "a", "outcome": "pass"}], "results/trials.jsonl")
     flaketui("show", "a", "results", "--json", "results/a.json")
     assert flaketui("gate", "results").exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "heading", "worst"),
+    [
+        ({"suite": "x"}, {"suite": "y"}, "Suites", "suite: `y`"),
+        ({"variant": "x"}, {"variant": "y"}, "Variants", "variant: `y`"),
+        ({"suite": "x"}, {"suite": "y", "variant": "z"}, "Suites and variants", "variant: `y, z`"),
+    ],
+)
+def test_cases_that_share_an_id_are_named_by_what_differs(show, one, other, heading, worst):
+    text = show("a", records(case("a", "P", **one), "1.jsonl"), records(case("a", "F", **other)))
+    assert f"## {heading}\n" in text
+    assert worst in text

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import git, needs_git, write
+from tests.support import entry, git, needs_git, write
 
 pytestmark = needs_git
 
@@ -18,6 +18,7 @@ id = "a"
 prompt = "hi"
 checks = {{ contains = "yes" }}
 """
+SECOND_CASE = '[[cases]]\nid = "b"\nprompt = "ho"\nchecks = { contains = "yes" }'
 BOT = """
 import os
 def answer(prompt):
@@ -118,3 +119,15 @@ def test_what_cannot_be_compared_is_refused(flaketui, project, arguments, said):
     result = flaketui("run", *arguments)
     assert (result.exit_code, project.read_text()) == (2, "")
     assert said in result.stderr
+
+
+def test_one_case_that_only_errored_leaves_it_undecided(flaketui, project):
+    write("quarantine.toml", "[policy]\nmax_error_rate = 1\n" + entry("a"))
+    write(
+        "suite.toml", "retries = 0\n" + SUITE.format(function="reply", system="Hi.") + SECOND_CASE
+    )
+    write("src/bot.py", "def reply(prompt): return 'yes'")
+    git("commit", "-qam", "Add a case")
+    write("src/bot.py", "def reply(prompt):\n if prompt == 'hi': raise TimeoutError\n return 'yes'")
+    result = flaketui("run", "suite.toml", "--against", "HEAD", "--runs", "1")
+    assert result.exit_code == 3, result.stderr

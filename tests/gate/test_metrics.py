@@ -10,6 +10,7 @@ from flaketui.store.policy_file import parse_profiles
 from flaketui.store.toml.toml_file import TomlFile
 from flaketui.triage.rules import remove_metric_rule
 from flaketui.triage.staging import Triage
+from flaketui.tui.screens.metric_form import metric_effect
 from tests.support import (
     REAL_DATA,
     baseline,
@@ -252,3 +253,48 @@ def test_a_profile_changes_some_keys_of_a_rule_and_adds_others(flaketui, accepte
         remove_metric_rule(Triage(opened), "quality")
     with pytest.raises(FlaketuiError, match=r"line 4 \(policy.profiles.pr.metrics.quality.limit"):
         workspace(build(), strict + "metrics.quality.limit = true")
+
+
+@pytest.mark.parametrize(
+    ("then", "now", "policy", "levels", "verdict"),
+    [
+        (0.0005, 0.0014, "", [], "no_worse"),
+        (0.0014, 0.0005, "", [], "no_worse"),
+        (0.05, 0.14, "", ["note"], "worse"),
+        (0.0005, 0.0014, "[policy.metrics.duration]", ["red"], "worse"),
+    ],
+)
+def test_a_tiny_change_in_duration_takes_a_rule(flaketui, then, now, policy, levels, verdict):
+    flaketui("baseline", "accept", records(scored("a", 10, duration=then), "old.jsonl"))
+    _, findings = ruled(scored("a", 10, duration=now), policy)
+    assert [each.level for each in findings] == levels
+    compared = flaketui("compare", "old.jsonl", "results.jsonl", "--json", "-").stdout
+    assert json.loads(compared)["differences"][0]["metrics"]["duration"]["verdict"] == verdict
+
+
+@pytest.mark.parametrize(
+    ("edited", "policy", "colour", "levels"),
+    [
+        (12, "[policy.metrics.duration]", "undecided", ["undecided"]),
+        (7, "[policy.metrics.duration]\nlimit = 100", "undecided", ["undecided"]),
+        (1, "[policy.metrics.duration]", "green", ["note"]),
+        (1, '[policy.metrics.duration]\ncases = "c0"', "undecided", ["undecided"]),
+        (12, "", "green", []),
+    ],
+)
+def test_a_rule_is_undecided_if_most_cases_were_edited(flaketui, edited, policy, colour, levels):
+    old = [row | {"hash": "old"} for row in build()]
+    flaketui("baseline", "accept", records(old, "old.jsonl"))
+    slower = [row | {"hash": "new"} for row in build(slower=4)]
+    got, findings = ruled(slower[: 10 * edited] + old[10 * edited :], policy)
+    assert (got, [each.level for each in findings]) == (colour, levels)
+    assert flaketui("baseline", "accept", "results.jsonl").exit_code == 0
+    assert flaketui("gate", "results.jsonl").exit_code == 0
+
+
+@pytest.mark.parametrize(("runs", "warns"), [(4, True), (5, False)])
+def test_the_editor_says_when_a_run_s_noise_is_not_allowed_for(flaketui, runs, warns):
+    pooled = [records(build(quality=n / 10, seed=n), f"{n}.jsonl") for n in range(runs)]
+    assert flaketui("baseline", "accept", *pooled).exit_code == 0
+    effect = metric_effect("quality", workspace(build(), RULE).ruling, 80)
+    assert ("a whole run shares" in effect.plain) == warns

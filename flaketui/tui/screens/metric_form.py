@@ -8,6 +8,7 @@ from textual.content import Content
 
 from flaketui.analysis.metric_changes import rule_for, statistic_of
 from flaketui.analysis.metrics import summarise_metrics
+from flaketui.analysis.stats.overdispersion import FEWEST_RUNS
 from flaketui.gate.metrics import rule_on_metric, samples_for
 from flaketui.gate.ruling import Ruling
 from flaketui.model.metrics import amount, metric_label
@@ -22,6 +23,11 @@ from flaketui.tui.forms import Field, Form, Values
 from flaketui.tui.ruling_text import findings_list, ruling_line
 from flaketui.tui.screens.policy_forms import MAX_MATCHES
 from flaketui.tui.styles import MUTED
+
+_SHARED_NOISE = (
+    "Noise that a whole run shares, such as a slow machine, can add to that. To allow for it, "
+    f"pool {FEWEST_RUNS} runs or more into the baseline, or set a tolerance."
+)
 
 
 def _parse_tolerance(text: str) -> float | str:
@@ -93,8 +99,10 @@ def metric_effect(name: str, ruling: Ruling, width: int) -> Content:
         rate = f"{100 * ruling.policy.false_alarm_rate:g}%"
         rows += [
             styled(f"Against the baseline: {change_text(change)}."),
-            styled(f"By chance alone, all such tests together redden under {rate} of builds."),
+            styled(f"Chance in single trials turns under {rate} of builds red, over all metrics."),
         ]
+        if not change.shift.noise:
+            rows.append(styled(_SHARED_NOISE))
     means = {key: fmean(each) for key, each in values.items()}
     worst = sorted(means, key=means.__getitem__, reverse=rule.better == "lower")[:MAX_MATCHES]
     room = min(max(len(key.label) for key in worst), max(8, width - 28))

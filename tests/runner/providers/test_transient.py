@@ -1,5 +1,6 @@
 import errno
 import socket
+import ssl
 import subprocess
 import urllib.error
 
@@ -29,6 +30,7 @@ def chained(error, *, cause=None, context=None):
         TimeoutError(),
         ConnectionResetError(),
         socket.gaierror(),
+        ssl.SSLEOFError(),
         OSError(errno.EHOSTUNREACH, "No route"),
         subprocess.TimeoutExpired("model", 1),
         httpx.ReadTimeout(""),
