@@ -91,7 +91,7 @@ class Workspace:
         self.loaded = read([*paths, *options.history])
         self._check_results(purpose)
         names_commits = any(run.commit for run in self.loaded.results.runs)
-        self._head = self.repo.git("rev-parse", "--verify", "-q", "HEAD") if names_commits else None
+        self._head = self.repo.commit_of("HEAD") if names_commits else None
         for run in self.loaded.results.runs:
             run.ci_attempt = run.ci_attempt or ci_attempt
         self.title = self._title()

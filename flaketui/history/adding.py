@@ -59,7 +59,7 @@ def add_results(
     here = CiBuild(
         None if options.each else ci.id,
         ci.branch if ci.id else current_branch(repo),
-        ci.commit or repo.git("rev-parse", "--verify", "-q", "HEAD"),
+        ci.commit or repo.commit_of("HEAD"),
     )
     named = {options.commit, here.commit, *(run.commit for run in results.runs)}
     whole = whole_commits(repo, list(filter(None, named)))

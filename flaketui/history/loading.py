@@ -158,7 +158,7 @@ class _Loader:
 
     def _head(self) -> set[str | None]:
         present = self._present
-        return {present.ci.commit or present.repo.git("rev-parse", "--verify", "-q", "HEAD")}
+        return {present.ci.commit or present.repo.commit_of("HEAD")}
 
     def _add(
         self, build: StoredBuild, rename: Callable[[StoredCase], StoredCase | None]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.text import clip
+from flaketui.store.git.branches import current_branch
 from flaketui.store.git.repo import Repo
 
 _PUBLIC = "github.com"
@@ -91,7 +92,7 @@ def locate(repo: Repo, run: str | None, named: str | None, branch: str | None = 
     """Work out the address from a run's id or URL, a repository's name, and else the clone."""
     if run is None:
         host, slug = _repository(repo, named)
-        branch = branch or _current_branch(repo)
+        branch = branch or _branch_to_pull(repo)
         remotes = (_remote(repo, name) for name in _remotes_of(repo, branch))
         return Address(host, slug, None, branch, tuple(each.slug for each in remotes if each))
     if re.fullmatch(r"[0-9]{1,19}", run):
@@ -120,7 +121,7 @@ def _repository(repo: Repo, named: str | None) -> tuple[str, str]:
 
 def address_of_clone(repo: Repo) -> Address | None:
     """Return the repository of the current branch's remote, else of origin or any other."""
-    tracked = repo.git("config", f"branch.{repo.git('branch', '--show-current')}.remote")
+    tracked = repo.git("config", f"branch.{current_branch(repo)}.remote")
     names = filter(None, (tracked, "origin", *(repo.git("remote") or "").split()))
     return next(filter(None, (_remote(repo, name) for name in names)), None)
 
@@ -143,9 +144,9 @@ def _remote(repo: Repo, name: str) -> Address | None:
     return None
 
 
-def _current_branch(repo: Repo) -> str:
+def _branch_to_pull(repo: Repo) -> str:
     """Return the checked-out branch, or the workflow's: it checks out none for a pull request."""
-    local = repo.git("branch", "--show-current")
+    local = current_branch(repo)
     branch = local or os.environ.get("GITHUB_HEAD_REF") or os.environ.get("GITHUB_REF_NAME")
     if not branch:
         raise FlaketuiError("no branch is checked out", "Give --branch NAME, or a run's id or URL.")

@@ -101,7 +101,7 @@ def _since_head(repo: Repo, path: Path) -> FileChange | None:
     name, now = repo.relative(path), read_if_there(path)
     if name is None or now is None:
         return None
-    has_commits = repo.git("rev-parse", "--verify", "-q", "HEAD")
+    has_commits = repo.commit_of("HEAD")
     then = text_at(repo, "HEAD", name) if has_commits else None
     change = FileChange(path, None if then is None else TextFile(then), now)
     return change if change.diff else None

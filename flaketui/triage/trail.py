@@ -55,7 +55,7 @@ def read_trail(repo: Repo, now: TomlFile) -> Trail:
     if repo.relative(path):
         repo = Repo.around(path.parent)  # it may be in a submodule
     name = name_in_git(repo, path)
-    if name is None or repo.git("rev-parse", "--verify", "-q", "HEAD") is None:
+    if name is None or repo.commit_of("HEAD") is None:
         warning = "The policy is in no git history, so who changed it is not known."
         if (repo.root / ".git").exists() and (refusal := repo.git_refusal()):
             warning = f"Who changed the policy is not known, since git cannot be used: {refusal}"

@@ -22,7 +22,7 @@ def commits_before_the_fix(repo: Repo, failed: Run) -> list[str]:
 
     A results file may come from anywhere, so only a commit that HEAD is built on is ever run.
     """
-    named = _commit(repo, failed.commit) if failed.commit else None
+    named = repo.commit_of(failed.commit) if failed.commit else None
     if named and repo.git("merge-base", "--is-ancestor", named, "HEAD") is not None:
         return [named]
     guesses = []
@@ -30,17 +30,13 @@ def commits_before_the_fix(repo: Repo, failed: Run) -> list[str]:
         until = failed.time.isoformat(timespec="seconds")
         guesses.append(repo.git("rev-list", "-1", f"--before={until}", "HEAD"))
     if has_changes(repo):
-        guesses.append(_commit(repo, "HEAD"))
-    guesses.append(_commit(repo, "HEAD^"))
+        guesses.append(repo.commit_of("HEAD"))
+    guesses.append(repo.commit_of("HEAD^"))
     return list(dict.fromkeys(filter(None, guesses)))
 
 
 def has_changes(repo: Repo) -> bool:
     return ProjectFiles(repo).uncommitted_changes() is not None
-
-
-def _commit(repo: Repo, ref: str) -> str | None:
-    return repo.git("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
 
 
 async def search_for_failure(

@@ -2,6 +2,7 @@
 
 import os
 
+from flaketui.store.git import branches
 from flaketui.store.git.repo import Repo
 
 
@@ -10,21 +11,14 @@ def base_commit(repo: Repo, default_branch: str | None) -> str | None:
 
     On that branch it is HEAD if the tree has changes, and else its parent.
     """
-    remote_head = repo.git("symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD") or ""
-    named = default_branch or remote_head.removeprefix("origin/")
-    for branch in [named] if named else ["main", "master"]:
-        refs = (f"refs/heads/{branch}", f"refs/remotes/origin/{branch}")
-        if tips := [tip for ref in refs if (tip := _commit(repo, ref))]:
-            base = repo.git("merge-base", "HEAD", *tips)
-            is_on_another = repo.git("branch", "--show-current") not in (branch, "")
-            if base != _commit(repo, "HEAD") or is_on_another or _has_changes(repo):
-                return base
-            return _commit(repo, "HEAD^")
-    return _commit(repo, "HEAD") if _has_changes(repo) else None
-
-
-def _commit(repo: Repo, ref: str) -> str | None:
-    return repo.git("rev-parse", "--verify", "--quiet", f"{ref}^{{commit}}")
+    branch = default_branch or branches.default_branch(repo)
+    if branch and (tips := branches.tips_of(repo, branch)):
+        base = repo.git("merge-base", "HEAD", *tips)
+        is_on_another = branches.current_branch(repo) not in (branch, None)
+        if base != repo.commit_of("HEAD") or is_on_another or _has_changes(repo):
+            return base
+        return repo.commit_of("HEAD^")
+    return repo.commit_of("HEAD") if _has_changes(repo) else None
 
 
 def _has_changes(repo: Repo) -> bool:

@@ -16,12 +16,12 @@ def default_branch(repo: Repo, known: Container[str] = ()) -> str | None:
     """Return the remote's HEAD, else main, else master. `known` are branches that git may lack."""
     if ref := repo.git("symbolic-ref", "--quiet", "refs/remotes/origin/HEAD"):
         return ref.removeprefix("refs/remotes/origin/")
-    return next((name for name in _USUAL_NAMES if name in known or _tips(repo, name)), None)
+    return next((name for name in _USUAL_NAMES if name in known or tips_of(repo, name)), None)
 
 
 def merge_base(repo: Repo, commit: str, branch: str) -> str | None:
     """Return the commit's newest ancestor that is on the branch, here or on the remote."""
-    tips = _tips(repo, branch)
+    tips = tips_of(repo, branch)
     return repo.git("merge-base", "--end-of-options", commit, *tips) if tips else None
 
 
@@ -36,6 +36,7 @@ def whole_commits(repo: Repo, names: Collection[str]) -> dict[str, str]:
     return {name: answer for name, answer in answers if answer.isalnum()}
 
 
-def _tips(repo: Repo, branch: str) -> list[str]:
+def tips_of(repo: Repo, branch: str) -> list[str]:
+    """Return the branch's latest commits, here and on the remote."""
     refs = f"refs/heads/{branch}", f"refs/remotes/origin/{branch}"
     return (repo.git("show-ref", "--hash", *refs) or "").split()

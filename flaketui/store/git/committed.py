@@ -18,7 +18,7 @@ def commit_named(repo: Repo, ref: str, option: str = "--base") -> str:
     if refusal := repo.git_refusal():
         fix = "Run it in a git repository that `git status` can read."
         raise FlaketuiError(f"{option} needs git: {refusal}", fix)
-    commit = repo.git("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+    commit = repo.commit_of(ref)
     if commit is None:
         fix = "Name a branch, a tag or a commit, such as origin/main, and fetch it first."
         if is_shallow(repo):

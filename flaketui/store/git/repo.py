@@ -68,6 +68,10 @@ class Repo:
             return None
         return self.git("rev-parse", "HEAD")
 
+    def commit_of(self, ref: str) -> str | None:
+        """Return the full id of the commit that a ref names, or None if it names none."""
+        return self.git("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+
     def user(self) -> str:
         name, email = self.git("config", "user.name"), self.git("config", "user.email")
         if name and email:

@@ -63,7 +63,7 @@ def _under_one_name(repo: Repo, name: str, tip: str) -> list[Revision]:
 
 def _lacks_its_parents(repo: Repo, commit: str) -> bool:
     header = (repo.git("cat-file", "commit", commit) or "").partition("\n\n")[0]
-    return "\nparent " in header and not repo.git("rev-parse", "--verify", "-q", f"{commit}^")
+    return "\nparent " in header and not repo.commit_of(f"{commit}^")
 
 
 def _renamed_from(repo: Repo, commit: str, name: str) -> str | None:

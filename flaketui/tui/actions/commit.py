@@ -11,6 +11,7 @@ from textual.widgets import Input, Static
 
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.text import one_line, short_path
+from flaketui.store.git.branches import current_branch
 from flaketui.triage.committing import Commit, CommitRefusedError, prepare_commit
 from flaketui.tui.content import paragraphs, styled
 from flaketui.tui.dialogs import Dialog, PageDialog
@@ -30,7 +31,7 @@ class _CommitDialog(Dialog):
     ]
 
     def __init__(self, commit: Commit, make: Callable[[str], object]) -> None:
-        branch = commit.repo.git("branch", "--show-current") or "a detached HEAD"
+        branch = current_branch(commit.repo) or "a detached HEAD"
         super().__init__(f"Commit only {_names(commit)}, on {branch}", accept="commit")
         self._commit, self._make = commit, make
         self._subject = Input(commit.subject, compact=True, select_on_focus=False)
