@@ -17,6 +17,7 @@ from urllib.parse import quote, unquote
 
 import msgspec
 
+from flaketui.model.text import encodable
 from flaketui.model.trial import Prompting, Trial
 
 HIDDEN = "[hidden]"
@@ -129,6 +130,11 @@ def remember_variables(variables: Mapping[str, str]) -> None:
 def hide(text: str) -> str:
     """Hide the known secrets, and whatever has the shape of one."""
     return _hide_shapes(hide_known(text))
+
+
+def redacted(text: str) -> str:
+    """Return text that can be stored or sent on. Call it before clipping can cut a secret."""
+    return encodable(hide(text))
 
 
 def hide_in_error(text: str) -> str:

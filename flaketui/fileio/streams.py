@@ -3,7 +3,7 @@
 import io
 import os
 import sys
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
 from flaketui.fileio.redaction import hide_known
 
@@ -11,31 +11,23 @@ if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
 
-class StandardStream(io.BufferedIOBase):
-    """The bytes under `sys.stdout` or `sys.stderr`.
+class FilteredStream(io.BufferedIOBase):
+    """Passes bytes on to a text stream's buffer, once `filtered` has seen them as text."""
 
-    After a closed pipe or a full disk, the rest is discarded and `error` says why. So a run that
-    was paid for still ends, and report files are still written.
-    """
-
-    def __init__(self, stream: io.TextIOWrapper) -> None:
+    def __init__(self, stream: TextIO) -> None:
         self._stream = stream
-        self.error: OSError | None = None
+
+    def filtered(self, text: str) -> str:
+        raise NotImplementedError
 
     def write(self, data: "ReadableBuffer") -> int:
         given, encoding = bytes(data), self._stream.encoding
         text = given.decode(encoding, "surrogateescape")
-        safe = hide_known(text)
-        try:
-            self._stream.buffer.write(
-                given if safe == text else safe.encode(encoding, "surrogateescape")
-            )
-            self._stream.buffer.flush()
-        except OSError as error:
-            self.error = error
-            # Python flushes once more as it exits, and would exit 120 if that failed too.
-            with open(os.devnull, "wb") as nowhere:
-                os.dup2(nowhere.fileno(), self.fileno())
+        safe = self.filtered(text)
+        self._stream.buffer.write(
+            given if safe == text else safe.encode(encoding, "surrogateescape")
+        )
+        self._stream.buffer.flush()
         return len(given)
 
     def writable(self) -> bool:
@@ -46,6 +38,31 @@ class StandardStream(io.BufferedIOBase):
 
     def isatty(self) -> bool:
         return self._stream.isatty()
+
+
+class StandardStream(FilteredStream):
+    """The bytes under `sys.stdout` or `sys.stderr`.
+
+    After a closed pipe or a full disk, the rest is discarded and `error` says why. So a run that
+    was paid for still ends, and report files are still written.
+    """
+
+    def __init__(self, stream: io.TextIOWrapper) -> None:
+        super().__init__(stream)
+        self.error: OSError | None = None
+
+    def filtered(self, text: str) -> str:
+        return hide_known(text)
+
+    def write(self, data: "ReadableBuffer") -> int:
+        try:
+            super().write(data)
+        except OSError as error:
+            self.error = error
+            # Python flushes once more as it exits, and would exit 120 if that failed too.
+            with open(os.devnull, "wb") as nowhere:
+                os.dup2(nowhere.fileno(), self.fileno())
+        return len(bytes(data))
 
 
 def guard_standard_streams() -> dict[str, StandardStream]:

@@ -4,10 +4,9 @@ import io
 import os
 import re
 import sys
-from typing import TYPE_CHECKING, BinaryIO, TextIO
+from typing import BinaryIO, TextIO
 
-if TYPE_CHECKING:
-    from _typeshed import ReadableBuffer
+from flaketui.fileio.streams import FilteredStream
 
 # The runner obeys :: at the start of a line, and the older ##[ anywhere in one.
 _COMMAND_START = re.compile(r"(?:^|(?<=\r))[^\S\r\n]*:(?=:)|##(?=\[)", re.MULTILINE)
@@ -63,31 +62,18 @@ def _guard_of(stream: TextIO) -> "_Guard | None":
     return buffer if isinstance(buffer, _Guard) else None
 
 
-class _Guard(io.BufferedIOBase):
+class _Guard(FilteredStream):
     """A byte stream that defuses what is written to it."""
 
     def __init__(self, stream: TextIO) -> None:
-        self._stream = stream
+        super().__init__(stream)
         self.raw_log = stream.buffer
         self._line = ""  # stands for the line so far, since a command can span two writes
 
-    def write(self, data: "ReadableBuffer") -> int:
-        given, encoding = bytes(data), self._stream.encoding
-        text = given.decode(encoding, "surrogateescape")
+    def filtered(self, text: str) -> str:
         safe = _defused_xml(text) or defused(self._line + text)[len(self._line) :]
         self._line = _stand_in(self._line + safe)
-        self.raw_log.write(given if safe == text else safe.encode(encoding, "surrogateescape"))
-        self.raw_log.flush()
-        return len(given)
-
-    def writable(self) -> bool:
-        return True
-
-    def fileno(self) -> int:
-        return self._stream.fileno()
-
-    def isatty(self) -> bool:
-        return self._stream.isatty()
+        return safe
 
 
 def _defused_xml(text: str) -> str | None:

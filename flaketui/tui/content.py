@@ -9,8 +9,7 @@ from rich.cells import cell_len
 from textual.content import Content
 from textual.style import Style
 
-from flaketui.model.results import CaseKey
-from flaketui.model.text import one_line, visible
+from flaketui.model.text import visible
 from flaketui.tui.styles import MUTED
 
 BLANK = Content("")
@@ -69,12 +68,3 @@ def fit_tail(label: str, width: int) -> str:
             label = label[1:]
         label = "…" + label
     return label + " " * (width - cell_len(label))
-
-
-def fit_key(key: CaseKey, width: int) -> str:
-    """Fit a case's label to this width, so that a long variant does not push out its name."""
-    if not key.variant or cell_len(key.label) <= width:
-        return fit_tail(key.label, width)
-    case, variant = key._replace(variant="").label, one_line(key.variant, 300)
-    room = max(width // 3, width - cell_len(case) - 3)
-    return fit_tail(f"{case} ({fit_tail(variant, room).rstrip()})", width)

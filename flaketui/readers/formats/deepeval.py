@@ -7,9 +7,10 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from flaketui.fileio.hashing import digest
 from flaketui.model.transcript import as_transcript, call_in, messages_in, transcript_of_calls
 from flaketui.model.trial import Trial
-from flaketui.readers.naming.case_names import digest, disambiguated, made_from, name_from, numbered
+from flaketui.readers.naming.case_names import disambiguated, made_from, name_from, numbered
 from flaketui.readers.naming.repeats import numbered_repeats
 from flaketui.readers.parsing import json_text
 from flaketui.readers.parsing.json_text import CamelPart, as_text, shaped

@@ -7,9 +7,10 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from flaketui.fileio.hashing import digest
 from flaketui.model.failure import ErrorKind
 from flaketui.model.trial import Trial
-from flaketui.readers.naming.case_names import digest, disambiguated, made_from, name_from
+from flaketui.readers.naming.case_names import disambiguated, made_from, name_from
 from flaketui.readers.parsing import json_text
 from flaketui.readers.parsing.failures import as_fields, joined, parse_failure
 from flaketui.readers.parsing.json_text import Part, as_text, shaped

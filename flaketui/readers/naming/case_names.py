@@ -1,19 +1,13 @@
 """Ids for eval cases that have no name, or share one. They must survive reordering."""
 
-import hashlib
-import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from flaketui.fileio.hashing import digest
 from flaketui.readers.parsing.json_text import as_text
 
 _LONGEST_NAME = 80
-
-
-def digest(value: Any) -> str:
-    """Return a short hash of a JSON value."""
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def name_from(content: Any) -> str:

@@ -10,10 +10,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from flaketui.fileio.redaction import hide
+from flaketui.fileio.redaction import redacted
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.failure import CheckResult
-from flaketui.model.text import clip, encodable
+from flaketui.model.text import clip
 from flaketui.model.trial import Trial
 from flaketui.runner.grading.answers import answer_to, question_hash, with_answer
 from flaketui.runner.grading.evidence import evidence_of
@@ -94,7 +94,7 @@ class Grader:
         await self._mark(marks, _with_called_tools_known(case, given), on_retry, earlier)
         trial = replace(
             self._trial(case, given, marks.results, marks.errors),
-            output=_redacted(given.text),
+            output=redacted(given.text),
             scores=marks.scores or None,
             judge_cost=marks.judge_cost,
         )
@@ -118,7 +118,7 @@ class Grader:
                 if isinstance(check, JudgeCheck):
                     assert self._judge
                     marks.judging = self._judge.hash_of(check)
-                    asked = check, marks.case.request.messages, _redacted(reply.text)
+                    asked = check, marks.case.request.messages, redacted(reply.text)
                     judgement = earlier and judgement_in(earlier, check, marks)
                     judgement = judgement or await self._judge.judge(*asked, on_retry, marks.pay)
                     marks.judgement = judgement
@@ -143,7 +143,7 @@ class Grader:
             error_kind=None,
             failure_type=failure.type,
             message=failure.message and _message([failure.message]),
-            trace=failure.trace and _redacted(failure.trace)[-_LONGEST_TRACE:],
+            trace=failure.trace and redacted(failure.trace)[-_LONGEST_TRACE:],
         )
 
     def _trial(
@@ -159,9 +159,9 @@ class Grader:
             case.id,
             "pass",
             checks={result.name: result.passed for result in results} or None,
-            tools=None if calls is None else tuple(_redacted(call.label) for call in calls),
+            tools=None if calls is None else tuple(redacted(call.label) for call in calls),
             turns=reply.turns,
-            model=reply.model and _redacted(reply.model),
+            model=reply.model and redacted(reply.model),
             duration=reply.seconds,
             input_tokens=reply.input_tokens,
             output_tokens=reply.output_tokens,
@@ -230,12 +230,7 @@ class Grader:
 
 
 def _message(parts: Iterable[object]) -> str:
-    return clip(_redacted("; ".join(map(str, parts))), _LONGEST_MESSAGE)
-
-
-def _redacted(text: str) -> str:
-    """Hide secrets before a text is clipped, or sent to a judge."""
-    return encodable(hide(text))
+    return clip(redacted("; ".join(map(str, parts))), _LONGEST_MESSAGE)
 
 
 def _takes_vars(name: FunctionName, function: Callable[..., Any]) -> bool:

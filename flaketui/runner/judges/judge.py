@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 import msgspec
 
 from flaketui.fileio.hashing import digest
-from flaketui.fileio.redaction import hide
+from flaketui.fileio.redaction import redacted
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.text import clip, encodable
 from flaketui.runner.judges.code_hash import code_hash
@@ -62,17 +62,17 @@ class Judge:
         try:
             reply = await self._caller.ask(check.request(conversation, output), on_retry)
         except ProviderFailed as error:  # a bug in a Python judge, which is no outage
-            raise NoVerdict(_redacted(str(error))) from None
+            raise NoVerdict(redacted(str(error))) from None
         except NoAnswer as error:
             on_cost(self._count_tokens(error.so_far or Reply("")))
-            raise NoVerdict(_redacted(str(error)), "judge") from None
+            raise NoVerdict(redacted(str(error)), "judge") from None
         except FlaketuiError as error:
             raise FlaketuiError(f"for the judge, {self.name}: {error}") from error
         on_cost(self._count_tokens(reply))
         if reply.why_incomplete:  # a score in it may be only a draft
             raise NoVerdict(reply.why_incomplete, "judge")
-        score, reasoning = score_in(_redacted(reply.text), output)
-        served = _redacted(reply.model or self.name) + self._version_suffix
+        score, reasoning = score_in(redacted(reply.text), output)
+        served = redacted(reply.model or self.name) + self._version_suffix
         reasoning = clip(encodable(reasoning), _LONGEST_REASONING)
         return Judgement(served, score, check.threshold, reasoning, dict(reply.scores) or None)
 
@@ -90,10 +90,6 @@ class Judge:
         self.input_tokens += reply.input_tokens or 0
         self.output_tokens += reply.output_tokens or 0
         return self.settings.cost_of(reply)
-
-
-def _redacted(text: str) -> str:
-    return encodable(hide(text))
 
 
 def _settings_for(name: str, suite: Settings) -> Settings:

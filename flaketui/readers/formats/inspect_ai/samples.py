@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
+from flaketui.fileio.hashing import digest
 from flaketui.model.failure import ErrorKind, Failure
 from flaketui.model.transcript import as_transcript, messages_in
 from flaketui.model.trial import Trial
-from flaketui.readers.naming.case_names import digest
 from flaketui.readers.parsing.failures import as_fields, parse_failure
 from flaketui.readers.parsing.json_text import Part, as_text
 from flaketui.readers.parsing.outages import is_outage

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from flaketui.fileio.hashing import digest
 from flaketui.model.results import Run
 from flaketui.readers.formats.promptfoo.rows import ResultRow, first_of, trial_of
-from flaketui.readers.naming.case_names import digest, disambiguated, made_from, name_from
+from flaketui.readers.naming.case_names import disambiguated, made_from, name_from
 from flaketui.readers.parsing import json_text
 from flaketui.readers.parsing.json_text import CamelPart, as_text, shaped, values_by_line
 from flaketui.readers.reader import Batch
