@@ -13,7 +13,7 @@ import platformdirs
 from flaketui.fileio.files import make_private_folder, write_atomically
 from flaketui.model.errors import FlaketuiError, file_error
 from flaketui.remote.address import Address
-from flaketui.remote.github import Artifact
+from flaketui.remote.github_objects import Artifact
 from flaketui.store import pulled
 from flaketui.store.pulled import PulledRun
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from flaketui.model.words import some_of
 from flaketui.remote.cache import saved_path
 from flaketui.remote.contents import Contents, only_repeats
-from flaketui.remote.github import Artifact, WorkflowRun
+from flaketui.remote.github_objects import Artifact, WorkflowRun
 from flaketui.remote.matrix_jobs import missing_shards, same_matrix
 from flaketui.store.pulled import PulledArtifact
 

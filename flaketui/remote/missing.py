@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from itertools import islice
 
-from flaketui.remote.github import Artifact, GitHub, Job, WorkflowRun
+from flaketui.remote.github import GitHub
+from flaketui.remote.github_objects import Artifact, Job, WorkflowRun
 from flaketui.remote.matrix_jobs import key_words
 
 _SHORTEST_RETENTION = timedelta(days=1)

@@ -15,7 +15,8 @@ from flaketui.remote.address import Address
 from flaketui.remote.cache import Cache, read_manifest, saved_path, write_manifest
 from flaketui.remote.contents import Contents, contents_of
 from flaketui.remote.fetched import FetchedRun
-from flaketui.remote.github import Artifact, Expired, GitHub, WorkflowRun
+from flaketui.remote.github import Expired, GitHub
+from flaketui.remote.github_objects import Artifact, WorkflowRun
 from flaketui.remote.matrix_jobs import variants
 from flaketui.remote.missing import expired_unlisted, jobs_without_artifact, may_have_expired
 from flaketui.store.pulled import PulledRun
