@@ -12,8 +12,9 @@ from flaketui.analysis.trends.timeline import Timeline
 from flaketui.analysis.verdicts import Verdicts
 from flaketui.gate.cache import Cache
 from flaketui.gate.commands import Commands
+from flaketui.gate.evaluation import evaluate
 from flaketui.gate.findings import Circumstances
-from flaketui.gate.ruling import Ruling, evaluate
+from flaketui.gate.ruling import Ruling
 from flaketui.model.baseline import Baseline
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.history import MainHistory, StoredCases

@@ -10,8 +10,9 @@ from flaketui.analysis.stats.overdispersion import outlying_runs
 from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.trends.changes import periods_of, significant_changes
 from flaketui.analysis.verdicts import CaseVerdict, Observation, Verdicts
+from flaketui.gate.evaluation import evaluate
 from flaketui.gate.findings import Circumstances
-from flaketui.gate.ruling import Ruling, evaluate
+from flaketui.gate.ruling import Ruling
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.history import MainBuild
 from flaketui.model.results import FAIL, PASS, PLANNED, CaseKey, Results, Run

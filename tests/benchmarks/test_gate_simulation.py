@@ -16,8 +16,8 @@ from flaketui.analysis.stats.overdispersion import run_noise
 from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.verdicts import Verdicts
 from flaketui.experiments.strategies import SoFar, adaptive_design, second_stage
+from flaketui.gate.evaluation import evaluate
 from flaketui.gate.findings import Circumstances
-from flaketui.gate.ruling import evaluate
 from flaketui.model.baseline import Accepted, Baseline
 from flaketui.model.policy import Policy
 from flaketui.model.results import CaseKey, Results, Run

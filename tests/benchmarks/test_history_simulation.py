@@ -10,8 +10,8 @@ from flaketui.analysis.trends.changes import Period, likely_starts, significant_
 from flaketui.analysis.trends.timeline import Timeline
 from flaketui.analysis.verdicts import Verdicts
 from flaketui.gate.catalogue import RuleId
+from flaketui.gate.evaluation import evaluate
 from flaketui.gate.findings import Circumstances
-from flaketui.gate.ruling import evaluate
 from flaketui.model.baseline import Accepted, Baseline
 from flaketui.model.policy import Policy
 from flaketui.model.results import CaseKey, Results, Run

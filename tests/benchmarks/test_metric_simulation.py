@@ -13,8 +13,8 @@ import pytest
 from flaketui.analysis.metrics import thinned
 from flaketui.analysis.stats.overdispersion import FEWEST_RUNS
 from flaketui.analysis.verdicts import Verdicts
+from flaketui.gate.evaluation import evaluate
 from flaketui.gate.findings import Circumstances
-from flaketui.gate.ruling import evaluate
 from flaketui.model.baseline import Accepted, Baseline
 from flaketui.model.policy import MetricRule, Policy
 from flaketui.model.results import CaseKey, Results, Run

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from flaketui.analysis.verdicts import Verdicts
+from flaketui.gate.evaluation import evaluate
 from flaketui.gate.findings import Circumstances
 from flaketui.gate.looser_rules import looser_rules
-from flaketui.gate.ruling import evaluate
 from flaketui.model.policy import Policy, Rule
 from flaketui.model.results import Results, Run
 from flaketui.model.trial import Trial
