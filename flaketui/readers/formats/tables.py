@@ -3,7 +3,6 @@
 import contextlib
 import json
 import re
-import string
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
@@ -16,9 +15,16 @@ from flaketui.model.results import Run
 from flaketui.model.text import clip
 from flaketui.model.transcript import as_data
 from flaketui.model.trial import RECORD_FORMAT, Header, Trial
-from flaketui.model.words import some_of
 from flaketui.readers.formats.record_fields import OUTCOME_WORDS, record_from
 from flaketui.readers.formats.records import Section
+from flaketui.readers.formats.table_columns import (
+    TEXT_FIELDS,
+    column_names,
+    field_columns,
+    has_generic_names,
+    is_header,
+    outcome_cells,
+)
 from flaketui.readers.overlap.related_logs import Sample, TaskLog
 from flaketui.readers.parsing import json_text
 from flaketui.readers.reader import Batch
@@ -29,15 +35,6 @@ NAME = "CSV"
 JSON_KEYS = ()
 SUFFIXES = (".csv", ".tsv", ".tab", ".psv")
 HOW_TO_NAME = 'A table needs a header row with "case" and "outcome", and pass or fail in each row.'
-# For each of the two columns, its names, from the surest to the least sure.
-_CASE = (
-    ("case",),
-    ("caseid", "casename", "test", "testname", "testcase", "testid"),
-    ("name", "id"),
-)
-_OUTCOME = (("outcome",), ("result", "status", "verdict", "passed", "pass", "success", "passfail"))
-_GROUPS = ("classname", "class", "suite", "testsuite")
-_COUNTS = {"failed", "failures", "fails", "runs", "trials", "total"}
 # Columns that make variants where their values differ, within a table or between tables.
 _SETTINGS = (
     *("os", "system", "operatingsystem", "platform", "device", "browser", "browsername"),
@@ -48,17 +45,6 @@ _SETTINGS = (
 _CALL_ENDED = {"success", "succeeded", "ok", "complete", "completed", "finished", "done", "unset"}
 _SCORE_COLUMN = re.compile(r"score|correct|accura|^feedback|^eval")
 _EVERYDAY_WORDS = {"ok", "true", "false", "yes", "no", "y", "n"}
-_TEXTS = ("output", "message")
-# Columns that only explain a trial, each with its names. Of several, the first is taken.
-_EVIDENCE = {
-    "input": ("input", "question", "prompt"),
-    "expected": ("expected", "expectedoutput", "expectedanswer", "expectedresult"),
-    "context": ("context",),
-    "transcript": ("transcript",),
-    "trace": ("trace", "stacktrace", "traceback"),
-}
-_WORDS = ("variant", "origin", "run", "time", "commit", "model", "judge", "hash", "file")
-_NUMBERS = ("duration", "score")
 _THOUSANDS_MARK = re.compile(r"\s(?=\d{3})|,(?=\d{3}.*\.)|\.(?=\d{3}.*,)")
 _THOUSANDS_OR_DECIMALS = re.compile(r"[1-9]\d{0,2},\d{3}")
 
@@ -66,36 +52,36 @@ _THOUSANDS_OR_DECIMALS = re.compile(r"[1-9]\d{0,2},\d{3}")
 def recognises(source: Source) -> bool:
     if json_text.starts_like_json(source) or source.opening.startswith("<"):
         return False
-    table = find_table(source.opening, source.path, _is_header)
+    table = find_table(source.opening, source.path, is_header)
     if table is None:
         return False
     if table.header_line > 1 and source.suffix not in (*SUFFIXES, ".txt", ""):
         return False  # a log may quote a table
     if table.separator == "|" and not table.header[0] and source.suffix not in SUFFIXES:
         return False  # a table in Markdown
-    names = _names(table)
+    names = column_names(table)
     if {"case", "outcome"} <= set(names):
         return True
-    said = _words_for_outcomes(table)
+    said = outcome_cells(table)
     if "status" in names and said & _CALL_ENDED and any(map(_SCORE_COLUMN.search, names)):
         return True
     words = said & OUTCOME_WORDS.keys()
-    if source.is_named or not _could_be_anything(names):
+    if source.is_named or not has_generic_names(names):
         return bool(words)
     return any(word in ("pass", "passed") or OUTCOME_WORDS[word] == "fail" for word in words)
 
 
 def read(source: Source) -> Iterator[Batch]:
-    table = find_table(decode(source.data()).text, source.path, _is_header)
+    table = find_table(decode(source.data()).text, source.path, is_header)
     if table is None:
         raise source.error("it has no header row", HOW_TO_NAME)
-    names = _names(table)
+    names = column_names(table)
     with located(source.path, f"line {table.header_line}"):
-        columns = _columns(names)
+        columns = field_columns(names)
     settings = {name: names.index(name) for name in _SETTINGS if name in names}
     if "variant" in names:
         settings = {}
-    if not source.is_named and _could_be_anything(names):
+    if not source.is_named and has_generic_names(names):
         source.notes.append('Read as trials. If it is, name its columns "case" and "outcome".')
     scores = _score_columns(source, table, columns)
     trials = _trials(table, columns, scores)
@@ -149,7 +135,7 @@ def _trials(
 
 def _score_columns(source: Source, table: CsvTable, columns: dict[str, int]) -> dict[str, int]:
     """Return the columns of scores, if they decide the outcomes and a "status" column does not."""
-    names, status = _names(table), columns["outcome"]
+    names, status = column_names(table), columns["outcome"]
     if names[status] != "status":
         return {}
     scores = {
@@ -194,65 +180,6 @@ def _score(cell: str, separator: str) -> float | None:
     return _number("score", word, separator) if word else None
 
 
-def _names(table: CsvTable) -> list[str]:
-    return [column_name(cell) for cell in table.header]
-
-
-def _is_header(names: list[str]) -> bool:
-    return bool(_candidates(names, _CASE) and _candidates(names, _OUTCOME))
-
-
-def _could_be_anything(names: list[str]) -> bool:
-    """Names such as "name" and "status" head many a table that is not about tests."""
-    return not _candidates(names, (*_CASE[:2], _GROUPS, ("pass", "passed", "passfail")))
-
-
-def _words_for_outcomes(table: CsvTable) -> set[str]:
-    """Return the cells of the columns that could be the outcome."""
-    places = _candidates(_names(table), _OUTCOME)
-    words: set[str] = set()
-    with contextlib.suppress(FlaketuiError):  # this is only the start of the file
-        for row in table.raw_rows():
-            words |= {row.cells[at].strip().lower() for at in places if at < len(row.cells)}
-    return words
-
-
-def _candidates(names: list[str], tiers: tuple[tuple[str, ...], ...]) -> list[int]:
-    """Return the positions of the columns that are named in the first tier that has any."""
-    for tier in tiers:
-        if found := [at for at, name in enumerate(names) if name in tier]:
-            return found
-    return []
-
-
-def _columns(names: list[str]) -> dict[str, int]:
-    """Return the position of each field that the table has."""
-    numbered = _candidates([name.rstrip(string.digits) for name in names], _OUTCOME)
-    if len(numbered) > 1:
-        problem = f"several columns could be the outcome: {some_of([names[at] for at in numbered])}"
-        fix = 'Write one row for each trial, and name just one column "outcome".'
-        raise FlaketuiError(problem, fix)
-    columns = {}
-    optional = {key: ((key,),) for key in (*_TEXTS, *_WORDS, *_NUMBERS)}
-    for key, tiers in {"case": _CASE, "outcome": _OUTCOME, **optional}.items():
-        found = _candidates(names, tiers)
-        if len(found) > 1:
-            problem = f"several columns could be the {key}: {some_of([names[at] for at in found])}"
-            raise FlaketuiError(problem, f'Name just one of them "{key}".')
-        if found:
-            columns[key] = found[0]
-    for key, known in _EVIDENCE.items():
-        if found := [names.index(name) for name in known if name in names]:
-            columns[key] = found[0]
-    groups = [names.index(name) for name in _GROUPS if name in names]
-    if groups and "case" not in names:
-        columns["group"] = groups[0]
-    if names[columns["outcome"]] in ("passed", "pass", "success") and _COUNTS.intersection(names):
-        fix = 'Write one row for each trial, with an "outcome" column.'
-        raise FlaketuiError("its columns look like counts of trials", fix)
-    return columns
-
-
 def _refuse_joined_rows(row: CsvRow, table: CsvTable, outcome_column: int) -> None:
     """Two stray quotes make one cell of all the rows between them, and hide their outcomes."""
     if len(row.written) == 1:
@@ -275,7 +202,9 @@ def _refuse_joined_rows(row: CsvRow, table: CsvTable, outcome_column: int) -> No
 def _fields(cells: dict[str, str], separator: str) -> dict[str, Any]:
     """Turn a row's cells into the fields of a trial record."""
     fields: dict[str, Any] = {
-        key: cell if key in _TEXTS else cell.strip() for key, cell in cells.items() if cell.strip()
+        key: cell if key in TEXT_FIELDS else cell.strip()
+        for key, cell in cells.items()
+        if cell.strip()
     }
     for key in ("case", "outcome"):
         if key not in fields:
