@@ -12,7 +12,7 @@ from flaketui.model.errors import FlaketuiError
 from flaketui.model.text import encodable, one_line, short_path
 from flaketui.model.words import some_of
 from flaketui.reports.baseline_text import acceptance_lines
-from flaketui.triage import accepting
+from flaketui.triage import accepting, baseline_edits
 from flaketui.triage.from_history import accept_history
 from flaketui.triage.staging import Step, Triage
 from flaketui.workspace import GateOptions, Workspace
@@ -94,7 +94,7 @@ def accept(
 def forget(ids: tuple[str, ...], variant: str | None, baseline: Path | None) -> None:
     """Take deleted cases out of the baseline."""
     workspace, before = _existing(baseline)
-    _write(workspace, accepting.forget(before, ids, variant))
+    _write(workspace, baseline_edits.forget(before, ids, variant))
 
 
 @command.command()
@@ -104,7 +104,7 @@ def forget(ids: tuple[str, ...], variant: str | None, baseline: Path | None) -> 
 def rename(old: str, new: str, baseline: Path | None) -> None:
     """Keep a renamed case's counts under its new id."""
     workspace, before = _existing(baseline)
-    _write(workspace, accepting.rename(before, old, encodable(new)))
+    _write(workspace, baseline_edits.rename(before, old, encodable(new)))
 
 
 def _existing(path: Path | None) -> tuple[Workspace, Baseline]:
