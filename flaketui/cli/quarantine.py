@@ -13,7 +13,7 @@ from flaketui.model.errors import FlaketuiError
 from flaketui.model.results import CaseKey
 from flaketui.model.text import encodable, one_line, short_path
 from flaketui.project import FileKind
-from flaketui.reports import phrases
+from flaketui.reports import ruling_phrases
 from flaketui.reports.as_text import quarantine_as_text
 from flaketui.triage.cautions import cautions, what_it_excuses
 from flaketui.triage.quarantining import Quarantining
@@ -189,7 +189,10 @@ def _write(triage: Triage, step: Step, described: Sequence[str]) -> None:
         notes = [*cautions(standing, before.get(entry.case), ruling), *what_it_excuses(entry)]
         lines += [f"    {note}" for note in notes]
     if triage.workspace.paths:
-        build, reason = phrases.build_name(ruling).capitalize(), phrases.ruling_reason(ruling)
+        build, reason = (
+            ruling_phrases.build_name(ruling).capitalize(),
+            ruling_phrases.ruling_reason(ruling),
+        )
         lines.append(f"{build} is now {ruling.colour.upper()}: {reason}")
     lines.append(f"To commit it: {triage.commit_command()}")
     click.echo("\n".join(one_line(line, 2000) for line in lines))

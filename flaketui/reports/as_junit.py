@@ -10,7 +10,7 @@ import msgspec
 from flaketui.gate.findings import GAPS
 from flaketui.model.text import clip, one_line, visible
 from flaketui.readers.formats.junit import summary as junit_summary
-from flaketui.reports import phrases
+from flaketui.reports import ruling_phrases
 from flaketui.reports.case_result import CaseResult
 from flaketui.reports.report import Report
 
@@ -67,7 +67,7 @@ def _properties(report: Report) -> dict[str, str]:
 
 def _about_the_build(report: Report) -> Iterator[str]:
     if report.gated:
-        yield f"{report.ruling.colour.upper()}: {phrases.ruling_reason(report.ruling)}"
+        yield f"{report.ruling.colour.upper()}: {ruling_phrases.ruling_reason(report.ruling)}"
         yield from (f"{each.level}: {each.summary}" for each in report.ruling.on_build)
     yield from (f"warning: {warning}" for warning in report.warnings)
 

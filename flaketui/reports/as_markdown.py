@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from flaketui.model.results import OUTCOME_NAMES
 from flaketui.model.text import one_line
-from flaketui.reports import phrases
+from flaketui.reports import phrases, ruling_phrases
 from flaketui.reports.change_report import ChangeRow
 from flaketui.reports.layout import Rows, Topic, without_empty_columns
 from flaketui.reports.problem_report import Findings
@@ -46,7 +46,9 @@ def as_markdown(report: Report) -> str:
     ]
     if report.gated:
         ruling = report.ruling
-        blocks.append(f"## {ruling.colour.upper()}: {escaped(phrases.ruling_reason(ruling))}")
+        blocks.append(
+            f"## {ruling.colour.upper()}: {escaped(ruling_phrases.ruling_reason(ruling))}"
+        )
     blocks += changes_as_markdown(report.changes)
     blocks += _findings(report.findings) if report.gated else _problems(report.problems)
     for section in report.sections:

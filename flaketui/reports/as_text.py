@@ -11,7 +11,7 @@ from flaketui.gate.entries import Standing
 from flaketui.model.results import CaseKey
 from flaketui.model.text import one_line
 from flaketui.model.words import count
-from flaketui.reports import phrases
+from flaketui.reports import phrases, ruling_phrases
 from flaketui.reports.layout import Topic, aligned, fitted
 from flaketui.reports.paths import wrapped
 from flaketui.reports.problem_report import Findings
@@ -47,7 +47,7 @@ def ruling_as_text(report: Report) -> str:
     ruling = report.ruling
     colour = "yellow" if ruling.colour == "undecided" else ruling.colour
     banner = click.style(ruling.colour.upper(), fg=colour, bold=True)
-    lines = [f"{banner}  {phrases.ruling_reason(ruling)}", phrases.about_the_build(ruling)]
+    lines = [f"{banner}  {ruling_phrases.ruling_reason(ruling)}", phrases.about_the_build(ruling)]
     lines += _changes(report)
     for findings in report.findings:
         lines += ["", *_findings(findings)]

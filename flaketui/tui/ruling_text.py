@@ -7,7 +7,7 @@ from textual.content import Content
 from flaketui.gate.findings import Finding
 from flaketui.gate.ruling import Ruling
 from flaketui.model.text import short_path
-from flaketui.reports import phrases
+from flaketui.reports import phrases, ruling_phrases
 from flaketui.triage.staging import FileChange
 from flaketui.tui.content import (
     and_more,
@@ -29,7 +29,7 @@ _MAX_DIFF_LINES = 2_000
 
 def ruling_line(ruling: Ruling, prefix: str = "") -> Content:
     colour = styled(ruling.colour.upper(), f"bold {LEVEL_STYLES[ruling.colour]}")
-    return joined(prefix, colour, f"  {phrases.ruling_reason(ruling)}")
+    return joined(prefix, colour, f"  {ruling_phrases.ruling_reason(ruling)}")
 
 
 def file_diff(changes: Sequence[FileChange]) -> Content:

@@ -14,7 +14,7 @@ from flaketui.gate.loosening import failures_of
 from flaketui.gate.ruling import Ruling
 from flaketui.model.text import one_line
 from flaketui.model.words import p_value
-from flaketui.reports import phrases
+from flaketui.reports import phrases, ruling_phrases
 from flaketui.tui.content import (
     BLANK,
     joined,
@@ -94,9 +94,9 @@ def _gate_lines(case: CaseVerdict, session: Session) -> Iterator[Content]:
     elif ruling.excuses(case.key):
         yield labelled("Allowed: excuse_inherited excuses it on this branch.", GOOD)
     elif case.build.failures and not findings:
-        yield labelled(f"Allowed: it is {phrases.tolerance(ruling)}.", GOOD)
+        yield labelled(f"Allowed: it is {ruling_phrases.tolerance(ruling)}.", GOOD)
     elif case.tally.failures and case.build.verdict == "stable" and not case.reruns.attempted:
-        yield labelled(f"Not red: it passed in {phrases.build_name(ruling)}.", GOOD)
+        yield labelled(f"Not red: it passed in {ruling_phrases.build_name(ruling)}.", GOOD)
 
 
 def _reruns_sentence(case: CaseVerdict, ruling: Ruling) -> str:

@@ -12,7 +12,7 @@ from textual.widgets import Input, Static
 from flaketui.gate.ruling import Ruling
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.words import count
-from flaketui.reports import phrases
+from flaketui.reports import ruling_phrases
 from flaketui.triage.staging import Step
 from flaketui.tui.background import Work
 from flaketui.tui.content import (
@@ -120,7 +120,7 @@ class FullScreen(Screen[None], inherit_bindings=False):
         session.finish_staging()
 
         def prepare() -> None:
-            phrases.ruling_reason(self.triage.preview(step).ruling)
+            ruling_phrases.ruling_reason(self.triage.preview(step).ruling)
 
         def use(prepared: Callable[[], None]) -> None:
             screens = (each for each in reversed(app.screen_stack) if isinstance(each, FullScreen))

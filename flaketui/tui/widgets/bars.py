@@ -8,7 +8,7 @@ from textual.widget import Widget
 from flaketui.analysis.stats.tally import summarise
 from flaketui.gate.ruling import Ruling
 from flaketui.model.words import count, percent
-from flaketui.reports import phrases
+from flaketui.reports import phrases, ruling_phrases
 from flaketui.tui.content import (
     BLANK,
     clickable,
@@ -56,7 +56,7 @@ class TopLine(_Bar):
         badge = styled(
             f" {ruling.colour.upper()} ", f"bold $background on {_BADGES[ruling.colour]}"
         )
-        reason, build = phrases.ruling_reason(ruling), phrases.build_name(ruling)
+        reason, build = ruling_phrases.ruling_reason(ruling), ruling_phrases.build_name(ruling)
         if build not in reason and build != "this build":
             reason = f"{build}: {reason}"
         self._rate = _rate_against_baseline(ruling)
