@@ -1,5 +1,6 @@
 """Work that may take seconds on a large project, done in a thread so that no key waits for it."""
 
+import asyncio
 import sys
 import threading
 from collections.abc import Callable
@@ -58,13 +59,24 @@ class Work(Generic[Result]):
 
     def _run(self, compute: Callable[[], Result]) -> None:
         with _one_at_a_time:
-            if not self._future.set_running_or_notify_cancel():
-                return
             usual = sys.getswitchinterval()
             sys.setswitchinterval(_SECONDS_BETWEEN_SWITCHES)
             try:
-                self._future.set_result(compute())
-            except Exception as error:  # noqa: BLE001 - `use` raises it again
-                self._future.set_exception(error)
+                _fulfil(self._future, compute)
             finally:
                 sys.setswitchinterval(usual)
+
+
+async def in_thread(compute: Callable[[], Result]) -> Result:
+    """Like `asyncio.to_thread`, but in a daemon thread, so that quitting does not wait for it."""
+    future: Future[Result] = Future()
+    threading.Thread(target=_fulfil, args=[future, compute], daemon=True).start()
+    return await asyncio.wrap_future(future)
+
+
+def _fulfil(future: Future[Result], compute: Callable[[], Result]) -> None:
+    if future.set_running_or_notify_cancel():
+        try:
+            future.set_result(compute())
+        except Exception as error:  # noqa: BLE001 - whoever takes the result raises it
+            future.set_exception(error)

@@ -1,19 +1,14 @@
 """Loading new results behind the screen, and showing them when the user is not in a dialog."""
 
 import asyncio
-import threading
 import time
-from collections.abc import Callable
-from concurrent.futures import Future
-from typing import TypeVar
 
 from flaketui.invocation import paths_now
 from flaketui.model.errors import FlaketuiError
 from flaketui.triage.new_results import ResultsWatch
+from flaketui.tui.background import in_thread
 from flaketui.tui.screens.cases import CasesScreen
 from flaketui.workspace import Workspace
-
-Result = TypeVar("Result")
 
 SECONDS_BETWEEN_POLLS = 0.7
 _IDLE_TO_BUSY = 10  # so that looking through a huge folder takes little of the time
@@ -29,10 +24,10 @@ async def follow_results(screen: CasesScreen) -> None:
             continue
         if session.live_run is not last_run:
             last_run = session.live_run
-            await _in_thread(watch.overlook_changes)
+            await in_thread(watch.overlook_changes)
         started, pause = time.monotonic(), SECONDS_BETWEEN_POLLS
         try:
-            if new := await _in_thread(watch.poll):
+            if new := await in_thread(watch.poll):
                 while screen.app.screen is not screen or session.run_progress:
                     await asyncio.sleep(pause)
                 _show(screen, new)
@@ -55,18 +50,3 @@ def _show(screen: CasesScreen, new: Workspace) -> None:
     if had_reruns:
         sentences.append("Your reruns are no longer counted.")
     screen.say(" ".join([*sentences, *new.warnings[:1]]))
-
-
-async def _in_thread(work: Callable[[], Result]) -> Result:
-    """Quitting would wait for one of asyncio's threads, so this is a daemon thread."""
-    future: Future[Result] = Future()
-
-    def run() -> None:
-        if future.set_running_or_notify_cancel():
-            try:
-                future.set_result(work())
-            except Exception as error:  # noqa: BLE001 - whoever awaits it raises it
-                future.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return await asyncio.wrap_future(future)
