@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from flaketui.cli import options
-from flaketui.cli.output import Destinations, tell, write_report
+from flaketui.cli.output import Destinations, warn, write_report
 from flaketui.cli.reading import read_paths, reading_options
 from flaketui.gate.exits import EXIT_CODES
 from flaketui.invocation import open_workspace
@@ -21,12 +21,7 @@ from flaketui.workspace import GateOptions, Purpose
 @options.pooled
 @reading_options
 @options.quarantine_file
-@click.option(
-    "--json",
-    "json_file",
-    metavar="FILE",
-    help="Write the report as JSON. Give - for standard output.",
-)
+@options.json_file
 @click.option(
     "--out", metavar="FILE", help="Write the report as Markdown. Give - for standard output."
 )
@@ -47,8 +42,7 @@ def command(
     workspace = open_workspace(paths, gating, Purpose.EVIDENCE, read=read_paths)
     destinations.protect(workspace.inputs)
     audit = audit_of(workspace)
-    for warning in audit.warnings:
-        tell(f"Warning: {warning}")
+    warn(audit.warnings)
     if "-" not in (json_file, out):
         click.echo(audit_as_text(audit), nl=False)
     markdown = audit_as_markdown(audit)

@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 
 from flaketui.cli import options
-from flaketui.cli.output import tell
+from flaketui.cli.output import warn
 from flaketui.cli.reading import read_paths, reading_options, required_default_paths
 from flaketui.invocation import open_workspace
 from flaketui.model.baseline import Baseline
@@ -25,13 +25,7 @@ def command() -> None:
 
 @command.command()
 @click.argument("paths", nargs=-1, metavar="[PATH...]")
-@click.option(
-    "--case",
-    "patterns",
-    multiple=True,
-    metavar="GLOB",
-    help="Take only the cases whose ids match. Repeatable.",
-)
+@options.case_patterns
 @click.option(
     "--from-history",
     is_flag=True,
@@ -81,8 +75,7 @@ def accept(
         raise FlaketuiError(
             problem, "If it is meant, add --allow-regression.", file=workspace.baseline_path
         )
-    for warning in (*workspace.warnings, *acceptance.warnings):
-        tell(f"Warning: {warning}")
+    warn((*workspace.warnings, *acceptance.warnings))
     click.echo("\n".join(one_line(line, 2000) for line in acceptance_lines(acceptance)))
     _write(workspace, acceptance.step)
 

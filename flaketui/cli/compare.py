@@ -7,7 +7,7 @@ import click
 from flaketui.analysis.matrix import Matrix, matrix_of
 from flaketui.cli import options
 from flaketui.cli.console import open_console
-from flaketui.cli.output import Destinations, tell, write_report
+from flaketui.cli.output import Destinations, warn, write_report
 from flaketui.cli.reading import read_paths, reading_options
 from flaketui.invocation import open_workspace
 from flaketui.model.errors import FlaketuiError
@@ -18,12 +18,7 @@ from flaketui.workspace import GateOptions, Purpose, Workspace
 
 @click.command("compare")
 @click.argument("paths", nargs=-1, required=True, metavar="PATH PATH...")
-@click.option(
-    "--json",
-    "json_file",
-    metavar="FILE",
-    help="Write the report as JSON. Give - for standard output.",
-)
+@options.json_file
 @click.option(
     "--out", metavar="FILE", help="Write the report as Markdown. Give - for standard output."
 )
@@ -82,8 +77,7 @@ def show_comparison(
     tui: bool,
 ) -> None:
     json_file, markdown_file = destinations.json_file, destinations.markdown_file
-    for warning in warnings:
-        tell(f"Warning: {warning}")
+    warn(warnings)
     if json_file is not None:
         write_report(json_file, matrix_as_json(matrix, warnings))
     if markdown_file is not None:

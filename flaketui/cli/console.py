@@ -19,7 +19,7 @@ from flaketui.gate.exits import UNUSABLE
 from flaketui.invocation import earlier_runs, open_workspace
 from flaketui.model.errors import FlaketuiError, did_you_mean
 from flaketui.project import FileKind
-from flaketui.store.runs import USUAL_RUNS, Recipe
+from flaketui.store.runs import USUAL_RUNS
 from flaketui.store.settings import read_user_settings
 from flaketui.triage.targets import require_case
 from flaketui.workspace import GateOptions, Purpose, Workspace
@@ -32,11 +32,7 @@ from flaketui.workspace import GateOptions, Purpose, Workspace
 @reading_options
 @click.option("--case", metavar="ID", help="Start on this case.")
 @click.option("--suite", type=options.FILE, help="The suite from which the r key runs more trials.")
-@click.option(
-    "--provider",
-    metavar="NAME",
-    help="The provider for --suite, in place of the one that it names.",
-)
+@options.provider
 @click.option(
     "--runs",
     type=click.IntRange(min=1),
@@ -59,14 +55,12 @@ def command(
     Without a PATH, it opens the latest run that flaketui made in this repository. If there is
     none, it looks for results in the usual folders.
     """
-    if provider and not suite:
-        raise FlaketuiError("--provider needs a suite to answer", "Add --suite.")
+    recipe = options.recipe_of(suite, provider)
     if paths and not os.path.exists(paths[0]) and (fix := did_you_mean(paths[0], COMMANDS, "")):
         raise FlaketuiError("no such command, file or folder", fix, file=paths[0])
     if not paths:
         paths = default_paths()
         gating = replace(gating, history=gating.history or earlier_runs(paths))
-    recipe = Recipe(str(suite.absolute()), provider or "", os.getcwd()) if suite else None
     gating = replace(gating, pooled=pooled)
     # A large input is read behind the first frame.
     reading = Reading() if has_terminal() and is_large([*paths, *gating.history]) else None

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-from flaketui.cli.output import Destinations, tell, write_report
+from flaketui.cli import options
+from flaketui.cli.output import Destinations, warn, write_report
 from flaketui.cli.reading import read_whole, reading_options
 from flaketui.history.project_history import USUAL_DAYS
 from flaketui.invocation import project_history
@@ -23,12 +24,7 @@ from flaketui.reports.health_report import health_as_json, health_as_markdown, h
     metavar="N",
     help="The number of days to look back from the newest build.",
 )
-@click.option(
-    "--json",
-    "json_file",
-    metavar="FILE",
-    help="Write the report as JSON. Give - for standard output.",
-)
+@options.json_file
 @click.option(
     "--out", metavar="FILE", help="Write the report as Markdown. Give - for standard output."
 )
@@ -49,8 +45,7 @@ def command(paths: tuple[str, ...], days: int, json_file: str | None, out: str |
         found.lacks.extend(loaded.warnings)
     else:
         found = history.health(days)
-    for warning in found.lacks:
-        tell(f"Warning: {warning}")
+    warn(found.lacks)
     if "-" not in (json_file, out):
         click.echo(health_as_text(found), nl=False)
     if json_file is not None:

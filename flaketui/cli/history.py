@@ -8,7 +8,7 @@ import click
 import msgspec
 
 from flaketui import invocation
-from flaketui.cli.output import Destinations, tell, write_report
+from flaketui.cli.output import Destinations, warn, write_report
 from flaketui.cli.reading import read_whole, reading_options
 from flaketui.history.adding import AddOptions
 from flaketui.history.store import open_store
@@ -53,8 +53,7 @@ def add(
         raise FlaketuiError("--build names one build, and --each makes several", "Drop one.")
     history, loaded = invocation.project_history(), read_whole(paths)
     added = history.add(loaded.results, AddOptions(build, branch, commit, each))
-    for warning in (*loaded.warnings, *history_text.warnings_on(added)):
-        tell(f"Warning: {warning}")
+    warn((*loaded.warnings, *history_text.warnings_on(added)))
     click.echo(history_text.added_text(added))
 
 
@@ -71,8 +70,7 @@ def sync_command(remote: str, read_only: bool) -> None:
     repo = Repo.around(Path.cwd())
     with open_store(repo) as store:
         synced = sync(store, repo, remote, is_read_only=read_only)
-    for warning in history_text.refusals(synced):
-        tell(f"Warning: {warning}")
+    warn(history_text.refusals(synced))
     click.echo(history_text.synced_text(synced, remote, is_read_only=read_only))
 
 

@@ -1,6 +1,5 @@
 """`flaketui judge`: its commands import the runner late, so that `--help` starts quickly."""
 
-import os
 import shlex
 import sys
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from flaketui.cli import options
-from flaketui.cli.output import Destinations, tell, write_report
+from flaketui.cli.output import Destinations, print_text, tell, warn, write_report
 from flaketui.cli.progress import Progress
 from flaketui.cli.reading import read_paths, reading_options
 from flaketui.gate.exits import EXIT_CODES
@@ -31,19 +30,6 @@ _suite = click.option(
 _judge = click.option(
     "--judge", metavar="NAME", help=f"The judge to use in place of the suite's: {FORMS}."
 )
-_cases = click.option(
-    "--case",
-    "patterns",
-    multiple=True,
-    metavar="GLOB",
-    help="Take only the cases whose ids match. Repeatable.",
-)
-_json = click.option(
-    "--json",
-    "json_file",
-    metavar="FILE",
-    help="Write the report as JSON. Give - for standard output.",
-)
 
 
 @click.group("judge")
@@ -59,7 +45,7 @@ def command() -> None:
 @click.argument("file", type=options.FILE)
 @_suite
 @_judge
-@_json
+@options.json_file
 def calibrate(file: Path, suite: Path | None, judge: str | None, json_file: str | None) -> None:
     """Show how well the judge agrees with your labels.
 
@@ -70,7 +56,7 @@ def calibrate(file: Path, suite: Path | None, judge: str | None, json_file: str 
 
     study = _study(suite, json_file)
     pairs, name = measures.calibrate(study, file, judge)
-    _warn(study, has_verdicts=bool(pairs))
+    _warn_or_exit(study, has_verdicts=bool(pairs))
     as_json = judge_agreement.calibration_as_json(pairs, name, study.warnings)
     _deliver(study, json_file, judge_agreement.calibration_as_text(pairs, name), as_json)
 
@@ -85,8 +71,8 @@ def calibrate(file: Path, suite: Path | None, judge: str | None, json_file: str 
     metavar="NAME",
     help=f"A judge to compare, given once or twice: {FORMS}.",
 )
-@_cases
-@_json
+@options.case_patterns
+@options.json_file
 @reading_options
 def compare(
     paths: tuple[str, ...],
@@ -106,7 +92,7 @@ def compare(
         raise FlaketuiError("--judge is given more than twice", "Compare two at a time.")
     study = _study(suite, json_file)
     pairs, first, second = measures.compare(study, study.outputs(paths, patterns), judges)
-    _warn(study, has_verdicts=bool(pairs))
+    _warn_or_exit(study, has_verdicts=bool(pairs))
     as_json = judge_agreement.comparison_as_json(pairs, first, second, study.warnings)
     _deliver(study, json_file, judge_agreement.comparison_as_text(pairs, first, second), as_json)
 
@@ -123,8 +109,8 @@ def compare(
     metavar="N",
     help="The number of times that each distinct output is judged.",
 )
-@_cases
-@_json
+@options.case_patterns
+@options.json_file
 @reading_options
 def noise(
     paths: tuple[str, ...],
@@ -139,7 +125,7 @@ def noise(
 
     study = _study(suite, json_file)
     cases, name = measures.noise(study, study.outputs(paths, patterns), judge, runs)
-    _warn(study, has_verdicts=bool(cases))
+    _warn_or_exit(study, has_verdicts=bool(cases))
     as_json = judge_noise.as_json(cases, name, study.warnings)
     _deliver(study, json_file, judge_noise.as_text(cases, name, runs), as_json)
 
@@ -153,7 +139,7 @@ def noise(
     help="The new file to write: .csv, .tsv, .jsonl or .json.",
 )
 @_suite
-@_cases
+@options.case_patterns
 @reading_options
 def export(
     paths: tuple[str, ...], out: Path, suite: Path | None, patterns: tuple[str, ...]
@@ -164,7 +150,7 @@ def export(
     study = _study(suite, None)
     rows = study.outputs(paths, patterns).rows()
     write_labels(out, rows)
-    _warn(study)
+    _warn_or_exit(study)
     tell(
         f'Wrote {count(len(rows), "output")}. Hide the last column, "judge", put pass or fail '
         f'under "human", then: {shlex.join(["flaketui", "judge", "calibrate", str(out)])}'
@@ -178,17 +164,16 @@ def _study(suite: Path | None, json_file: str | None) -> "JudgeStudy":
     return JudgeStudy(repo, suite, read_paths, protect, Progress("call"))
 
 
-def _warn(study: "JudgeStudy", *, has_verdicts: bool = True) -> None:
+def _warn_or_exit(study: "JudgeStudy", *, has_verdicts: bool = True) -> None:
     """Print the warnings. Without verdicts there is nothing to report, so exit undecided."""
-    for warning in study.warnings:
-        tell(f"Warning: {warning}")
+    warn(study.warnings)
     if not has_verdicts:
         sys.exit(EXIT_CODES["undecided"])
 
 
 def _deliver(study: "JudgeStudy", json_file: str | None, text: str, as_json: str) -> None:
     if json_file != "-":
-        click.echo(text, nl=False, color=False if os.environ.get("NO_COLOR") else None)
+        print_text(text)
     if json_file is not None:
         write_report(json_file, as_json)
     if study.has_too_many_errors:

@@ -1,12 +1,15 @@
 """Options that several commands take."""
 
 import functools
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
+from flaketui.model.errors import FlaketuiError
+from flaketui.store.runs import Recipe
 from flaketui.workspace import GateOptions
 
 Command = Callable[..., Any]
@@ -36,6 +39,24 @@ evidence = click.option(
     multiple=True,
     metavar="PATH",
     help="Take these results as the evidence. Repeatable.",
+)
+json_file = click.option(
+    "--json",
+    "json_file",
+    metavar="FILE",
+    help="Write the report as JSON. Give - for standard output.",
+)
+case_patterns = click.option(
+    "--case",
+    "patterns",
+    multiple=True,
+    metavar="GLOB",
+    help="Take only the cases whose ids match. Repeatable.",
+)
+provider = click.option(
+    "--provider",
+    metavar="NAME",
+    help="The provider for --suite, in place of the one that it names.",
 )
 _GATE = {
     "quarantine": quarantine_file,
@@ -78,3 +99,12 @@ def gate_options(command: Command) -> Command:
     for option in reversed(_GATE.values()):
         decorated = option(decorated)
     return decorated
+
+
+def recipe_of(suite: Path | None, provider: str | None) -> Recipe | None:
+    """Return the way to run more trials that --suite and --provider name, if they name one."""
+    if suite:
+        return Recipe(str(suite.absolute()), provider or "", os.getcwd())
+    if provider:
+        raise FlaketuiError("--provider needs a suite to answer", "Add --suite.")
+    return None

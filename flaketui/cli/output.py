@@ -26,6 +26,16 @@ def tell(message: str) -> None:
     click.echo(one_line(message, 2000), err=True)
 
 
+def warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        tell(f"Warning: {warning}")
+
+
+def print_text(text: str) -> None:
+    """Print a report, in colour unless NO_COLOR is set or the output is no terminal."""
+    click.echo(text, nl=False, color=False if os.environ.get("NO_COLOR") else None)
+
+
 def has_terminal() -> bool:
     return sys.stdin is not None and sys.stdin.isatty() and sys.stdout.isatty()
 
@@ -64,10 +74,9 @@ class Destinations:
 
     def deliver(self, report: "Report", text: str) -> None:
         """Print the warnings and the text, and write the report to each file."""
-        for warning in report.warnings:
-            tell(f"Warning: {warning}")
+        warn(report.warnings)
         if "-" not in self._files.values():
-            click.echo(text, nl=False, color=False if os.environ.get("NO_COLOR") else None)
+            print_text(text)
         # Each writer is imported only if it is wanted, to keep a small gate's start quick.
         if self.json_file is not None:
             from flaketui.reports.as_json import as_json

@@ -6,16 +6,14 @@ from pathlib import Path
 import click
 
 from flaketui.cli import audit, options, resolve
-from flaketui.cli.output import tell
+from flaketui.cli.output import warn
 from flaketui.cli.reading import read_paths, reading_options
 from flaketui.invocation import open_workspace
 from flaketui.model.errors import FlaketuiError
-from flaketui.model.results import CaseKey
-from flaketui.model.text import encodable, one_line, short_path
+from flaketui.model.text import encodable, one_line
 from flaketui.project import FileKind
-from flaketui.reports import ruling_phrases
 from flaketui.reports.as_text import quarantine_as_text
-from flaketui.triage.cautions import cautions, what_it_excuses
+from flaketui.reports.quarantine_text import written_lines
 from flaketui.triage.quarantining import Quarantining
 from flaketui.triage.staging import Step, Triage
 from flaketui.triage.targets import require_noise
@@ -163,8 +161,7 @@ def _open(
     workspace = open_workspace(
         paths, gating, Purpose.EVIDENCE, may_create=may_create, fixing=fixing, read=read_paths
     )
-    for warning in workspace.warnings:
-        tell(f"Warning: {warning}")
+    warn(workspace.warnings)
     return Triage(workspace)
 
 
@@ -179,20 +176,5 @@ def _write(triage: Triage, step: Step, described: Sequence[str]) -> None:
         click.echo("That changes nothing, so nothing was written.")
         return
     triage.write_unattended()
-    ruling = triage.ruling
-    lines = [f"Wrote {short_path(triage.workspace.policy_path)}: {step.description}."]
-    for standing in map(ruling.standing, described):
-        entry = standing.entry
-        terms = f"until {entry.expires}, floor {entry.floor:g}, owner {entry.owner}"
-        label = CaseKey(entry.case, ", ".join(entry.variants)).label
-        lines.append(f"  Q {label}: {terms}")
-        notes = [*cautions(standing, before.get(entry.case), ruling), *what_it_excuses(entry)]
-        lines += [f"    {note}" for note in notes]
-    if triage.workspace.paths:
-        build, reason = (
-            ruling_phrases.build_name(ruling).capitalize(),
-            ruling_phrases.ruling_reason(ruling),
-        )
-        lines.append(f"{build} is now {ruling.colour.upper()}: {reason}")
-    lines.append(f"To commit it: {triage.commit_command()}")
+    lines = written_lines(triage, step, described, before)
     click.echo("\n".join(one_line(line, 2000) for line in lines))

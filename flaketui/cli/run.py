@@ -110,13 +110,7 @@ class _RunCommand(click.Command):
     metavar="NAME",
     help="Take only the cases of this set. Repeatable.",
 )
-@click.option(
-    "--case",
-    "patterns",
-    multiple=True,
-    metavar="GLOB",
-    help="Take only the cases whose ids match. Repeatable.",
-)
+@options.case_patterns
 @click.option(
     "--shard", callback=_shard, metavar="I/N", help="Split the cases into N parts, and run part I."
 )

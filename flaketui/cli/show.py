@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from flaketui.cli import options
-from flaketui.cli.output import Destinations, tell, write_report
+from flaketui.cli.output import Destinations, warn, write_report
 from flaketui.cli.reading import read_paths, reading_options, required_default_paths
 from flaketui.invocation import earlier_runs, open_workspace
 from flaketui.readers.paths import without_cycle_collection
@@ -43,8 +43,7 @@ def command(
     gating = GateOptions(quarantine, baseline=baseline, history=history)
     workspace = open_workspace(paths, gating, Purpose.BROWSE, read=read_paths)
     Destinations(json_file, None).protect(workspace.inputs)
-    for warning in workspace.warnings:
-        tell(f"Warning: {warning}")
+    warn(workspace.warnings)
     evidence = CaseEvidence(case, workspace)
     if json_file != "-":
         write_report("-", as_markdown(evidence))

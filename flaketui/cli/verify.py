@@ -2,14 +2,13 @@
 
 import asyncio
 import contextlib
-import os
 import sys
 from pathlib import Path
 
 import click
 
 from flaketui.cli import options
-from flaketui.cli.output import Destinations, tell, write_report
+from flaketui.cli.output import Destinations, tell, warn, write_report
 from flaketui.cli.progress import status_line
 from flaketui.cli.reading import read_paths, required_default_paths
 from flaketui.experiments.reruns import Reruns
@@ -17,11 +16,9 @@ from flaketui.experiments.running import signals_as_interrupts
 from flaketui.experiments.verify.verification import Verification, variants_to_verify
 from flaketui.gate.exits import EXIT_CODES
 from flaketui.invocation import earlier_runs, open_workspace
-from flaketui.model.errors import FlaketuiError
 from flaketui.model.text import short_path
 from flaketui.model.words import quarantine_command
 from flaketui.reports import verify_text
-from flaketui.store.runs import Recipe
 from flaketui.triage.quarantining import Quarantining
 from flaketui.triage.staging import Triage
 from flaketui.triage.targets import require_case
@@ -35,11 +32,7 @@ _COLOURS = {"fixed": "green", "still_fails": "red", "undecided": "undecided"}
 @options.evidence
 @click.option("--release", is_flag=True, help="Release the case from quarantine if it is fixed.")
 @click.option("--suite", type=options.FILE, help="The suite that has the case.")
-@click.option(
-    "--provider",
-    metavar="NAME",
-    help="The provider for --suite, in place of the one that it names.",
-)
+@options.provider
 @click.option(
     "--json", metavar="FILE", help="Write the findings as JSON. Give - for standard output."
 )
@@ -57,18 +50,15 @@ def command(
     Without that, it finds results as the console does.
     It exits 0 if the case is fixed, 1 if it still fails, and 3 if that is undecided.
     """
-    if provider and not suite:
-        raise FlaketuiError("--provider needs a suite to answer", "Add --suite.")
+    recipe = options.recipe_of(suite, provider)
     history: tuple[str, ...] = ()
     if not paths:
         paths = required_default_paths()
         history = earlier_runs(paths)
     workspace = open_workspace(paths, GateOptions(history=history), Purpose.BROWSE, read=read_paths)
-    for warning in workspace.warnings:
-        tell(f"Warning: {warning}")
+    warn(workspace.warnings)
     Destinations(json, None).protect(workspace.inputs)
     require_case(case, workspace)
-    recipe = Recipe(str(suite.absolute()), provider or "", os.getcwd()) if suite else None
     keys = variants_to_verify(workspace.ruling, case)
     verification = Verification(workspace, Reruns(workspace, recipe), keys)
     for line in verify_text.announcement(verification):

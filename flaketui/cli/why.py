@@ -2,13 +2,12 @@
 
 import asyncio
 import contextlib
-import os
 from pathlib import Path
 
 import click
 
 from flaketui.cli import options
-from flaketui.cli.output import Destinations, tell, write_report
+from flaketui.cli.output import Destinations, tell, warn, write_report
 from flaketui.cli.progress import status_line
 from flaketui.cli.reading import read_paths, required_default_paths
 from flaketui.experiments.reruns import Reruns
@@ -21,9 +20,7 @@ from flaketui.experiments.why.investigation import (
     cases_to_explain,
 )
 from flaketui.invocation import open_workspace
-from flaketui.model.errors import FlaketuiError
 from flaketui.reports import why_text
-from flaketui.store.runs import Recipe
 from flaketui.triage.targets import require_case
 from flaketui.workspace import GateOptions, Purpose
 
@@ -43,11 +40,7 @@ from flaketui.workspace import GateOptions, Purpose
     help="The time limit for all the experiments together.",
 )
 @click.option("--suite", type=options.FILE, help="The suite that has the cases.")
-@click.option(
-    "--provider",
-    metavar="NAME",
-    help="The provider for --suite, in place of the one that it names.",
-)
+@options.provider
 @click.option(
     "--json", metavar="FILE", help="Write the findings as JSON. Give - for standard output."
 )
@@ -66,16 +59,13 @@ def command(
     Without a CASE, it takes one from each problem that makes the build red. Without --from, it
     finds results as the console does. It exits 0 whatever it finds.
     """
-    if provider and not suite:
-        raise FlaketuiError("--provider needs a suite to answer", "Add --suite.")
+    recipe = options.recipe_of(suite, provider)
     paths = paths or required_default_paths()
     workspace = open_workspace(paths, GateOptions(), Purpose.BROWSE, read=read_paths)
-    for warning in workspace.warnings:
-        tell(f"Warning: {warning}")
+    warn(workspace.warnings)
     Destinations(json, None).protect(workspace.inputs)
     for case in cases:
         require_case(case, workspace)
-    recipe = Recipe(str(suite.absolute()), provider or "", os.getcwd()) if suite else None
     keys = cases_to_explain(workspace.ruling, cases)
     investigation = Investigation(workspace, Reruns(workspace, recipe), keys, base, budget)
     for line in why_text.announcement(investigation):

@@ -1,0 +1,33 @@
+"""What the `quarantine` commands print once they have written the file."""
+
+from collections.abc import Mapping, Sequence
+
+from flaketui.model.policy import Entry
+from flaketui.model.results import CaseKey
+from flaketui.model.text import short_path
+from flaketui.reports import ruling_phrases
+from flaketui.triage.cautions import cautions, what_it_excuses
+from flaketui.triage.staging import Step, Triage
+
+
+def written_lines(
+    triage: Triage, step: Step, described: Sequence[str], before: Mapping[str, Entry]
+) -> list[str]:
+    """Give the terms of the `described` entries and the new ruling. `before` has the old entries."""
+    ruling = triage.ruling
+    lines = [f"Wrote {short_path(triage.workspace.policy_path)}: {step.description}."]
+    for standing in map(ruling.standing, described):
+        entry = standing.entry
+        terms = f"until {entry.expires}, floor {entry.floor:g}, owner {entry.owner}"
+        label = CaseKey(entry.case, ", ".join(entry.variants)).label
+        lines.append(f"  Q {label}: {terms}")
+        notes = [*cautions(standing, before.get(entry.case), ruling), *what_it_excuses(entry)]
+        lines += [f"    {note}" for note in notes]
+    if triage.workspace.paths:
+        build, reason = (
+            ruling_phrases.build_name(ruling).capitalize(),
+            ruling_phrases.ruling_reason(ruling),
+        )
+        lines.append(f"{build} is now {ruling.colour.upper()}: {reason}")
+    lines.append(f"To commit it: {triage.commit_command()}")
+    return lines
