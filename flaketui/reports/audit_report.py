@@ -96,7 +96,7 @@ def _overview(audit: Audit) -> list[str]:
     if not audit.entries:
         return ["Nothing is quarantined."]
     urgent = audit.needing_attention
-    needs = f"{urgent:,} {'needs' if urgent == 1 else 'need'}" if urgent else "none needs"
+    needs = {0: "none needs", 1: "1 needs"}.get(urgent, f"{urgent:,} need")
     text = [f"{count(len(audit.entries), 'entry', 'entries')}: {needs} attention."]
     if unseen := sum(not audited.is_measured for audited in audit.entries):
         text.append(

@@ -129,7 +129,8 @@ def _counterfactual(found: Explanation, failing: Conditions, passing: Conditions
         state = f", which {verb} {left} changed" if left else ""
         return f"It fails {only} after {culprits}{state}."
     if found.trigger == "needs_setup":
-        state = f", which {'change' if names[1:] else 'changes'} {left}" if left else ""
+        verb = "change" if len(names) > 1 else "changes"
+        state = f", which {verb} {left}" if left else ""
         return f"It fails unless it runs after {culprits}{state}."
     if found.trigger == "load":
         return f"It fails more often {'among workers' if failing.workers else 'under CPU load'}."
