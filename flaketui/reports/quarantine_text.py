@@ -13,7 +13,7 @@ from flaketui.triage.staging import Step, Triage
 def written_lines(
     triage: Triage, step: Step, described: Sequence[str], before: Mapping[str, Entry]
 ) -> list[str]:
-    """Give the terms of the `described` entries and the new ruling. `before` has the old entries."""
+    """Give the terms of the `described` entries and the new ruling. `before` has the old ones."""
     ruling = triage.ruling
     lines = [f"Wrote {short_path(triage.workspace.policy_path)}: {step.description}."]
     for standing in map(ruling.standing, described):

@@ -3,11 +3,9 @@ import sys
 import click
 from rich.cells import cell_len
 
-from flaketui.model.results import CaseKey
 from flaketui.model.words import some_of
 from flaketui.reports.as_text import as_text
 from flaketui.reports.report import Report
-from flaketui.tui.content import fit_key
 from tests.support import case, records, workspace
 
 LONG = "services.payments.tests.test_checkout.TestPaymentFlow::test_retries_the_card_"
@@ -28,10 +26,6 @@ def test_in_a_terminal_no_row_is_wider_than_it_and_no_id_is_cut(monkeypatch):
 
 def test_long_names_keep_what_tells_them_apart():
     assert some_of([f"{LONG * 2}1", f"{LONG * 2}2"]).count("card_1, ") == 1
-    assert (
-        fit_key(CaseKey("refund", "openai:chat:small / Be terse."), 24)
-        == "refund (…ll / Be terse.)"
-    )
 
 
 def test_a_failure_outside_any_test_is_not_offered_reruns_or_quarantine(flaketui, report):

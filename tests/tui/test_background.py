@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from flaketui.gate import ruling
+from flaketui.gate import evaluation
 from flaketui.tui.actions import builds
 from tests.support import case, rule, trials
 from tests.tui.driver import opened
@@ -32,7 +32,7 @@ def held_up(monkeypatch):
 
 async def test_a_rule_is_typed_and_staged_while_the_cursor_moves(held_up, policy_path):
     async with opened(trials(a="PF", b="PF"), rule("most", ["*"], 0.9), size=(80, 24)) as console:
-        may_end = held_up(ruling, "_rule_on_all")
+        may_end = held_up(evaluation, "_rule_on_all")
         await console.press("p", "enter", "down", *"0.2")
         assert "Working it out" in console.text()
         await console.press("enter", "escape", "j")
