@@ -44,12 +44,12 @@ TIPS = {
     "{right} unfolds the row and {left} folds it. Press {next_red} for the next red row.",
     "tests.test_delivery": "This test is flaky on main too. Press {health} to see what that costs. "
     "{quarantine} quarantines it, {write} writes that down, and {next_red} goes on.",
-    "cancel_flow": "This eval never passes. {open} goes into its answers, and {back} comes back. "
-    "Press {next_red} for the next red row.",
-    "refund_json": "This eval never passes: the model puts its JSON in a code fence. "
-    "Press {next_red} for the next red row.",
-    "cite_source": "Similar answers are grouped, and the diff shows what a failure lacks. Press "
-    "{rerun} for more trials and watch the interval narrow, or {next_red} to go on.",
+    "cancel_flow": "This eval never passes, so it needs a fix and not a quarantine. {edit} opens "
+    "it in your editor, and {next_red} goes on.",
+    "refund_json": "Here the model puts its JSON in a code fence. That is the end of the tour. "
+    "{help} lists every key, and {quit} quits.",
+    "cite_source": "Similar answers are grouped. {open} goes in to diff them, and {back} comes "
+    "back. Press {rerun} for more trials and a narrower interval, or {next_red} to go on.",
     "": "This is a scratch repository, so try anything. {next_red} goes to the next red row, "
     "{help} lists every key, and {quit} quits.",
 }

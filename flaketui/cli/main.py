@@ -50,6 +50,10 @@ class _Commands(click.Group):
             with formatter.section(task):
                 formatter.write_dl(rows)
 
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        formatter.write_paragraph()
+        formatter.write_text(self.epilog or "")  # click would indent it, as if under the last task
+
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
         own = super().shell_complete(ctx, incomplete)
         if not incomplete.startswith("-"):
