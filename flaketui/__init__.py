@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from flaketui.runner.replay.recorded import recorded
     from flaketui.runner.replay.scope import new_id, now
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["FlaketuiError", "Ruling", "__version__", "new_id", "now", "recorded", "rule_on"]
 
 _HOMES = {

@@ -18,7 +18,7 @@ from tests.commands import COMMANDS, parse
 from tests.support import ROOT, case, in_subprocess, records, run_pytest, support_bot, write
 
 DOCS = ROOT / "docs"
-PAGES = [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(DOCS.rglob("*.md"))]
 
 
 def blocks(page, language):
@@ -64,7 +64,7 @@ def test_the_pytest_sample_runs_where_it_lies(monkeypatch):
 
 
 def test_the_example_settings_are_read():
-    run, settings = blocks("console.md", "toml")
+    run, settings = blocks("files.md", "toml")
     write("flaketui.toml", run + blocks("test-commands.md", "toml")[0])
     write(user_settings_path(), settings)
     repo = Repo.around(Path.cwd())
@@ -74,8 +74,8 @@ def test_the_example_settings_are_read():
 
 
 def test_the_example_policy_excuses_the_example_records(flaketui):
-    write("quarantine.toml", blocks("quarantine.md", "toml")[0])
-    flaky, planned = blocks("results.md", "json")
+    write("quarantine.toml", blocks("reference/policy.md", "toml")[0])
+    flaky, planned = blocks("records.md", "json")
     assert flaketui("gate", write("a.jsonl", flaky + planned * 7)).exit_code == 0
 
 
@@ -87,5 +87,5 @@ def test_the_quarantine_commands_work_in_order(flaketui):
 
 def test_the_example_run_finds_the_sample_s_broken_cases():
     support_bot()
-    result = in_subprocess(*shlex.split(blocks("run.md", "sh")[0])[1:])
+    result = in_subprocess(*shlex.split(blocks("guides/evals.md", "sh")[0])[1:])
     assert (result.returncode, "Broken (2)" in result.stdout) == (1, True)

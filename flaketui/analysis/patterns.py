@@ -39,7 +39,7 @@ class Pattern(NamedTuple):
 
 
 def patterns_in(verdicts: Verdicts) -> list[Pattern]:
-    """Return every significant pattern. docs/statistics.md lists the tests."""
+    """Return every significant pattern. docs/explanation/statistics.md lists the tests."""
     cases = [case for case in verdicts if case.tally.attempted]
     if not any(case.tally.failures or case.tally.errors or case.since for case in cases):
         return []

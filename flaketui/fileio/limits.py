@@ -1,4 +1,4 @@
-"""How much flaketui will read. docs/limits.md states the same figures."""
+"""How much flaketui will read. docs/reference/limits.md states the same figures."""
 
 MIB = 1 << 20
 

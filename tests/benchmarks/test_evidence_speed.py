@@ -1,4 +1,4 @@
-"""The figures of docs/speed.md on whole trials, huge outputs and grouping."""
+"""The figures of docs/explanation/speed.md on whole trials, huge outputs and grouping."""
 
 import json
 import random

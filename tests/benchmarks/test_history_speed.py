@@ -1,4 +1,4 @@
-"""The history's targets in docs/speed.md."""
+"""The history's targets in docs/explanation/speed.md."""
 
 import gzip
 from pathlib import Path

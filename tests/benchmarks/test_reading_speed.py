@@ -1,4 +1,4 @@
-"""The targets of docs/speed.md."""
+"""The targets of docs/explanation/speed.md."""
 
 import os
 import shutil
@@ -24,7 +24,7 @@ for line in open("r.jsonl", encoding="utf-8"): json.loads(line)
 
 
 def aim(ratio, target):
-    """For the targets that docs/speed.md lists as missed, or as missed on a busy machine."""
+    """For the targets that docs/explanation/speed.md lists as missed."""
     if ratio > target:
         pytest.xfail(f"{ratio:.2f} times misses the target of {target}")
 

@@ -1,4 +1,4 @@
-"""Against a real model, served by llama.cpp. See docs/providers.md."""
+"""Against a real model, served by llama.cpp. See docs/reference/providers.md."""
 
 import os
 import shutil

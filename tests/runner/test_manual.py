@@ -29,16 +29,17 @@ def test_the_example_endpoint(flaketui, server, monkeypatch):
 
 
 def test_the_example_agent_its_recordings_and_its_rules(flaketui, server):
-    example, rules = blocks("agents.md", "toml")
+    [example] = blocks("guides/agents.md", "toml")
+    [rules] = [each for each in blocks("guides/policy.md", "toml") if "never_calls" in each]
     write("suite.toml", example)
     write("quarantine.toml", rules)
-    write("shop.py", blocks("agents.md", "python")[0])
+    write("shop.py", blocks("guides/agents.md", "python")[0])
     turns = asks(("find_order", {"order": 4417})), asks(("refund", {"order": 4417})), says()
     run = "run", "suite.toml", "--runs", "1", "--gate"
     server.plays(*turns)
     assert flaketui(*run, "--record").exit_code == 0
     assert "2026-03-01T09:00:00" in tool_results(server.seen[-1])[0]
-    write("suite.recordings.json", blocks("agents.md", "json")[0])
+    write("suite.recordings.json", blocks("reference/agents.md", "json")[0])
     server.plays(*turns)
     assert flaketui(*run).exit_code == 0
 
@@ -47,5 +48,5 @@ def test_the_example_judge_and_labels(flaketui, server):
     write("suite.toml", blocks("judges.md", "toml")[0])
     server.plays(says(), scores(0.7), scores(0.1))
     assert flaketui("run", "suite.toml", "--runs", "1").exit_code == 0
-    said = flaketui("judge", "calibrate", write("l.jsonl", blocks("judges.md", "json")[0])).stdout
+    said = flaketui("judge", "calibrate", write("l.jsonl", blocks("files.md", "json")[0])).stdout
     assert "agree on 2/2" in said

@@ -1,7 +1,8 @@
 """Similar answers: a case's distinct outputs, in a few groups for each outcome.
 
 Answers are compared by the words that they share, so a group claims no more than that. Two answers
-that disagree on a number or on a negation are never in one group. docs/evidence.md has the figures.
+that disagree on a number or on a negation are never in one group.
+docs/explanation/grouping.md has the figures.
 """
 
 from collections import Counter
