@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import UTC
 from typing import Literal, NamedTuple
 
-from flaketui.analysis.drops import (
+from flaketui.analysis.comparing.drops import (
     MIN_TRIALS,
     WARNING_P_VALUE,
     Comparison,
@@ -13,6 +13,7 @@ from flaketui.analysis.drops import (
     new_judge,
     pair_of,
 )
+from flaketui.analysis.comparing.what_changed import Conditions
 from flaketui.analysis.judging import is_judged, observed_noise
 from flaketui.analysis.retrieval import suspect_document
 from flaketui.analysis.routes import (
@@ -26,7 +27,6 @@ from flaketui.analysis.stats.exact import p_of_drop
 from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.trends.changes import periods_of, suspected_change
 from flaketui.analysis.verdicts import CaseVerdict, ChangePoint, CodeEdit
-from flaketui.analysis.what_changed import Conditions
 from flaketui.model.baseline import Accepted, Baseline
 from flaketui.model.results import ERROR, FAIL, MANUAL, PASS, PLANNED, Run
 from flaketui.model.text import one_line

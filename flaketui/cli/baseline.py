@@ -11,7 +11,7 @@ from flaketui.model.baseline import Baseline
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.text import encodable, one_line, short_path
 from flaketui.model.words import some_of
-from flaketui.reports.baseline_text import acceptance_lines
+from flaketui.reports.commands.baseline_text import acceptance_lines
 from flaketui.triage import accepting, baseline_edits
 from flaketui.triage.from_history import accept_history
 from flaketui.triage.staging import Step, Triage

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from flaketui.analysis.matrix import Matrix, matrix_of
+from flaketui.analysis.comparing.matrix import Matrix, matrix_of
 from flaketui.cli import options
 from flaketui.cli.console import open_console
 from flaketui.cli.output import Destinations, warn, write_report
@@ -12,7 +12,11 @@ from flaketui.cli.reading import read_paths, reading_options
 from flaketui.invocation import open_workspace
 from flaketui.model.errors import FlaketuiError
 from flaketui.readers.files.labels import with_labels
-from flaketui.reports.matrix_report import matrix_as_json, matrix_as_markdown, matrix_as_text
+from flaketui.reports.commands.matrix_report import (
+    matrix_as_json,
+    matrix_as_markdown,
+    matrix_as_text,
+)
 from flaketui.workspace import GateOptions, Purpose, Workspace
 
 

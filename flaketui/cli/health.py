@@ -11,7 +11,11 @@ from flaketui.history.project_history import USUAL_DAYS
 from flaketui.invocation import project_history
 from flaketui.project import Project
 from flaketui.readers.paths import without_cycle_collection
-from flaketui.reports.health_report import health_as_json, health_as_markdown, health_as_text
+from flaketui.reports.commands.health_report import (
+    health_as_json,
+    health_as_markdown,
+    health_as_text,
+)
 
 
 @click.command("health")

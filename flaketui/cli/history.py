@@ -16,7 +16,7 @@ from flaketui.history.sync import sync
 from flaketui.model.errors import FlaketuiError
 from flaketui.project import Project
 from flaketui.readers.paths import without_cycle_collection
-from flaketui.reports import history_text
+from flaketui.reports.commands import history_text
 from flaketui.store.git.repo import Repo
 
 _MOST_DAYS = 36_500

@@ -14,7 +14,7 @@ from flaketui.cli.reading import read_paths, reading_options
 from flaketui.gate.exits import EXIT_CODES
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.words import count
-from flaketui.reports import judge_agreement, judge_noise
+from flaketui.reports.commands import judge_agreement, judge_noise
 from flaketui.runner.providers.registry import FORMS
 from flaketui.store.git.repo import Repo
 

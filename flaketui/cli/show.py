@@ -7,8 +7,8 @@ from flaketui.cli.output import Destinations, warn, write_report
 from flaketui.cli.reading import read_paths, reading_options, required_default_paths
 from flaketui.invocation import earlier_runs, open_workspace
 from flaketui.readers.paths import without_cycle_collection
-from flaketui.reports.evidence import CaseEvidence
-from flaketui.reports.evidence_markdown import as_markdown
+from flaketui.reports.commands.evidence import CaseEvidence
+from flaketui.reports.commands.evidence_markdown import as_markdown
 from flaketui.workspace import GateOptions, Purpose
 
 

@@ -18,7 +18,7 @@ from flaketui.gate.exits import EXIT_CODES
 from flaketui.invocation import earlier_runs, open_workspace
 from flaketui.model.text import short_path
 from flaketui.model.words import quarantine_command
-from flaketui.reports import verify_text
+from flaketui.reports.commands import verify_text
 from flaketui.triage.quarantining import Quarantining
 from flaketui.triage.staging import Triage
 from flaketui.triage.targets import require_case

@@ -20,7 +20,7 @@ from flaketui.experiments.why.investigation import (
     cases_to_explain,
 )
 from flaketui.invocation import open_workspace
-from flaketui.reports import why_text
+from flaketui.reports.commands import why_text
 from flaketui.triage.targets import require_case
 from flaketui.workspace import GateOptions, Purpose
 

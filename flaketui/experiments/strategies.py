@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from flaketui.analysis.drops import MIN_TRIALS
+from flaketui.analysis.comparing.drops import MIN_TRIALS
 from flaketui.analysis.stats.intervals import failures_to_breach
 from flaketui.analysis.trends.on_main import MainBranch
 from flaketui.analysis.verdicts import CaseVerdict

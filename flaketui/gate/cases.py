@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from flaketui.analysis.causes import describe_change
-from flaketui.analysis.drops import tally_of
+from flaketui.analysis.comparing.drops import tally_of
 from flaketui.analysis.routes import unrecorded_trials
 from flaketui.analysis.stats.tally import Tally, Verdict
 from flaketui.analysis.trends.flips import rising_flip_rate

@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterator, Mapping
 from datetime import date
 from typing import Literal, NamedTuple
 
-from flaketui.analysis.drops import MIN_TRIALS
-from flaketui.analysis.metric_changes import compare_metrics
-from flaketui.analysis.run_noise import usual_noise
+from flaketui.analysis.comparing.drops import MIN_TRIALS
+from flaketui.analysis.comparing.metric_changes import compare_metrics
+from flaketui.analysis.comparing.run_noise import usual_noise
 from flaketui.gate.entries import quoted
 from flaketui.gate.looser_rules import looser_metrics, looser_rules
 from flaketui.gate.metrics import moved

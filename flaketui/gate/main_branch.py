@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from flaketui.analysis.causes import span_label
-from flaketui.analysis.drops import Pair
+from flaketui.analysis.comparing.drops import Pair
 from flaketui.analysis.trends.changes import periods_of
 from flaketui.analysis.trends.falls import FEWEST_RUNS, sustained_fall
 from flaketui.analysis.trends.on_main import MainBranch, OnMain

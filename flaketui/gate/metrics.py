@@ -4,16 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from statistics import fmean
 
-from flaketui.analysis.drops import accepted_for, new_judge
-from flaketui.analysis.metric_changes import (
+from flaketui.analysis.comparing.drops import accepted_for, new_judge
+from flaketui.analysis.comparing.metric_changes import (
     Measured,
     MetricChange,
     compare_metrics,
     rule_for,
     statistic_of,
 )
+from flaketui.analysis.comparing.run_noise import usual_noise
 from flaketui.analysis.metrics import Sample, comparable, in_order, samples_of
-from flaketui.analysis.run_noise import usual_noise
 from flaketui.analysis.stats.paired import Values
 from flaketui.analysis.verdicts import CaseVerdict, Verdicts
 from flaketui.gate.catalogue import RuleId

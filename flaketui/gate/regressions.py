@@ -5,7 +5,7 @@ from copy import copy
 from dataclasses import replace
 from datetime import date
 
-from flaketui.analysis.drops import (
+from flaketui.analysis.comparing.drops import (
     MIN_TRIALS,
     WARNING_P_VALUE,
     Comparison,
@@ -15,9 +15,9 @@ from flaketui.analysis.drops import (
     pair_of,
     tally_of,
 )
+from flaketui.analysis.comparing.what_changed import most_common
 from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.verdicts import CaseVerdict, Verdicts
-from flaketui.analysis.what_changed import most_common
 from flaketui.gate.catalogue import RuleId
 from flaketui.gate.completeness import is_partial
 from flaketui.gate.findings import Circumstances, Finding

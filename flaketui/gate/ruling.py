@@ -7,11 +7,16 @@ from functools import cached_property
 from typing import Literal, get_args
 
 from flaketui.analysis.causes import Cause, cause_of
-from flaketui.analysis.drops import MIN_TRIALS, WARNING_P_VALUE, Comparison, accepted_for
+from flaketui.analysis.comparing.drops import MIN_TRIALS, WARNING_P_VALUE, Comparison, accepted_for
+from flaketui.analysis.comparing.what_changed import (
+    Change,
+    Improvement,
+    find_changes,
+    find_improvements,
+)
 from flaketui.analysis.grouping.problems import Problems, find_problems
 from flaketui.analysis.trends.on_main import MainBranch, OnMain
 from flaketui.analysis.verdicts import CaseVerdict, Verdicts
-from flaketui.analysis.what_changed import Change, Improvement, find_changes, find_improvements
 from flaketui.gate.cache import Cache
 from flaketui.gate.cases import verdict_on_build
 from flaketui.gate.catalogue import Level, RuleId

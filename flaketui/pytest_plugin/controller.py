@@ -21,7 +21,7 @@ from flaketui.pytest_plugin.notes import Orders
 from flaketui.pytest_plugin.recorder import SUITE, Recorder
 from flaketui.pytest_plugin.retries import Retries
 from flaketui.reports import github
-from flaketui.reports.gate_text import gate_text
+from flaketui.reports.commands.gate_text import gate_text
 from flaketui.reports.github_log import defused, in_actions
 from flaketui.reports.report import Report
 from flaketui.runner.records import (

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from flaketui.analysis.comparing.what_changed import Change
 from flaketui.analysis.grouping.outputs import (
     failed_checks,
 )
@@ -16,7 +17,6 @@ from flaketui.analysis.routes import Route
 from flaketui.analysis.stats.tally import Summary, Tally
 from flaketui.analysis.trends.on_main import OnMain
 from flaketui.analysis.verdicts import ChangePoint
-from flaketui.analysis.what_changed import Change
 from flaketui.gate.findings import Finding
 from flaketui.model.text import short_path
 from flaketui.reports.case_report import CaseReport

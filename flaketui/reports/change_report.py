@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from flaketui.analysis.comparing.what_changed import Change
 from flaketui.analysis.diff.word_diff import word_diff
-from flaketui.analysis.what_changed import Change
 from flaketui.gate.ruling import Ruling
 from flaketui.model.text import clip, one_line
 from flaketui.model.words import some_of

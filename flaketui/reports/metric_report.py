@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from flaketui.analysis.metric_changes import MetricChange
+from flaketui.analysis.comparing.metric_changes import MetricChange
 from flaketui.analysis.metrics import MetricSummary
 from flaketui.model.baseline import MetricNoise
 from flaketui.model.metrics import DURATION, USAGE, amount, number

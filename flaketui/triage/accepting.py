@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import median_low
 
-from flaketui.analysis.drops import (
+from flaketui.analysis.comparing.drops import (
     MIN_TRIALS,
     WARNING_P_VALUE,
     Comparison,
@@ -13,14 +13,14 @@ from flaketui.analysis.drops import (
     pair_of,
     tally_of,
 )
+from flaketui.analysis.comparing.run_noise import Noise, metric_noise, tallies_by_run
+from flaketui.analysis.comparing.what_changed import Conditions, most_common
 from flaketui.analysis.metrics import thinned
-from flaketui.analysis.run_noise import Noise, metric_noise, tallies_by_run
 from flaketui.analysis.stats.exact import p_of_drop
 from flaketui.analysis.stats.overdispersion import FEWEST_RUNS, proposed_slack, run_noise
 from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.trends.timeline import Timeline
 from flaketui.analysis.verdicts import CaseVerdict, Verdicts
-from flaketui.analysis.what_changed import Conditions, most_common
 from flaketui.gate.catalogue import RuleId
 from flaketui.gate.findings import GAPS
 from flaketui.gate.metrics import changes_since, keeps_metrics, measured

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from flaketui.analysis.causes import has_fallen
-from flaketui.analysis.drops import tally_of
+from flaketui.analysis.comparing.drops import tally_of
 from flaketui.analysis.stats.exact import p_of_drop
 from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.verdicts import CaseVerdict, worst_first

@@ -4,7 +4,7 @@ from functools import partial
 
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.words import some_of
-from flaketui.reports.baseline_text import acceptance_lines
+from flaketui.reports.commands.baseline_text import acceptance_lines
 from flaketui.triage import accepting
 from flaketui.tui.content import (
     BLANK,

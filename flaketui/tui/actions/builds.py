@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from flaketui.analysis.matrix import Matrix, matrix_of
+from flaketui.analysis.comparing.matrix import Matrix, matrix_of
 from flaketui.analysis.trends.timeline import Timeline
 from flaketui.analysis.verdicts import worst_first
 from flaketui.tui.background import Work

@@ -6,7 +6,7 @@ from flaketui.experiments.why.explanation import Explanation
 from flaketui.experiments.why.investigation import Investigation, one_case_of_each_problem
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.words import count
-from flaketui.reports import why_text
+from flaketui.reports.commands import why_text
 from flaketui.tui.actions.live_experiments import LiveExperiments, stop_or_refuse
 from flaketui.tui.dialogs import Choice, ChoiceDialog
 from flaketui.tui.screens.cases import CasesScreen

@@ -5,7 +5,7 @@ from functools import partial
 from flaketui.experiments.verify.proof import Proof
 from flaketui.experiments.verify.verification import Verification, variants_to_verify
 from flaketui.model.errors import FlaketuiError
-from flaketui.reports import verify_text
+from flaketui.reports.commands import verify_text
 from flaketui.tui.actions.live_experiments import LiveExperiments, stop_or_refuse
 from flaketui.tui.dialogs import Choice, ChoiceDialog
 from flaketui.tui.screens.cases import CasesScreen

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from textual.content import Content
 
-from flaketui.analysis.drops import new_judge
+from flaketui.analysis.comparing.drops import new_judge
 from flaketui.analysis.metrics import Sample, in_order, samples_of, summary_of
 from flaketui.analysis.stats.paired import Values
 from flaketui.analysis.verdicts import CaseVerdict

@@ -37,7 +37,7 @@ class WhyTab(Tab):
         return paragraphs([self._proof(case, width), self._explanation(case, width)])
 
     def _proof(self, case: CaseVerdict, width: int) -> Content:
-        from flaketui.reports import verify_text  # The runner is slow to import.
+        from flaketui.reports.commands import verify_text
 
         proof = self.session.proofs.get(case.key)
         if proof is None:
@@ -51,7 +51,7 @@ class WhyTab(Tab):
         return paragraphs([lines(said), table, styled(plan, MUTED)])
 
     def _explanation(self, case: CaseVerdict, width: int) -> Content:
-        from flaketui.reports import why_text
+        from flaketui.reports.commands import why_text
 
         if case.key not in self.session.explanations:
             return BLANK

@@ -15,7 +15,7 @@ from flaketui.analysis.trends.health import Week
 from flaketui.history.project_history import USUAL_DAYS, ProjectHealth, ProjectHistory
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.words import percent
-from flaketui.reports.health_report import LEGEND, bar_of, rows_of_tests, summary
+from flaketui.reports.commands.health_report import LEGEND, bar_of, rows_of_tests, summary
 from flaketui.tui.content import BLANK, fit, fit_tail, joined, lines, styled
 from flaketui.tui.keys import MATRIX_SCOPES, bindings_for
 from flaketui.tui.screens.base import FullScreen

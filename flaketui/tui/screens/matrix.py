@@ -10,11 +10,11 @@ from textual.content import Content
 from textual.widget import Widget
 from textual.widgets import Static
 
+from flaketui.analysis.comparing.matrix import Cell, Matrix, MatrixRow
 from flaketui.analysis.grouping.outputs import Group
-from flaketui.analysis.matrix import Cell, Matrix, MatrixRow
 from flaketui.model.results import FAIL, PASS
 from flaketui.model.text import one_line
-from flaketui.reports.matrix_report import cell_text, version_sentences
+from flaketui.reports.commands.matrix_report import cell_text, version_sentences
 from flaketui.tui.content import joined, lines, styled
 from flaketui.tui.dialogs import PageDialog
 from flaketui.tui.diffs import diff_content

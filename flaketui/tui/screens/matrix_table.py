@@ -9,10 +9,10 @@ from rich.cells import cell_len
 from textual import events
 from textual.content import Content
 
-from flaketui.analysis.matrix import Matrix, MatrixRow
+from flaketui.analysis.comparing.matrix import Matrix, MatrixRow
 from flaketui.model.results import CaseKey
 from flaketui.model.text import one_line
-from flaketui.reports.matrix_report import cell_text
+from flaketui.reports.commands.matrix_report import cell_text
 from flaketui.tui.content import fit, joined, lines, styled
 from flaketui.tui.panes.names import distinct_names, last_part, split_name, with_notes, wrap_words
 from flaketui.tui.styles import BAD, GOOD, KEY, MUTED

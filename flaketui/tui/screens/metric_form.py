@@ -6,7 +6,7 @@ from typing import Any
 
 from textual.content import Content
 
-from flaketui.analysis.metric_changes import rule_for, statistic_of
+from flaketui.analysis.comparing.metric_changes import rule_for, statistic_of
 from flaketui.analysis.metrics import summarise_metrics
 from flaketui.analysis.stats.overdispersion import FEWEST_RUNS
 from flaketui.gate.metrics import rule_on_metric, samples_for

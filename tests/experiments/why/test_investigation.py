@@ -20,7 +20,7 @@ from flaketui.invocation import open_workspace
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.results import CaseKey
 from flaketui.model.trial import Trial
-from flaketui.reports.why_text import as_text
+from flaketui.reports.commands.why_text import as_text
 from flaketui.runner.commands.rounds import TestCommand
 from flaketui.runner.conditions import Conditions
 from flaketui.runner.executor import Batch

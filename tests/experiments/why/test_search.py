@@ -6,7 +6,7 @@ import pytest
 from flaketui.analysis.stats.counterfactual import evidence_of_effect
 from flaketui.analysis.stats.tally import Tally
 from flaketui.experiments.why.search import MOST_PAID_RUNS
-from flaketui.reports.why_text import as_text
+from flaketui.reports.commands.why_text import as_text
 from tests.experiments.why.simulated import explain, leads_among
 
 

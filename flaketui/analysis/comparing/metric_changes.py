@@ -9,8 +9,8 @@ from statistics import fmean
 
 from msgspec.structs import replace
 
+from flaketui.analysis.comparing.rate_changes import Direction
 from flaketui.analysis.metrics import in_order, log_offset, logs
-from flaketui.analysis.rate_changes import Direction
 from flaketui.analysis.stats import paired
 from flaketui.analysis.stats.intervals import t_quantile
 from flaketui.analysis.stats.overdispersion import against_noise, next_run_deviation

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import Literal, NamedTuple
 
-from flaketui.analysis.drops import Comparison, plain_pair
+from flaketui.analysis.comparing.drops import Comparison, plain_pair
 from flaketui.analysis.stats.intervals import t_quantile
 from flaketui.analysis.stats.paired import Interval, t_interval
 from flaketui.analysis.stats.tally import Tally

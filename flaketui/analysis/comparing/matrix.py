@@ -8,12 +8,12 @@ from datetime import date
 from functools import partial
 from typing import Literal, NamedTuple
 
-from flaketui.analysis.drops import Comparison, accepted_for, plain_pair, tally_of
+from flaketui.analysis.comparing.drops import Comparison, accepted_for, plain_pair, tally_of
+from flaketui.analysis.comparing.metric_changes import Measured, MetricChange, compare_metrics
+from flaketui.analysis.comparing.rate_changes import Direction, RateChange, rate_change
+from flaketui.analysis.comparing.run_noise import Noise, metric_noise, tallies_by_run, usual_noise
 from flaketui.analysis.grouping.outputs import Group, groups_of
-from flaketui.analysis.metric_changes import Measured, MetricChange, compare_metrics
 from flaketui.analysis.metrics import comparable, samples_in
-from flaketui.analysis.rate_changes import Direction, RateChange, rate_change
-from flaketui.analysis.run_noise import Noise, metric_noise, tallies_by_run, usual_noise
 from flaketui.analysis.stats.overdispersion import run_noise
 from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.verdicts import Observation, Verdicts

@@ -11,7 +11,7 @@ from flaketui.model.text import one_line
 from flaketui.model.words import count, percent
 from flaketui.reports.as_json import encoded
 from flaketui.reports.as_markdown import escaped, markdown_table
-from flaketui.reports.history_text import NO_BUILDS
+from flaketui.reports.commands.history_text import NO_BUILDS
 from flaketui.reports.layout import Rows, aligned, and_more, without_empty_columns
 
 FLAKY, OTHER_RED, GREEN = "█", "▒", "·"

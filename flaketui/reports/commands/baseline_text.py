@@ -1,6 +1,6 @@
 """What accepting a baseline would change, for the command and for the console."""
 
-from flaketui.analysis.drops import MIN_TRIALS
+from flaketui.analysis.comparing.drops import MIN_TRIALS
 from flaketui.model.words import count, some_of
 from flaketui.reports.metric_report import noise_text
 from flaketui.triage.accepting import Acceptance

@@ -16,7 +16,7 @@ from flaketui.model.words import count, some_of
 from flaketui.reports import phrases
 from flaketui.reports.as_markdown import changes_as_markdown, escaped, literal, markdown_table
 from flaketui.reports.change_report import change_rows
-from flaketui.reports.evidence import CaseEvidence
+from flaketui.reports.commands.evidence import CaseEvidence
 from flaketui.reports.evidence_text import (
     asked_text,
     calls_summary,

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, get_args
 
-from flaketui.analysis.drops import WARNING_P_VALUE, accepted_for, tally_of
+from flaketui.analysis.comparing.drops import WARNING_P_VALUE, accepted_for, tally_of
 from flaketui.analysis.stats.exact import Family, null_of
 from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.verdicts import CaseVerdict, Observation, Verdicts

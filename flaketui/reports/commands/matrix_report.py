@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from flaketui.analysis.matrix import Cell, Difference, Flip, Matrix
-from flaketui.analysis.rate_changes import RateChange
+from flaketui.analysis.comparing.matrix import Cell, Difference, Flip, Matrix
+from flaketui.analysis.comparing.rate_changes import RateChange
 from flaketui.model.metrics import metric_label
 from flaketui.model.text import one_line
 from flaketui.model.words import count, p_value
