@@ -5,7 +5,7 @@ from functools import cached_property
 
 from rapidfuzz.distance import Indel
 
-from flaketui.analysis.diff.transcript_diff import Mismatch, Step, mismatches, steps_of
+from flaketui.analysis.diff.transcript_diff import Mismatch, TranscriptStep, mismatches, steps_of
 from flaketui.analysis.verdicts import CaseVerdict, Observation
 from flaketui.model.results import ERROR, FAIL, PASS, SKIP
 from flaketui.model.transcript import Call, Document, documents_in, expected_calls, messages_in
@@ -27,7 +27,7 @@ class WholeTrial:
         return self.seen.trial()
 
     @cached_property
-    def steps(self) -> list[Step]:
+    def steps(self) -> list[TranscriptStep]:
         return steps_of(messages_in(self.record.transcript))
 
     @cached_property

@@ -17,7 +17,7 @@ from flaketui.model.results import ERROR, FAIL, PASS, PLANNED, CaseTrials
 _MOST_VALUES_TO_SORT = 50_000
 
 
-class Sample(NamedTuple):
+class MetricSample(NamedTuple):
     """One case's values of one metric, and how many of its trials gave no usable one."""
 
     values: Values
@@ -42,7 +42,7 @@ def _columns(trials: CaseTrials) -> dict[str, Values]:
     return columns | {DURATION: trials.durations} | (trials.usage or {})
 
 
-def samples_of(case: CaseVerdict, only: str | None = None) -> dict[str, Sample]:
+def samples_of(case: CaseVerdict, only: str | None = None) -> dict[str, MetricSample]:
     """Return the metrics of the build's planned trials, or `only` one.
 
     Retries are left out, because how many there are depends on how the first trials went.
@@ -53,7 +53,9 @@ def samples_of(case: CaseVerdict, only: str | None = None) -> dict[str, Sample]:
     return samples_in(case.in_build(), only)
 
 
-def samples_in(observations: Sequence[Observation], only: str | None = None) -> dict[str, Sample]:
+def samples_in(
+    observations: Sequence[Observation], only: str | None = None
+) -> dict[str, MetricSample]:
     """Return the metrics of the planned ones among these trials of one case."""
     planned = [seen for seen in observations if seen.origin == PLANNED]
     positions = [seen.position for seen in planned if seen.outcome in (PASS, FAIL)]
@@ -63,7 +65,7 @@ def samples_in(observations: Sequence[Observation], only: str | None = None) -> 
 
 def _samples(
     trials: CaseTrials, positions: Sequence[int] | None, errors: int, only: str | None
-) -> dict[str, Sample]:
+) -> dict[str, MetricSample]:
     """`positions` are those of the passes and failures that count, or None for every trial."""
     size = len(trials) if positions is None else len(positions)
     samples = {}
@@ -77,11 +79,11 @@ def _samples(
         if values or name not in USAGE:
             # A whole column is shared, since copies would double the memory of a large build.
             kept = column if len(values) == len(column) else array("d", values)
-            samples[name] = Sample(kept, size - len(values) + errors)
+            samples[name] = MetricSample(kept, size - len(values) + errors)
     return samples
 
 
-def summary_of(sample: Sample) -> MetricSummary:
+def summary_of(sample: MetricSample) -> MetricSummary:
     """Sum up one case's values. The interval is that of their mean."""
     values = sorted(sample.values)
     if not values:
@@ -90,12 +92,12 @@ def summary_of(sample: Sample) -> MetricSummary:
     return MetricSummary(fmean(values), t_interval(values), p50, p95, len(values), sample.left_out)
 
 
-def _total_of(samples: Sequence[Sample]) -> MetricSummary:
+def _total_of(samples: Sequence[MetricSample]) -> MetricSummary:
     """The interval is over the cases. With few, it is no narrower than their trials allow."""
     cases = [sample.values for sample in samples if sample.values]
     left_out = sum(sample.left_out for sample in samples)
     if not cases:
-        return summary_of(Sample((), left_out))
+        return summary_of(MetricSample((), left_out))
     means = list(map(fmean, cases))
     mean, intervals = fmean(means), [t_interval(means)]
     if len(cases) < FEW_CASES:
@@ -131,7 +133,7 @@ def _at_rank(pieces: Sequence[Values], rank: float) -> float:
 
 def summarise_metrics(cases: Iterable[CaseVerdict]) -> dict[str, MetricSummary]:
     """Sum up each metric of the build: the scores by name, then duration, tokens and cost."""
-    samples: dict[str, list[Sample]] = {}
+    samples: dict[str, list[MetricSample]] = {}
     for case in cases:
         for name, sample in samples_of(case).items():
             samples.setdefault(name, []).append(sample)
@@ -142,7 +144,7 @@ def in_order(names: Iterable[str]) -> list[str]:
     return sorted(names, key=lambda name: (USAGE.index(name) if name in USAGE else -1, name))
 
 
-def comparable(samples: Mapping[str, Sample]) -> dict[str, Values]:
+def comparable(samples: Mapping[str, MetricSample]) -> dict[str, Values]:
     """Return the values as a baseline keeps them, so that rounding is never taken for a change."""
     return {name: _rounded(name, each.values) for name, each in samples.items() if each.values}
 

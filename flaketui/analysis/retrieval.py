@@ -38,7 +38,7 @@ def document_diff(old: Sequence[Document], new: Sequence[Document]) -> DocumentD
     )
 
 
-class Suspect(NamedTuple):
+class SuspectDocument(NamedTuple):
     """A document whose presence or absence the failures follow."""
 
     document: str
@@ -52,7 +52,7 @@ class Suspect(NamedTuple):
         )
 
 
-def suspect_document(case: CaseVerdict) -> Suspect | None:
+def suspect_document(case: CaseVerdict) -> SuspectDocument | None:
     """Return the document that the failures follow most clearly, if that is significant."""
     trials = [seen for seen in case.observations() if seen.outcome in (PASS, FAIL)][-_MOST_TRIALS:]
     newest = {seen.outcome: seen for seen in trials}
@@ -72,7 +72,7 @@ def suspect_document(case: CaseVerdict) -> Suspect | None:
         present = Tally.of(known[index][0] for index in split)
         absent = Tally(total.passes - present.passes, total.failures - present.failures)
         if absent.measured:
-            suspect = Suspect(name, present, absent)
+            suspect = SuspectDocument(name, present, absent)
             tests += [_Test.of(present, absent, suspect), _Test.of(absent, present, suspect)]
     level = _level_for([test.least_possible for test in tests])
     # Of equal ones, a missing document explains more than the one that took its place.
@@ -86,10 +86,10 @@ class _Test(NamedTuple):
     p_value: float
     least_possible: float  # with as many of the failures on that side as it can hold
     blames_presence: bool
-    suspect: Suspect
+    suspect: SuspectDocument
 
     @classmethod
-    def of(cls, better: Tally, worse: Tally, suspect: Suspect) -> "_Test":
+    def of(cls, better: Tally, worse: Tally, suspect: SuspectDocument) -> "_Test":
         failures = better.failures + worse.failures
         most = min(failures, worse.measured)
         rest = failures - most

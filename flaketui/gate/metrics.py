@@ -13,7 +13,7 @@ from flaketui.analysis.comparing.metric_changes import (
     statistic_of,
 )
 from flaketui.analysis.comparing.run_noise import usual_noise
-from flaketui.analysis.metrics import Sample, comparable, in_order, samples_of
+from flaketui.analysis.metrics import MetricSample, comparable, in_order, samples_of
 from flaketui.analysis.stats.paired import Values
 from flaketui.analysis.verdicts import CaseVerdict, Verdicts
 from flaketui.gate.catalogue import RuleId
@@ -74,7 +74,7 @@ def rule_on_metrics(
             yield from _on_change(change, has_rule=False)
 
 
-def samples_for(rule: MetricRule, verdicts: Verdicts) -> dict[CaseKey, Sample]:
+def samples_for(rule: MetricRule, verdicts: Verdicts) -> dict[CaseKey, MetricSample]:
     """Return the metric's values in each of the rule's cases that records it."""
     return {
         case.key: sample
@@ -120,7 +120,7 @@ def rule_on_metric(
 
 def _on_edited_cases(
     rule: MetricRule,
-    samples: dict[CaseKey, Sample],
+    samples: dict[CaseKey, MetricSample],
     verdicts: Verdicts,
     baseline: Baseline,
     accept: str,
@@ -147,7 +147,10 @@ def _on_edited_cases(
 
 
 def _on_gaps(
-    rule: MetricRule, samples: dict[CaseKey, Sample], verdicts: Verdicts, baseline: Baseline | None
+    rule: MetricRule,
+    samples: dict[CaseKey, MetricSample],
+    verdicts: Verdicts,
+    baseline: Baseline | None,
 ) -> Iterator[Finding]:
     """Count the trials without a value, also in the cases that had values in the baseline."""
     left_out = sum(sample.left_out for sample in samples.values())

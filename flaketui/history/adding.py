@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 from flaketui.fileio.hashing import digest
 from flaketui.fileio.redaction import hide_in_name
-from flaketui.history.packing import BuildFacts, Packer, Piece, numbered, pieces_of
+from flaketui.history.packing import BuildFacts, Packer, RunPart, numbered, pieces_of
 from flaketui.history.store import HistoryStore, StoredBuild
 from flaketui.history.unpacking import runs_of
 from flaketui.history.upload import LONGEST_NAME, Upload, decode, encode
@@ -80,8 +80,8 @@ def add_results(
     return added
 
 
-def _by_build(results: Results, options: AddOptions) -> list[list[Piece]]:
-    builds: dict[object, list[Piece]] = defaultdict(list)
+def _by_build(results: Results, options: AddOptions) -> list[list[RunPart]]:
+    builds: dict[object, list[RunPart]] = defaultdict(list)
     for piece in pieces_of(results):
         run = results.runs[piece.run]
         if run.replayed:
@@ -109,7 +109,7 @@ def _facts(runs: Sequence[Run], options: AddOptions, here: CiBuild, now: datetim
 
 
 def _named_by_content(
-    build: BuildFacts, pieces: Sequence[Piece], runs: Sequence[Run], made_up: Counter[str]
+    build: BuildFacts, pieces: Sequence[RunPart], runs: Sequence[Run], made_up: Counter[str]
 ) -> BuildFacts:
     """Make up an id that the same results get again. Without times, the commit tells them apart."""
     commit = None if any(run.time for run in runs) else build.commit
@@ -119,7 +119,7 @@ def _named_by_content(
 
 
 def _earlier(
-    store: HistoryStore, build: BuildFacts, options: AddOptions, pieces: Sequence[Piece]
+    store: HistoryStore, build: BuildFacts, options: AddOptions, pieces: Sequence[RunPart]
 ) -> list[StoredBuild]:
     """Return what is stored of this build, and drop a copy that only lacked its branch.
 
@@ -141,7 +141,7 @@ def _store(
     store: HistoryStore,
     packer: Packer,
     build: BuildFacts,
-    pieces: Sequence[Piece],
+    pieces: Sequence[RunPart],
     earlier: Sequence[StoredBuild],
 ) -> bool:
     """Store the runs that the build does not have yet, and say whether there were any."""

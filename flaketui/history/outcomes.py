@@ -10,9 +10,9 @@ import msgspec
 from flaketui.analysis.trends.builds import UNDATED
 from flaketui.analysis.trends.health import BuildOutcomes
 from flaketui.history.adding import build_named_by
-from flaketui.history.packing import BuildFacts, Packer, Piece, pieces_of
+from flaketui.history.packing import BuildFacts, Packer, RunPart, pieces_of
 from flaketui.history.store import HistoryStore
-from flaketui.history.upload import Detail, StoredCase, Upload, decode_as
+from flaketui.history.upload import StoredCase, TrialDetail, Upload, decode_as
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.identity import canonical_id
 from flaketui.model.results import CaseKey, Results, Run
@@ -32,7 +32,7 @@ class _Outcomes(msgspec.Struct):
     """The little that is needed of an upload. Most builds have the same cases as the one before."""
 
     cases: msgspec.Raw
-    details: list[Detail]
+    details: list[TrialDetail]
     runs: list[_Run]
 
 
@@ -121,9 +121,9 @@ class Outcomes:
         return self._numbers[key]
 
 
-def _by_build(results: Results) -> Iterable[list[Piece]]:
+def _by_build(results: Results) -> Iterable[list[RunPart]]:
     """A file whose trials each have their own time holds a build for each commit and sitting."""
-    builds: dict[object, list[Piece]] = defaultdict(list)
+    builds: dict[object, list[RunPart]] = defaultdict(list)
     sittings: Counter[object] = Counter()
     last_seen: dict[object, datetime] = {}
     for piece in sorted(pieces_of(results), key=lambda it: results.runs[it.run].time or UNDATED):

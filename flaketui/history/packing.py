@@ -18,7 +18,7 @@ from flaketui.analysis.grouping.masking import cut_at_values, shareable
 from flaketui.analysis.infrastructure import InfrastructurePatterns
 from flaketui.fileio.hashing import digest
 from flaketui.fileio.redaction import hide, hide_in, hide_in_name
-from flaketui.history.upload import FORMAT, MOST_TRIALS, Detail, StoredCase, StoredRun, Upload
+from flaketui.history.upload import FORMAT, MOST_TRIALS, StoredCase, StoredRun, TrialDetail, Upload
 from flaketui.model.failure import Failure
 from flaketui.model.identity import portable_id
 from flaketui.model.results import ERROR, FAIL, MANUAL, CaseTrials, Evidence, Results
@@ -37,7 +37,7 @@ class BuildFacts(NamedTuple):
     commit: str | None
 
 
-class Piece(NamedTuple):
+class RunPart(NamedTuple):
     """The trials of one run, or as many of them as fit in an upload."""
 
     run: int  # its number in `Results.runs`
@@ -50,7 +50,7 @@ def opaque(name: str) -> str:
     return OPAQUE + digest(name)
 
 
-def pieces_of(results: Results) -> list[Piece]:
+def pieces_of(results: Results) -> list[RunPart]:
     """Sort the trials by run. Manual reruns are of no build, and are left out."""
     by_run = defaultdict(list)
     for key in sorted(results.cases):
@@ -69,11 +69,11 @@ def pieces_of(results: Results) -> list[Piece]:
                 (case.key[:2], case.outcomes[at], case.durations[at]) for case, at, _ in some
             ]
             data = msgspec.msgpack.encode([run.name, run.suite, str(run.time), start, content])
-            pieces.append(Piece(number, hashlib.sha256(data).hexdigest()[:16], some))
+            pieces.append(RunPart(number, hashlib.sha256(data).hexdigest()[:16], some))
     return pieces
 
 
-def numbered(pieces: Sequence[Piece]) -> Iterator[Piece]:
+def numbered(pieces: Sequence[RunPart]) -> Iterator[RunPart]:
     """Give equal runs of one build different keys: two reports can be alike and both be real."""
     seen: Counter[str] = Counter()
     for piece in pieces:
@@ -101,8 +101,8 @@ class Packer:
         self._name = cache(self._stored_name) if repo else str
         self._detail = cache(_detail_of)
 
-    def uploads(self, build: BuildFacts, pieces: Sequence[Piece]) -> Iterator[Upload]:
-        batch: list[Piece] = []
+    def uploads(self, build: BuildFacts, pieces: Sequence[RunPart]) -> Iterator[Upload]:
+        batch: list[RunPart] = []
         trials = 0
         for piece in pieces:
             if trials + len(piece.trials) > MOST_TRIALS:
@@ -113,16 +113,16 @@ class Packer:
         if batch:
             yield self._upload(build, batch)
 
-    def _upload(self, build: BuildFacts, pieces: Sequence[Piece]) -> Upload:
+    def _upload(self, build: BuildFacts, pieces: Sequence[RunPart]) -> Upload:
         cases: dict[StoredCase, int] = {}
-        details: dict[Detail, int] = {}
+        details: dict[TrialDetail, int] = {}
         runs = [self._run(piece, cases, details) for piece in pieces]
         return Upload(
             FORMAT, build.id, build.time, [*cases], [*details], runs, build.branch, build.commit
         )
 
     def _run(
-        self, piece: Piece, cases: dict[StoredCase, int], details: dict[Detail, int]
+        self, piece: RunPart, cases: dict[StoredCase, int], details: dict[TrialDetail, int]
     ) -> StoredRun:
         """Pack one run, and add its cases and details to the upload's tables."""
         case_column, detail_column, outcomes = [], [], bytearray()
@@ -181,9 +181,9 @@ def _failure_of(case: CaseTrials, position: int, evidence: Evidence) -> tuple[Fa
 
 def _detail_of(
     evidence: Evidence, failure: Failure | None = None, fingerprint: str | None = None
-) -> Detail:
+) -> TrialDetail:
     failure = shareable(failure or Failure())
-    detail = Detail(
+    detail = TrialDetail(
         failure.type,
         failure.message,
         evidence.error_kind,

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from flaketui.history.store import StoredBuild
-from flaketui.history.upload import Detail, StoredCase, StoredRun, Upload
+from flaketui.history.upload import StoredCase, StoredRun, TrialDetail, Upload
 from flaketui.model.results import ORIGINS, OUTCOMES
 from flaketui.model.trial import Trial
 
@@ -37,7 +37,7 @@ def records_of(build: StoredBuild, uploads: Iterable[Upload]) -> Iterator[Trial]
         yield from (msgspec.structs.replace(trial, time=time, **facts) for trial in trials)
 
 
-def _fields_of(detail: Detail) -> dict[str, Any]:
+def _fields_of(detail: TrialDetail) -> dict[str, Any]:
     fields = msgspec.structs.asdict(detail) | {"checks": dict(detail.checks)}
     return {name: value for name, value in fields.items() if value}
 

@@ -46,7 +46,7 @@ class StoredCase(Struct, frozen=True, array_like=True, gc=False):
     hash: str | None
 
 
-class Detail(Struct, frozen=True, omit_defaults=True, gc=False):
+class TrialDetail(Struct, frozen=True, omit_defaults=True, gc=False):
     """What trials may have in common besides their outcome. The names are those of `Trial`."""
 
     failure_type: str | None = None
@@ -84,7 +84,7 @@ class Upload(Struct, frozen=True, omit_defaults=True):
     build: _Name
     time: _Time
     cases: list[StoredCase]
-    details: list[Detail]
+    details: list[TrialDetail]
     runs: list[StoredRun]
     branch: _Name | None = None
     commit: _Name | None = None

@@ -38,7 +38,7 @@ def _safe(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9._-]+", "_", name).strip(".")
 
 
-class Cache:
+class PullCache:
     """Holds one folder for each pulled run of a repository."""
 
     def __init__(self, address: Address) -> None:

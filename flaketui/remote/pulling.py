@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.words import count, some_of
 from flaketui.remote.address import Address
-from flaketui.remote.cache import Cache, read_manifest, saved_path, write_manifest
+from flaketui.remote.cache import PullCache, read_manifest, saved_path, write_manifest
 from flaketui.remote.contents import Contents, contents_of
 from flaketui.remote.fetched import FetchedRun
 from flaketui.remote.github import Expired, GitHub
@@ -38,7 +38,7 @@ def pull(
 
     If there are `patterns`, only the artifacts whose names match one of them are fetched.
     """
-    cache = Cache(address)
+    cache = PullCache(address)
     with contextlib.closing(GitHub(address, say)) as github:
         puller = _Puller(address, github, cache, patterns, say)
         runs = [github.run(address.run)] if address.run else _latest_failed(github, address)
@@ -69,7 +69,7 @@ def _latest_failed(github: GitHub, address: Address) -> list[WorkflowRun]:
 class _Puller:
     address: Address
     github: GitHub
-    cache: Cache
+    cache: PullCache
     patterns: Sequence[str]
     say: Callable[[str], None]
 

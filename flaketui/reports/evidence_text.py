@@ -7,7 +7,7 @@ from typing import Any
 
 from flaketui.analysis.contrast import WholeTrial, telling_trial
 from flaketui.analysis.diff.json_diff import JsonChange
-from flaketui.analysis.diff.transcript_diff import Step
+from flaketui.analysis.diff.transcript_diff import TranscriptStep
 from flaketui.analysis.grouping.answers import SimilarAnswers, similar_answers
 from flaketui.analysis.grouping.outputs import output_groups
 from flaketui.analysis.verdicts import CaseVerdict
@@ -50,12 +50,12 @@ def answers_of(case: CaseVerdict, ruling: Ruling) -> list[SimilarAnswers]:
     return similar_answers(groups, asked_text(trial and trial.input))
 
 
-def transcript_text(steps: Sequence[Step]) -> str:
+def transcript_text(steps: Sequence[TranscriptStep]) -> str:
     """Return a transcript as plain text, with each step after its number."""
     return "\n\n".join(f"{step.number}. {_step_text(step)}".rstrip() for step in steps)
 
 
-def _step_text(step: Step) -> str:
+def _step_text(step: TranscriptStep) -> str:
     if step.call:
         return f"{step.role} calls {step.call}"
     return f"{step.role} {step.tool}".strip() + f": {step.text}"

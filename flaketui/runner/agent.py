@@ -13,16 +13,16 @@ from flaketui.runner.providers.retries import Caller
 from flaketui.runner.providers.user_threads import UserThreads
 from flaketui.runner.replay.merge_tool_calls import merge_tool_calls
 from flaketui.runner.replay.recorded import decorated_tools
-from flaketui.runner.replay.recordings import Call
+from flaketui.runner.replay.recordings import RecordedCall
 from flaketui.runner.replay.scope import NotReplayed, Scope
 from flaketui.runner.suite.exchange import (
     NoAnswer,
     Reply,
     Request,
-    Step,
     Tool,
     ToolCall,
     ToolResult,
+    ToolTurn,
 )
 from flaketui.runner.suite.settings import Settings
 from flaketui.runner.suite.user_code import FunctionName, describe_error
@@ -101,7 +101,7 @@ class Agent:
                     results = await self._answer_calls(calls, scope)
                 finally:
                     replies.append(replace(reply, tool_calls=tuple(calls)))
-                request = replace(request, steps=(*request.steps, Step(reply, results)))
+                request = replace(request, steps=(*request.steps, ToolTurn(reply, results)))
         except NotReplayed as error:
             raise NoAnswer(str(error), _combined(replies), error.kind) from None
         except NoAnswer as error:
@@ -142,7 +142,7 @@ class Agent:
             return ToolResult(made.rejection, is_error=True), ()
         tool = self._tools[made.name]
         arguments = {name: each for name, each in made.arguments.items() if name not in tool.ignore}
-        call = Call(scope, tool.name, arguments, changes_state=tool.changes_state)
+        call = RecordedCall(scope, tool.name, arguments, changes_state=tool.changes_state)
         if tool.function is None and tool.result is not None:
             call.note_state_change()
             return ToolResult(_as_text(tool.result)), ()

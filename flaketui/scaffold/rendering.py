@@ -9,7 +9,7 @@ from pathlib import Path
 
 from flaketui.remote.address import Address
 from flaketui.scaffold.bash import REPORTS
-from flaketui.scaffold.runners import Runner
+from flaketui.scaffold.runners import WorkflowRunner
 from flaketui.store import policy_file
 from flaketui.store.settings import REPO_SETTINGS
 
@@ -36,7 +36,7 @@ def files_for_evals(source: str | None, host: Address) -> dict[str, str]:
 
 
 def files_for_tests(
-    runner: Runner, branch: str, source: str | None, host: Address
+    runner: WorkflowRunner, branch: str, source: str | None, host: Address
 ) -> dict[str, str]:
     """Return the text of each file, by its path. `branch` is the default branch."""
     setup = runner.setup

@@ -38,7 +38,7 @@ _EXAMPLES = {
 
 
 @dataclass(frozen=True)
-class Runner:
+class WorkflowRunner:
     """How a workflow runs a project's tests. The commands are bash, and `command` sets $status."""
 
     name: str
@@ -64,7 +64,7 @@ class _Found:
         self.install += lines if folder == "." else [bash.in_folder(folder, " && ".join(lines))]
 
 
-def from_command(command: Sequence[str], root: Path) -> Runner:
+def from_command(command: Sequence[str], root: Path) -> WorkflowRunner:
     """Describe a command that the user gave, in which {report} stands for its report's path."""
     if not any("{report}" in word for word in command):
         fix = "Put {report} where it takes the path of its report."
@@ -79,10 +79,10 @@ def from_command(command: Sequence[str], root: Path) -> Runner:
     install, setup = python.environment(root).install, ""
     if (root / "package.json").is_file():
         install, setup = install + node.package_manager(root).install, _SETUP_NODE
-    return Runner("your command", bash.through_run(shlex.join(command)), install, setup)
+    return WorkflowRunner("your command", bash.through_run(shlex.join(command)), install, setup)
 
 
-def detect(root: Path) -> Runner | None:
+def detect(root: Path) -> WorkflowRunner | None:
     """Return how to run all the tests that the project has, or None if it seems to have none."""
     found = _Found()
     _find_python(root, found)
@@ -95,7 +95,7 @@ def detect(root: Path) -> Runner | None:
         if unknown:
             raise _unknown_runner(unknown[0], found.unknown[unknown[0]])
         return None
-    return Runner(
+    return WorkflowRunner(
         ", ".join(dict.fromkeys(found.names)),
         bash.runner_lines(found.commands)
         + bash.pytest_lines(found.pytest, is_alone=not found.commands),

@@ -13,7 +13,7 @@ from flaketui.analysis.comparing.drops import (
     pair_of,
     tally_of,
 )
-from flaketui.analysis.comparing.run_noise import Noise, metric_noise, tallies_by_run
+from flaketui.analysis.comparing.run_noise import NoiseBetweenRuns, metric_noise, tallies_by_run
 from flaketui.analysis.comparing.what_changed import Conditions, most_common
 from flaketui.analysis.metrics import thinned
 from flaketui.analysis.stats.exact import p_of_drop
@@ -124,7 +124,7 @@ def accept(
     by_run = [tallies_by_run(case.in_build(), runs) for case in cases]
     noise = run_noise(by_run)
     kept_metrics = (case for case in cases if keeps_metrics(case, verdicts, ruling.policy))
-    noises = Noise(noise, metric_noise((case.in_build() for case in kept_metrics), runs))
+    noises = NoiseBetweenRuns(noise, metric_noise((case.in_build() for case in kept_metrics), runs))
     fresh = {case.key: _accepted(case, ruling, outputs, noises) for case in cases}
     warnings = [f"{too_thin}, so the old counts stay."] if thin else []
     if unmeasured:
@@ -161,7 +161,9 @@ def _refuse_incomplete(ruling: Ruling, cases: Sequence[CaseVerdict]) -> None:
         raise FlaketuiError(problem, "`flaketui report` lists the ids.")
 
 
-def _accepted(case: CaseVerdict, ruling: Ruling, outputs: bool, noise: Noise) -> Accepted:
+def _accepted(
+    case: CaseVerdict, ruling: Ruling, outputs: bool, noise: NoiseBetweenRuns
+) -> Accepted:
     runs, metrics = ruling.verdicts.results.runs, measured(case, ruling.verdicts, ruling.policy)
     if len(case.trials.hashes) > 1 and case.timeline.is_pooled:
         problem = f"{case.key.label} was edited between these runs"

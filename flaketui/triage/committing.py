@@ -18,7 +18,7 @@ from flaketui.store.git.repo import Repo
 from flaketui.store.policy_file import parse_profiles
 from flaketui.store.toml.toml_file import TomlFile
 from flaketui.triage.staging import FileChange
-from flaketui.triage.trail import Change, changes_between
+from flaketui.triage.trail import PolicyChange, changes_between
 from flaketui.workspace import Workspace
 
 _LONGEST_SUBJECT = 60
@@ -107,7 +107,7 @@ def _since_head(repo: Repo, path: Path) -> FileChange | None:
     return change if change.diff else None
 
 
-def _policy_changes(file: FileChange) -> list[Change]:
+def _policy_changes(file: FileChange) -> list[PolicyChange]:
     def policies(text: str) -> Policies:
         return parse_profiles(TomlFile(text, file.path))
 
@@ -125,7 +125,7 @@ def _policy_changes(file: FileChange) -> list[Change]:
     ]
 
 
-def _described(change: Change) -> str:
+def _described(change: PolicyChange) -> str:
     """Name what changed on one line, so that `git log --grep` finds it, and wrap the rest below."""
     kind = "" if change.kind == "entry" else f"the {change.kind} "
     rows = [one_line(f"- {change.action.capitalize()} {kind}{change.name}", 1000)]
@@ -134,7 +134,7 @@ def _described(change: Change) -> str:
     return "".join(f"{row}\n" for row in rows)
 
 
-def _entry_clauses(changes: list[Change]) -> Iterator[list[str]]:
+def _entry_clauses(changes: list[PolicyChange]) -> Iterator[list[str]]:
     """Yield the ways to say each thing that was done to entries, the fullest first."""
     verbs: dict[str, str] = {}
     for change in changes:

@@ -111,7 +111,7 @@ def obstacle(target: Target, ruling: Ruling) -> str | None:
     return None
 
 
-class Fall(NamedTuple):
+class RateDrop(NamedTuple):
     """A case's drop in pass rate."""
 
     key: CaseKey
@@ -123,7 +123,7 @@ def doubtful_targets(targets: Iterable[Target], ruling: Ruling) -> list[Target]:
     return [each for each in targets if each.never_passed or regression(each, ruling)]
 
 
-def regression(target: Target, ruling: Ruling) -> Fall | None:
+def regression(target: Target, ruling: Ruling) -> RateDrop | None:
     """Return the target's significant fall from the baseline or in its history, if it has one."""
     for case in target.cases:
         accepted, before = ruling.accepted(case), None
@@ -136,7 +136,7 @@ def regression(target: Target, ruling: Ruling) -> Fall | None:
             if is_red or chance <= ruling.policy.false_alarm_rate:
                 before = tally_of(accepted)
         if before:
-            return Fall(case.key, f"fell from {before.fraction} to {case.tally.fraction}")
+            return RateDrop(case.key, f"fell from {before.fraction} to {case.tally.fraction}")
     return None
 
 

@@ -20,7 +20,7 @@ from flaketui.store.toml.toml_file import TomlFile
 _NO_POLICY: Policies = {None: Policy()}
 
 
-class Change(NamedTuple):
+class PolicyChange(NamedTuple):
     """One thing that happened to an entry, a rule or a setting."""
 
     kind: Literal["entry", "rule", "setting"]
@@ -32,7 +32,7 @@ class Change(NamedTuple):
 class Event(NamedTuple):
     """A change, and the commit that made it."""
 
-    change: Change
+    change: PolicyChange
     revision: Revision | None  # None while it is not committed
 
     @property
@@ -85,14 +85,14 @@ def read_trail(repo: Repo, now: TomlFile) -> Trail:
     return trail
 
 
-def _own_changes(parents: list[Policies], after: Policies) -> list[Change]:
+def _own_changes(parents: list[Policies], after: Policies) -> list[PolicyChange]:
     """Return what a commit changed. A merge owns only what it took from none of its parents."""
     first, *others = (list(changes_between(before, after)) for before in parents)
     touched = [{(each.kind, each.name) for each in changes} for changes in others]
     return [each for each in first if all((each.kind, each.name) in names for names in touched)]
 
 
-def changes_between(before: Policies, after: Policies) -> Iterator[Change]:
+def changes_between(before: Policies, after: Policies) -> Iterator[PolicyChange]:
     """Yield what happened to each entry, rule and setting."""
     old, new = before[None].quarantine, after[None].quarantine
     for case in {**old, **new}:
@@ -100,24 +100,24 @@ def changes_between(before: Policies, after: Policies) -> Iterator[Change]:
     yield from _policy_changes(before, after)
 
 
-def _entry_changes(case: str, old: Entry | None, new: Entry | None) -> Iterator[Change]:
+def _entry_changes(case: str, old: Entry | None, new: Entry | None) -> Iterator[PolicyChange]:
     if old is None or new is None:
         if entry := old or new:
-            yield Change("entry", case, "added" if new else "removed", terms_of(entry))
+            yield PolicyChange("entry", case, "added" if new else "removed", terms_of(entry))
         return
     wider = wider_terms(old, new)
     described = set(wider)
     if longer := extension(old, new):
         described |= {"expires", "renewed", "passes", "trials"}
-        yield Change("entry", case, "renewed", longer)
-    yield from (Change("entry", case, "loosened", detail) for detail in wider.values())
+        yield PolicyChange("entry", case, "renewed", longer)
+    yield from (PolicyChange("entry", case, "loosened", detail) for detail in wider.values())
     others = [
         f"{key} from {_value_text(getattr(old, key))} to {_value_text(getattr(new, key))}"
         for key in Entry.__struct_fields__
         if key not in described and getattr(old, key) != getattr(new, key)
     ]
     if others:
-        yield Change("entry", case, "changed", "; ".join(others))
+        yield PolicyChange("entry", case, "changed", "; ".join(others))
 
 
 def _value_text(value: object) -> str:
@@ -126,17 +126,19 @@ def _value_text(value: object) -> str:
     return f'"{one_line(value)}"' if isinstance(value, str) else str(value).lower()
 
 
-def _policy_changes(before: Policies, after: Policies) -> Iterator[Change]:
+def _policy_changes(before: Policies, after: Policies) -> Iterator[PolicyChange]:
     old, new = ({rule.name: rule for rule in each[None].rules} for each in (before, after))
     loosenings = list(looser_policy(before, after))
     loosened = {each.name for each in loosenings if each.kind == "rule"}
     for name, rule in {**old, **new}.items():
         if name not in old or name not in new:
-            yield Change("rule", name, "added" if name in new else "removed", terms_of_rule(rule))
+            yield PolicyChange(
+                "rule", name, "added" if name in new else "removed", terms_of_rule(rule)
+            )
         elif old[name] != rule and name not in loosened:
-            yield Change("rule", name, "changed", f"now {terms_of_rule(rule)}")
+            yield PolicyChange("rule", name, "changed", f"now {terms_of_rule(rule)}")
     for each in loosenings:
-        yield Change(each.kind, each.name, "loosened", each.sentence.removesuffix("."))
+        yield PolicyChange(each.kind, each.name, "loosened", each.sentence.removesuffix("."))
 
 
 def terms_of_rule(rule: Rule) -> str:

@@ -8,7 +8,7 @@ from textual.content import Content
 
 from flaketui.analysis.diff.call_diff import call_diff
 from flaketui.analysis.diff.json_diff import MOST_CHANGES, JsonChange, json_diff
-from flaketui.analysis.diff.word_diff import Piece, word_diff
+from flaketui.analysis.diff.word_diff import DiffPiece, word_diff
 from flaketui.analysis.grouping.outputs import Group
 from flaketui.model.results import ERROR, FAIL, PASS
 from flaketui.model.text import clip
@@ -72,7 +72,7 @@ class _Painter:
     width: int
     side_by_side: bool
 
-    def words(self, pieces: list[Piece]) -> Content:
+    def words(self, pieces: list[DiffPiece]) -> Content:
         return self._columns(self._rows(pieces)) if self.side_by_side else self._inline(pieces)
 
     def json(self, changes: list[JsonChange]) -> Content:
@@ -85,7 +85,7 @@ class _Painter:
             old, new = change.old or "", change.new or ""
             are_sentences = all(side.startswith('"') and " " in side for side in (old, new))
             pieces = list(
-                _within_limits(word_diff(old, new) if are_sentences else [Piece(old, new)])
+                _within_limits(word_diff(old, new) if are_sentences else [DiffPiece(old, new)])
             )
             room -= sum(len(piece.old) + len(piece.new) for piece in pieces)
             if self.side_by_side:
@@ -97,7 +97,7 @@ class _Painter:
             drawn.append(styled("⋯ and more changes ⋯", MUTED))
         return lines(drawn)
 
-    def _marked(self, piece: Piece) -> Sides:
+    def _marked(self, piece: DiffPiece) -> Sides:
         removed = self._change(piece.old, "[-{}-]", self.old_style)
         return removed, self._change(piece.new, "{{+{}+}}", self.new_style)
 
@@ -110,11 +110,11 @@ class _Painter:
             return styled(text, f"bold {style}")
         return styled(brackets.format(text), style)
 
-    def _inline(self, pieces: list[Piece]) -> Content:
+    def _inline(self, pieces: list[DiffPiece]) -> Content:
         parts = (piece.old if piece.same else joined(*self._marked(piece)) for piece in pieces)
         return joined(*parts)
 
-    def _rows(self, pieces: list[Piece]) -> list[Sides]:
+    def _rows(self, pieces: list[DiffPiece]) -> list[Sides]:
         """Cut both sides at the line ends that they share, so that they stay level."""
         left: list[list[Content | str]] = [[]]
         right: list[list[Content | str]] = [[]]
@@ -138,20 +138,20 @@ class _Painter:
         )
 
 
-def _within_limits(pieces: list[Piece]) -> Iterator[Piece]:
+def _within_limits(pieces: list[DiffPiece]) -> Iterator[DiffPiece]:
     """Abridge long pieces, and stop once there is too much to show."""
     room = _MAX_CHARACTERS
     for index, piece in enumerate(pieces):
         if room < 0:
             note = f"\n⋯ {sum(not each.same for each in pieces[index:]):,} more changes ⋯"
-            yield Piece(note, note)
+            yield DiffPiece(note, note)
             return
         if piece.same:
             text = _abridged(piece.old, _CONTEXT, "the same")
-            piece = Piece(text, text)
+            piece = DiffPiece(text, text)
         else:
             old, new = (_abridged(side, _LONGEST_CHANGE, "not shown") for side in piece)
-            piece = Piece(old, new if old != new else new + "…")  # the difference was cut out
+            piece = DiffPiece(old, new if old != new else new + "…")  # the difference was cut out
         room -= len(piece.old) + len(piece.new)
         yield piece
 

@@ -11,7 +11,12 @@ from typing import Literal, NamedTuple
 from flaketui.analysis.comparing.drops import Comparison, accepted_for, plain_pair, tally_of
 from flaketui.analysis.comparing.metric_changes import Measured, MetricChange, compare_metrics
 from flaketui.analysis.comparing.rate_changes import Direction, RateChange, rate_change
-from flaketui.analysis.comparing.run_noise import Noise, metric_noise, tallies_by_run, usual_noise
+from flaketui.analysis.comparing.run_noise import (
+    NoiseBetweenRuns,
+    metric_noise,
+    tallies_by_run,
+    usual_noise,
+)
 from flaketui.analysis.grouping.outputs import Group, groups_of
 from flaketui.analysis.metrics import comparable, samples_in
 from flaketui.analysis.stats.overdispersion import run_noise
@@ -151,11 +156,11 @@ def _cell(key: CaseKey, trials: Iterable[Observation]) -> Cell:
     return Cell(key, tally, groups_of(planned), comparable(samples_in(planned)), judge, pooled)
 
 
-def _noise_in(column: Mapping[CaseKey, Cell], runs: Sequence[Run]) -> Noise:
+def _noise_in(column: Mapping[CaseKey, Cell], runs: Sequence[Run]) -> NoiseBetweenRuns:
     """Measure what `baseline accept` would record of this version."""
     cases = [cell.pooled for cell in column.values() if cell.pooled]
     of_rates = run_noise([tallies_by_run(trials, runs) for trials in cases])
-    return Noise(of_rates, metric_noise(cases, runs))
+    return NoiseBetweenRuns(of_rates, metric_noise(cases, runs))
 
 
 def _by_label(verdicts: Verdicts) -> Columns:
@@ -221,7 +226,7 @@ def _flips(
     first: Mapping[CaseKey, Cell],
     other: Mapping[CaseKey, Cell],
     false_alarm_rate: float,
-    noise: Noise,
+    noise: NoiseBetweenRuns,
 ) -> dict[CaseKey, Flip]:
     """Find the cases that got significantly worse or better, correcting for their number."""
     directions: dict[Flip, dict[CaseKey, tuple[Tally, Tally]]] = {
@@ -242,7 +247,7 @@ def _difference(
     policy: Policy,
     today: date,
     runs: Sequence[Run],
-    noise: Noise,
+    noise: NoiseBetweenRuns,
     gate_test: Comparison | None,
 ) -> Difference | None:
     """The verdicts leave out the cases that the gate would, so that the two never disagree."""

@@ -14,17 +14,17 @@ from flaketui.model.metrics import USAGE
 from flaketui.model.results import FAIL, PASS, PLANNED, Run
 
 
-class Noise(NamedTuple):
+class NoiseBetweenRuns(NamedTuple):
     """How much whole runs differ in their pass rates and in their metrics, if they do."""
 
     of_rates: RunNoise | None = None
     of_metrics: tuple[MetricNoise, ...] = ()
 
 
-def usual_noise(accepted: Iterable[Accepted]) -> Noise:
+def usual_noise(accepted: Iterable[Accepted]) -> NoiseBetweenRuns:
     """Return the noise that most of these cases were accepted with."""
-    noises = Counter(Noise(each.run_noise, each.metric_noise) for each in accepted)
-    return max(noises, key=noises.__getitem__, default=Noise())
+    noises = Counter(NoiseBetweenRuns(each.run_noise, each.metric_noise) for each in accepted)
+    return max(noises, key=noises.__getitem__, default=NoiseBetweenRuns())
 
 
 def _by_run(

@@ -13,7 +13,7 @@ from flaketui.model.transcript import Call, Message, text_of
 _MOST_CALLS = 100  # of those expected, and of those made of each one's tool
 
 
-class Step(NamedTuple):
+class TranscriptStep(NamedTuple):
     """Something that was said, one call of a tool, or a tool's result."""
 
     number: int  # from 1
@@ -31,32 +31,34 @@ class Step(NamedTuple):
         """What two steps must share to be compared with each other."""
         return self.role, self.tool
 
-    def changes_from(self, other: "Step") -> list[JsonChange]:
+    def changes_from(self, other: "TranscriptStep") -> list[JsonChange]:
         """Return how its arguments differ from those of another call."""
         return value_diff(other.call and other.call.arguments, self.call and self.call.arguments)
 
-    def repeats(self, other: "Step") -> bool:
+    def repeats(self, other: "TranscriptStep") -> bool:
         return (self.kind, self.text) == (other.kind, other.text) and not self.changes_from(other)
 
 
-def steps_of(messages: Sequence[Message]) -> list[Step]:
+def steps_of(messages: Sequence[Message]) -> list[TranscriptStep]:
     """Split messages into steps, so that each call is one."""
-    steps: list[Step] = []
+    steps: list[TranscriptStep] = []
     for message in messages:
         if message.content or not message.tool_calls:
-            steps.append(Step(len(steps) + 1, message.role, message.content, tool=message.name))
+            steps.append(
+                TranscriptStep(len(steps) + 1, message.role, message.content, tool=message.name)
+            )
         for call in message.tool_calls:
-            steps.append(Step(len(steps) + 1, message.role, call=call, tool=call.name))
+            steps.append(TranscriptStep(len(steps) + 1, message.role, call=call, tool=call.name))
     return steps
 
 
 class Parting(NamedTuple):
     """The first steps that differ. A side has None if it has no such step left."""
 
-    old: Step | None
-    new: Step | None
-    old_rest: Sequence[Step]  # from there on
-    new_rest: Sequence[Step]
+    old: TranscriptStep | None
+    new: TranscriptStep | None
+    old_rest: Sequence[TranscriptStep]  # from there on
+    new_rest: Sequence[TranscriptStep]
 
     @property
     def is_action(self) -> bool:
@@ -77,7 +79,7 @@ class Parting(NamedTuple):
         first, second = self._deed(old_name, old), self._deed(new_name, new)
         return f"{first[0].upper()}{first[1:]}; {second}."
 
-    def _deed(self, name: str, step: Step | None) -> str:
+    def _deed(self, name: str, step: TranscriptStep | None) -> str:
         if step is None:
             return f"{name} makes no further call" if self.is_action else f"{name} has ended"
         if step.call:
@@ -85,7 +87,7 @@ class Parting(NamedTuple):
         return f"{name} has a message from the {one_line(step.role, 30)} at step {step.number}"
 
 
-def parting_of(old: Sequence[Step], new: Sequence[Step]) -> Parting | None:
+def parting_of(old: Sequence[TranscriptStep], new: Sequence[TranscriptStep]) -> Parting | None:
     """Find the first call or result that differs, else the first words that do.
 
     A model words nearly every message anew, so words count only if all actions are the same.
@@ -102,14 +104,18 @@ def parting_of(old: Sequence[Step], new: Sequence[Step]) -> Parting | None:
     return None
 
 
-def _rest(steps: Sequence[Step], first: Step | None, shared: int, since: int) -> Sequence[Step]:
+def _rest(
+    steps: Sequence[TranscriptStep], first: TranscriptStep | None, shared: int, since: int
+) -> Sequence[TranscriptStep]:
     """Return the steps from `first`, or else from as far past the shared ones as the other side."""
     if first:
         return steps[first.number - 1 :]
     return steps[max(shared, min(shared + since, len(steps)) - 1) :]
 
 
-def aligned(old: Sequence[Step], new: Sequence[Step]) -> Iterator[tuple[Step | None, Step | None]]:
+def aligned(
+    old: Sequence[TranscriptStep], new: Sequence[TranscriptStep]
+) -> Iterator[tuple[TranscriptStep | None, TranscriptStep | None]]:
     """Put the steps side by side, with those of one kind level with each other."""
     a = c = 0
     kinds = ([step.kind for step in steps] for steps in (old, new))
@@ -123,7 +129,7 @@ class Mismatch(NamedTuple):
     """An expected call that was not made, with the closest call of its tool if there was one."""
 
     expected: Call
-    closest: Step | None
+    closest: TranscriptStep | None
     changes: list[JsonChange]  # from the expected arguments to those of `closest`
 
     def __str__(self) -> str:
@@ -133,7 +139,7 @@ class Mismatch(NamedTuple):
         return f"{tool}({one_line(text_of(self.expected.arguments), 100)}) was never called"
 
 
-def mismatches(expected: Sequence[Call], steps: Sequence[Step]) -> list[Mismatch]:
+def mismatches(expected: Sequence[Call], steps: Sequence[TranscriptStep]) -> list[Mismatch]:
     """Match each expected call to a call of its tool: the closest pairs first, and then the latest.
 
     An agent corrects itself, so of equally close calls the last is the one that counted.

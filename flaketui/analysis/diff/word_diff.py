@@ -12,7 +12,7 @@ _WORD = re.compile(rf"\s*(?:[^\W{_UNSPACED}]+|`+|\S)|\s+")
 _MAX_WORD = 100
 
 
-class Piece(NamedTuple):
+class DiffPiece(NamedTuple):
     """A part of both texts. Joining every `old` gives the old text, and likewise `new`."""
 
     old: str
@@ -23,19 +23,19 @@ class Piece(NamedTuple):
         return self.old == self.new
 
 
-def word_diff(old: str, new: str) -> list[Piece]:
+def word_diff(old: str, new: str) -> list[DiffPiece]:
     """Split two texts into pieces that are alternately shared and different."""
     start, end = _shared_ends(old, new)
     old_rest, new_rest = old[start : len(old) - end], new[start : len(new) - end]
     old_words = _WORD.findall(old_rest[:_MAX_ALIGNED])
     new_words = _WORD.findall(new_rest[:_MAX_ALIGNED])
     aligned = [
-        Piece("".join(old_words[a:b]), "".join(new_words[c:d]))
+        DiffPiece("".join(old_words[a:b]), "".join(new_words[c:d]))
         for _, a, b, c, d in Indel.opcodes(old_words, new_words).as_list()
     ]
-    unaligned = Piece(old_rest[_MAX_ALIGNED:], new_rest[_MAX_ALIGNED:])
+    unaligned = DiffPiece(old_rest[_MAX_ALIGNED:], new_rest[_MAX_ALIGNED:])
     head, tail = old[:start], old[len(old) - end :]
-    pieces = _joined([Piece(head, head), *aligned, unaligned, Piece(tail, tail)])
+    pieces = _joined([DiffPiece(head, head), *aligned, unaligned, DiffPiece(tail, tail)])
     return _joined([part for piece in _without_islands(pieces) for part in _spaced(piece)])
 
 
@@ -48,43 +48,48 @@ def _shared_ends(old: str, new: str) -> tuple[int, int]:
     return start, max(0 if space < 0 else len(old) - space, end - _MAX_WORD)
 
 
-def _joined(pieces: list[Piece]) -> list[Piece]:
+def _joined(pieces: list[DiffPiece]) -> list[DiffPiece]:
     """Merge neighbouring pieces of the same kind, and drop empty ones."""
-    joined: list[Piece] = []
+    joined: list[DiffPiece] = []
     for piece in pieces:
         if not (piece.old or piece.new):
             continue
         if joined and joined[-1].same == piece.same:
             last = joined.pop()
-            piece = Piece(last.old + piece.old, last.new + piece.new)
+            piece = DiffPiece(last.old + piece.old, last.new + piece.new)
         joined.append(piece)
     return joined
 
 
-def _without_islands(pieces: list[Piece]) -> list[Piece]:
+def _without_islands(pieces: list[DiffPiece]) -> list[DiffPiece]:
     """Absorb short shared pieces between long changes, which only make a diff harder to read."""
-    kept: list[Piece] = []
+    kept: list[DiffPiece] = []
     for piece in pieces:
         if not piece.same and len(kept) >= 2 and _is_island(kept[-2], kept[-1], piece):
             before, island = kept[-2:]
             del kept[-2:]
-            piece = Piece(before.old + island.old + piece.old, before.new + island.new + piece.new)
+            piece = DiffPiece(
+                before.old + island.old + piece.old, before.new + island.new + piece.new
+            )
         kept.append(piece)
     return kept
 
 
-def _is_island(before: Piece, shared: Piece, after: Piece) -> bool:
+def _is_island(before: DiffPiece, shared: DiffPiece, after: DiffPiece) -> bool:
     shorter_change = min(max(map(len, before)), max(map(len, after)))
     return len(shared.old) <= 12 and len(shared.old) * 1.5 < shorter_change
 
 
-def _spaced(piece: Piece) -> list[Piece]:
+def _spaced(piece: DiffPiece) -> list[DiffPiece]:
     """Move a leading space, or a word that only gained or lost a space, out of a change."""
     old, new = piece
     if not piece.same and (shared := _word_after_space(old, new) or _word_after_space(new, old)):
-        return [Piece(old.removesuffix(shared), new.removesuffix(shared)), Piece(shared, shared)]
+        return [
+            DiffPiece(old.removesuffix(shared), new.removesuffix(shared)),
+            DiffPiece(shared, shared),
+        ]
     if not piece.same and piece.old[:1] == piece.new[:1] == " ":
-        return [Piece(" ", " "), Piece(piece.old[1:], piece.new[1:])]
+        return [DiffPiece(" ", " "), DiffPiece(piece.old[1:], piece.new[1:])]
     return [piece]
 
 

@@ -18,26 +18,28 @@ from flaketui.store.runs import RunStore
 from flaketui.workspace import Workspace
 
 
-class Plan(NamedTuple):
+class VerifyPlan(NamedTuple):
     """The commits at which to look for the failure, and the basis if none of them shows it."""
 
     commits: list[str]
     basis: Basis | None
 
 
-def plan_for(workspace: Workspace, reruns: Reruns, runner: Runner, reported: Reported) -> Plan:
+def plan_for(
+    workspace: Workspace, reruns: Reruns, runner: Runner, reported: Reported
+) -> VerifyPlan:
     repo, key, run = workspace.repo, runner.key, reported.run
     commits = commits_before_the_fix(repo, run) if run else []
     seen = recall(repo, key)
     if seen and _applies(seen, reported, can_look_again=bool(commits)):
         basis = from_reproduction(seen, workspace.ruling.verdicts[key].build)
         if basis:
-            return Plan([], basis)
+            return VerifyPlan([], basis)
     if not (run and reruns.can_run([key])):
-        return Plan(commits, None)
+        return VerifyPlan(commits, None)
     basis = _basis_in_results(workspace, runner, reported)
     # Calls cost money, and no commit has the code of a run with uncommitted changes.
-    return Plan([] if basis and (runner.is_paid or run.has_changes) else commits, basis)
+    return VerifyPlan([] if basis and (runner.is_paid or run.has_changes) else commits, basis)
 
 
 def _applies(seen: Reproduction, reported: Reported, *, can_look_again: bool) -> bool:

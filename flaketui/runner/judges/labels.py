@@ -31,7 +31,7 @@ _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
 @dataclass(frozen=True)
-class Row:
+class LabelledOutput:
     """One output, with the verdicts of a person and of the judge where they are known."""
 
     id: str
@@ -47,7 +47,7 @@ class Row:
 class Labels(NamedTuple):
     """The content of a file of labels."""
 
-    rows: list[tuple[str, Row]]  # each with its place
+    rows: list[tuple[str, LabelledOutput]]  # each with its place
     not_utf8: FlaketuiError | None  # then its verdicts are sound, but its texts may not be
 
 
@@ -55,7 +55,7 @@ def read_labels(path: Path) -> Labels:
     file = read_text(path)
     if file.encoded().startswith(_WORKBOOKS):
         raise FlaketuiError("this is a spreadsheet's own format", _SAVE_AS_CSV, file=path)
-    rows: dict[str, tuple[str, Row]] = {}
+    rows: dict[str, tuple[str, LabelledOutput]] = {}
     for place, fields in _items(file.text, path):
         with located(path, place):
             row = _row(fields)
@@ -71,7 +71,7 @@ def read_labels(path: Path) -> Labels:
     return Labels(list(rows.values()), not_utf8)
 
 
-def write_labels(path: Path, rows: Sequence[Row]) -> None:
+def write_labels(path: Path, rows: Sequence[LabelledOutput]) -> None:
     """Write a new file, in the format that its suffix names."""
     items = hide_in([{name: getattr(row, name) for name in _COLUMNS} for row in rows])
     suffix = path.suffix.lower()
@@ -131,7 +131,7 @@ def _table_items(text: str, path: Path) -> Iterator[tuple[str, object]]:
         yield f"line {row.line}", {name: c for name, c in zip(names, cells, strict=True) if c}
 
 
-def _row(fields: object) -> Row:
+def _row(fields: object) -> LabelledOutput:
     if not isinstance(fields, dict):
         raise FlaketuiError("this is not a JSON object", SHAPE)
     given: dict[str, Any] = {key.strip().lower(): value for key, value in fields.items()}
@@ -142,7 +142,7 @@ def _row(fields: object) -> Row:
         raise FlaketuiError('it needs an "id"', SHAPE)
     human, judge = _verdict(given, "human"), _verdict(given, "judge")
     threshold = _threshold(given.get("threshold"))
-    return Row(name, **texts, threshold=threshold, human=human, judge=judge)
+    return LabelledOutput(name, **texts, threshold=threshold, human=human, judge=judge)
 
 
 def _threshold(value: object) -> float | None:

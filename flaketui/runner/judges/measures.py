@@ -11,7 +11,7 @@ from flaketui.model.errors import FlaketuiError, located
 from flaketui.model.results import CaseKey
 from flaketui.model.text import short_path
 from flaketui.model.words import some_of
-from flaketui.runner.judges.labels import SHAPE, Row, read_labels
+from flaketui.runner.judges.labels import SHAPE, LabelledOutput, read_labels
 from flaketui.runner.judges.questions import (
     StoredOutputs,
     output_id,
@@ -58,7 +58,7 @@ def calibrate(
 
 
 def _judge_rows(
-    study: JudgeStudy, file: Path, rows: dict[str, Row], judge: str | None
+    study: JudgeStudy, file: Path, rows: dict[str, LabelledOutput], judge: str | None
 ) -> list[list[Judgement]]:
     """Judge rows of labels, which are given by their places in the file."""
     suite = study.suite_of(study.latest_run())

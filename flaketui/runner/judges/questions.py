@@ -10,7 +10,7 @@ from flaketui.fileio.hashing import digest
 from flaketui.model.errors import FlaketuiError, did_you_mean
 from flaketui.model.text import one_line
 from flaketui.model.words import count, some_of
-from flaketui.runner.judges.labels import Row
+from flaketui.runner.judges.labels import LabelledOutput
 from flaketui.runner.judges.rejudging import Question
 from flaketui.runner.suite.exchange import Message
 from flaketui.runner.suite.loading import Suite
@@ -40,11 +40,11 @@ class StoredOutputs:
     def questions(self, outputs: Iterable[StoredOutput]) -> list[Question]:
         return list(filter(None, map(self.question, outputs)))
 
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[LabelledOutput]:
         """Return a row to label for each output, shuffled so that the first are a fair sample."""
         rows = []
         for stored in sorted(self.outputs, key=lambda each: digest(output_id(each))):
-            row = Row(output_id(stored), stored.case.key.id, output=stored.output)
+            row = LabelledOutput(output_id(stored), stored.case.key.id, output=stored.output)
             if question := self.question(stored):
                 check, prompt = question.check, _as_text(question.conversation)
                 row = replace(row, prompt=prompt, rubric=check.rubric, threshold=check.threshold)
@@ -98,7 +98,7 @@ def _matches(name: str, patterns: Sequence[str]) -> bool:
     return name in patterns or any(fnmatch.fnmatchcase(name, each) for each in patterns)
 
 
-def question_of(row: Row, suite: Suite) -> Question:
+def question_of(row: LabelledOutput, suite: Suite) -> Question:
     """Prefer the suite's rubric to the row's, so that an edit can be tried on old labels."""
     output, shared = row.output or "", suite.settings.checks.get(JUDGE)
     asked = (Message("user", row.prompt),) if row.prompt else ()
@@ -116,7 +116,7 @@ def question_of(row: Row, suite: Suite) -> Question:
     return Question(JudgeCheck.parse(fill(table, suite.settings.vars)), asked, output)
 
 
-def unknown_case_warnings(rows: Iterable[Row], suite: Suite) -> list[str]:
+def unknown_case_warnings(rows: Iterable[LabelledOutput], suite: Suite) -> list[str]:
     """Warn about rows whose case the suite lacks, since they get another rubric."""
     unknown = [row for row in rows if row.case and not _from_case(suite, row.case, "")]
     if not unknown or not suite.cases:

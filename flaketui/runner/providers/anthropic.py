@@ -7,7 +7,7 @@ from flaketui.runner.providers.endings import with_ending
 from flaketui.runner.providers.http import error_in
 from flaketui.runner.providers.json_paths import count_at, dig, items_at, text_at
 from flaketui.runner.providers.vendor import VendorProvider, require_content
-from flaketui.runner.suite.exchange import Reply, Request, Step, Tool, ToolCall
+from flaketui.runner.suite.exchange import Reply, Request, Tool, ToolCall, ToolTurn
 
 _VERSION = "2026-10-21"
 _OLDER_VERSION = "2023-06-01"
@@ -74,7 +74,7 @@ def _declaration(tool: Tool) -> object:
     return {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
 
 
-def _messages(step: Step) -> list[object]:
+def _messages(step: ToolTurn) -> list[object]:
     """Return one turn of a tool loop. Its thinking blocks must go back as they came."""
     results = [
         {"type": "tool_result", "tool_use_id": call.id, "content": result.text}

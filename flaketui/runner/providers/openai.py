@@ -14,7 +14,7 @@ from flaketui.runner.providers.openai_responses import (
     result_text,
 )
 from flaketui.runner.providers.vendor import VendorProvider, require_content
-from flaketui.runner.suite.exchange import Reply, Request, Step
+from flaketui.runner.suite.exchange import Reply, Request, ToolTurn
 
 
 class _NeedsResponses(Exception):
@@ -85,7 +85,7 @@ class OpenAI(VendorProvider):
         return require_content(reply, request, has_text=text is not None)
 
 
-def _messages(step: Step) -> Iterator[object]:
+def _messages(step: ToolTurn) -> Iterator[object]:
     """Yield one turn of a tool loop, with all that the server sent: some keep reasoning there."""
     sent = {key: value for key, value in step.reply.verbatim.items() if value not in (None, [])}
     yield {"role": "assistant", "content": None} | sent

@@ -9,7 +9,7 @@ from flaketui.runner.providers.endings import interrupted, with_ending
 from flaketui.runner.providers.http import error_in
 from flaketui.runner.providers.json_paths import count_at, dig, items_at, text_at
 from flaketui.runner.providers.vendor import VendorProvider, require_content
-from flaketui.runner.suite.exchange import Reply, Request, Step, Tool, ToolCall, ToolResult
+from flaketui.runner.suite.exchange import Reply, Request, Tool, ToolCall, ToolResult, ToolTurn
 
 # A suite's params are those of chat completions. These have moved into a table here.
 _NESTED_PARAMS = {
@@ -89,7 +89,7 @@ def _declaration(tool: Tool) -> object:
     return {"type": "function", "strict": False, **function_of(tool)}
 
 
-def _items(step: Step) -> Iterator[object]:
+def _items(step: ToolTurn) -> Iterator[object]:
     """Yield one turn of a tool loop. Its reasoning must go back as it came."""
     yield from step.reply.verbatim
     for call, result in step.calls_and_results():

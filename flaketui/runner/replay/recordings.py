@@ -90,7 +90,7 @@ class Recordings:
         )
 
 
-class Call:
+class RecordedCall:
     """One call of one tool, in a trial."""
 
     def __init__(

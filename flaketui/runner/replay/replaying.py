@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from flaketui.runner.replay.recordings import Call, recordable
+from flaketui.runner.replay.recordings import RecordedCall, recordable
 from flaketui.runner.replay.scope import NotReplayed, Scope
 from flaketui.runner.suite.exchange import ToolCall
 from flaketui.runner.suite.json_values import as_json_value
@@ -41,7 +41,7 @@ class Replay:
                 if name not in ignored:
                     raise scope.record_error(str(error)) from None
         identifying = {name: value for name, value in arguments.items() if name not in ignored}
-        self.call = Call(scope, tool, identifying, changes_state=changes_state)
+        self.call = RecordedCall(scope, tool, identifying, changes_state=changes_state)
 
     def save_result(self, result: object) -> None:
         """Record a live call's result, unless a replay would give back something else."""

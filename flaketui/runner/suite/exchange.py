@@ -36,7 +36,7 @@ class Request(msgspec.Struct, frozen=True):
     system: str | None
     vars: Mapping[str, Any]
     tools: tuple[Tool, ...] = ()
-    steps: tuple["Step", ...] = ()  # the turns of a tool loop since the user's last message
+    steps: tuple["ToolTurn", ...] = ()  # the turns of a tool loop since the user's last message
 
     @property
     def prompt(self) -> str:
@@ -97,7 +97,7 @@ class ToolResult(msgspec.Struct, frozen=True):
     is_error: bool = False
 
 
-class Step(msgspec.Struct, frozen=True):
+class ToolTurn(msgspec.Struct, frozen=True):
     """One turn of a tool loop: the model's reply, and a result for each of its calls."""
 
     reply: Reply

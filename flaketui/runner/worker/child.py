@@ -49,7 +49,7 @@ class Service(Protocol):
         """Return sentences on what this process did, such as the tokens that a judge used."""
 
 
-class Message(msgspec.Struct, array_like=True):
+class WorkerMessage(msgspec.Struct, array_like=True):
     """One line from the child to the parent."""
 
     kind: Kind
@@ -148,7 +148,7 @@ class _Server:
         has_abandoned_calls: bool = False,
     ) -> None:
         encoded = msgspec.Raw(msgspec.json.encode(payload))
-        line = msgspec.json.encode(Message(kind, encoded, request, has_abandoned_calls))
+        line = msgspec.json.encode(WorkerMessage(kind, encoded, request, has_abandoned_calls))
         # The first line break ends anything that was printed while the interpreter started.
         self._output.write(b"\n" + line + b"\n")
         self._output.flush()

@@ -17,7 +17,7 @@ import msgspec
 from flaketui.model.errors import FlaketuiError
 from flaketui.runner.executor import Listener
 from flaketui.runner.process import kill_group
-from flaketui.runner.worker.child import Message
+from flaketui.runner.worker.child import WorkerMessage
 from flaketui.runner.worker.spare import worker_process
 
 _SECONDS_PAST_THE_TIMEOUT = 10.0  # of silence, after which the child counts as frozen
@@ -123,7 +123,7 @@ class Worker(Generic[_Description, _Reply]):
         assert self._child
         self._child.send(request)
 
-    async def _receive(self) -> Message:
+    async def _receive(self) -> WorkerMessage:
         """Return the next message, unless it ends the run."""
         assert self._child
         message = await self._child.messages.get()
@@ -143,7 +143,7 @@ class Worker(Generic[_Description, _Reply]):
     async def _wait_for_exit(self, child: "_Child") -> None:
         """Python waits for ever on a hung thread, so be patient only once none is known of."""
         async with asyncio.timeout(_SECONDS_TO_EXIT_AFTER_A_HANG) as limit:
-            while isinstance(message := await child.messages.get(), Message):
+            while isinstance(message := await child.messages.get(), WorkerMessage):
                 if message.kind != "closed":
                     continue
                 self.summary += msgspec.json.decode(message.payload)
@@ -160,7 +160,7 @@ class _Child:
     """One process. Its messages, and last its exit status, arrive in `messages`."""
 
     def __init__(self, listener: Listener, variables: Mapping[str, str]) -> None:
-        self.messages: asyncio.Queue[Message | int] = asyncio.Queue()
+        self.messages: asyncio.Queue[WorkerMessage | int] = asyncio.Queue()
         self._loop = asyncio.get_running_loop()
         try:
             self._process: Any = worker_process(variables)
@@ -184,7 +184,7 @@ class _Child:
         self._relay.join(_SECONDS_TO_EXIT_AFTER_A_HANG)
 
     def _read_messages(self) -> None:
-        decode = msgspec.json.Decoder(Message).decode
+        decode = msgspec.json.Decoder(WorkerMessage).decode
         with self._process.stdout as lines, contextlib.suppress(RuntimeError):  # our loop closed
             for line in filter(bytes.strip, lines):
                 with contextlib.suppress(ValueError, msgspec.DecodeError):  # not from our code

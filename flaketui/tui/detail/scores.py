@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from textual.content import Content
 
 from flaketui.analysis.comparing.drops import new_judge
-from flaketui.analysis.metrics import Sample, in_order, samples_of, summary_of
+from flaketui.analysis.metrics import MetricSample, in_order, samples_of, summary_of
 from flaketui.analysis.stats.paired import Values
 from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.gate.catalogue import RuleId
@@ -44,7 +44,7 @@ class ScoresTab(Tab):
         names = in_order({*then, *now})
         bins = max(_FEWEST_BINS, min(_MOST_BINS, width - _ROOM_FOR_FIGURES))
         blocks = [
-            lines(_metric(name, then.get(name), now.get(name, Sample((), 0)), bins))
+            lines(_metric(name, then.get(name), now.get(name, MetricSample((), 0)), bins))
             for name in names[:_MAX_METRICS]
         ]
         warnings = lines(styled(note, WARNING) for note in notes)
@@ -56,7 +56,7 @@ class ScoresTab(Tab):
         return [finding.detail for finding in findings if finding.rule is RuleId.METRIC]
 
 
-def _metric(name: str, then: Values | None, now: Sample, bins: int) -> Iterator[Content]:
+def _metric(name: str, then: Values | None, now: MetricSample, bins: int) -> Iterator[Content]:
     """Both histograms are on one axis, whose ends are written under them."""
     left_out = f"  {count(now.left_out, 'trial')} gave no usable value" if now.left_out else ""
     yield joined(styled(one_line(name, 60), "bold"), styled(left_out, MUTED))
@@ -82,7 +82,7 @@ def _histogram(values: Values, low: float, high: float, bins: int) -> str:
 
 
 def _figures(name: str, values: Values) -> Content:
-    summary = summary_of(Sample(values, 0))
+    summary = summary_of(MetricSample(values, 0))
     low, high = summary.ci95 or (0, 0)
     bounds = f" ({number(low)} to {number(high)})" if low < high else ""
     return joined(amount(name, summary.mean or 0), styled(f"{bounds} ×{len(values):,}", MUTED))

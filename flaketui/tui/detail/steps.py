@@ -5,7 +5,7 @@ from itertools import chain, islice, zip_longest
 
 from textual.content import Content
 
-from flaketui.analysis.diff.transcript_diff import Parting, Step, aligned
+from flaketui.analysis.diff.transcript_diff import Parting, TranscriptStep, aligned
 from flaketui.model.text import one_line
 from flaketui.model.transcript import text_of
 from flaketui.tui.content import BLANK, fit, joined, lines, styled
@@ -21,7 +21,7 @@ _ROLE_STYLES = {"user": f"bold {UNKNOWN}", "assistant": "bold"}
 _INDENT = 2
 
 
-def conversation(steps: Sequence[Step], marks: dict[int, Content], width: int) -> Content:
+def conversation(steps: Sequence[TranscriptStep], marks: dict[int, Content], width: int) -> Content:
     """Draw every step, with each of the `marks` above the step of its number."""
     rows = []
     half = _MAX_STEPS // 2
@@ -61,7 +61,9 @@ def side_by_side(
     )
 
 
-def _two_calls(old: Step, new: Step, styles: Styles, width: int) -> list[list[Content]]:
+def _two_calls(
+    old: TranscriptStep, new: TranscriptStep, styles: Styles, width: int
+) -> list[list[Content]]:
     changes = new.changes_from(old)
     sides = []
     for side, step in enumerate((old, new)):
@@ -76,7 +78,7 @@ def _two_calls(old: Step, new: Step, styles: Styles, width: int) -> list[list[Co
     return sides
 
 
-def _title(step: Step) -> Content:
+def _title(step: TranscriptStep) -> Content:
     number, tool = styled(f"{step.number} ", MUTED), one_line(step.tool, 80)
     if step.call:
         return number + styled(f"→ {tool}", KEY)
@@ -85,7 +87,7 @@ def _title(step: Step) -> Content:
     return number + styled(one_line(step.role, 30), _ROLE_STYLES.get(step.role, MUTED))
 
 
-def _step(step: Step, width: int, most_lines: int) -> list[Content]:
+def _step(step: TranscriptStep, width: int, most_lines: int) -> list[Content]:
     """Draw a step on one line if it fits, and else with its text below its title."""
     title = _title(step)
     text = text_of(step.call.arguments) if step.call else step.text.strip()

@@ -1,13 +1,13 @@
-from flaketui.analysis.diff.transcript_diff import Step, parting_of
+from flaketui.analysis.diff.transcript_diff import TranscriptStep, parting_of
 from flaketui.model.transcript import Call
 
 
 def steps(*texts):
     """A text that ends in () is a call. The rest is said by the assistant."""
     return [
-        Step(number, "assistant", call=Call(text[:-2], {}), tool=text[:-2])
+        TranscriptStep(number, "assistant", call=Call(text[:-2], {}), tool=text[:-2])
         if text.endswith("()")
-        else Step(number, "assistant", text)
+        else TranscriptStep(number, "assistant", text)
         for number, text in enumerate(texts, 1)
     ]
 
