@@ -68,7 +68,11 @@ def _run(line):
     else:
         options = {"capture_output": True, "encoding": "utf-8", "check": False}
         is_pytest = program == "pytest"
-        done = run_pytest(*words) if is_pytest else subprocess.run([program, *words], **options)
+        done = (
+            run_pytest("--assert=rewrite", *words)
+            if is_pytest
+            else subprocess.run([program, *words], **options)
+        )
         code, printed = done.returncode, done.stdout + done.stderr
     assert code == int("\nRED  " in printed), f"{line} exited {code}:\n{printed}"
     return printed
