@@ -491,8 +491,9 @@ class Results:
         elif suite and same_id and not suites:
             if is_rerun:  # The console is showing these cases, so their keys must not change.
                 suite = ""
-            for other in same_id if suite else ():
-                self._rekey(other, other.key._replace(suite=suite))
+            else:
+                for other in same_id:
+                    self._rekey(other, other.key._replace(suite=suite))
         spelling = same_id[0].key.id if same_id else portable_id(case)
         if same_id and (known := self.cases.get(CaseKey(spelling, variant, suite))) is not None:
             return known

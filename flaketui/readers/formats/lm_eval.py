@@ -162,7 +162,11 @@ def _trial(task: str, lines: list[_Scored], has_filters: bool, model: str | None
         for line, own in lines
         for name, score in own.items()
     }
-    message = None if scores else "This task has no metric that scores a single sample."
+    message = None
+    if _is_perplexity(scores):
+        message = _NO_VERDICT
+    elif not scores:
+        message = "This task has no metric that scores a single sample."
     return Trial(
         f"{task}::{first.doc_id}",
         "error",
@@ -171,7 +175,7 @@ def _trial(task: str, lines: list[_Scored], has_filters: bool, model: str | None
         model=model,
         scores=scores or None,
         error_kind="check",
-        message=_NO_VERDICT if _is_perplexity(scores) else message,
+        message=message,
         input=_innermost(requests[0][:1]) if requests else None,
         expected=expected,
     )

@@ -263,8 +263,10 @@ def _leaves(grading: _Grading | None) -> Iterator[_Check]:
 def _tool_calls(output: Any) -> list[tuple[str, Any]]:
     """Return the name and arguments of each call, in OpenAI's, Anthropic's or Google's shape."""
     listed = output.get("tool_calls", [output]) if isinstance(output, dict) else output
+    if not isinstance(listed, list):
+        return []
     calls = []
-    for each in listed if isinstance(listed, list) else []:
+    for each in listed:
         if isinstance(each, dict):
             is_block = each.get("type") in ("tool_use", "function_call")
             call = each if is_block else each.get("function") or each.get("functionCall")
