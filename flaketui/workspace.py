@@ -156,7 +156,7 @@ class Workspace:
         if self.loaded.unreadable and (has_no_results or purpose is not Purpose.BROWSE):
             raise self.loaded.unreadable[0]
         if has_no_results and purpose is not Purpose.GATE:
-            raise FlaketuiError("no results are there", what_we_read(), file=some_of(self.paths))
+            raise FlaketuiError("there are no results", what_we_read(), file=some_of(self.paths))
         self.loaded.check_scoring()
 
     def _load_history(self) -> MainHistory:

@@ -105,7 +105,7 @@ def _only_errors(case: CaseVerdict) -> Cause:
     if kinds <= {"judge", "check"}:
         next_step = "The product answered, but a check gave no verdict: its message says why."
     elif kinds <= {"provider", "incomplete"} or case.is_eval:
-        next_step = "Look at the provider or the timeout, not the case."
+        next_step = "Check the provider and the timeout."
     else:
         next_step = "Read the errors' messages, and look at the environment that it runs in."
     return Cause("infrastructure", errored, next_step)
@@ -119,9 +119,11 @@ def has_fallen(case: CaseVerdict) -> bool:
 def run_label(run: Run) -> str:
     """Name a run for people, by its name or file, its time and its commit."""
     parts = []
-    if run.name:
+    # The names that flaketui gives its runs only repeat their time.
+    is_named_by_time = run.time and (run.name or "").startswith(f"{run.time:%Y%m%dT}")
+    if run.name and not is_named_by_time:
         parts.append(f"run {one_line(run.name, 40)}")
-    elif run.source:
+    elif run.source and not run.name:
         parts.append(one_line(run.source.name, 40))
     if run.time:
         parts.append(f"{run.time.astimezone(UTC):%Y-%m-%d %H:%M} UTC")
@@ -200,10 +202,12 @@ def _reruns_disagree(case: CaseVerdict) -> Cause | None:
     if min(p_of_drop(build, reruns), p_of_drop(reruns, build)) > RERUN_SIGNIFICANCE:
         return None
     evidence = (
-        f"It passed {build.fraction} in the build and {reruns.fraction} in reruns here: that is "
-        "a change, not chance."
+        f"It passed {build.fraction} in the build and {reruns.fraction} in reruns here, which "
+        "chance is unlikely to explain."
     )
-    next_step = "If you changed it, run the build again. If not, the two machines differ."
+    next_step = (
+        "If you changed it, run the build again. If not, look at how the two machines differ."
+    )
     return Cause("unknown", evidence, next_step)
 
 
@@ -236,7 +240,11 @@ def _drop(case: CaseVerdict, fell: str, before: Conditions, after: Conditions) -
     changes = [each for each in before.changes_to(after) if each.kind != "commit"]
     if any(each.kind in ("prompt", "params") for each in changes):
         changed = ", ".join(each.phrase for each in changes)
-        next_step = "Undo one at a time." if len(changes) > 1 else "Try it as it was before."
+        next_step = (
+            "Undo the changes one at a time."
+            if len(changes) > 1
+            else ("Undo that change, and run it again.")
+        )
         return Cause("regression", f"{fell} when this changed: {changed}.", next_step)
     if models := _difference(before.model, after.model):
         next_step = "Pin the old model, or adapt the prompt to the new one."
@@ -246,9 +254,11 @@ def _drop(case: CaseVerdict, fell: str, before: Conditions, after: Conditions) -
         return Cause("judge", f"{fell} when the judge {judges}.", next_step)
     if before.commit and before.commit == after.commit:
         evidence = f"{fell} on one commit, {one_line(before.commit[:8])}."
-        return Cause("environment", evidence, "Look at data and services, not the code.")
+        return Cause(
+            "environment", evidence, "The commit is the same, so look at data and services first."
+        )
     if commits := _difference((before.commit or "")[:8], (after.commit or "")[:8]):
-        evidence = f"{fell} when the commit {commits}."
+        evidence = f"{fell} when commit {commits}."
         return Cause("regression", evidence, "Look at what changed between them.")
     where = "the code or the prompt" if case.is_eval else "the code"
     return Cause("regression", f"{fell}.", f"Look at what changed in {where}.")
@@ -263,11 +273,11 @@ def _inconsistent_judge(case: CaseVerdict) -> Cause | None:
         parts = sorted([(share, "judge"), (1 - share, "product")], reverse=True)
         (most, whose), (least, other) = parts
         evidence = (
-            f"About {percent(most)} of its flakiness is the {whose}'s, and {percent(least)} the "
-            f"{other}'s. {evidence}"
+            f"In this sample, {percent(most)} of its flakiness comes from the {whose}, and "
+            f"{percent(least)} from the {other}. {evidence}"
         )
     next_steps = {
-        "product": "Start with the product: compare a pass with a failure.",
+        "product": "Start with the product: `flaketui show` has its passing and failing outputs.",
         "both": "Make the judge consistent first: `flaketui judge noise` measures it.",
     }
     otherwise = "Sharpen the rubric, or use a more consistent judge."
@@ -280,12 +290,16 @@ def _steady_rate(case: CaseVerdict, accepted: Accepted | None) -> Cause:
         return Cause("retrieval", f"{document}{was}", "Look at the retriever and its index.")
     failing = percent(case.tally.failures / case.tally.measured)
     evidence = f"It failed {failing} of its trials, and the cause is not known yet.{was}"
-    next_step = "Compare a pass with a failure."
+    next_step = "`flaketui show` tells how its passes and failures differ."
     if not any(each.output for each in case.trials.distinct_evidence()):
-        next_step = "Read its failure messages."
+        next_step = "`flaketui why` looks for it."
     suspect = suspect_in(routes_of(case)) if has_routes(case) else None
     if suspect and suspect.is_significant:
-        return Cause("sampling", f"{suspect}{was}", "Compare their paths.")
+        return Cause(
+            "sampling",
+            f"{suspect}{was}",
+            "`flaketui show` has the transcripts of a pass and a failure.",
+        )
     if is_judged(case) and not _judge_is_cleared(case):
         next_step = "It may be the judge: `flaketui judge noise` would tell."
     shared = "Each fails some of its trials, and the cause is not known yet."
@@ -314,15 +328,18 @@ def _without_a_drop(case: CaseVerdict, accepted: Accepted | None) -> Cause:
             return _unknown(evidence, _USUAL_RERUN)
         return _steady_rate(case, accepted)
     if tally.failures + (accepted.trials if accepted else 0) < MIN_TRIALS:
-        return _unknown(f"{tally.fraction} cannot tell broken from flaky.", _USUAL_RERUN)
+        return _unknown(
+            f"{tally.fraction} is too few trials to tell broken from flaky.", _USUAL_RERUN
+        )
     if all(each.truncated for each in case.trials.distinct_evidence()):
-        evidence = "It has never passed, and every answer was cut short."
+        evidence = "It has not passed in these results, and every answer was cut short."
         return Cause("defect", evidence, "Raise the token limit.")
     next_step = "Fix the product, or its check." if case.is_eval else "Fix the code, or the test."
-    return Cause("defect", "It has never passed.", next_step, None, "None has ever passed.")
+    shared = "None of them has passed in these results."
+    return Cause("defect", "It has not passed in these results.", next_step, shared_evidence=shared)
 
 
 def _unknown(evidence: str, trials: int | None) -> Cause:
     if trials is None:
         return Cause("unknown", evidence, "There are too few earlier trials for a rerun to tell.")
-    return Cause("unknown", evidence, f"A rerun of {count(trials, 'trial')} would tell.", trials)
+    return Cause("unknown", evidence, f"A rerun of {count(trials, 'trial')} should tell.", trials)

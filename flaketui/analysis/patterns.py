@@ -111,8 +111,8 @@ def _under_constrained(cases: Sequence[CaseVerdict]) -> Iterator[Pattern]:
         if chi_squared_tail(chi_squared, len(tallies) - 1) > SIGNIFICANCE:
             message = (
                 f"Check {one_line(name, 60)} fails in {percent(rate)} of trials, about evenly "
-                f"over {count(len(tallies), 'case')}. The task is under-constrained: say in the "
-                "prompt what that check wants."
+                f"over {count(len(tallies), 'case')}. The prompt may not ask for what that check "
+                "wants."
             )
             affected = [key for key, each in tallies.items() if each.failures]
             yield Pattern("under_constrained", message, affected)
@@ -239,8 +239,8 @@ def _outages(
         if chance * len(trials) <= SIGNIFICANCE:
             message = (
                 f"{count(len(distinct), 'case')} failed or errored at once "
-                f"({run_label(runs[run])}), far more than in other runs. That is an outage or one "
-                "bad build, not many flaky cases. An infrastructure pattern in the policy keeps "
-                "such failures out of the rates."
+                f"({run_label(runs[run])}), far more than in other runs. That looks like an "
+                "outage or one bad build, not many flaky cases. An infrastructure pattern in the "
+                "policy keeps such failures out of the rates."
             )
             yield Pattern("outage", message, distinct, is_past=runs[run] not in build)

@@ -211,22 +211,26 @@ def explain_routes(routes: Sequence[Route], limits: Sequence[str] = ()) -> str:
     """Say in a sentence whether the routes matter. `limits` are the only checks that failed."""
     now = [route.tally for route in routes if route.tally.measured and not route.is_earlier]
     if not now:
-        return "No route ended in a pass or a failure."
-    total, how_many = Tally.total(now), count(len(now), "route")
+        return "No path ended in a pass or a failure."
+    total, how_many = Tally.total(now), count(len(now), "path")
     if not total.failures:
         if len(now) < sum(not route.is_earlier for route in routes):
-            return f"{how_many} passed, and others only errored, so those are unproven."
-        return f"{how_many}, all pass: harmless." if len(now) > 1 else "One route, and it passes."
+            return f"{how_many} passed. Others only errored, so nothing is known of them."
+        return (
+            f"{how_many}, and all of them passed." if len(now) > 1 else "One path, and it passed."
+        )
     if suspect := suspect_in(routes):
         return str(suspect)
     passing = {route.tools for route in routes if route.tally.passes}
     if not passing:
-        return f"{how_many}, all fail." if len(now) > 1 else "One route, and it fails."
+        return (
+            f"{how_many}, and all of them failed." if len(now) > 1 else "One path, and it failed."
+        )
     if shared := sum(route.tally.failures for route in routes if route.tools in passing):
         some = f"{shared:,} of {total.failures:,} failures"
         subject = some if shared < total.failures else "Every failure"
-        start = f"{subject} took a route that also passes"
+        start = f"{subject} took a path that also passed"
         if names := " or ".join(f"`{name}`" for name in limits):
             return f"{start}, and failed only {names}: look at why it took longer."
         return f"{start}: look at the arguments and the outputs."
-    return "Passes and failures took different routes, but no one step sets them apart."
+    return "Passes and failures took different paths, but no one step sets them apart."

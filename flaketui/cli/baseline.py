@@ -73,7 +73,7 @@ def accept(
     if acceptance.regressions and not allow_regression:
         problem = f"that would accept a regression: {some_of(acceptance.regressions, 5)}"
         raise FlaketuiError(
-            problem, "If it is meant, add --allow-regression.", file=workspace.baseline_path
+            problem, "If you intend that, add --allow-regression.", file=workspace.baseline_path
         )
     warn((*workspace.warnings, *acceptance.warnings))
     click.echo("\n".join(one_line(line, 2000) for line in acceptance_lines(acceptance)))

@@ -106,5 +106,5 @@ def recipe_of(suite: Path | None, provider: str | None) -> Recipe | None:
     if suite:
         return Recipe(str(suite.absolute()), provider or "", os.getcwd())
     if provider:
-        raise FlaketuiError("--provider needs a suite to answer", "Add --suite.")
+        raise FlaketuiError("--provider needs a suite", "Add --suite.")
     return None

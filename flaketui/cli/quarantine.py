@@ -89,7 +89,7 @@ def add(
     terms = parse_terms(typed, editor.today)
     if not (paths or terms.floor or broken):
         fix = "Give --from with the results, or a --floor above 0, or --broken for a floor of 0."
-        raise FlaketuiError("without evidence, no floor can be proposed or be 0", fix)
+        raise FlaketuiError("a floor cannot be proposed without results", fix)
     targets = [editor.target(encodable(case), [*map(encodable, variants)]) for case in ids]
     step = editor.add(targets, terms)
     for target in targets:

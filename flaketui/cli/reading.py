@@ -88,7 +88,7 @@ def read_whole(paths: Sequence[str]) -> Loaded:
     if loaded.unreadable:
         raise loaded.unreadable[0]
     if not loaded.files:
-        raise FlaketuiError("no results are there", what_we_read(), file=some_of(paths))
+        raise FlaketuiError("there are no results", what_we_read(), file=some_of(paths))
     loaded.check_scoring()
     return loaded
 

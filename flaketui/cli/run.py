@@ -132,7 +132,7 @@ class _RunCommand(click.Command):
     type=float,
     callback=_above_zero,
     metavar="AMOUNT",
-    help="Stop before the run costs more than this, by the suite's prices. --resume goes on.",
+    help="Stop before the run costs more than this, at the suite's prices. --resume continues it.",
 )
 @click.option("--record", is_flag=True, help="Make and save the tool calls that have no recording.")
 @click.option(
@@ -248,7 +248,7 @@ def _refuse_clashes(
     for_the_gate = adaptive, gating.history, gating.partial, gating.runner_exits, gating.base
     if any(for_the_gate) and not gate:
         raise FlaketuiError(
-            "--adaptive, --history, --partial, --runner-exit and --base are the gate's",
+            "--adaptive, --history, --partial, --runner-exit and --base need --gate",
             "Add --gate.",
         )
     if gate and tui:

@@ -81,7 +81,7 @@ class Against:
         there, here = (run.suite.cases for run in self._runs)
         shared = (case.id for case in self._runs[0].selection.cases)
         if edited := [case for case in shared if there[case].expected != here[case].expected]:
-            warnings.append(f"Each version has other checks for {some_of(edited)}.")
+            warnings.append(f"The two versions have different checks for {some_of(edited)}.")
         return warnings
 
     def _run_at_ref(self) -> SuiteRun:
@@ -141,7 +141,9 @@ class Against:
         total = sum(len(run.selection.cases) * run.job.runs for run in self._runs)
         commit = self._checkout.commit[:7]
         calls = count(total, "call")
-        self._listener.say(f"They take turns, with {commit} in a temporary checkout: {calls}.")
+        self._listener.say(
+            f"The two versions take turns, with {commit} in a temporary checkout: {calls}."
+        )
         self._listener.calls_started(total)
 
     def _require_own_code(self) -> None:

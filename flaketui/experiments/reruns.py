@@ -3,7 +3,7 @@
 import os
 from collections.abc import AsyncGenerator, Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from flaketui.analysis.stats.intervals import failures_to_breach
 from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.experiments.code_edits import CodeEdits
 from flaketui.experiments.engine import run_strategies
-from flaketui.experiments.jobs import Job
+from flaketui.experiments.jobs import Job, provider_for
 from flaketui.experiments.strategies import fixed
 from flaketui.experiments.suite_run import SuiteRun
 from flaketui.gate.ruling import Ruling
@@ -88,9 +88,18 @@ class Reruns:
         self._edits = CodeEdits(workspace.repo)
         self.runs = runs
 
+    @cached_property
+    def _given_recipe(self) -> Recipe | None:
+        """A suite that was named without a provider gets the one that `flaketui run` would use."""
+        given = self._given
+        if given is None or given.provider:
+            return given
+        provider, folder = provider_for(load_suite(Path(given.suite)), None, self._workspace.repo)
+        return msgspec.structs.replace(given, provider=provider, folder=folder)
+
     def whole_suite(self) -> Job | None:
         """Return a first run, for a console that has no results."""
-        recipe = self._given or read_repo_recipe(self._workspace.repo)
+        recipe = self._given_recipe or read_repo_recipe(self._workspace.repo)
         if recipe is None:
             return None
         name = new_run_name()
@@ -146,7 +155,7 @@ class Reruns:
                 sources[key] = SuiteSource(recipe, suites[recipe.suite])
             elif case.not_a_test:
                 problem = f"{key.label} failed outside any test, so there is no test to run"
-                raise FlaketuiError(problem, "Fix it, and run the tests anew.")
+                raise FlaketuiError(problem, "Fix it, and run the tests again.")
             elif source := template or self._pytest_folder(case, remembered):
                 sources[key] = source
             else:
@@ -213,8 +222,8 @@ class Reruns:
 
     def _candidates(self, case: CaseTrials, remembered: list[Recipe]) -> Iterator[Recipe]:
         """Yield the recipes that may have made the case, the likeliest first."""
-        if self._given:
-            yield self._given
+        if self._given_recipe:
+            yield self._given_recipe
             return
         sources = self._sources(case)
         usable = [

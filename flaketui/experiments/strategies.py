@@ -65,7 +65,7 @@ def new_cases(so_far: SoFar) -> Batch | None:
     }
     if not trials:
         return None
-    return Batch(trials, "planned", f"Again, to try out the new {some_of(list(trials))}")
+    return Batch(trials, "planned", f"Running more trials of the new {some_of(list(trials))}")
 
 
 def second_stage(so_far: SoFar) -> Batch | None:
@@ -95,7 +95,9 @@ def rate_retries(so_far: SoFar) -> Batch | None:
             trials[case.key.id] = max(missing, trials.get(case.key.id, 0))
     if not trials:
         return None
-    return Batch(trials, "retry", f"Again, to measure the pass rate of {some_of(list(trials))}")
+    return Batch(
+        trials, "retry", f"Running more trials, to measure the pass rate of {some_of(list(trials))}"
+    )
 
 
 def floor_retries(so_far: SoFar) -> Batch | None:
@@ -114,7 +116,7 @@ def floor_retries(so_far: SoFar) -> Batch | None:
     if not cases or len(so_far.batches) >= MOST_TRIALS_FOR_A_FLOOR:
         return None
     trials = dict.fromkeys(cases, 1)
-    purpose = f"Again, to test the floor of {some_of(list(trials))}"
+    purpose = f"Running more trials, to test the floor of {some_of(list(trials))}"
     return Batch(trials, "retry", purpose, fresh_process=True)
 
 

@@ -63,7 +63,7 @@ class SuiteRun:
         self.provider = job.recipe.provider or suite.settings.provider or ""
         if not self.provider:
             raise FlaketuiError(
-                "nothing is named to answer the prompts",
+                "the suite has no provider",
                 "Add --provider module:function, openai/MODEL, anthropic/MODEL or a URL, or set "
                 "provider in the suite.",
             )
@@ -247,6 +247,6 @@ class SuiteRun:
         made = sum(case.build.attempted for case in ruling.verdicts)
         took = f"--adaptive took {count(made, 'trial')} in place of {planned:,}"
         if made > planned:
-            return f"{took}: {made - planned:,} more, to settle what looked suspect."
+            return f"{took}: {made - planned:,} more, for the cases that may have dropped."
         saved = planned - made
         return f"{took}, which saved {count(saved, 'call')} ({percent(saved / planned)})."

@@ -60,7 +60,7 @@ def write_atomically(path: Path, data: bytes) -> None:
     target = Path(os.path.realpath(path))
     try:
         if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
-            raise PermissionError(errno.EACCES, "it is read-only, or no ordinary file")
+            raise PermissionError(errno.EACCES, "it is read-only, or is not an ordinary file")
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
             _replace(target, data)

@@ -33,7 +33,7 @@ def parse_json(text: str, path: Path, first_line: int = 1) -> Any:
         fix = syntax_fix(text, error.lineno, _SYNTAX_FIX)
         raise FlaketuiError(problem, fix, file=path, place=place) from error
     except (ValueError, RecursionError) as error:
-        problem = "this JSON is too deep or too large"
+        problem = "this JSON is too deeply nested or too large"
         raise FlaketuiError(problem, "Flatten it.", file=path) from error
 
 

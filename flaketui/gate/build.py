@@ -21,8 +21,8 @@ def rule_on_build(verdicts: Verdicts, circumstances: Circumstances) -> Iterator[
         yield Finding.of(RuleId.REUSED, reused=reused, trials=trials)
     if stopped := [case.key.label for case in verdicts if verdicts.has_stopped_running(case)]:
         detail = (
-            f"The latest build lacks {some_of(stopped)}, so an older run stands in. To "
-            "rule on the latest alone, give the others as --history."
+            f"The latest build lacks {some_of(stopped)}, so the ruling uses an older run's "
+            "trials. To rule on the latest alone, give the others as --history."
         )
         yield Finding(RuleId.STOPPED_RUNNING, detail)
     if circumstances.ci_attempt > 1:

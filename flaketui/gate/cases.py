@@ -135,7 +135,7 @@ def _missing_evidence(case: CaseVerdict, invariants: list[Rule]) -> Iterator[Fin
         if any(tally):
             yield Finding.of(RuleId.INVARIANT_SKIPPED, case.key, rule=name)
         else:
-            detail = f"only the history has it, so its invariant is unchecked ({name})."
+            detail = f"ran only in earlier builds, so its invariant is unchecked ({name})."
             yield Finding(RuleId.STOPPED_RUNNING, detail, case.key)
 
 

@@ -116,13 +116,13 @@ class RuleId(StrEnum):
         "{errors} of {trials} errored, so little is known. Fix what the errors name, and run it "
         "again.", "{cases} mostly errored")
     CHECK_ERROR = ("check_error", "undecided",
-        "A check raised or could not be made, or too many answers were not whole.",
-        "a check gave no verdict on {answers}, which may be wrong: {failure}",
+        "A check raised an error or could not run, or too many answers were cut short.",
+        "a check gave no verdict on {answers}, so a failure may be hidden: {failure}",
         "{cases} could not be checked")
     INVARIANT_SKIPPED = ("invariant_skipped", "undecided",
         "A case under an invariant was skipped, or its whole module was.",
         "was skipped in this build, so its invariant is unchecked ({rule}).",
-        "{cases} under an invariant skipped")
+        "{cases} under an invariant did not run")
     UNKNOWN_CASE = ("unknown_case", "undecided",
         "An invariant's pattern matches nothing in a full run, but nearly does, or did before.",
         'Rule "{rule}" is an invariant, and its pattern "{pattern}" matches no case in this build. '
@@ -155,7 +155,8 @@ class RuleId(StrEnum):
         "its quarantine expired on {expires}. {advice}")
     EXPIRING = ("expiring", "note", "An entry expires within seven days.",
         "its quarantine ends on {expires}. {advice}")
-    EARNED_RELEASE = ("earned_release", "note", "An entry's case ends on enough straight passes.",
+    EARNED_RELEASE = ("earned_release", "note",
+        "A quarantined case has passed often enough in a row to be released.",
         "has earned release, with {passes} straight passes. To release: {remove}")
     UNMATCHED_ENTRY = ("unmatched_entry", "note", "An entry matches no case.",
         "its quarantine entry matches no case in these results.{advice}")
@@ -169,22 +170,23 @@ class RuleId(StrEnum):
     NEVER_PASSED = ("never_passed", "note", "A case never passed, in the baseline or now.",
         "{cases} never passed in the baseline either, and so cannot block.")
     OTHER_BASELINE = ("other_baseline", "note", "The baseline shares no case with the build.",
-        "The baseline shares no case with this build, so it is left out as another suite's.")
+        "The baseline shares no case with this build, so it is not used. It may be another "
+        "suite's.")
     ADAPTIVE_IGNORED = ("adaptive_ignored", "note", "An adaptive run used another baseline.",
         "The adaptive trials were chosen against another baseline, so only planned trials are "
         "tested.")
     MANY_FLAKY = ("many_flaky", "note", "Ten or more flaky cases are red, with no baseline.",
-        "{cases:,} flaky cases are red. Quarantining that many one by one never ends: accept a "
-        "baseline first, so that only a drop is red. That takes {trials} trials of each in every "
-        "build: {accept}")
+        "{cases:,} flaky cases are red. That is a lot to quarantine one by one. With a baseline, "
+        "only a drop is red. That takes {trials} trials of each in every build: {accept}")
     STOPPED_RUNNING = ("stopped_running", "note", "Only earlier runs have a case.")
     REUSED = ("reused", "note", "Some trials were reused from earlier runs.",
-        "{reused:,} of {trials} were reused from earlier runs, so they miss any change outside "
-        "the project's watched files, such as in the model.")
-    HISTORY = ("history", "note", "Stored builds of the default branch were used, or are missed.")
-    OTHER_COMMIT = ("other_commit", "note", "The results name another commit than HEAD.",
+        "{reused:,} of {trials} were reused from earlier runs, so they would not show a change "
+        "outside the project's watched files, such as a new model.")
+    HISTORY = ("history", "note",
+        "Stored builds of the default branch were used, or none are stored.")
+    OTHER_COMMIT = ("other_commit", "note", "The results are of a commit other than HEAD.",
         "These results are of commit {commits}, and HEAD is {head}.")
     CI_ATTEMPT = ("ci_attempt", "note", "This is not the first attempt of a GitHub Actions run.",
-        "This is attempt {attempt} of the CI run. Failures in earlier attempts count only if "
-        "their results are given too.")
+        "This is attempt {attempt} of the CI run. Failures in earlier attempts count only if you "
+        "give their results too.")
     # fmt: on

@@ -177,7 +177,13 @@ def worse_metrics(
         for noise in new:
             if policy.metric_rule(noise.metric) and noise.deviation > was.get(noise.metric, 0):
                 name = one_line(noise.metric, 60)
-                yield None, f"the baseline's runs differ more in {name}, so a build may too."
+                yield (
+                    None,
+                    (
+                        f"the baseline's runs differ more in {name}, so the gate allows a build a "
+                        "larger change."
+                    ),
+                )
 
 
 def _looser_case(old: Accepted, new: Accepted) -> Iterator[str]:

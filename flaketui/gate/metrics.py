@@ -161,7 +161,7 @@ def _on_gaps(
                 left_out += case.planned.measured
     detail = f"{metric_label(rule)} leaves out {count(left_out, 'trial')} with no usable value"
     if left_out > sum(len(sample.values) for sample in samples.values()):
-        detail += ", which is most of them. Repair what measures it, or narrow the rule's cases."
+        detail += ", which is most of them. Fix what measures it, or narrow the rule's cases."
         yield Finding(RuleId.METRIC, detail).at("undecided")
     elif left_out:
         yield _note(f"{detail}.")

@@ -175,7 +175,7 @@ class BaselineRule:
         needed = self.comparison.failures_to_show_collapse(pair.then)
         if needed is None:
             return (
-                "The baseline is too thin for any run to settle that: accept one with more trials."
+                "The baseline has too few trials for any run to settle that: accept one with more."
             )
         more = max(1, needed - pair.now.measured)
         return (
@@ -205,7 +205,7 @@ class BaselineRule:
                 look = self._commands.console()
                 yield Finding.of(RuleId.SUITE, None, look, drop=drop, new_model=self._new_model())
             elif comparison.suite_p_value <= comparison.level:
-                why = f"real, but within the slack of {slack:g}"
+                why = f"significant, but within the slack of {slack:g}"
                 yield Finding.of(RuleId.EARLY_WARNING, drop=drop, why=why)
             elif comparison.suite_p_value <= 2 * WARNING_P_VALUE:
                 why = "an early warning, not yet significant"

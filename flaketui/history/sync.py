@@ -70,7 +70,9 @@ class _Exchange:
                 builds = self._store.builds()
                 self._synced.sent = sum(not sent.isdisjoint(each.uploads) for each in builds)
                 return self._synced
-        raise FlaketuiError(f"other pushes came first {_MOST_PUSHES} times", "Sync again.")
+        raise FlaketuiError(
+            f"{_MOST_PUSHES} pushes in a row were overtaken by other jobs' pushes", "Sync again."
+        )
 
     def _look(self) -> str | None:
         commit, default_branch = self._ref.tip()
@@ -109,14 +111,14 @@ class _Exchange:
                     if time.monotonic() < deadline:
                         self._take(name, data)
             if time.monotonic() >= deadline:
-                problem = f"reading the uploads took over {GIT_SECONDS} seconds"
+                problem = f"reading the builds took over {GIT_SECONDS} seconds"
                 raise FlaketuiError(problem, "The newest are stored. Sync again for the rest.")
 
     def _plausible(self, entries: Mapping[str, Entry]) -> Iterator[tuple[str, Entry]]:
         """Yield the files that may be uploads, and refuse the others unread."""
         for name, entry in entries.items():
             if entry.size is None or not _NAME.fullmatch(name):
-                self._refuse(name, "it is no upload.")
+                self._refuse(name, "it is not a stored build.")
             elif entry.size > MOST_BYTES:
                 self._refuse(name, f"it is larger than {MOST_BYTES // MIB} MiB.")
             else:

@@ -17,8 +17,11 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "history": {"action": "append", "metavar": "PATH", "help": "Results of earlier builds."},
     "profile": {"metavar": "NAME", "help": "Apply [policy.profiles.NAME]."},
     "base": {"metavar": "REF", "help": "Note what is looser than at this git ref."},
-    "variant": {"metavar": "NAME", "help": "The leg of a matrix that this run is."},
-    "partial": {"action": "store_true", "help": "Some baseline cases are not meant to run."},
+    "variant": {"metavar": "NAME", "help": "The variant of this run, such as a CI job's name."},
+    "partial": {
+        "action": "store_true",
+        "help": "Allow the build to lack some of the baseline's cases.",
+    },
 }
 # With these, pytest runs no test.
 _DRY_RUNS = (

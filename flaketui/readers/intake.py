@@ -108,7 +108,7 @@ class Intake:
         except OSError as error:
             fault = file_error(error, path, "read")
         except (MemoryError, RecursionError):
-            problem = "it is too large or too deep for the memory that there is"
+            problem = "it is too large or too deeply nested for the available memory"
             fault = FlaketuiError(problem, "Split the results into several files.", file=path)
         fault.__cause__ = fault.__context__ = None  # They would keep the whole file in memory.
         if len(results.runs) > first_run:

@@ -52,7 +52,7 @@ class Loaded:
         if self.passed_over:
             files = count(len(self.passed_over), "file")
             names = _names(self.passed_over)
-            said.append(f"Passed over {files} in no format that flaketui reads: {names}.")
+            said.append(f"Ignored {files} that flaketui cannot read as results: {names}.")
         if self.without_trials:
             said.append(f"Empty, with no trials: {_names(self.without_trials)}.")
         return said + [f"{_names(paths)}: {note}" for note, paths in self.notes.items()]

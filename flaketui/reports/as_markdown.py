@@ -137,7 +137,7 @@ def _topic(topic: Topic) -> Iterator[str]:
         yield f"- {start}{_with_code(sentence)}"
         if routes:
             rows = [[outcomes, literal(route)] for outcomes, route in routes]
-            yield markdown_table([["trials", "route"], *rows])
+            yield markdown_table([["trials", "path"], *rows])
     if topic.table:
         yield markdown_table([list(map(escaped, row)) for row in topic.table])
     yield from _and_more(topic.left_out)

@@ -110,7 +110,7 @@ def _section(section: Section) -> list[str]:
         return [title]
     outputs = "outputs" if any(row.distinct_outputs for row in section.rows) else ""
     cause = "" if section.verdict == "stable" else "cause"
-    rows = [["", "case", "passed", "0%    100%", "95% CI", outputs, cause, ""]]
+    rows = [["", "case", "passed", "0%    100%", "95% interval", outputs, cause, ""]]
     for row in section.rows:
         tally = row.case.tally
         bar = phrases.interval_bar(tally)

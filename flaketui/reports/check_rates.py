@@ -31,7 +31,7 @@ def check_table(cases: Iterable[CaseVerdict], ruling: Ruling) -> Rows:
         for name, (now, was) in check_rates(case, ruling.accepted(case)).items():
             by_check[name].append(_CaseRate(case.key.label, now, was))
     totals = {name: Tally.total(rate.now for rate in rates) for name, rates in by_check.items()}
-    rows = [["check", "passed", "was", "failed in"]]
+    rows = [["check", "passed", "was", "passes in the cases that failed it"]]
     for name in sorted(totals, key=lambda name: (totals[name].badness, name))[:_MAX_CHECKS]:
         rates = sorted(by_check[name], key=lambda rate: rate.now.badness)
         before = [rate.was for rate in rates if rate.was]

@@ -106,8 +106,8 @@ def paths_topic(cases: Iterable[CaseVerdict], *, show_all: bool) -> Topic:
         sentence = f"{explain_case_routes(case, routes)} {turns_text(case)}".rstrip()
         points.append(Point(sentence, case.key.label, [*_route_rows(routes), *_diff_row(routes)]))
     if harmless:
-        several = f"{count(len(harmless), 'case')} took several routes and passed on all"
-        points.append(Point(f"{several}, which is harmless: {some_of(harmless)}."))
+        several = f"{count(len(harmless), 'case')} took several paths and passed on all"
+        points.append(Point(f"{several}: {some_of(harmless)}."))
     return Topic("Paths", points, left_out=len(failing) - len(shown))
 
 
@@ -135,7 +135,7 @@ def _rows(routes: Sequence[Route], limit: int, kind: str) -> Iterator[tuple[str,
         yield outcomes_text(route.tally), route_text(route) + mark
     if rest := routes[len(shown) :]:
         total = Tally.total(route.tally for route in rest)
-        yield outcomes_text(total), f"({len(rest):,} more {kind} routes)"
+        yield outcomes_text(total), f"({len(rest):,} more {kind} paths)"
 
 
 def _diff_row(routes: Sequence[Route]) -> Iterator[tuple[str, str]]:

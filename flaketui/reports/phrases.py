@@ -114,7 +114,7 @@ def stable_evidence(passes: int) -> str:
     needed = passes_to_show(_CONVINCING_RATE)
     if passes >= needed:
         return bound
-    return f"{bound}; showing {percent(_CONVINCING_RATE)} takes {needed}"
+    return f"{bound}; showing {percent(_CONVINCING_RATE)} takes {needed} passes"
 
 
 def limits_of_sample(cases: Iterable[CaseVerdict], summary: Summary) -> list[str]:
@@ -135,7 +135,8 @@ def limits_of_sample(cases: Iterable[CaseVerdict], summary: Summary) -> list[str
         parts.append(f"Broken is not certain: {tally.fraction} {bound}.")
     if changed:
         parts.append(
-            f"The counts of {count(changed, 'case')} start at the last change; --pooled counts all."
+            f"The counts of {count(changed, 'case')} start where the pass rate last changed. "
+            "--pooled counts every trial."
         )
     elif summary.runs_per_case == 1:
         parts.append("One trial cannot show flakiness: load several runs together.")
@@ -164,7 +165,7 @@ def verdict_sentence(tally: Tally, *, is_approximate: bool = False) -> str:
     interval = f"about {interval_text(tally)}" if is_approximate else interval_text(tally)
     rate = f"{tally.verdict.capitalize()}: {tally.fraction}, true rate {interval}."
     errors = count(tally.errors, "more trial")
-    return f"{rate} {errors} errored, outside that rate." if tally.errors else rate
+    return f"{rate} {errors} errored, which that rate leaves out." if tally.errors else rate
 
 
 def failure_summary(case: CaseVerdict) -> str:

@@ -14,7 +14,7 @@ class BudgetSpent(Exception):
 
 
 def unknown_cost(why: str, fix: str) -> FlaketuiError:
-    return FlaketuiError(f"--max-cost cannot be kept, since {why}", fix)
+    return FlaketuiError(f"--max-cost cannot be enforced, since {why}", fix)
 
 
 def unpriced(provider: str, table: str) -> FlaketuiError:

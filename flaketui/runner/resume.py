@@ -83,6 +83,8 @@ def _lock(path: Path, stack: contextlib.ExitStack) -> None:
     try:
         stack.enter_context(locked(path, seconds=0))
     except TimeoutError as error:
-        raise FlaketuiError("another run is writing it", "Let that end.", file=path) from error
+        raise FlaketuiError(
+            "another run is writing it", "Wait for it to end.", file=path
+        ) from error
     except OSError as error:
         raise file_error(error, path, "write") from error

@@ -123,7 +123,7 @@ class SuiteExecutor:
         )
 
     def _froze(self, case: str) -> Trial:
-        message = f"timed out after {self.setup.timeout:g} s, with its whole process frozen"
+        message = f"timed out after {self.setup.timeout:g} s, and blocked its whole process"
         return Trial(case, "error", message=message, error_kind="timeout", hash=self._hashes[case])
 
 

@@ -51,7 +51,9 @@ def scaffold_for(repo: Repo, command: Sequence[str], evals: bool) -> Scaffold:
     if runner:
         branch = default_branch(repo) or current_branch(repo) or "main"
         files = files_for_tests(runner, branch, source, host)
-        steps = [f"Check how the workflow installs and runs {runner.name}, from the repo's root."]
+        steps = [
+            f"Check how the workflow installs and runs {runner.name}, from the repository's root."
+        ]
         if runner.lists_packages:
             steps.append("It names each package that has tests, so add new ones there too.")
         if runner.left_out:

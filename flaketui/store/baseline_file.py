@@ -24,7 +24,10 @@ FILE_NAME = "flaketui-baseline.json"
 FORMAT = 2
 # Written once at the top, and on a case's line only where it differs.
 _SHARED = ("commit", "model", "judge", "run_noise", "metric_noise")
-_FIX = "If this is meant to be the baseline, restore it from git, or move it away and accept anew."
+_FIX = (
+    "If this is meant to be the baseline, restore it from git, or move it away and accept a new "
+    "one."
+)
 
 _Value = Annotated[float, msgspec.Meta(gt=-LARGEST_VALUE, lt=LARGEST_VALUE, description="a number")]
 _Values = Annotated[list[_Value], msgspec.Meta(min_length=1, description="a list of numbers")]

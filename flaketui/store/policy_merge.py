@@ -193,7 +193,7 @@ def _split_at_markers(text: str, path: Path) -> tuple[dict[str, str], dict[Side,
         signs.append(line[0])
     if part != "both":
         fix = "Finish by hand, or get them back with `git checkout --merge` on the file."
-        problem = "its conflict markers are not whole"
+        problem = "its conflict markers are incomplete"
         raise FlaketuiError(problem, fix, file=path, place=f"line {opened}")
     if signs.count("|") < signs.count("<"):
         del lines["base"]

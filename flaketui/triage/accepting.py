@@ -106,7 +106,7 @@ def accept(
     if not (chosen or ruling.circumstances.partial or is_selection):
         kept = {case.key: kept[case.key] for case in present if case.key in kept}
         if before.cases and not kept:
-            problem = "The baseline shares no case with these results, so it is another suite's"
+            problem = "The baseline shares no case with these results, so it may be another suite's"
             fix = "Name another file with --baseline, keep its cases with --partial, or delete it."
             raise FlaketuiError(problem, fix)
     cases, thin, unmeasured = [], [], []
@@ -219,7 +219,7 @@ def _regressions(cases: Sequence[CaseVerdict], before: Baseline, ruling: Ruling)
         if old and old.passes and would_mute and case.key not in blamed:
             yield (
                 f"{case.key.label} was {old.passes}/{old.trials}, and at {case.planned.fraction} "
-                "would not block again"
+                "its failures would no longer block a build"
             )
     if comparison.suite_has_dropped(ruling.policy.slack):
         (then, now), compared = comparison.mean_rates, count(len(comparison.pairs), "case")
@@ -243,13 +243,13 @@ def _weaknesses(cases: Sequence[CaseVerdict], ruling: Ruling) -> Iterator[str]:
         yield f"A baseline of under {MIN_TRIALS} trials excuses no failure. Pool more runs."
     elif needed is None or needed > max(trials, MIN_TRIALS):
         yield (
-            f"With {count(trials, 'trial')} a case, this baseline is too thin to show even a "
-            "collapse in a build of the same size. Pool more runs."
+            f"With {count(trials, 'trial')} a case, a build of the same size cannot show a "
+            "significant drop, even if every trial fails. Pool more runs."
         )
     elif trials < _ADVISED_TRIALS:
         yield (
-            f"A lucky baseline stays lucky for every build: {_ADVISED_TRIALS} trials a case are "
-            f"advised, and this has {trials}. Several runs can be pooled."
+            f"This baseline has {trials} trials a case, and {_ADVISED_TRIALS} are advised, "
+            "because its luck affects every later build. To pool several runs, give them all."
         )
     results = ruling.verdicts.results
     if ruling.verdicts.timeline.is_pooled:

@@ -22,7 +22,7 @@ def cautions(standing: Standing, before: Entry | None, ruling: Ruling) -> Iterat
         others = some_of(before.variants if "variants" in wider else before.suite)
         yield f"It joins the entry for {others}: they share one owner, reason and floor."
     if "fails_with" in wider:
-        yield "It will excuse a failure that it did not. Make sure that this one is noise too."
+        yield "The entry will excuse a new kind of failure. Make sure that it is noise too."
     if before and before.floor != entry.floor:
         way = "drops" if entry.floor < before.floor else "rises"
         yield f"The floor {way} from {before.floor:g} to {entry.floor:g}."

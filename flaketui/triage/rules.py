@@ -174,7 +174,7 @@ def _match(rule: Rule, case: CaseVerdict, ruling: Ruling) -> Match:
         return Match(case, violation(case, rule) is not None)
     rules = ruling.policy.rules_for(case.key.id)
     if any(each.invariant and (not each.checks or violation(case, each)) for each in rules):
-        return Match(case, False, exemption="an invariant rules")
+        return Match(case, False, exemption="under an invariant")
     if ruling.policy.entry_in_force(case.key, ruling.circumstances.today):
         return Match(case, False, exemption="quarantined")
     if rule.min_mean_pass_rate is not None:

@@ -40,7 +40,7 @@ def judged(outcome, output="same", judge="j", **checks):
         (judged("PP", judge="j") + judged("F"), "judge", "Sharpen the rubric"),
         (judged("PP", judge="j") + judged("F", judge="k"), "sampling", ""),
         (judged("PP", "x") + judged("F", "y"), "sampling", "flaketui judge noise"),
-        (judged("PP", "x") + judged("FF", "y"), "sampling", "Compare a pass"),
+        (judged("PP", "x") + judged("FF", "y"), "sampling", "flaketui show"),
     ],
 )
 def test_the_judge_is_the_cause_only_when_one_judge_is_in_two_minds(report, rows, cause, said):
@@ -57,7 +57,9 @@ def test_a_wrong_argument_is_not_blamed_on_the_judge(report):
 def test_one_flip_does_not_hide_that_the_flakiness_is_the_product_s(report):
     [found] = report(records(judged("P" * 14 + "F", "good") + judged("F" * 15, "bad")))["cases"]
     assert found["cause"] == "judge"
-    assert found["explanation"].startswith("About 87% of its flakiness is the product's, and 13%")
+    assert found["explanation"].startswith(
+        "In this sample, 87% of its flakiness comes from the product, and 13%"
+    )
     assert "Start with the product" in found["explanation"]
 
 

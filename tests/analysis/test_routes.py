@@ -30,8 +30,8 @@ def routes(**outcomes):
 @pytest.mark.parametrize(
     ("taken", "said"),
     [
-        (routes(abc="PP", bac="P", abbc="P"), "3 routes, all pass: harmless."),
-        (routes(ab="P", ba="E"), "1 route passed, and others only errored"),
+        (routes(abc="PP", bac="P", abbc="P"), "3 paths, and all of them passed."),
+        (routes(ab="P", ba="E"), "1 path passed. Others only errored"),
         (
             routes(abc="P" * 5, bac="P" * 5, ac="FFF", ca="FF"),
             "Every failure skipped `b`, and no pass did.",
@@ -41,8 +41,8 @@ def routes(**outcomes):
         (routes(ab="P" * 7, abb="FF", abbb="FF"), "Every failure called `b` more than once"),
         (routes(ab="P" * 12 + "F", a="F" * 6), "6 of 7 failures skipped `b`, and no pass did."),
         (routes(ab="PPP", a="F"), "The one failure skipped `b`, and no pass did; on so few trials"),
-        (routes(ab="PPF", a="PF"), "Every failure took a route that also passes"),
-        (routes(ab="FF", a="F"), "2 routes, all fail."),
+        (routes(ab="PPF", a="PF"), "Every failure took a path that also passed"),
+        (routes(ab="FF", a="F"), "2 paths, and all of them failed."),
     ],
 )
 def test_the_reading_says_whether_the_route_matters(taken, said):
@@ -136,7 +136,7 @@ def test_eight_of_tau_bench_s_ten_stable_cases_take_several_paths(flaketui, repo
     stable = [each for each in report(path)["cases"] if each["verdict"] == "stable"]
     assert (len(stable), sum(len(each["paths"]) > 1 for each in stable)) == (10, 8)
     said = flaketui("report", str(path), "--all").stdout
-    assert "8 cases took several routes and passed on all" in said
+    assert "8 cases took several paths and passed on all" in said
 
 
 def test_the_refund_sample_s_skipped_check_is_named_among_harmless_reorderings():

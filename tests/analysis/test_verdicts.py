@@ -82,7 +82,7 @@ def test_retries_cannot_make_a_change_significant(only):
     rows = history("a", "P" * 20 + "F")
     found = only(rows + [rows[-1] | {"origin": "retry"}] * 9)
     assert (found["cause"], found["since"]["significant"]) == ("unknown", False)
-    assert "A rerun of 3 trials would tell" in found["explanation"]
+    assert "A rerun of 3 trials should tell" in found["explanation"]
 
 
 @pytest.mark.parametrize(

@@ -72,7 +72,7 @@ def test_a_collapse_is_counted_through_the_builds_and_comes_first(audit):
 def test_it_gives_the_rate_now_against_then_and_says_what_it_cannot_see(flaketui):
     write("quarantine.toml", entry("a", more="passes = 7\ntrials = 10"))
     blind = flaketui("quarantine", "audit")
-    assert "a collapse there would not show" in blind.stdout
+    assert "a drop there would not show" in blind.stdout
     assert "no git history" in blind.stderr
     said = flaketui("quarantine", "audit", "--from", records(case("a", "PPF", variant="mac")))
     assert "7/10 then, 2/3 (21–94%) on mac now; floor 0.39" in said.stdout

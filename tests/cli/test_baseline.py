@@ -72,7 +72,7 @@ def test_unsound_evidence_is_refused(accept, rows, said):
 
 @pytest.mark.parametrize(
     ("size", "said"),
-    [(3, "too thin to show even a collapse"), (10, "30 trials a case are advised")],
+    [(3, "cannot show a significant drop"), (10, "and 30 are advised")],
 )
 def test_a_thin_baseline_draws_a_warning(accept, size, said):
     assert said in accept(scored("a", size, size)).stderr

@@ -39,14 +39,14 @@ def test_agreement_kappa_table_and_disagreements(flaketui, calibrated):
     assert [each["id"] for each in found["disagreements"]] == list(map(str, range(20, 35)))
     said = flaketui("judge", "calibrate", "labels.jsonl").stdout
     assert "It passes 10 of 25 bad outputs and fails 5 of 25 good ones." in said
-    assert "Do not trust a swing under 60 points" in said
+    assert "Do not trust a change in pass rate of under 60 points" in said
     assert "10 points shows as about 4.0" in said
 
 
 @pytest.mark.parametrize(
     ("cells", "why"),
     [
-        ((95, 0, 5, 0), "do not show it to beat chance"),
+        ((95, 0, 5, 0), "do not show that it beats chance"),
         ((2, 20, 20, 2), "worse than chance"),
         ((50, 0, 0, 0), "should fail too"),
     ],

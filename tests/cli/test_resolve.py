@@ -78,7 +78,7 @@ def test_line_ends_and_the_byte_order_mark_stay(flaketui, policy_path):
 @pytest.mark.parametrize(
     ("text", "said"),
     [
-        ("<<<<<<< a\nx = 1\n=======\n", "line 1: its conflict markers are not whole"),
+        ("<<<<<<< a\nx = 1\n=======\n", "line 1: its conflict markers are incomplete"),
         ("<<<<<<< a\nx = 1\n=======\nx =\n>>>>>>> b\n", 'the side "b"'),
         ("<<<<<<< a\n=======\n[policy]\nslak = 1\n>>>>>>> b\n", "would be unusable"),
     ],

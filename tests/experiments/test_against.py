@@ -102,7 +102,7 @@ def test_errors_leave_it_undecided_and_edited_checks_are_named(flaketui, project
     assert result.exit_code == 3, result.stderr
     found = json.loads(result.stdout)
     assert found["differences"][0]["verdict"] == "unclear"
-    assert "Each version has other checks for a." in found["warnings"]
+    assert "The two versions have different checks for a." in found["warnings"]
 
 
 @pytest.mark.parametrize(

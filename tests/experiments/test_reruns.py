@@ -10,6 +10,7 @@ import pytest
 from flaketui.experiments.reruns import Reruns
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.results import CaseKey
+from flaketui.store.runs import Recipe
 from tests.support import SCRIPTED, case, git, needs_git, run_pytest, workspace, write
 from tests.tui.driver import opened
 
@@ -99,7 +100,7 @@ async def test_passing_here_does_not_make_another_system_s_failure_flaky():
     write("test_it.py", "def test_a(): pass\n")
     async with opened(case("test_it::test_a", "F" * 5, variant="windows"), runs=1) as console:
         await console.press("r")
-        await console.until("passed 1/1. This machine may not be like the variant")
+        await console.until("passed 1/1. This machine may differ from that variant")
         assert "0/5" in console.line_with("▶ ✗")
 
 
@@ -136,3 +137,11 @@ async def test_what_could_run_something_else_is_refused(words, name, said):
     template(*words)
     with pytest.raises(FlaketuiError, match=said):
         await trials_of(f"js::{name}")
+
+
+def test_a_suite_that_is_given_gets_the_project_s_provider():
+    write("cases.json", '[{"id": "a", "prompt": "hi", "checks": {"contains": "yes"}}]')
+    write("flaketui.toml", '[run]\nsuite = "cases.json"\nprovider = "bot:answer"')
+    given = Recipe(str(Path("cases.json").absolute()), "", str(Path.cwd()))
+    [source] = Reruns(workspace(case("a", "F")), given).sources([CaseKey("a")]).values()
+    assert source.recipe.provider == "bot:answer"

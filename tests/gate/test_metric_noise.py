@@ -66,7 +66,7 @@ def test_an_outage_is_not_counted_as_noise():
 def test_the_noise_is_shown_widens_the_interval_and_is_noted_when_it_grows(flaketui):
     draw = random.Random(0)
     said = accept(flaketui, [run(draw, each) for each in MACHINES])
-    assert "The runs differ as wholes: duration by 2" in said
+    assert "Metrics shift from run to run: duration by 2" in said
     ruling = workspace(run(draw, 1.4), RULE).ruling
     low, high = compared(flaketui, "results.jsonl")["metrics"]["duration"]["ci95"]
     assert low < 0 < high

@@ -170,4 +170,4 @@ def test_running_out_of_memory_within_the_limits_is_a_refusal_too():
         "big.xml", "<testsuite>" + '<testcase name="aa" time="1.5"/>' * 1_000_000 + "</testsuite>"
     )
     result = under_a_cap("big.xml", 300)
-    assert (result.returncode, "the memory that there is" in result.stderr) == (2, True)
+    assert (result.returncode, "the available memory" in result.stderr) == (2, True)

@@ -37,5 +37,5 @@ def test_a_report_on_a_real_agent_says_why_and_all_lists_every_path(flaketui):
     said = flaketui("report", path).stdout
     assert "In 4 of 4 failures, `book_reservation` got a wrong nonfree_baggages" in said
     assert len(said.splitlines()) <= 100
-    assert "airline-10: 4 routes" not in said
+    assert "airline-10: 4 paths" not in said
     assert "airline-10: " in flaketui("report", path, "--all").stdout.partition("\nPaths\n")[2]

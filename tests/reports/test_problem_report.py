@@ -108,7 +108,7 @@ def test_cases_that_share_a_cause_are_not_given_one_case_s_rate(flaketui):
 
 def test_a_cause_does_not_count_the_few_cases_that_are_listed(flaketui):
     rows = [row for number in range(50) for row in case(f"t{number:02}", "FFF")]
-    assert "defect (such as t00, t01): None has" in flaketui("report", records(rows)).stdout
+    assert "defect (such as t00, t01): None of them has" in flaketui("report", records(rows)).stdout
 
 
 def test_hints_about_the_latest_run_leave_out_its_path():

@@ -40,7 +40,7 @@ def test_a_cost_that_cannot_be_known_is_refused_before_a_call(flaketui, server, 
     suite(**settings[unpriced])
     result = flaketui(*RUN, "--max-cost", "1")
     assert (result.exit_code, server.seen) == (2, [])
-    assert "--max-cost cannot be kept" in result.stderr
+    assert "--max-cost cannot be enforced" in result.stderr
 
 
 @pytest.mark.parametrize(

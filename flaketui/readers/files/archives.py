@@ -111,7 +111,7 @@ def opened(source: Source, allowance: Allowance) -> Iterator[Archive]:
                 # Cut short, a zip of zips ends in an inner one's directory, and passes for it.
                 starts_with_file = source.head.startswith(b"PK\x03\x04")
                 if starts_with_file and min((m.header_offset for m in listed), default=1):
-                    raise zipfile.BadZipFile("its directory is not its own")
+                    raise zipfile.BadZipFile("it ends in the directory of a zip inside it")
             allowance.members -= len(listed)
             allowance.expanded_bytes -= sum(member.file_size for member in listed)
             _require(source, allowance)

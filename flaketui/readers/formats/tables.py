@@ -82,7 +82,10 @@ def read(source: Source) -> Iterator[Batch]:
     if "variant" in names:
         settings = {}
     if not source.is_named and has_generic_names(names):
-        source.notes.append('Read as trials. If it is, name its columns "case" and "outcome".')
+        source.notes.append(
+            'This table was read as trials. If that is right, name its columns "case" and '
+            '"outcome".'
+        )
     scores = _score_columns(source, table, columns)
     trials = _trials(table, columns, scores)
     if scores:

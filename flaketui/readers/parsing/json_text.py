@@ -85,7 +85,7 @@ def parse(source: Source, data: bytes, fix: str = RUN_AGAIN, line: int | None = 
         ) from error
     except (ValueError, RecursionError) as error:
         place = f"line {line}" if line else ""
-        raise source.error("this JSON is too deep or too large", fix, place) from error
+        raise source.error("this JSON is too deeply nested or too large", fix, place) from error
     return value
 
 
@@ -117,7 +117,9 @@ def shaped(source: Source, value: Any, shape: type[_Shape], tool: str, place: st
         return msgspec.convert(value, shape)
     except msgspec.ValidationError as error:
         fix = "Write the report again. If the tool is very new, upgrade flaketui."
-        raise source.error(f"this is not as {tool} writes it ({error})", fix, place) from error
+        raise source.error(
+            f"this is not in the form that {tool} writes ({error})", fix, place
+        ) from error
 
 
 def as_text(value: Any) -> str | None:

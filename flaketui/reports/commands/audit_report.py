@@ -100,8 +100,8 @@ def _overview(audit: Audit) -> list[str]:
     text = [f"{count(len(audit.entries), 'entry', 'entries')}: {needs} attention."]
     if unseen := sum(not audited.is_measured for audited in audit.entries):
         text.append(
-            f"No pass or failure was given for {count(unseen, 'entry', 'entries')}, so a collapse "
-            "there would not show. --from PATH gives results."
+            f"No pass or failure was given for {count(unseen, 'entry', 'entries')}, so a drop "
+            "there would not show. Give results with --from PATH."
         )
     return text
 
@@ -144,7 +144,7 @@ def _next_steps(audited: AuditedEntry) -> Iterator[str]:
     elif "new_failure" in flags:
         yield "Fix it: it fails in a way that its entry does not excuse."
     elif "earned_release" in flags:
-        yield f"It ends on {audited.standing.straight_passes} straight passes. To release: {remove}"
+        yield f"Its last {audited.standing.straight_passes} trials passed. To release: {remove}"
     elif "unmatched" in flags:
         yield f"These results have no such case. If it is gone: {remove}"
     elif audited.needs_attention:

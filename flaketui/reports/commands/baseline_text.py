@@ -31,11 +31,11 @@ def acceptance_lines(acceptance: Acceptance) -> list[str]:
     if noise := next(iter(fresh.values())).run_noise:
         lines.append(
             f"The {noise.runs:,} runs differ as wholes, by {noise.deviation:g} in log odds. The "
-            "gate allows a build as much."
+            "gate allows for that noise."
         )
     if noises := next(iter(fresh.values())).metric_noise:
         sizes = some_of([f"{each.metric} by {noise_text(each)}" for each in noises], 10)
-        lines.append(f"The runs differ as wholes: {sizes}. The gate allows a build as much.")
+        lines.append(f"Metrics shift from run to run: {sizes}. The gate allows for that noise.")
     if never:
         lines.append(f"Never passed, and so will not block a build: {some_of(never)}.")
     return lines

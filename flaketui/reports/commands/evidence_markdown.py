@@ -205,7 +205,10 @@ def _mismatches(trial: WholeTrial) -> Iterator[str]:
 
 def _differences(passed: WholeTrial, failed: WholeTrial) -> Iterator[str]:
     if passed.steps and failed.steps and (parting := parting_of(passed.steps, failed.steps)):
-        yield f"The transcripts part here. {escaped(parting.describe('the pass', 'the failure'))}"
+        yield (
+            "The transcripts first differ here. "
+            f"{escaped(parting.describe('the pass', 'the failure'))}"
+        )
         sides = {"pass": parting.old, "failure": parting.new}
         texts = (f"{name}: {transcript_text([step])}" for name, step in sides.items() if step)
         yield _block("\n".join(clip(text, _LONGEST_STEP) for text in texts))

@@ -16,7 +16,7 @@ def gate_text(report: Report, base: str | None) -> str:
         console = report.ruling.circumstances.commands.console()
         reds = (each.rule for each in report.ruling.findings if each.level == "red")
         may_be_noise = any(rule not in ("invariant", "not_a_test") for rule in reds)
-        purpose = "To see why, and to quarantine noise" if may_be_noise else "To see why"
+        purpose = "To see the failures, and to quarantine noise" if may_be_noise else "To see why"
         text += f"\n{purpose}: {console}\n"
     return text
 

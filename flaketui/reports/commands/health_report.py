@@ -32,8 +32,8 @@ def summary(found: ProjectHealth) -> list[str]:
     share = percent(health.flaky_red_builds / health.builds)
     return [
         f"{span}: {health.red_builds:,} had failures.",
-        f"Flakiness alone reddened {health.flaky_red_builds:,} ({share} of builds), "
-        "unless a quarantine or the baseline excused it.",
+        f"{health.flaky_red_builds:,} ({share} of builds) had only flaky failures, which make a "
+        "build red unless a quarantine or the baseline excuses them.",
     ]
 
 
@@ -69,7 +69,7 @@ def week_rows(health: Health) -> list[list[str]]:
 def rows_of_tests(found: ProjectHealth) -> list[list[str]]:
     health = found.health
     suites_with = Counter(test.id for test in health.tests)
-    rows = [["reddened", "trend", "last", "test", "owner"]]
+    rows = [["failed in", "trend", "last", "test", "owner"]]
     for test, owner in zip(health.tests, found.owners, strict=True):
         suite = f"{one_line(test.suite, 80)}: " if test.suite and suites_with[test.id] > 1 else ""
         rows.append(

@@ -107,26 +107,26 @@ def _meaning(table: Confusion) -> list[str]:
     """Say how large a change in pass rate must be before this judge can be trusted on it."""
     if table.gain is None:
         lacking = "fail" if table.first_passes else "pass"
-        return [f"No swing can be trusted yet: label some outputs that should {lacking} too."]
+        return [f"The judge cannot be assessed yet: label some outputs that should {lacking} too."]
     lowest, gain, highest = table.gain
     mistakes = (
         f"It passes {table.only_second:,} of {count(table.first_failures, 'bad output')} "
         f"and fails {table.only_first:,} of {count(table.first_passes, 'good one')}."
     )
     if highest < 0:
-        return [mistakes, "No swing can be trusted: it does worse than chance on these outputs."]
+        return [mistakes, "Do not trust this judge: it does worse than chance on these outputs."]
     if table.smallest_swing is None:
-        doubt = "No swing can be trusted: these labels do not show it to beat chance."
+        doubt = "Do not trust this judge yet: these labels do not show that it beats chance."
         return [mistakes, doubt, *_more_labels(table)]
     points = math.ceil(table.smallest_swing * 100)
     on_good, on_bad = table.most_wrong
     worse = "good" if on_good > on_bad else "bad"
     return [
         mistakes,
-        f"Do not trust a swing under {count(points, 'point')}: "
-        f"it may be wrong on up to {points}% of {worse} outputs.",
-        f"A true swing of 10 points shows as about {gain * 10:.1f} "
-        f"(95% interval {lowest * 10:.1f}–{highest * 10:.1f}).",
+        f"Do not trust a change in pass rate of under {count(points, 'point')}: the judge may be "
+        f"wrong on up to {points}% of {worse} outputs.",
+        f"A true change of 10 points shows as about {gain * 10:.1f} (95% interval "
+        f"{lowest * 10:.1f}–{highest * 10:.1f}).",
         *_more_labels(table),
     ]
 
@@ -155,7 +155,7 @@ def _difference(table: Confusion) -> list[str]:
     return [
         f"B is {'stricter' if shift < 0 else 'more lenient'} by {abs(shift) * 100:.1f} points "
         f"({test}).",
-        "The outputs are the same, so that much of a swing is the judge's and not the product's.",
+        "The outputs are the same, so that much of a change in pass rate comes from the judge.",
     ]
 
 

@@ -13,9 +13,9 @@ from flaketui.reports.layout import aligned
 Cases = Sequence[Rejudged]
 
 _ADVICE = {
-    "judge": "Mostly the judge's ({}): sharpen the rubric, or use a steadier judge.",
-    "both": "Both ({}): steady the judge first, then measure again.",
-    "product": "Mostly the product's ({}): compare a passing output with a failing one.",
+    "judge": "Mostly the judge's ({}): sharpen the rubric, or use a more consistent judge.",
+    "both": "Both ({}): make the judge consistent first, then measure again.",
+    "product": "Mostly the product's ({}): `flaketui show` has its passing and failing outputs.",
 }
 
 

@@ -47,9 +47,11 @@ def _verdicts(matrix: Matrix, index: int) -> tuple[str, list[list[str]], list[st
     notes = []
     if rate.cases > 1:  # One case shows nothing of how cases differ.
         notes.append(f"On other cases like these, the pass rate would move {bounds} points.")
+    if rate.verdict == "worse" and rate.mean >= 0:
+        notes.insert(0, "It counts as worse because single cases dropped, though the mean did not.")
     if difference.other_judge:
         cases = count(difference.other_judge, "case")
-        notes.append(f"No verdict rests on the {cases} that had another judge.")
+        notes.append(f"The comparison leaves out {cases} that had another judge.")
     if difference.unmeasured:
         cases = count(difference.unmeasured, "case")
         notes.append(f"It may be worse in {cases} that it lacks, or in which most trials errored.")
@@ -83,7 +85,7 @@ def matrix_as_text(matrix: Matrix) -> str:
     if flipped:
         lines += ["", f"Significant flips ({len(flipped):,})", top, *table[: len(flipped)]]
     if noisy:
-        title = f"Different, but within noise or not shared ({len(noisy):,})"
+        title = f"Different within noise, or not in every version ({len(noisy):,})"
         lines += ["", title, top, *table[len(flipped) :], *and_more(len(noisy) - _MAX_NOISY_ROWS)]
     even = len(matrix.rows) - len(flipped) - len(noisy)
     return "\n".join([*lines, "", f"The same rate in every version: {count(even, 'case')}."]) + "\n"

@@ -89,7 +89,7 @@ def _old_rate(basis: Basis) -> str:
 def _doubt(proof: Proof) -> str:
     if proof.doubt == "not_reproduced":
         old = some_of([commit[:7] for commit in proof.old_commits])
-        start = f"It could not be made to fail at {old}" if old else "The old code is not at hand"
+        start = f"It could not be made to fail at {old}" if old else "The old code is not available"
         return (
             f"{start}, so passes here show nothing. "
             "Run `flaketui why` on the code that fails, then verify the fix."
@@ -101,9 +101,12 @@ def _doubt(proof: Proof) -> str:
         )
     if proof.doubt == "too_rare" and proof.basis:
         needed = passes_to_show_a_fix(proof.basis.before)
-        return f"So rare a failure takes {needed:,} straight passes. The limit is {MOST_PASSES:,}."
+        return (
+            f"The failure is so rare that showing a fix takes {needed:,} straight passes. The "
+            f"limit is {MOST_PASSES:,}."
+        )
     if proof.doubt == "never_failed":
-        return "These results hold no failure of it to go by. Give some that do, with --from."
+        return "It did not fail in these results. Give results in which it did, with --from."
     if proof.doubt == "test_is_gone":
         return f"It failed after {proof.detail}, which pytest no longer collects."
     if proof.doubt == "could_not_run":

@@ -60,7 +60,10 @@ def trigger_and_limits(found: Explanation) -> list[str]:
     if found.failing and found.failing.in_a_copy:
         lines.append("In your tree it fails alone too, until you undo what was left on disk.")
     if found.left_in_tree:
-        lines.append(f"{some_of(found.left_in_tree)} appeared, which later runs may have met.")
+        lines.append(
+            f"{some_of(found.left_in_tree)} appeared during the experiments, and may have "
+            "affected later runs."
+        )
     if found.stopped:
         lines.append(_STOPS[found.stopped])
     return [one_line(line, 1000) for line in lines if line]
@@ -77,16 +80,24 @@ def blame(found: Explanation) -> str:
     if found.blame == "base":
         return f"It fails in the same way at {base}, without your change."
     if found.base is None and found.runs:
-        return "The blame is unknown: there is no earlier commit to compare with."
+        return (
+            "Whether your change did this is not known: there is no earlier commit to compare with."
+        )
     if found.needs_the_tree:
         return (
-            f"The blame is unknown. Neither {base} nor a clean copy of your change fails in this "
-            "way, so look for a file that git does not track."
+            f"Whether your change did this is not known. Neither {base} nor a clean copy of your "
+            "change fails in this way, so look for a file that git does not track."
         )
     if found.base_trouble:
-        return f"The blame is unknown. At {base}: {one_line(found.base_trouble, 600)}"
+        return (
+            f"Whether your change did this is not known. At {base}: "
+            f"{one_line(found.base_trouble, 600)}"
+        )
     if there.passes and found.stage == "done":
-        return f"The blame is unknown: it did not fail at {base}, but that may be luck."
+        return (
+            f"Whether your change did this is not known: it did not fail at {base}, but that may "
+            "be luck."
+        )
     return ""
 
 
@@ -99,20 +110,23 @@ def _trigger(found: Explanation) -> str:
     if found.trigger == "chance":
         low, high = runs.interval
         rate = f"{runs.failures} of {runs.measured} runs ({interval(1 - high, 1 - low)})"
-        return f"It failed in {rate}, and follows nothing that was tried."
+        return f"It failed in {rate}, and no condition that was tried changed that."
     if found.trigger == "not_reproduced" and found.tally(found.alone).passes:
         bound = math.ceil(found.rate_bound * 100)
-        return f"It did not fail here. Alone, it fails under {bound}% of the time (at 95%)."
+        return (
+            f"It did not fail here. Alone, it fails under {bound}% of the time, with 95% "
+            "confidence."
+        )
     if found.trouble:
-        return f"It did not run as reported: {found.trouble}"
+        return f"It could not be run as it was in the results: {found.trouble}"
     if not found.runs:
         return ""
     if found.suspect and found.suspect.before[1:] and not found.suspect.workers:
         names = some_of([_name(test, found) for test in found.suspect.before])
-        return f"No trigger is shown yet. The suspects are: {names}."
+        return f"No trigger is confirmed yet. The suspects are: {names}."
     if found.suspect:
-        return f"No trigger is shown yet. The suspect is: {_label(found.suspect, found)}."
-    return "No trigger is shown yet." if found.stage == "done" else ""
+        return f"No trigger is confirmed yet. The suspect is: {_label(found.suspect, found)}."
+    return "No trigger is confirmed yet." if found.stage == "done" else ""
 
 
 def _counterfactual(found: Explanation, failing: Conditions, passing: Conditions) -> str:
@@ -137,7 +151,7 @@ def _counterfactual(found: Explanation, failing: Conditions, passing: Conditions
     setting = str(found.trigger)
     bad, good = (_value(each, setting) for each in (failing, passing))
     name = setting.replace("_", " ")
-    return f"It follows the {name}: it fails with {bad}, and passes with {good}."
+    return f"It depends on the {name}: it fails with {bad}, and passes with {good}."
 
 
 def _value(conditions: Conditions, setting: str) -> str:

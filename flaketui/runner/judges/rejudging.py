@@ -133,8 +133,8 @@ def _refuse_recorded_name(name: str) -> None:
     if is_callable:
         call = f"write {plain}, which is today's version of it"
     raise FlaketuiError(
-        "this is how results name a judge, not how to call one",
-        "To hold its stored verdicts against today's judge, run `flaketui judge compare PATH` on "
+        "this is a judge's name in results, and cannot be called",
+        "To compare its stored verdicts with today's judge, run `flaketui judge compare PATH` on "
         f"results that it judged, without --judge. To call it, {call}.",
         place=f"--judge {name}",
     )

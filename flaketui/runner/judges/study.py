@@ -45,7 +45,7 @@ class JudgeStudy:
         """Return the outputs in these results, or else in the latest stored run."""
         paths = paths or [str(path) for path in self.latest_run()]
         if not paths:
-            raise FlaketuiError("this repo has no stored run", "Give a PATH with results.")
+            raise FlaketuiError("this project has no stored run", "Give a PATH with results.")
         loaded = self.read(paths)
         if loaded.unreadable:
             raise loaded.unreadable[0]

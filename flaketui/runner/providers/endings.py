@@ -31,4 +31,4 @@ def with_ending(reply: Reply, ending: str | None, params: Mapping[str, object]) 
 
 def interrupted(reply: Reply, ending: str) -> Reply:
     """Mark a reply that the provider stopped for this reason."""
-    return replace(reply, why_incomplete=f"the answer is not whole: it ended with {ending}")
+    return replace(reply, why_incomplete=f"the answer is incomplete: it ended with {ending}")

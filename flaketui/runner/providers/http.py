@@ -97,7 +97,7 @@ class HttpProvider(Provider):
             self._first_statuses[error.status] += is_among_first
             if self._first_statuses[error.status] < self._first_calls:
                 raise
-            problem = f"the first {self._first_calls} calls all failed alike ({error})"
+            problem = f"the first {self._first_calls} calls all gave the same error ({error})"
             raise FlaketuiError(problem, error.fix) from None
 
     async def close(self) -> None:

@@ -121,7 +121,7 @@ class PythonProvider(Provider):
         try:
             returned = msgspec.convert(value, _Returned)
         except (msgspec.ValidationError, UnicodeError) as error:
-            message = f"{self._name} returned a dict that is no reply: {error}"
+            message = f"{self._name} returned a dict that is not a valid reply: {error}"
             raise ProviderFailed(Failure(message=message)) from None
         transcript = as_data(returned.transcript)
         has_score = returned.score is not msgspec.UNSET and not self._is_judge

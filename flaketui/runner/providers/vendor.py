@@ -61,7 +61,7 @@ def find_access(prefix: str, default_url: str, suite: Suite) -> Access:
         fix = f"Set it, or set {url_variable} to a server that needs no key."
         raise FlaketuiError(f"{key_variable} is not set", fix)
     if not (key.isascii() and key.isprintable()):
-        problem = f"the API key in {key_variable} holds a character that no header can"
+        problem = f"the API key in {key_variable} holds a character that cannot be sent in a header"
         raise FlaketuiError(problem, "Copy it into that variable again.")
     return Access(url, key)
 

@@ -25,7 +25,8 @@ if TYPE_CHECKING:
 _IN_A_RUN = "FLAKETUI_IN_A_RUN"
 _OUTSIDE_A_TRIAL = (
     "{} was called outside the trial's context. Start the thread with asyncio.to_thread or "
-    "contextvars.copy_context().run, or set concurrency to 1. Import time belongs to no trial"
+    "contextvars.copy_context().run, or set concurrency to 1. Do not call it while its module is "
+    "imported"
 )
 _IN_A_CHILD = (
     "{} was called in a child process, where a recorded tool cannot answer. Call it in the "

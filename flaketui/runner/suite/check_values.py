@@ -41,7 +41,9 @@ def grade_in(value: object, name: FunctionName) -> Grade:
     try:
         returned = msgspec.convert(value, _Returned)
     except msgspec.ValidationError as error:
-        raise NoVerdict(f"{name} returned a dict that is no verdict: {error}") from None
+        raise NoVerdict(
+            f"{name} returned a dict that is not a valid result of a check: {error}"
+        ) from None
     own = {} if returned.score is msgspec.UNSET else {name.attribute: returned.score}
     scores = as_scores(returned.scores | own)
     failure = _failure(returned, scores, name)

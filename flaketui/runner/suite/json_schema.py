@@ -55,7 +55,9 @@ def refuse_mistyped_keywords(schema: object, validator: Any) -> None:
     known = {*validator.VALIDATORS, *_OTHER_KEYWORDS}
     for key, value in schema.items():
         if key not in known and (fix := did_you_mean(key, known, "", cutoff=0.85)):
-            raise FlaketuiError(f'"{key}" is no keyword of JSON Schema, so it checks nothing', fix)
+            raise FlaketuiError(
+                f'"{key}" is not a keyword of JSON Schema, so it checks nothing', fix
+            )
         if key in ("properties", "$defs", "definitions") and isinstance(value, dict):
             value = list(value.values())
         elif key not in ("items", "prefixItems", "allOf", "anyOf", "oneOf", "not"):

@@ -37,7 +37,11 @@ def select(suite: Suite, choice: Choice) -> Selection:
     known = sorted({name for case in cases for name in case.sets})
     for name in choice.sets:
         if name not in known:
-            fix = f"The sets are: {some_of(known, 10)}." if known else "Give some cases sets."
+            fix = (
+                f"The sets are: {some_of(known, 10)}."
+                if known
+                else ('Add "sets" to some cases of the suite.')
+            )
             problem = f'no case is in set "{name}"'
             raise FlaketuiError(problem, did_you_mean(name, known, fix), file=suite.path)
     if choice.sets:

@@ -30,7 +30,7 @@ def offer_leftovers(screen: FullScreen, kept: KeptEdits) -> None:
         Choice("Ask me next time"),
         Choice("Discard them", leftover.discard),
     ]
-    screen.app.push_screen(ChoiceDialog("Carry on where you were?", "\n".join(rows), choices))
+    screen.app.push_screen(ChoiceDialog("Restore your staged edits?", "\n".join(rows), choices))
 
 
 def _restore(screen: FullScreen, kept: KeptEdits, leftover: Leftover) -> None:

@@ -106,7 +106,7 @@ def _confirm(screen: CasesScreen, targets: list[Target], doubtful: list[Target])
         choices.insert(0, Choice(label, partial(_add, screen, flaky)))
     advice = ""
     if thin := [case.key for target in broken if target.is_thin for case in target.cases]:
-        advice = "So few trials cannot tell broken from flaky."
+        advice = "These are too few trials to tell broken from flaky."
         if screen.session.reruns.can_run(thin):
             choices.insert(0, Choice("Run more trials first", partial(_rerun, screen, thin)))
         else:

@@ -97,7 +97,9 @@ def _run(screen: CasesScreen, reruns: list[Rerun], total: int, log: RunLog) -> N
         errored = f", and {errors} errored" if errors else ""
         remark = "They never change the ruling."
         if not all(each.run for each in reruns):
-            remark = "This machine may not be like the variant, so its verdict stays."
+            remark = (
+                "This machine may differ from that variant, so reruns do not change its verdict."
+            )
         is_edited = all(
             each.run and len(each.run.edited or ()) == len(each.keys) for each in reruns
         )

@@ -29,7 +29,7 @@ _ADVICE: dict[State, str] = {
     "new failure": "It fails in a way that the entry does not excuse.",
     "expired": "Its failures count again.",
     "expiring": "Has it been fixed, or does it need more time?",
-    "earned release": "It has passed often enough in a row to be called fixed.",
+    "earned release": "It has passed often enough in a row to be released.",
     "matches nothing": "These results have no such case.",
 }
 

@@ -112,7 +112,7 @@ def _scores(scores: Counter[tuple[float, bool | None]]) -> Content:
 def _describe_noise(noise: Noise) -> str:
     repeated = count(len(noise.repeated), "repeated output")
     if not noise.split or noise.judge_share is None:
-        seen = f"one verdict each on {repeated}" if noise.repeated else "no output came twice"
+        seen = f"one verdict each on {repeated}" if noise.repeated else "no output was repeated"
         return f"{seen}. `flaketui judge noise` measures it on all of them."
     seen = f"both verdicts on {noise.split:,} of {repeated}"
     if noise.judge_share >= _NEARLY_ALL:

@@ -29,7 +29,7 @@ def documents_paragraph(new: WholeTrial, old: WholeTrial | None, width: int) -> 
         change = text_diff(before.text, after.text, styles, width)
         rows.append(joined(styled(f"edited {one_line(after.id, 80)}  ", "bold"), change))
     if diff.is_reordered:
-        rows.append(styled("Those that both have came in another order.", MUTED))
+        rows.append(styled("The documents that both retrieved came in another order.", MUTED))
     if not diff:
         return styled("Both retrieved the same documents.", MUTED)
     return _titled("Retrieved documents differ", rows)

@@ -150,7 +150,7 @@ class RouteComparison(Comparison):
         longest = max(ARROW.join(self._steps(route)).cell_length for route in routes)
         if self.size < 2 or indent + longest <= width - _ROW_MARGINS:
             return []
-        title = "Every route" if len(routes) == self.size else "The first routes"
+        title = "Every path" if len(routes) == self.size else "The first paths"
         rows = [BLANK, styled(f"{title}, in full", MUTED)]
         for route in routes:
             first, *others = wrap_steps(self._steps(route), width - indent).split("\n")
@@ -165,7 +165,7 @@ def _outcome(route: Route) -> int:
 
 
 def _describe(route: Route) -> str:
-    return f"{_KINDS.get(route.tally.verdict, 'errored')} route"
+    return f"{_KINDS.get(route.tally.verdict, 'errored')} path"
 
 
 def _numbered_steps(route: Route) -> Content:

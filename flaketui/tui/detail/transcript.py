@@ -118,12 +118,12 @@ class TranscriptComparison(Comparison):
         names = [f"the {_NOUNS[each.outcome]}" for each in (old, new)]
         if old.outcome == new.outcome:
             names = [f"trial {self._numbers[each]}" for each in (old, new)]
-        return styled("Where they part: ", "bold") + styled(parting.describe(*names))
+        return styled("Where they first differ: ", "bold") + styled(parting.describe(*names))
 
     def _marks(self, trial: WholeTrial, parting: Parting | None) -> dict[int, Content]:
         marks = {}
         if parting and parting.new_rest:
-            text = f"▼ here it parts from {self._name(self.old)}"
+            text = f"▼ here it first differs from {self._name(self.old)}"
             marks[parting.new_rest[0].number] = styled(text, f"bold {WARNING}")
         for step in filter(None, (each.closest for each in trial.mismatches)):
             marks[step.number] = styled("▼ not the arguments that were expected", f"bold {BAD}")

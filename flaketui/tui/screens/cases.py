@@ -266,7 +266,7 @@ class CasesScreen(FullScreen, inherit_bindings=False):
         if self.in_detail:
             self.enter_pane(self.panes.active_name)
         elif not self.panes.active.set_unfolded(False):
-            self.refuse("This row is in no fold.")
+            self.refuse("This row has nothing to fold.")
 
     def action_back(self) -> None:
         """Take one step back: out of the detail, then the zoom, then the marks, then the filter."""

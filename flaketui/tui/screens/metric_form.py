@@ -99,7 +99,7 @@ def metric_effect(name: str, ruling: Ruling, width: int) -> Content:
         rate = f"{100 * ruling.policy.false_alarm_rate:g}%"
         rows += [
             styled(f"Against the baseline: {change_text(change)}."),
-            styled(f"Chance in single trials turns under {rate} of builds red, over all metrics."),
+            styled(f"Noise between trials turns under {rate} of builds red, over all metrics."),
         ]
         if not change.shift.noise:
             rows.append(styled(_SHARED_NOISE))

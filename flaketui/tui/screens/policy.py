@@ -207,4 +207,6 @@ class PolicyScreen(FullScreen, inherit_bindings=False):
         if self._rule and 0 <= index < len(rules) - 1:
             self.stage(swap_rules(rules[index].name, rules[index + 1].name))
         else:
-            self.refuse("It can move no further." if self._rule else "Only rules on cases move.")
+            self.refuse(
+                "It cannot move further." if self._rule else "Only rules on cases can be moved."
+            )

@@ -59,7 +59,8 @@ def _parse_codes(name: str, text: str) -> list[int]:
 
 THRESHOLDS = {
     "false_alarm_rate": Threshold(
-        "The chance that the baseline's tests redden an unchanged build.", parse_share
+        "The chance that the comparison with the baseline turns an unchanged build red.",
+        parse_share,
     ),
     "slack": Threshold(
         "The drop in the suite's pass rate that is tolerated even if real.", parse_share
@@ -211,8 +212,8 @@ def _false_alarm_sentence(effect: RuleEffect) -> str:
     who = "the case that meets it" if meeting == 1 else f"one of the {meeting:,} that meet it"
     return (
         f"By chance alone, {who} would miss it in about {percent(effect.chance_of_false_red)} of "
-        f"builds, allowing for the sample's size; in {percent(effect.chance_at_rates_seen)} if "
-        "true rates are just as seen."
+        "builds. If the true rates are exactly those seen, that is "
+        f"{percent(effect.chance_at_rates_seen)}."
     )
 
 

@@ -102,10 +102,10 @@ def test_a_cell_may_hold_lines_with_separators():
 @pytest.mark.parametrize(
     ("table", "expected", "said"),
     [
-        ("id,status\n1,ok\n2,pending\n", {}, "Passed over"),
-        ("id,status\n1,active\n0,gone\n", {}, "Passed over"),
-        ("id,status\n1,ok\n2,failed\n", {"1": "P", "2": "F"}, "Read as trials"),
-        ("name,result\na,pass\n", {"a": "P"}, "Read as trials"),
+        ("id,status\n1,ok\n2,pending\n", {}, "Ignored"),
+        ("id,status\n1,active\n0,gone\n", {}, "Ignored"),
+        ("id,status\n1,ok\n2,failed\n", {"1": "P", "2": "F"}, "read as trials"),
+        ("name,result\na,pass\n", {"a": "P"}, "read as trials"),
         ("test,status\na,ok\n", {"a": "P"}, ""),
     ],
 )

@@ -17,7 +17,7 @@ async def test_the_why_tab_gives_the_answer_and_its_line_and_the_verdict_stays(m
         await console.press("i")
         await console.until("The experiments have ended")
         assert "Your change did this" in console.text()
-        assert "It follows the time zone" in console.text()
+        assert "It depends on the time zone" in console.text()
         await console.press("y")
         assert console.app.clipboard.startswith("TZ=UTC sh run.sh")
         assert [each.tally.fraction for each in console.app.session.ruling.verdicts] == ["0/1"]

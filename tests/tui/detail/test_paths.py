@@ -18,7 +18,7 @@ async def test_the_paths_tab_names_the_skipped_step_on_a_small_screen():
         assert "Turns: p50 4, p95 5." in console.text()
         assert "✓3  check › find ×2 › pay" in console.text()
         await console.press("3")
-        assert "2 routes, all pass: harmless." in console.text()
+        assert "2 paths, and all of them passed." in console.text()
         assert ("[/bold] and [doc-7]" in console.text(), "\x1b" in console.text()) == (True, False)
 
 
@@ -30,8 +30,8 @@ async def test_any_two_routes_can_be_diffed_and_the_outputs_come_back():
         assert ("┃ ▶ check" in console.text(), "~ find ×1 → ×2" in console.text()) == (True, True)
         await console.press("v")
         assert "[Paths]" in console.text()
-        assert "◆ failing route │ ▶ passing route" in console.text()
-        assert "find            │ find ×2" in console.text()
+        assert "◆ failing path │ ▶ passing path" in console.text()
+        assert "find           │ find ×2" in console.text()
         await console.press("]", "]")
         assert "✓ ×7  Done" in console.text()
 
@@ -54,7 +54,7 @@ async def test_the_named_step_of_a_long_route_is_in_view_on_a_small_screen():
 async def test_long_routes_are_given_in_full_where_there_is_room():
     async with opened(LONG, size=(160, 48)) as console:
         await console.click("Paths")
-        in_full = console.text().partition("Every route, in full")[2]
+        in_full = console.text().partition("Every path, in full")[2]
         assert all(in_full.count(f"{tool} ") == 2 for tool in LOOK_UPS)
 
 

@@ -80,7 +80,7 @@ async def test_the_reading_can_be_left(key):
 
 
 async def test_an_error_in_the_reading_is_kept_for_when_the_screen_is_gone():
-    app, may_end = slowly(error := FlaketuiError("no results are there"))
+    app, may_end = slowly(error := FlaketuiError("there are no results"))
     async with app.run_test():
         may_end.set()
         await app.task

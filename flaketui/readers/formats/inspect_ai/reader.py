@@ -192,7 +192,10 @@ def _rows(source: Source, samples: list[ReadSample], spec: _Eval) -> list[Row]:
     graded = {name for each in scores for name, score in each.items() if score is not None}
     labels = {name for each in samples for name in each.labels} - graded
     if labels:
-        source.notes.append(f"Not used, being words and no grades: {some_of(sorted(labels))}.")
+        source.notes.append(
+            "These scorers give words that are not grades, and are not used: "
+            f"{some_of(sorted(labels))}."
+        )
     rows = []
     for sample, name in zip(samples, _names(samples, spec.dataset), strict=True):
         trial = replace(sample.row.trial, case=f"{spec.task}::{name}", file=spec.task_file)

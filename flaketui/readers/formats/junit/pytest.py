@@ -93,8 +93,9 @@ class PytestSuite(Suite):
         trials = _with_hidden_failures(trials, torn_down)
         if is_uneven and (unsure := _passed_and_ran_again(trials, repeated)):
             self.source.notes.append(
-                f"Written more than once, and read as written: {some_of(unsure)}. With a retry "
-                "plugin and subtests together, failed attempts look like this: turn retries off."
+                "These tests appear more than once, and each appearance counts as a trial: "
+                f"{some_of(unsure)}. With a retry plugin and subtests together, failed attempts "
+                "look like this: turn retries off."
             )
         return trials
 

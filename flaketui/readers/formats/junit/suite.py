@@ -96,9 +96,10 @@ class Suite:
         """Gradle and TestNG write a retry just as they write another test of the same name."""
         if unsure := unexplained_repeats(trials):
             self.source.notes.append(
-                f"Written more than once with different results: {some_of(unsure)}. The report "
-                "does not say whether these are retries or different tests, so each testcase is "
-                "read as written. Give each test a name of its own, or turn retries off."
+                f"These tests appear more than once, with different results: {some_of(unsure)}. "
+                "The report does not say whether these are retries or different tests, so each "
+                "testcase counts as a trial. Give each test a name of its own, or turn retries "
+                "off."
             )
 
     def as_written(self) -> list[Trial]:

@@ -59,7 +59,9 @@ class SummarySuite(Suite):
         source.is_summary = True
         self.run.commit = facts.get(COMMIT)
         if doubt := facts.get(INCOMPLETE):
-            self.mark_incomplete(f"so was what it was made from ({doubt.rstrip('.')})")
+            self.mark_incomplete(
+                f"the results that it was made from were incomplete ({doubt.rstrip('.')})"
+            )
         trials = []
         for number, testcase in enumerate(self.testcases, 1):
             name = f"{CASE}{number}"
