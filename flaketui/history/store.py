@@ -68,7 +68,8 @@ def open_store(repo: Repo) -> Iterator["HistoryStore"]:
     path = RunStore(repo).history_path
     make_private_folder(path.parent)
     try:
-        with contextlib.closing(sqlite3.connect(path, _WAIT_SECONDS, isolation_level=None)) as db:
+        connection = sqlite3.connect(path, timeout=_WAIT_SECONDS, isolation_level=None)
+        with contextlib.closing(connection) as db:
             [version] = db.execute("PRAGMA user_version").fetchone()
             with located(path):
                 require_known_version(version, FORMAT)
