@@ -285,7 +285,7 @@ def _inconsistent_judge(case: CaseVerdict) -> Cause | None:
 
 
 def _steady_rate(case: CaseVerdict, accepted: Accepted | None) -> Cause:
-    was = f" The baseline had {accepted.passes}/{accepted.trials}." if accepted else ""
+    was = f" The baseline had {accepted.fraction}." if accepted else ""
     if document := suspect_document(case):
         return Cause("retrieval", f"{document}{was}", "Look at the retriever and its index.")
     failing = percent(case.tally.failures / case.tally.measured)

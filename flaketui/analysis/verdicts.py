@@ -126,6 +126,16 @@ class CaseVerdict:
         )
 
     @property
+    def has_stopped_running(self) -> bool:
+        """Whether the build lacks the case, so that its last run stands in."""
+        return bool(self.stand_in_runs)
+
+    @property
+    def is_only_history(self) -> bool:
+        """Whether all of its trials are of earlier builds, so that the gate does not rule on it."""
+        return not any(self.build) and not any(self.reruns)
+
+    @property
     def rests_on_every_trial(self) -> bool:
         return self.tally.attempted == len(self.outcomes)
 
@@ -252,10 +262,6 @@ class Verdicts:
     def has_history(self) -> bool:
         """Whether any trial belongs to an earlier build."""
         return not self.timeline.is_pooled and any(case.build_from for case in self)
-
-    def has_stopped_running(self, case: CaseVerdict) -> bool:
-        """Whether the build lacks the case, so that its last run stands in."""
-        return bool(case.stand_in_runs)
 
     def runs_in_build(self) -> list[Run]:
         """Return the runs that the ruling rests on, without those that a later attempt redid."""

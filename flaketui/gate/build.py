@@ -19,7 +19,7 @@ def rule_on_build(verdicts: Verdicts, circumstances: Circumstances) -> Iterator[
     if reused := _reused(verdicts):
         trials = count(sum(case.build.attempted for case in verdicts), "trial")
         yield Finding.of(RuleId.REUSED, reused=reused, trials=trials)
-    if stopped := [case.key.label for case in verdicts if verdicts.has_stopped_running(case)]:
+    if stopped := [case.key.label for case in verdicts if case.has_stopped_running]:
         detail = (
             f"The latest build lacks {some_of(stopped)}, so the ruling uses an older run's "
             "trials. To rule on the latest alone, give the others as --history."

@@ -212,4 +212,4 @@ def _rate(accepted: Accepted) -> float:
 
 
 def _counts(accepted: Accepted) -> str:
-    return f"{accepted.passes}/{accepted.trials}"
+    return f"{accepted.fraction}"

@@ -229,7 +229,7 @@ class BaselineRule:
         ran = {
             case.key: case
             for case in self._verdicts
-            if case.build.attempted and not self._verdicts.has_stopped_running(case)
+            if case.build.attempted and not case.has_stopped_running
         }
         new = [key for key in ran if key not in self.baseline.cases]
         new_by_hash = {ran[key].hash: key for key in new if ran[key].hash}

@@ -55,6 +55,10 @@ class Accepted:
     metrics: Mapping[str, Sequence[float]] = field(default_factory=dict, hash=False)  # the values
     metric_noise: tuple[MetricNoise, ...] = ()
 
+    @property
+    def fraction(self) -> str:
+        return f"{self.passes}/{self.trials}"
+
     def describes(self, case_hash: str | None) -> bool:
         """Say whether these counts are of the case as it is now. An edited case is a new one."""
         return self.hash is None or case_hash is None or self.hash == case_hash

@@ -84,7 +84,7 @@ class CaseResult:
         )
         yield phrases.verdict_sentence(tally)
         if accepted := ruling.accepted(case):
-            yield f"baseline: {accepted.passes}/{accepted.trials}"
+            yield f"baseline: {accepted.fraction}"
         if status := phrases.on_main(case, ruling):
             yield f"history: {status}"
         if self.judge:

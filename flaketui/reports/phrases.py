@@ -60,7 +60,7 @@ def case_interval(case: CaseVerdict) -> str:
 def details(case: CaseVerdict, ruling: Ruling) -> str:
     """Return the remarks on a case in a table: its last change, its baseline and how it fails."""
     accepted = ruling.accepted(case)
-    was = f"baseline {accepted.passes}/{accepted.trials}" if accepted else ""
+    was = f"baseline {accepted.fraction}" if accepted else ""
     remarks = on_main(case, ruling), describe_change(case), was, failure_summary(case)
     return "; ".join(filter(None, remarks))
 

@@ -98,7 +98,7 @@ def accept(
 ) -> Acceptance:
     """Accept the build's planned trials. A full run also drops the cases that it lacks."""
     before, verdicts = ruling.baseline or Baseline({}), ruling.verdicts
-    ran = (c for c in verdicts if c.build.attempted and not verdicts.has_stopped_running(c))
+    ran = (c for c in verdicts if c.build.attempted and not c.has_stopped_running)
     present = [case for case in ran if not chosen or chosen(case.key)]
     _refuse_incomplete(ruling, present)
     is_selection = any(run.selection for run in verdicts.runs_in_build())
@@ -218,7 +218,7 @@ def _regressions(cases: Sequence[CaseVerdict], before: Baseline, ruling: Ruling)
         would_mute = not case.planned.passes and case.planned.measured >= MIN_TRIALS
         if old and old.passes and would_mute and case.key not in blamed:
             yield (
-                f"{case.key.label} was {old.passes}/{old.trials}, and at {case.planned.fraction} "
+                f"{case.key.label} was {old.fraction}, and at {case.planned.fraction} "
                 "its failures would no longer block a build"
             )
     if comparison.suite_has_dropped(ruling.policy.slack):

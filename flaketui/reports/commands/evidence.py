@@ -28,7 +28,7 @@ class CaseEvidence:
             worst_first(ruling.verdicts.variants_of(case)),
             key=lambda each: (
                 not ruling.blames(each.key),
-                ruling.verdicts.has_stopped_running(each),
+                each.has_stopped_running,
             ),
         )
         first = self.variants[0]

@@ -115,7 +115,7 @@ def _variants(evidence: CaseEvidence) -> Iterator[str]:
     parts = _parts_that_differ(evidence)
     rows = [[*parts, "verdict", "passed", "95% interval"]]
     for case in evidence.variants[:_MOST_VARIANTS]:
-        has_stopped = evidence.ruling.verdicts.has_stopped_running(case)
+        has_stopped = case.has_stopped_running
         verdict = f"{case.verdict}, not in the latest build" if has_stopped else case.verdict
         names = map(literal, _names(case, parts))
         rows.append([*names, verdict, case.tally.fraction, phrases.case_interval(case)])

@@ -8,7 +8,6 @@ from flaketui.model.words import count
 from flaketui.reports import phrases
 from flaketui.tui.content import BLANK, and_more, fit_tail, joined, lines, styled
 from flaketui.tui.detail.tab import Tab
-from flaketui.tui.panes.listing import no_longer_runs
 from flaketui.tui.styles import MUTED, VERDICT_STYLES
 
 _MAX_LISTED = 200
@@ -29,8 +28,8 @@ class JobsTab(Tab):
         jobs = [
             each for each in verdicts.variants_of(case.key.id) if each.key.suite == case.key.suite
         ]
-        running = [each for each in worst_first(jobs) if not no_longer_runs(each)]
-        stopped = [each for each in worst_first(jobs) if no_longer_runs(each)]
+        running = [each for each in worst_first(jobs) if not each.is_only_history]
+        stopped = [each for each in worst_first(jobs) if each.is_only_history]
         counted = running or stopped
         failing = sum(bool(each.tally.failures) for each in counted)
         share = f"{failing:,} of {count(len(counted), self.title.lower().removesuffix('s'))}"

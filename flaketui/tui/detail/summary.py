@@ -70,7 +70,7 @@ def _verdict_lines(case: CaseVerdict, ruling: Ruling) -> Iterator[Content]:
         if is_new and phrases.cause_name(cause) == "unknown":
             name, evidence = "Cause: unknown. ", ""
         yield joined(styled(name, "bold"), evidence, styled(cause.next_step, MUTED))
-    if ruling.verdicts.has_stopped_running(case):
+    if case.has_stopped_running:
         advice = "Later runs lack it. If it is gone, open the latest with the rest as --history."
         yield styled(advice, MUTED)
     if case.reruns.attempted:

@@ -15,7 +15,7 @@ from flaketui.model.words import count
 from flaketui.reports import phrases
 from flaketui.tui.content import fit, joined, styled
 from flaketui.tui.panes.figures import Columns, Figures
-from flaketui.tui.panes.listing import PaneIndex, no_longer_runs
+from flaketui.tui.panes.listing import PaneIndex
 from flaketui.tui.panes.names import distinct_names, last_part, split_name, with_notes
 from flaketui.tui.panes.pane import MARGIN
 from flaketui.tui.panes.rows import Fold, Outline, Row, cases_of
@@ -91,7 +91,7 @@ class RowDrawer:
         sign = self._glyph(row)
         style = UNKNOWN if sign in "Q!" else VERDICT_STYLES[case.verdict]
         name_style = "bold" if self.is_red(row) else self._style_of_others
-        if no_longer_runs(case):
+        if case.is_only_history:
             style = name_style = MUTED
         name = styled(self._name(row), name_style)
         if isinstance(row, Fold):
@@ -173,7 +173,7 @@ class RowDrawer:
         alike = [
             case
             for case in self._ruling.verdicts.variants_of(first.key.id)
-            if case.key.suite == first.key.suite and no_longer_runs(case) == no_longer_runs(first)
+            if case.key.suite == first.key.suite and case.is_only_history == first.is_only_history
         ]
         if not self.is_red(row) and any(case.key in self._ruling.reds for case in alike):
             return count(len(row.cases), f"other {_noun(first)}")  # The red ones have a row too.

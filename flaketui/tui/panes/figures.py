@@ -53,7 +53,7 @@ class Columns:
         # Beside a count that includes history, the baseline's count would look like a change.
         accepted = self._ruling.accepted(case)
         if accepted and tally.measured == case.build.measured + case.reruns.measured:
-            parts.append(styled(f"{accepted.passes}/{accepted.trials} → ", MUTED))
+            parts.append(styled(f"{accepted.fraction} → ", MUTED))
         parts.append(styled(tally.fraction.rjust(self._fraction_width)))
         if level >= Figures.BAR:
             width = _LONG_BAR if level >= Figures.LONG_BAR else _BAR

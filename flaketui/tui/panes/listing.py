@@ -34,11 +34,6 @@ _OTHER_RANKS: dict[str, Callable[[CaseVerdict], Any]] = {
 }
 
 
-def no_longer_runs(case: CaseVerdict) -> bool:
-    """Tell whether all of the case's trials are history, so that the gate does not rule on it."""
-    return not any(case.build) and not any(case.reruns)
-
-
 class PaneIndex:
     """One pane's cases, with their counts, in each order that has been worked out.
 
@@ -47,7 +42,7 @@ class PaneIndex:
 
     def __init__(self, cases: list[CaseVerdict], ruling: Ruling) -> None:
         self.cases = {case.key: case for case in sorted(cases, key=lambda case: case.key)}
-        self.gone = {case.key for case in cases if no_longer_runs(case)}
+        self.gone = {case.key for case in cases if case.is_only_history}
         running = [case for case in cases if case.key not in self.gone] if self.gone else cases
         self.tallies: Counter[Tally] = Counter(case.tally for case in running)
         self.unmeasured = {case.key for case in running if not case.tally.measured}

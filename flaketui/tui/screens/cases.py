@@ -21,7 +21,6 @@ from flaketui.tui.content import (
 from flaketui.tui.detail.view import Detail
 from flaketui.tui.key_order import AppWithOrderedKeys
 from flaketui.tui.keys import CASES_SCOPES, bindings_for, textual_action
-from flaketui.tui.panes.listing import no_longer_runs
 from flaketui.tui.panes.names import split_name
 from flaketui.tui.panes.rows import Fold
 from flaketui.tui.panes.stack import PanesAndDetail, PaneStack
@@ -92,7 +91,7 @@ class CasesScreen(FullScreen, inherit_bindings=False):
     def _go_to_first_case(self) -> None:
         wanted = self.session.opening.case
         cases = worst_first(self.triage.ruling.verdicts.variants_of(wanted)) if wanted else []
-        cases.sort(key=lambda case: (not self.triage.ruling.blames(case.key), no_longer_runs(case)))
+        cases.sort(key=lambda case: (not self.triage.ruling.blames(case.key), case.is_only_history))
         is_found = cases and self.panes.go_to(cases[0].key)
         self.enter_pane(self.panes.active_name if is_found else self.panes.first_with_rows())
 
