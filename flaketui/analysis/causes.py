@@ -1,11 +1,12 @@
 """Explains why a case is not stable: one cause, its evidence, and the next step."""
 
 from collections.abc import Sequence
-from datetime import UTC
 from typing import Literal, NamedTuple
 
+from flaketui.analysis.change_phrases import has_fallen
 from flaketui.analysis.comparing.drops import (
     MIN_TRIALS,
+    RERUN_SIGNIFICANCE,
     WARNING_P_VALUE,
     Comparison,
     Pair,
@@ -26,11 +27,11 @@ from flaketui.analysis.routes import (
 from flaketui.analysis.stats.exact import p_of_drop
 from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.trends.changes import periods_of, suspected_change
-from flaketui.analysis.verdicts import CaseVerdict, ChangePoint, CodeEdit
+from flaketui.analysis.verdicts import CaseVerdict, ChangePoint
 from flaketui.model.baseline import Accepted, Baseline
 from flaketui.model.results import ERROR, FAIL, MANUAL, PASS, PLANNED, Run
 from flaketui.model.text import one_line
-from flaketui.model.words import count, percent, some_of
+from flaketui.model.words import count, percent
 
 CauseName = Literal[
     "regression",
@@ -44,7 +45,6 @@ CauseName = Literal[
     "infrastructure",
 ]
 LOOKS_LIKE_A_REGRESSION: tuple[CauseName, ...] = ("regression", "provider", "environment")
-RERUN_SIGNIFICANCE = 0.01  # for a fresh sample of one case, tested by itself
 _USUAL_RERUN = 10
 MAX_RERUN_TRIALS = 100
 
@@ -109,62 +109,6 @@ def _only_errors(case: CaseVerdict) -> Cause:
     else:
         next_step = "Read the errors' messages, and look at the environment that it runs in."
     return Cause("infrastructure", errored, next_step)
-
-
-def has_fallen(case: CaseVerdict) -> bool:
-    """Whether the pass rate is lower since the case's last change."""
-    return bool(case.since and (case.tally.rate or 0) < (case.since.before.rate or 0))
-
-
-def run_label(run: Run) -> str:
-    """Name a run for people, by its name or file, its time and its commit."""
-    parts = []
-    # The names that flaketui gives its runs only repeat their time.
-    is_named_by_time = run.time and (run.name or "").startswith(f"{run.time:%Y%m%dT}")
-    if run.name and not is_named_by_time:
-        parts.append(f"run {one_line(run.name, 40)}")
-    elif run.source and not run.name:
-        parts.append(one_line(run.source.name, 40))
-    if run.time:
-        parts.append(f"{run.time.astimezone(UTC):%Y-%m-%d %H:%M} UTC")
-    if run.commit:
-        parts.append(f"commit {one_line(run.commit[:8])}")
-    return ", ".join(parts) or "this build"
-
-
-def span_label(first: Run, last: Run) -> str:
-    """Say when something began, given the earliest and the latest run in which it could have."""
-    if first is last:
-        return f"in {run_label(first)}"
-    if first.commit and last.commit and first.commit != last.commit:
-        return f"between commits {one_line(first.commit[:8])} and {one_line(last.commit[:8])}"
-    return f"between {run_label(first)} and {run_label(last)}"
-
-
-def describe_change(case: CaseVerdict) -> str:
-    """Return a phrase such as "broken since run 12 (before: 9/9)", if the case has changed."""
-    if case.edit:
-        return _describe_edit(case.edit, case.tally)
-    if case.since is None:
-        return ""
-    change = case.since
-    if has_fallen(case):
-        state = "worse" if case.tally.passes else "broken"
-    else:
-        state = "better" if case.tally.failures else "recovered"
-    phrase = f"{state} since {run_label(change.run)} (before: {change.before.fraction})"
-    if change.is_significant and len(set(change.commits or ())) > 1:
-        return f"{phrase}; it began {span_label(*change.span)}"
-    return phrase
-
-
-def _describe_edit(edit: CodeEdit, after: Tally) -> str:
-    files = some_of([file.rpartition("/")[2] for file in edit.files], 2)
-    phrase = f"passed {after.passes:,} of {after.measured:,} since the edit to {files}"
-    has_risen = edit.before.measured and (after.rate or 0) > (edit.before.rate or 0)
-    may_be_chance = has_risen and p_of_drop(after, edit.before) > RERUN_SIGNIFICANCE
-    doubt = ", so it may be chance" if may_be_chance else ""
-    return f"{phrase} (before: {edit.before.fraction}{doubt})"
 
 
 def _after_an_edit(before: Tally, after: Tally) -> Cause:

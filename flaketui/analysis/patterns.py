@@ -9,7 +9,7 @@ from datetime import date
 from statistics import NormalDist, median
 from typing import NamedTuple
 
-from flaketui.analysis.causes import has_fallen, run_label
+from flaketui.analysis.change_phrases import has_fallen, run_label
 from flaketui.analysis.grouping.outputs import check_tallies
 from flaketui.analysis.routes import suspect_of
 from flaketui.analysis.stats.exact import p_of_drop

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from flaketui.analysis.causes import run_label
+from flaketui.analysis.change_phrases import run_label
 from flaketui.analysis.verdicts import Verdicts
 from flaketui.gate.catalogue import RuleId
 from flaketui.gate.findings import Circumstances, Finding

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from flaketui.analysis.causes import describe_change
+from flaketui.analysis.change_phrases import describe_change
 from flaketui.analysis.comparing.drops import tally_of
 from flaketui.analysis.routes import unrecorded_trials
 from flaketui.analysis.stats.tally import Tally, Verdict

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from flaketui.analysis.causes import span_label
+from flaketui.analysis.change_phrases import span_label
 from flaketui.analysis.comparing.drops import Pair
 from flaketui.analysis.trends.changes import periods_of
 from flaketui.analysis.trends.falls import FEWEST_RUNS, sustained_fall

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 
-from flaketui.analysis.causes import Cause, describe_change
+from flaketui.analysis.causes import Cause
+from flaketui.analysis.change_phrases import describe_change
 from flaketui.analysis.grouping.outputs import check_tallies, failed_checks, message_groups
 from flaketui.analysis.stats.intervals import passes_to_show
 from flaketui.analysis.stats.tally import Summary, Tally, Verdict, summarise

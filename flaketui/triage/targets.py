@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from flaketui.analysis.causes import has_fallen
+from flaketui.analysis.change_phrases import has_fallen
 from flaketui.analysis.comparing.drops import tally_of
 from flaketui.analysis.stats.exact import p_of_drop
 from flaketui.analysis.stats.tally import Tally

@@ -25,6 +25,7 @@ from flaketui.model.trial import Design
 
 MIN_TRIALS = 3
 WARNING_P_VALUE = 0.05  # a case's own p-value at which a drop is worth a warning
+RERUN_SIGNIFICANCE = 0.01  # for a fresh sample of one case, tested by itself
 _MAX_TRIALS_ADVISED = 200
 
 

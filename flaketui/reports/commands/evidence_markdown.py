@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from flaketui.analysis.causes import describe_change, run_label
+from flaketui.analysis.change_phrases import describe_change, run_label
 from flaketui.analysis.contrast import WholeTrial, closest_pair, has_answers, whole_trials
 from flaketui.analysis.diff.transcript_diff import parting_of
 from flaketui.analysis.grouping.problems import Problem

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from textual.content import Content
 
-from flaketui.analysis.causes import RERUN_SIGNIFICANCE, describe_change
-from flaketui.analysis.comparing.drops import tally_of
+from flaketui.analysis.change_phrases import describe_change
+from flaketui.analysis.comparing.drops import RERUN_SIGNIFICANCE, tally_of
 from flaketui.analysis.stats.exact import p_of_drop
 from flaketui.analysis.trends.on_main import NEW
 from flaketui.analysis.verdicts import CaseVerdict
