@@ -6,7 +6,9 @@ from dataclasses import replace
 
 from flaketui.analysis.causes import Cause
 from flaketui.analysis.change_phrases import describe_change
+from flaketui.analysis.comparing.drops import RERUN_SIGNIFICANCE, tally_of
 from flaketui.analysis.grouping.outputs import check_tallies, failed_checks, message_groups
+from flaketui.analysis.stats.exact import p_of_drop
 from flaketui.analysis.stats.intervals import passes_to_show
 from flaketui.analysis.stats.tally import Summary, Tally, Verdict, summarise
 from flaketui.analysis.verdicts import CaseVerdict
@@ -14,7 +16,7 @@ from flaketui.gate.cases import verdict_on_build
 from flaketui.gate.entries import Standing
 from flaketui.gate.ruling import Ruling
 from flaketui.model.text import one_line
-from flaketui.model.words import at_least, count, interval, percent
+from flaketui.model.words import at_least, count, interval, p_value, percent
 
 GLYPHS: dict[Verdict, str] = {
     "broken": "✗",
@@ -198,3 +200,19 @@ def then_and_now(standing: Standing) -> str:
     if entry.passes is None or entry.trials is None:  # It was written by hand.
         return f"now {now}"
     return f"{entry.passes}/{entry.trials} → {now}"
+
+
+def reruns_sentence(case: CaseVerdict, ruling: Ruling) -> str:
+    """Describe the reruns. They are a fresh sample, so they are tested by themselves."""
+    reruns = case.reruns
+    text = f"Reruns: {reruns.fraction} ({interval_text(reruns)})"
+    if reruns.errors:
+        text += f", {reruns.errors} errored"
+    before = case.since.before if case.since else None
+    if accepted := ruling.accepted(case):
+        before = tally_of(accepted)
+    if before and reruns.measured:
+        chance = p_of_drop(before, reruns)
+        drop = "a real drop" if chance <= RERUN_SIGNIFICANCE else "no clear drop"
+        text += f", {drop} from {before.fraction} ({p_value(chance)})"
+    return f"{text}. The ruling rests on the build's {case.build.fraction}."

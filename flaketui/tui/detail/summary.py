@@ -5,15 +5,12 @@ from collections.abc import Iterator
 from textual.content import Content
 
 from flaketui.analysis.change_phrases import describe_change
-from flaketui.analysis.comparing.drops import RERUN_SIGNIFICANCE, tally_of
-from flaketui.analysis.stats.exact import p_of_drop
 from flaketui.analysis.trends.on_main import NEW
 from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.gate.entries import Standing
 from flaketui.gate.loosening import failures_of
 from flaketui.gate.ruling import Ruling
 from flaketui.model.text import one_line
-from flaketui.model.words import p_value
 from flaketui.reports import phrases, ruling_phrases
 from flaketui.tui.content import (
     BLANK,
@@ -74,7 +71,7 @@ def _verdict_lines(case: CaseVerdict, ruling: Ruling) -> Iterator[Content]:
         advice = "Later runs lack it. If it is gone, open the latest with the rest as --history."
         yield styled(advice, MUTED)
     if case.reruns.attempted:
-        yield labelled(_reruns_sentence(case, ruling))
+        yield labelled(phrases.reruns_sentence(case, ruling))
 
 
 def _gate_lines(case: CaseVerdict, session: Session) -> Iterator[Content]:
@@ -97,22 +94,6 @@ def _gate_lines(case: CaseVerdict, session: Session) -> Iterator[Content]:
         yield labelled(f"Allowed: it is {ruling_phrases.tolerance(ruling)}.", GOOD)
     elif case.tally.failures and case.build.verdict == "stable" and not case.reruns.attempted:
         yield labelled(f"Not red: it passed in {ruling_phrases.build_name(ruling)}.", GOOD)
-
-
-def _reruns_sentence(case: CaseVerdict, ruling: Ruling) -> str:
-    """Describe the reruns. They are a fresh sample, so they are tested by themselves."""
-    reruns = case.reruns
-    text = f"Reruns: {reruns.fraction} ({phrases.interval_text(reruns)})"
-    if reruns.errors:
-        text += f", {reruns.errors} errored"
-    before = case.since.before if case.since else None
-    if accepted := ruling.accepted(case):
-        before = tally_of(accepted)
-    if before and reruns.measured:
-        chance = p_of_drop(before, reruns)
-        drop = "a real drop" if chance <= RERUN_SIGNIFICANCE else "no clear drop"
-        text += f", {drop} from {before.fraction} ({p_value(chance)})"
-    return f"{text}. The ruling rests on the build's {case.build.fraction}."
 
 
 def _entry_line(standing: Standing) -> Content:
