@@ -22,9 +22,9 @@ from flaketui.tui.detail.view import Detail
 from flaketui.tui.key_order import AppWithOrderedKeys
 from flaketui.tui.keys import CASES_SCOPES, bindings_for, textual_action
 from flaketui.tui.panes.names import split_name
-from flaketui.tui.panes.rows import Fold
 from flaketui.tui.panes.stack import PanesAndDetail, PaneStack
 from flaketui.tui.screens.base import FullScreen
+from flaketui.tui.screens.pane_hints import EDITOR_HINT, pane_hints
 from flaketui.tui.session import Session
 from flaketui.tui.styles import (
     KEY,
@@ -38,9 +38,6 @@ _KEYS_MEASURED = 60
 _SECONDS_OF_WORK_AHEAD = 0.004
 _MORE_IN_THE_GATE_TAB = " The Gate tab has more."
 _FILTER_PLACEHOLDER = "words  is:red  is:quarantined  @owner  check:NAME  variant:NAME"
-_EDITOR = "edit", "editor"
-_MARKS = [("mark", "mark"), ("mark_all", "mark all")]
-_LAST_HINTS = [("sort", "sort"), ("next_tab", "tab"), ("zoom", "zoom")]
 
 
 class CasesShown(Message):
@@ -190,35 +187,8 @@ class CasesScreen(FullScreen, inherit_bindings=False):
             if self.detail.comparison and self.detail.comparison.size > 1:
                 other_layout = "inline" if self.detail.side_by_side else "side by side"
                 hints += [("mark", "diff from here"), ("side_by_side", other_layout)]
-            return [*hints, ("zoom", "zoom"), ("next_tab", "tab"), ("copy", "copy"), _EDITOR]
-        is_running = self.session.run_progress is not None
-        if not self.triage.ruling.verdicts.results.cases and not self.panes.active.items:
-            return [("rerun", "stop" if is_running else "run"), ("policy", "policy")]
-        pane, ruling = self.panes.active, self.triage.ruling
-        hints = [("quarantine", "quarantine")]
-        chosen = pane.chosen
-        if chosen and (self.panes.on_entries or all(map(ruling.policy.entry_for, chosen))):
-            hints = [("quarantine", "change"), ("renew", "renew"), ("release", "release")]
-        if self.panes.on_entries:
-            hints.insert(0, ("review", "review"))
-        hints += _MARKS if pane.marks else []
-        if isinstance(pane.current, Fold):
-            fold = ("left", "fold") if pane.is_unfolded(pane.current) else ("right", "unfold")
-            hints = [*hints, fold] if chosen else [fold]
-        hints.append(("open", "detail"))
-        if not ruling.reds.keys() <= set(pane.under_cursor):
-            # On a row that is dealt with, going on is what matters most.
-            has_work = self.panes.on_entries or any(map(ruling.blames, chosen))
-            hints.insert(len(hints) if has_work else 0, ("next_red", "next red"))
-        if self.session.live_run and is_running:
-            hints.insert(0, (self.session.live_run.action, "stop"))
-        else:
-            key = None if self.panes.on_entries else pane.case
-            has_failed = key and ruling.verdicts[key].tally.failures
-            hints += [("investigate", "why")] if has_failed else []
-            hints += [_EDITOR, ("rerun", "run more")]
-        hints += [("filter", "filter"), ("policy", "policy"), *_MARKS, *_LAST_HINTS]
-        return list(dict.fromkeys(hints))
+            return [*hints, ("zoom", "zoom"), ("next_tab", "tab"), ("copy", "copy"), EDITOR_HINT]
+        return pane_hints(self.session, self.panes)
 
     # The focus
 
