@@ -10,13 +10,14 @@ import json
 import os
 import re
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from operator import attrgetter
 from typing import Any, TypeVar
-from urllib.parse import quote, unquote
+from urllib.parse import quote
 
 import msgspec
 
+from flaketui.fileio.secret_shapes import IN_CONTEXT, VENDORS_KEYS, secrets_in, sounds_secret
 from flaketui.model.text import encodable
 from flaketui.model.trial import Prompting, Trial
 
@@ -30,40 +31,6 @@ _SHORTEST_WORD = 16  # for a value that reads like a word, such as "postgres" or
 _SHORTEST_END = 6  # of a secret that was shortened with an ellipsis
 _ELLIPSES = ("...", "…")
 
-_SECRET_NAME = re.compile(r"auth|key|token|secret|password|cookie|signature|^sig$", re.IGNORECASE)
-_SECRET_VARIABLE = re.compile(
-    r"(KEY|TOKEN|SECRETS?|PASS(WORD|WD|PHRASE)|CREDENTIALS?)(?![A-Z])"
-    r"|(?<![A-Z])(PASS|PAT|DSN|COOKIE|WEBHOOK|AUTHORIZATION)(?![A-Z])|_(PWD|AUTH)$"
-)
-_ABOUT_A_SECRET = re.compile(
-    r"_(FILE|PATH|DIR|NAME|ID|TYPE|HEADER|PREFIX|ENDPOINT|ARN)$|(?<!WEBHOOK)_UR[LI]$|^GIT_CONFIG_KEY"
-)
-_SETTING = re.compile(r"(?<![^?&;\s])([\w-]+)=([^&;\s=]+)")  # of a URL or a database
-_URL_PASSWORD = r"://[^\s/:@]*:(?P<secret>[^\s/'\"]+)@"
-# As in ?api_key=VALUE, {'x-api-key': 'VALUE'} and AWS_SECRET_ACCESS_KEY=VALUE.
-_AFTER_KEY = (
-    r"(?i:(?<=api[_-]key)|(?<=apikey)|(?<=access_key))['\"]? ?[:=] ?['\"]?"
-    r"(?P<secret>(?=[\w+/-]{0,99}\d)[\w+/-]{16,}=*)"
-)
-# Each pattern starts with plain text, which makes searching for it quick.
-_IN_CONTEXT = (
-    _URL_PASSWORD,
-    r"Bearer (?P<secret>(?=[^\s\d]{0,99}\d)[\w.~+/-]{20,}=*)",
-    r"Basic (?P<secret>(?=[^\s\d=]{0,99}[\d=])[A-Za-z\d+/]{16,}=*)",
-    *(key + _AFTER_KEY for key in ("key", "Key", "KEY")),
-    r"BEGIN [A-Z ]*PRIVATE KEY-{5}(?P<secret>[\w\s+/=\\]{32,})",
-)
-_VENDORS_KEYS = (
-    r"sk(?:-|_live_)(?=[\w-]{0,99}\d)[\w-]{20,}",  # OpenAI, Anthropic, Stripe and others
-    r"gh[opsu]_\w{30,}",
-    r"github_pat_\w{20,}",
-    r"glpat-[\w-]{20,}",
-    r"xox[abps]-[\w-]{20,}",  # Slack
-    r"AIza[\w-]{35}",  # Google
-    r"gsk_\w{30,}",  # Groq
-    r"hf_[A-Za-z\d]{30,}",  # Hugging Face
-    r"eyJ[\w-]{8,999}\.eyJ[\w-]+\.[\w-]+",  # a JSON Web Token
-)
 _free_texts = attrgetter(
     "output", "message", "tools", "reasons", "trace", "input", "expected", "context", "transcript"
 )
@@ -108,11 +75,6 @@ class _Known:
 _known = _Known()
 
 
-def sounds_secret(name: str) -> bool:
-    """Say whether a header or a URL's parameter of this name is likely to hold a secret."""
-    return _SECRET_NAME.search(name) is not None
-
-
 def remember(value: str) -> None:
     """Hide this value from now on."""
     _known.add(value, HIDDEN)
@@ -121,7 +83,7 @@ def remember(value: str) -> None:
 def remember_variables(variables: Mapping[str, str]) -> None:
     """Hide the secrets in these environment variables from now on."""
     for name, value in sorted(variables.items()):
-        for secret in _secrets_in(name, value.strip()):
+        for secret in secrets_in(name, value.strip()):
             is_random = re.search(r"[^\W\d_]", secret) and re.search(r"\d|[^\w .-]", secret)
             if len(secret) >= (_SHORTEST if is_random else _SHORTEST_WORD):
                 _known.add(secret, f"[hidden {name}]")
@@ -187,7 +149,7 @@ def hide_in_trials(trials: Sequence[Trial]) -> Sequence[Trial]:
     secrets = [each for each in _known.marks() if len(each) >= _SHORTEST]
     starts = [_compiled(re.escape(each[:_SHORTEST_END])) for each in secrets]
     ends = [_compiled(re.escape(each[-_SHORTEST_END:])) for each in secrets]
-    shapes = [_compiled(each) for each in (*_IN_CONTEXT, *_VENDORS_KEYS)]
+    shapes = [_compiled(each) for each in (*IN_CONTEXT, *VENDORS_KEYS)]
     # A known secret may be in any field. Only free text has other secrets, or parts of one.
     free_texts = [each for each in map(_free_texts, trials) if each != _NO_FREE_TEXTS]
     signs = _signs_in(trials, starts) + _signs_in(free_texts, ends + shapes)
@@ -217,18 +179,6 @@ def _hide_in_trial(trial: Trial) -> Trial:
     return msgspec.structs.replace(hide_in(trial), **names)
 
 
-def _secrets_in(name: str, value: str) -> Iterator[str]:
-    """Yield the value if its name says that it is a secret, and any secret that it has inside."""
-    name = name.upper()
-    is_secret = _SECRET_VARIABLE.search(name) and not _ABOUT_A_SECRET.search(name)
-    if is_secret and not (os.path.isabs(value) and os.path.exists(value)):
-        yield value
-    for password in re.findall(_URL_PASSWORD, value):
-        yield from (password, unquote(password))
-    for key, setting in _SETTING.findall(value):
-        yield from _secrets_in(key.replace("-", "_"), setting)
-
-
 def _hide_values(text: str, shortest: int) -> str:
     secrets = [each for each in _known.marks() if len(each) >= shortest]
     for secret in secrets:
@@ -253,9 +203,9 @@ def _hide_start(text: str, secret: str, mark: str = HIDDEN) -> str:
 
 
 def _hide_shapes(text: str) -> str:
-    for pattern in _IN_CONTEXT:
+    for pattern in IN_CONTEXT:
         text = re.sub(pattern, _without_secret, text)
-    for pattern in _VENDORS_KEYS:
+    for pattern in VENDORS_KEYS:
         if re.search(pattern, text):  # far quicker than the pattern below
             text = re.sub(rf"(?<![\w-]){pattern}", HIDDEN, text)
     return text

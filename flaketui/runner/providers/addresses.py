@@ -7,7 +7,8 @@ from collections.abc import Mapping
 
 import httpx
 
-from flaketui.fileio.redaction import remember, sounds_secret
+from flaketui.fileio.redaction import remember
+from flaketui.fileio.secret_shapes import sounds_secret
 from flaketui.model.errors import FlaketuiError
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")

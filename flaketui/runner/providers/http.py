@@ -9,7 +9,7 @@ from typing import Any
 import httpx
 
 from flaketui import __version__
-from flaketui.fileio.redaction import sounds_secret
+from flaketui.fileio.secret_shapes import sounds_secret
 from flaketui.model.errors import FlaketuiError, located
 from flaketui.runner.providers.addresses import checked_headers, expand, without_keys
 from flaketui.runner.providers.base import Provider, ProviderContext
