@@ -11,7 +11,8 @@ from flaketui.fileio.redaction import hide_in, hide_in_prompting
 from flaketui.model.results import Run
 from flaketui.model.trial import Prompting, Trial
 from flaketui.model.words import some_of
-from flaketui.readers.formats.inspect_ai.samples import ReadSample, Sample, read_attempts
+from flaketui.readers.formats.inspect_ai.samples import ReadSample, read_attempts
+from flaketui.readers.formats.inspect_ai.schema import Sample
 from flaketui.readers.naming.case_names import disambiguated, made_from, name_from
 from flaketui.readers.overlap import related_logs
 from flaketui.readers.parsing import json_text

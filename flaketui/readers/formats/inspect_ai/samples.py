@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import Any, NamedTuple
 
-import msgspec
 from msgspec.structs import replace
 
 from flaketui.fileio.hashing import digest
 from flaketui.model.failure import ErrorKind, Failure
 from flaketui.model.transcript import as_transcript, messages_in
 from flaketui.model.trial import Trial
+from flaketui.readers.formats.inspect_ai.schema import OutputChoice, Sample
 from flaketui.readers.parsing.failures import as_fields, parse_failure
-from flaketui.readers.parsing.json_text import Part, as_text
+from flaketui.readers.parsing.json_text import as_text
 from flaketui.readers.parsing.outages import is_outage
 from flaketui.readers.scoring import Row
 
@@ -24,98 +24,6 @@ _GRADES = {
 _SCORER_FAILED = ("grader_failed", "scoring_failed")
 _UNGRADED = "Grade not found in model output"  # older versions score this as incorrect
 _CUT_SHORT = ("max_tokens", "model_length")
-
-
-class _Message(Part):
-    role: str = ""
-    content: str | list[dict[str, Any]] = ""
-    tool_calls: list[dict[str, Any]] | None = None
-    function: Any = None  # the tool that answered
-    error: Any = None  # what it raised instead
-
-    @property
-    def text(self) -> str:
-        if isinstance(self.content, str):
-            return self.content
-        return "\n".join(
-            str(each.get("text")) for each in self.content if each.get("type") == "text"
-        )
-
-    @property
-    def record(self) -> dict[str, Any]:
-        error = self.error.get("message") if isinstance(self.error, dict) else None
-        fields = {"role": self.role, "content": self.text or error, "name": self.function}
-        return fields | {"tool_calls": self.tool_calls}
-
-
-class _Choice(Part):
-    message: _Message
-    stop_reason: str | None = None
-
-
-class _Output(Part):
-    model: str | None = None
-    choices: list[_Choice] = msgspec.field(default_factory=list)
-
-
-class _Score(Part):
-    value: Any = None
-    explanation: str | None = None
-    reason: str | None = None  # a code for an abnormal score
-
-
-class _Event(Part):
-    event: str = ""
-    type: Any = None
-    model: Any = None
-    role: Any = None
-    error: Any = None
-    cache: Any = None
-
-
-class _Usage(Part):
-    input_tokens: int = 0  # without the cached ones
-    input_tokens_cache_read: int | None = None
-    input_tokens_cache_write: int | None = None
-    output_tokens: int = 0
-    total_cost: float | None = None
-
-
-class _RetriedError(Part):
-    message: Any = None
-    traceback: Any = None
-    events: list[_Event] | None = None
-
-
-class Sample(Part):
-    """One epoch of one sample, as Inspect writes it."""
-
-    id: int | str
-    epoch: int
-    input: str | list[_Message] = ""
-    target: Any = None
-    choices: Any = None
-    messages: list[_Message] = msgspec.field(default_factory=list)
-    output: _Output | None = None
-    scores: dict[str, _Score] | None = None
-    events: list[_Event] = msgspec.field(default_factory=list)
-    model_usage: dict[str, _Usage] = msgspec.field(default_factory=dict)
-    total_time: float | None = None
-    uuid: str | None = None
-    error: dict[str, Any] | None = None
-    error_retries: list[_RetriedError] | None = None
-    invalidation: Any = None
-
-    @property
-    def model_calls(self) -> list[_Event]:
-        return [event for event in self.events if event.event == "model"]
-
-    @property
-    def question(self) -> list[str]:
-        """The input without its system prompt, which is under test and no part of the case."""
-        if isinstance(self.input, str):
-            return [self.input]
-        return [message.text for message in self.input if message.role != "system"]
 
 
 class ReadSample(NamedTuple):
@@ -178,7 +86,7 @@ def _read_sample(sample: Sample, model: str | None, scores_on_error: bool) -> Re
     )
 
 
-def _trial(sample: Sample, model: str | None, choice: _Choice | None) -> Trial:
+def _trial(sample: Sample, model: str | None, choice: OutputChoice | None) -> Trial:
     replies = [message for message in sample.messages if message.role == "assistant"]
     tools = tuple(str(call.get("function")) for each in replies for call in each.tool_calls or [])
     judges = {
