@@ -13,7 +13,7 @@ from flaketui.model.errors import FlaketuiError
 from flaketui.model.text import encodable, one_line
 from flaketui.project import FileKind
 from flaketui.reports.as_text import quarantine_as_text
-from flaketui.reports.quarantine_text import written_lines
+from flaketui.reports.commands.quarantine_text import written_lines
 from flaketui.triage.quarantining import Quarantining
 from flaketui.triage.staging import Step, Triage
 from flaketui.triage.targets import require_noise

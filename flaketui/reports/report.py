@@ -25,7 +25,6 @@ from flaketui.reports.check_rates import check_table
 from flaketui.reports.expected_calls import commonest_mismatch
 from flaketui.reports.layout import Point, Topic, in_turns
 from flaketui.reports.metric_report import metric_table
-from flaketui.reports.paths import paths_topic
 from flaketui.reports.problem_report import (
     Findings,
     ProblemRow,
@@ -33,6 +32,7 @@ from flaketui.reports.problem_report import (
     is_current,
     problem_row,
 )
+from flaketui.reports.route_text import paths_topic
 from flaketui.workspace import Workspace
 
 _FEW_CASES = 30  # so many are all listed
