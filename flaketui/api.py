@@ -16,9 +16,9 @@ from flaketui.gate.ruling import Colour
 from flaketui.invocation import open_workspace
 from flaketui.model.errors import FlaketuiError
 from flaketui.readers.formats.record_fields import record_from
-from flaketui.reports.as_json import as_json
-from flaketui.reports.as_text import ruling_as_text
-from flaketui.reports.report import Report
+from flaketui.reports.formats.as_json import as_json
+from flaketui.reports.formats.as_text import ruling_as_text
+from flaketui.reports.view.report import Report
 from flaketui.workspace import GateOptions
 
 AnyPath = str | os.PathLike[str]

@@ -10,8 +10,8 @@ from flaketui.cli.output import Destinations, warn, write_report
 from flaketui.cli.reading import read_paths, reading_options
 from flaketui.gate.exits import EXIT_CODES
 from flaketui.invocation import open_workspace
-from flaketui.reports import github
 from flaketui.reports.commands.audit_report import audit_as_json, audit_as_markdown, audit_as_text
+from flaketui.reports.formats import github
 from flaketui.triage.audit import audit_of
 from flaketui.workspace import GateOptions, Purpose
 

@@ -7,8 +7,8 @@ import click
 
 from flaketui.cli.console import open_console
 from flaketui.cli.output import Destinations, has_terminal, tell
-from flaketui.reports.as_text import as_text
-from flaketui.reports.report import Report
+from flaketui.reports.formats.as_text import as_text
+from flaketui.reports.view.report import Report
 
 
 @click.command("demo")

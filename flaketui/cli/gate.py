@@ -11,9 +11,9 @@ from flaketui.cli.reading import read_paths, reading_options
 from flaketui.gate.exits import EXIT_CODES
 from flaketui.invocation import open_workspace
 from flaketui.readers.paths import without_cycle_collection
-from flaketui.reports import github
 from flaketui.reports.commands.gate_text import gate_text
-from flaketui.reports.report import Report
+from flaketui.reports.formats import github
+from flaketui.reports.view.report import Report
 from flaketui.workspace import GateOptions, Workspace
 
 

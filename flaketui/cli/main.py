@@ -19,7 +19,7 @@ from flaketui.fileio.streams import guard_standard_streams
 from flaketui.gate.exits import UNUSABLE
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.text import one_line
-from flaketui.reports.github_log import guard_the_log
+from flaketui.reports.formats.github_log import guard_the_log
 from flaketui.runner.worker.spare import spare_process
 
 COMMANDS = tuple(name for names in TASKS.values() for name in names)

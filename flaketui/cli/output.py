@@ -18,7 +18,7 @@ from flaketui.model.text import one_line
 from flaketui.workspace import Workspace
 
 if TYPE_CHECKING:
-    from flaketui.reports.report import Report
+    from flaketui.reports.view.report import Report
 
 
 def tell(message: str) -> None:
@@ -79,15 +79,15 @@ class Destinations:
             print_text(text)
         # Each writer is imported only if it is wanted, to keep a small gate's start quick.
         if self.json_file is not None:
-            from flaketui.reports.as_json import as_json
+            from flaketui.reports.formats.as_json import as_json
 
             write_report(self.json_file, as_json(report))
         if self.markdown_file is not None:
-            from flaketui.reports.as_markdown import as_markdown
+            from flaketui.reports.formats.as_markdown import as_markdown
 
             write_report(self.markdown_file, as_markdown(report))
         if self.junit_file is not None:
-            from flaketui.reports.as_junit import as_junit
+            from flaketui.reports.formats.as_junit import as_junit
 
             write_report(self.junit_file, as_junit(report))
 

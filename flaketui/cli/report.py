@@ -7,8 +7,8 @@ from flaketui.cli.output import Destinations, report_files
 from flaketui.cli.reading import read_paths, reading_options, required_default_paths
 from flaketui.invocation import earlier_runs, open_workspace
 from flaketui.readers.paths import without_cycle_collection
-from flaketui.reports.as_text import as_text
-from flaketui.reports.report import Report
+from flaketui.reports.formats.as_text import as_text
+from flaketui.reports.view.report import Report
 from flaketui.workspace import GateOptions, Purpose
 
 

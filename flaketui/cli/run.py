@@ -22,8 +22,8 @@ from flaketui.invocation import open_workspace
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.text import short_path
 from flaketui.model.words import shell_line
-from flaketui.reports.as_text import as_text
-from flaketui.reports.report import Report
+from flaketui.reports.formats.as_text import as_text
+from flaketui.reports.view.report import Report
 from flaketui.store.git.repo import Repo
 from flaketui.store.runs import KEPT_DAYS, USUAL_RUNS
 from flaketui.store.settings import read_repo_recipe

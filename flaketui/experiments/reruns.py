@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from flaketui.analysis.causes import MAX_RERUN_TRIALS
+from flaketui.analysis.explaining.causes import MAX_RERUN_TRIALS
 from flaketui.analysis.stats.intervals import failures_to_breach
 from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.experiments.code_edits import CodeEdits

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from flaketui.analysis.change_phrases import describe_change
 from flaketui.analysis.comparing.drops import tally_of
-from flaketui.analysis.routes import unrecorded_trials
+from flaketui.analysis.explaining.routes import unrecorded_trials
 from flaketui.analysis.stats.tally import Tally, Verdict
 from flaketui.analysis.trends.flips import rising_flip_rate
 from flaketui.analysis.verdicts import CaseVerdict

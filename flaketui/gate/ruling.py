@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, get_args
 
-from flaketui.analysis.causes import Cause, cause_of
 from flaketui.analysis.comparing.drops import MIN_TRIALS, WARNING_P_VALUE, Comparison, accepted_for
 from flaketui.analysis.comparing.what_changed import (
     Change,
@@ -14,6 +13,7 @@ from flaketui.analysis.comparing.what_changed import (
     find_changes,
     find_improvements,
 )
+from flaketui.analysis.explaining.causes import Cause, cause_of
 from flaketui.analysis.grouping.problems import Problems, find_problems
 from flaketui.analysis.trends.on_main import MainBranch, OnMain
 from flaketui.analysis.verdicts import CaseVerdict, Verdicts

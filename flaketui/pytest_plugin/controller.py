@@ -20,10 +20,10 @@ from flaketui.pytest_plugin.failure_count import FailureCount
 from flaketui.pytest_plugin.notes import Orders
 from flaketui.pytest_plugin.recorder import SUITE, Recorder
 from flaketui.pytest_plugin.retries import Retries
-from flaketui.reports import github
 from flaketui.reports.commands.gate_text import gate_text
-from flaketui.reports.github_log import defused, in_actions
-from flaketui.reports.report import Report
+from flaketui.reports.formats import github
+from flaketui.reports.formats.github_log import defused, in_actions
+from flaketui.reports.view.report import Report
 from flaketui.runner.records import (
     new_header,
     open_test_records,

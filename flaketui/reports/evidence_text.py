@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from flaketui.analysis.contrast import WholeTrial, telling_trial
 from flaketui.analysis.diff.json_diff import JsonChange
 from flaketui.analysis.diff.transcript_diff import TranscriptStep
+from flaketui.analysis.explaining.contrast import WholeTrial, telling_trial
 from flaketui.analysis.grouping.answers import SimilarAnswers, similar_answers
 from flaketui.analysis.grouping.outputs import output_groups
 from flaketui.analysis.verdicts import CaseVerdict

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 
-from flaketui.analysis.causes import Cause
 from flaketui.analysis.change_phrases import describe_change
 from flaketui.analysis.comparing.drops import RERUN_SIGNIFICANCE, tally_of
+from flaketui.analysis.explaining.causes import Cause
 from flaketui.analysis.grouping.outputs import check_tallies, failed_checks, message_groups
 from flaketui.analysis.stats.exact import p_of_drop
 from flaketui.analysis.stats.intervals import passes_to_show

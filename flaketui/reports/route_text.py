@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
 from flaketui.analysis.diff.route_diff import AlignedStep, closest_pair, route_diff
-from flaketui.analysis.routes import (
+from flaketui.analysis.explaining.routes import (
     Route,
     describe_unrecorded_calls,
     explain_case_routes,

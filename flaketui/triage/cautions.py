@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from flaketui.analysis.causes import LOOKS_LIKE_A_REGRESSION
 from flaketui.analysis.change_phrases import has_fallen
+from flaketui.analysis.explaining.causes import LOOKS_LIKE_A_REGRESSION
 from flaketui.gate.entries import Standing, what_the_floor_catches
 from flaketui.gate.loosening import failures_of, wider_terms
 from flaketui.gate.ruling import Ruling

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from flaketui.analysis.patterns import Pattern, patterns_in
+from flaketui.analysis.explaining.patterns import Pattern, patterns_in
 from flaketui.analysis.verdicts import Verdicts
 from flaketui.gate.ruling import Ruling
 from flaketui.model.errors import FlaketuiError

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import Indel
 
-from flaketui.analysis.routes import Route, suspect_in
+from flaketui.analysis.explaining.routes import Route, suspect_in
 
 _MAX_ALIGNED = 5_000
 _MAX_COMPARED = 12

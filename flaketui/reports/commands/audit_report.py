@@ -7,8 +7,8 @@ from flaketui.model.results import CaseKey
 from flaketui.model.text import one_line
 from flaketui.model.words import count, quarantine_command
 from flaketui.reports import phrases
-from flaketui.reports.as_json import encoded
-from flaketui.reports.as_markdown import escaped, markdown_table
+from flaketui.reports.formats.as_json import encoded
+from flaketui.reports.formats.as_markdown import escaped, markdown_table
 from flaketui.reports.layout import aligned
 from flaketui.triage.audit import Audit, AuditedEntry
 from flaketui.triage.trail import Event, terms_of_rule

@@ -2,7 +2,7 @@
 
 from flaketui.analysis.comparing.drops import MIN_TRIALS
 from flaketui.model.words import count, some_of
-from flaketui.reports.metric_report import noise_text
+from flaketui.reports.view.metric_report import noise_text
 from flaketui.triage.accepting import Acceptance
 
 _MAX_MOVED = 15

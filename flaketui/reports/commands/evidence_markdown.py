@@ -4,18 +4,21 @@ import re
 from collections.abc import Iterator
 
 from flaketui.analysis.change_phrases import describe_change, run_label
-from flaketui.analysis.contrast import WholeTrial, closest_pair, has_answers, whole_trials
 from flaketui.analysis.diff.transcript_diff import parting_of
+from flaketui.analysis.explaining.contrast import (
+    WholeTrial,
+    closest_pair,
+    has_answers,
+    whole_trials,
+)
+from flaketui.analysis.explaining.retrieval import document_diff
 from flaketui.analysis.grouping.problems import Problem
-from flaketui.analysis.retrieval import document_diff
 from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.model.results import OUTCOME_NAMES, PASS
 from flaketui.model.text import abridged, clip, one_line, visible
 from flaketui.model.transcript import Document
 from flaketui.model.words import count, some_of
 from flaketui.reports import phrases
-from flaketui.reports.as_markdown import changes_as_markdown, escaped, literal, markdown_table
-from flaketui.reports.change_report import change_rows
 from flaketui.reports.commands.evidence import CaseEvidence
 from flaketui.reports.evidence_text import (
     asked_text,
@@ -24,6 +27,13 @@ from flaketui.reports.evidence_text import (
     expected_text,
     transcript_text,
 )
+from flaketui.reports.formats.as_markdown import (
+    changes_as_markdown,
+    escaped,
+    literal,
+    markdown_table,
+)
+from flaketui.reports.view.change_report import change_rows
 
 _LONGEST_BLOCK, _LONGEST_TRANSCRIPT, _LONGEST_STEP = 10_000, 60_000, 2_000
 _MOST_PROBLEMS, _MOST_LISTED, _MOST_VARIANTS, _MOST_IN_FULL = 5, 20, 50, 3

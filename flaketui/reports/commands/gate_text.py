@@ -3,8 +3,8 @@
 from flaketui.gate.ruling import Ruling
 from flaketui.model.text import one_line
 from flaketui.model.words import count
-from flaketui.reports.as_text import ruling_as_text
-from flaketui.reports.report import Report
+from flaketui.reports.formats.as_text import ruling_as_text
+from flaketui.reports.view.report import Report
 
 
 def gate_text(report: Report, base: str | None) -> str:

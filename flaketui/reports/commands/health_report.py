@@ -9,9 +9,9 @@ from flaketui.history.project_history import ProjectHealth
 from flaketui.model.results import CaseKey
 from flaketui.model.text import one_line
 from flaketui.model.words import count, percent
-from flaketui.reports.as_json import encoded
-from flaketui.reports.as_markdown import escaped, markdown_table
 from flaketui.reports.commands.history_text import NO_BUILDS
+from flaketui.reports.formats.as_json import encoded
+from flaketui.reports.formats.as_markdown import escaped, markdown_table
 from flaketui.reports.layout import Rows, aligned, and_more, without_empty_columns
 
 FLAKY, OTHER_RED, GREEN = "█", "▒", "·"

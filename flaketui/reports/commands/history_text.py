@@ -9,7 +9,7 @@ from flaketui.history.store import StoredBuild
 from flaketui.history.sync import Synced
 from flaketui.model.text import one_line
 from flaketui.model.words import count
-from flaketui.reports.as_json import encoded
+from flaketui.reports.formats.as_json import encoded
 from flaketui.reports.layout import aligned
 
 NO_BUILDS = (

@@ -9,7 +9,7 @@ import click
 from flaketui.analysis.stats.agreement import Confusion, VerdictPair
 from flaketui.model.text import one_line
 from flaketui.model.words import count, interval, p_value, percent
-from flaketui.reports.as_json import encoded
+from flaketui.reports.formats.as_json import encoded
 from flaketui.reports.layout import aligned, and_more
 
 _MAX_ROWS = 20

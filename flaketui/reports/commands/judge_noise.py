@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import click
 
-from flaketui.analysis.judging import Rejudged
+from flaketui.analysis.explaining.judging import Rejudged
 from flaketui.model.text import one_line
 from flaketui.model.words import count, percent, some_of
-from flaketui.reports.as_json import encoded
+from flaketui.reports.formats.as_json import encoded
 from flaketui.reports.layout import aligned
 
 Cases = Sequence[Rejudged]

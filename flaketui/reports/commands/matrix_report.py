@@ -8,10 +8,10 @@ from flaketui.analysis.comparing.rate_changes import RateChange
 from flaketui.model.metrics import metric_label
 from flaketui.model.text import one_line
 from flaketui.model.words import count, p_value
-from flaketui.reports.as_json import encoded
-from flaketui.reports.as_markdown import escaped, literal, markdown_table
+from flaketui.reports.formats.as_json import encoded
+from flaketui.reports.formats.as_markdown import escaped, literal, markdown_table
 from flaketui.reports.layout import aligned, and_more
-from flaketui.reports.metric_report import change_text
+from flaketui.reports.view.metric_report import change_text
 
 FLIP_SIGNS: dict[Flip | None, str] = {"worse": "▼", "better": "▲", None: " "}
 _VERDICTS = {

@@ -13,7 +13,7 @@ from flaketui.experiments.why.search import MOST_PAID_RUNS
 from flaketui.gate.ruling import Ruling
 from flaketui.model.text import one_line
 from flaketui.model.words import count, some_of
-from flaketui.reports.as_json import encoded
+from flaketui.reports.formats.as_json import encoded
 from flaketui.runner.conditions import Conditions
 from flaketui.store.runs import USUAL_RUNS
 

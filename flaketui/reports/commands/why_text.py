@@ -11,7 +11,7 @@ from flaketui.experiments.why.explanation import Explanation, without_seeds
 from flaketui.experiments.why.investigation import MOST_CALLS, Investigation
 from flaketui.model.text import one_line
 from flaketui.model.words import count, interval, some_of
-from flaketui.reports.as_json import encoded
+from flaketui.reports.formats.as_json import encoded
 from flaketui.runner.conditions import Conditions
 
 _STOPS = {

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from flaketui.analysis.judging import Judged, Noise, Rejudged, StoredOutput
+from flaketui.analysis.explaining.judging import Judged, Noise, Rejudged, StoredOutput
 from flaketui.analysis.stats.agreement import VerdictPair
 from flaketui.model.errors import FlaketuiError, located
 from flaketui.model.results import CaseKey

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import get_args
 
-from flaketui.analysis.causes import CauseName
+from flaketui.analysis.explaining.causes import CauseName
 from flaketui.model.words import count
 from flaketui.tui.dialogs import Choice, ChoiceDialog
 from flaketui.tui.panes.filters import BY_CAUSE

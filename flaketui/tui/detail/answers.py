@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from textual.content import Content
 
-from flaketui.analysis.contrast import has_answers
+from flaketui.analysis.explaining.contrast import has_answers
 from flaketui.analysis.grouping.answers import SimilarAnswers, with_strays_together
 from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.model.text import one_line

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from textual.content import Content
 
+from flaketui.analysis.explaining.judging import Noise, is_judged, observed_noise, verdict_of_judge
 from flaketui.analysis.grouping.outputs import check_tallies, message_groups
-from flaketui.analysis.judging import Noise, is_judged, observed_noise, verdict_of_judge
 from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.gate.rates import check_rates
 from flaketui.model.results import FAIL, PASS

@@ -2,8 +2,8 @@
 
 from textual.content import Content
 
-from flaketui.analysis.contrast import WholeTrial
-from flaketui.analysis.retrieval import document_diff
+from flaketui.analysis.explaining.contrast import WholeTrial
+from flaketui.analysis.explaining.retrieval import document_diff
 from flaketui.model.text import one_line
 from flaketui.model.transcript import Document
 from flaketui.tui.content import BLANK, and_more, joined, lines, styled

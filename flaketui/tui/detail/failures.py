@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from textual.content import Content
 
-from flaketui.analysis.contrast import has_answers
+from flaketui.analysis.explaining.contrast import has_answers
 from flaketui.analysis.grouping.outputs import Group, failure_groups
 from flaketui.analysis.grouping.problems import headline
 from flaketui.analysis.verdicts import CaseVerdict

@@ -2,7 +2,7 @@
 
 from textual.content import Content
 
-from flaketui.analysis.contrast import WholeTrial, has_answers
+from flaketui.analysis.explaining.contrast import WholeTrial, has_answers
 from flaketui.analysis.grouping.answers import with_strays_together
 from flaketui.analysis.grouping.outputs import Group, default_pair, output_groups
 from flaketui.analysis.verdicts import CaseVerdict

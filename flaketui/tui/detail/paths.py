@@ -7,7 +7,7 @@ from rich.cells import cell_len
 from textual.content import Content
 
 from flaketui.analysis.diff.route_diff import closest_pair, route_diff
-from flaketui.analysis.routes import (
+from flaketui.analysis.explaining.routes import (
     Route,
     explain_case_routes,
     has_routes,

@@ -2,14 +2,14 @@
 
 from textual.content import Content
 
-from flaketui.analysis.contrast import (
+from flaketui.analysis.diff.transcript_diff import Parting, parting_of
+from flaketui.analysis.explaining.contrast import (
     WholeTrial,
     closest_pair,
     has_transcript,
     telling_trial,
     whole_trials,
 )
-from flaketui.analysis.diff.transcript_diff import Parting, parting_of
 from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.model.results import ERROR, FAIL, PASS
 from flaketui.model.text import clip

@@ -14,7 +14,7 @@ from flaketui.gate.ruling import Ruling
 from flaketui.model.metrics import amount, metric_label
 from flaketui.model.policy import MetricRule
 from flaketui.model.words import count, some_of
-from flaketui.reports.metric_report import change_text
+from flaketui.reports.view.metric_report import change_text
 from flaketui.triage.rules import save_metric_rule
 from flaketui.triage.staging import Step, Triage
 from flaketui.triage.typed import list_text, parse_list, parse_number, parse_word

@@ -12,11 +12,11 @@ from flaketui.gate.findings import LOOSENED, Finding
 from flaketui.gate.ruling import Ruling
 from flaketui.model.text import encodable, one_line
 from flaketui.model.words import count
-from flaketui.reports.as_markdown import as_markdown
-from flaketui.reports.github_log import defused, in_actions, send
+from flaketui.reports.formats.as_markdown import as_markdown
+from flaketui.reports.formats.github_log import defused, in_actions, send
 from flaketui.reports.layout import in_turns
-from flaketui.reports.problem_report import FindingGroup, remark_on_main
-from flaketui.reports.report import Report
+from flaketui.reports.view.problem_report import FindingGroup, remark_on_main
+from flaketui.reports.view.report import Report
 from flaketui.store.git.repo import Repo
 
 SUMMARY_BYTES = 1 << 20  # GitHub drops a step's whole summary when it is larger

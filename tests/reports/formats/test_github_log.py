@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flaketui.reports.github_log import defused, guard_the_log
+from flaketui.reports.formats.github_log import defused, guard_the_log
 from tests.support import case, entry, in_subprocess, records, write
 
 SLY = "::add-mask::a ##[error]b"

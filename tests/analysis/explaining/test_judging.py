@@ -3,7 +3,7 @@ from statistics import fmean
 
 import pytest
 
-from flaketui.analysis.judging import Judged, Noise
+from flaketui.analysis.explaining.judging import Judged, Noise
 from tests.support import case, records
 
 

@@ -1,6 +1,6 @@
 import random
 
-from flaketui.analysis.retrieval import suspect_document
+from flaketui.analysis.explaining.retrieval import suspect_document
 from tests.support import case, workspace
 
 NEW, OLD, OTHER = ({"id": name, "text": "…"} for name in ("warranty-2", "warranty-1", "shipping"))

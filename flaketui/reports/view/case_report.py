@@ -3,7 +3,8 @@
 import math
 from typing import NamedTuple
 
-from flaketui.analysis.causes import Cause
+from flaketui.analysis.explaining.causes import Cause
+from flaketui.analysis.explaining.routes import Route, routes_of, turns_of
 from flaketui.analysis.grouping.outputs import (
     Group,
     check_tallies,
@@ -13,7 +14,6 @@ from flaketui.analysis.grouping.outputs import (
     output_groups,
 )
 from flaketui.analysis.metrics import MetricSummary, samples_of, summary_of
-from flaketui.analysis.routes import Route, routes_of, turns_of
 from flaketui.analysis.stats.intervals import percentile
 from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.trends.flips import flip_rate

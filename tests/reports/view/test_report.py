@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from flaketui.model.text import one_line
-from flaketui.reports.as_markdown import escaped
+from flaketui.reports.formats.as_markdown import escaped
 from tests.support import AWKWARD_TEXTS, case, entry, history, records, trials, write
 
 GITHUB_LIKE = MarkdownIt("gfm-like")

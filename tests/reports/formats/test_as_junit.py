@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from flaketui.readers.paths import load
-from flaketui.reports.as_junit import as_junit
-from flaketui.reports.report import Report
+from flaketui.reports.formats.as_junit import as_junit
+from flaketui.reports.view.report import Report
 from tests.support import (
     AWKWARD_TEXTS,
     ROOT,

@@ -10,8 +10,8 @@ from statistics import NormalDist, median
 from typing import NamedTuple
 
 from flaketui.analysis.change_phrases import has_fallen, run_label
+from flaketui.analysis.explaining.routes import suspect_of
 from flaketui.analysis.grouping.outputs import check_tallies
-from flaketui.analysis.routes import suspect_of
 from flaketui.analysis.stats.exact import p_of_drop
 from flaketui.analysis.stats.intervals import chance_of_at_most, chi_squared_tail
 from flaketui.analysis.stats.tally import Tally

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from flaketui.model.results import OUTCOME_NAMES
 from flaketui.model.text import one_line
 from flaketui.reports import phrases, ruling_phrases
-from flaketui.reports.change_report import ChangeRow
 from flaketui.reports.layout import Rows, Topic, without_empty_columns
-from flaketui.reports.problem_report import Findings
-from flaketui.reports.report import ProblemList, Report, Section
+from flaketui.reports.view.change_report import ChangeRow
+from flaketui.reports.view.problem_report import Findings
+from flaketui.reports.view.report import ProblemList, Report, Section
 
 # Besides markup: what starts a link (://, www.), an emoji code, a reference or a formula.
 _SPECIAL = re.compile(r"[\\`*\[\]|~$#<>&@]|(?<![^\W_])_|_(?![^\W_])|:(?=/|[\w+-]+:)|(?<=[wW]{3})\.")

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, get_args
 
-from flaketui.analysis.causes import Cause, CauseName
+from flaketui.analysis.explaining.causes import Cause, CauseName
+from flaketui.analysis.explaining.patterns import Pattern, patterns_in
 from flaketui.analysis.metrics import MetricSummary, summarise_metrics
-from flaketui.analysis.patterns import Pattern, patterns_in
 from flaketui.analysis.stats.tally import Summary, Verdict, summarise
 from flaketui.analysis.verdicts import CaseVerdict, worst_first
 from flaketui.gate.catalogue import Level
@@ -18,21 +18,21 @@ from flaketui.gate.ruling import Ruling
 from flaketui.model.results import CaseKey
 from flaketui.model.words import some_of
 from flaketui.reports import phrases
-from flaketui.reports.case_report import CaseReport
-from flaketui.reports.case_result import CaseResult
-from flaketui.reports.change_report import ChangeRow, change_rows
-from flaketui.reports.check_rates import check_table
-from flaketui.reports.expected_calls import commonest_mismatch
 from flaketui.reports.layout import Point, Topic, in_turns
-from flaketui.reports.metric_report import metric_table
-from flaketui.reports.problem_report import (
+from flaketui.reports.route_text import paths_topic
+from flaketui.reports.view.case_report import CaseReport
+from flaketui.reports.view.case_result import CaseResult
+from flaketui.reports.view.change_report import ChangeRow, change_rows
+from flaketui.reports.view.check_rates import check_table
+from flaketui.reports.view.expected_calls import commonest_mismatch
+from flaketui.reports.view.metric_report import metric_table
+from flaketui.reports.view.problem_report import (
     Findings,
     ProblemRow,
     findings_of,
     is_current,
     problem_row,
 )
-from flaketui.reports.route_text import paths_topic
 from flaketui.workspace import Workspace
 
 _FEW_CASES = 30  # so many are all listed

@@ -4,9 +4,9 @@ from collections.abc import Hashable, Iterator, Sequence
 from datetime import UTC
 from typing import NamedTuple
 
+from flaketui.analysis.explaining.retrieval import suspect_document
+from flaketui.analysis.explaining.routes import suspect_of
 from flaketui.analysis.grouping.problems import Problem
-from flaketui.analysis.retrieval import suspect_document
-from flaketui.analysis.routes import suspect_of
 from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.gate.catalogue import Level, RuleId
 from flaketui.gate.findings import LOOSENED, Finding
@@ -14,8 +14,8 @@ from flaketui.gate.ruling import Ruling
 from flaketui.model.text import one_line
 from flaketui.model.words import count, some_of
 from flaketui.reports import phrases
-from flaketui.reports.expected_calls import commonest_mismatch
 from flaketui.reports.layout import in_turns
+from flaketui.reports.view.expected_calls import commonest_mismatch
 
 _MOST_FINDINGS = {"red": 16, "undecided": 10, "note": 10}
 _MOST_OF_A_PROBLEM = 3

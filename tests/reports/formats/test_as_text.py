@@ -4,8 +4,8 @@ import click
 from rich.cells import cell_len
 
 from flaketui.model.words import some_of
-from flaketui.reports.as_text import as_text
-from flaketui.reports.report import Report
+from flaketui.reports.formats.as_text import as_text
+from flaketui.reports.view.report import Report
 from tests.support import case, records, workspace
 
 LONG = "services.payments.tests.test_checkout.TestPaymentFlow::test_retries_the_card_"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from flaketui.analysis.routes import Route, explain_routes, suspect_in, unrecorded_trials
+from flaketui.analysis.explaining.routes import Route, explain_routes, suspect_in, unrecorded_trials
 from flaketui.analysis.stats.tally import Tally
 from tests.support import (
     REAL_DATA,

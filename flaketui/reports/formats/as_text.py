@@ -13,9 +13,9 @@ from flaketui.model.text import one_line
 from flaketui.model.words import count
 from flaketui.reports import phrases, ruling_phrases
 from flaketui.reports.layout import Topic, aligned, fitted
-from flaketui.reports.problem_report import Findings
-from flaketui.reports.report import ProblemList, Report, Section
 from flaketui.reports.route_text import wrapped
+from flaketui.reports.view.problem_report import Findings
+from flaketui.reports.view.report import ProblemList, Report, Section
 
 _VERDICT_COLOURS = {"broken": "red", "flaky": "yellow", "stable": "green", "unmeasured": "magenta"}
 _LEVEL_TITLES = {"red": "Red", "undecided": "Undecided", "note": "Notes"}

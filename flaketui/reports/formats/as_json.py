@@ -8,20 +8,20 @@ from typing import Any
 import msgspec
 
 from flaketui.analysis.comparing.what_changed import Change
+from flaketui.analysis.explaining.patterns import Pattern
+from flaketui.analysis.explaining.routes import Route
 from flaketui.analysis.grouping.outputs import (
     failed_checks,
 )
 from flaketui.analysis.grouping.problems import Problem
-from flaketui.analysis.patterns import Pattern
-from flaketui.analysis.routes import Route
 from flaketui.analysis.stats.tally import Summary, Tally
 from flaketui.analysis.trends.on_main import OnMain
 from flaketui.analysis.verdicts import ChangePoint
 from flaketui.gate.findings import Finding
 from flaketui.model.text import short_path
-from flaketui.reports.case_report import CaseReport
-from flaketui.reports.metric_report import metrics_as_json
-from flaketui.reports.report import Report
+from flaketui.reports.view.case_report import CaseReport
+from flaketui.reports.view.metric_report import metrics_as_json
+from flaketui.reports.view.report import Report
 
 _FORMAT = 1
 _DIGITS = 10  # enough to hide floating-point error, and nothing else

@@ -15,9 +15,9 @@ from flaketui.analysis.comparing.drops import (
     pair_of,
 )
 from flaketui.analysis.comparing.what_changed import Conditions
-from flaketui.analysis.judging import is_judged, observed_noise
-from flaketui.analysis.retrieval import suspect_document
-from flaketui.analysis.routes import (
+from flaketui.analysis.explaining.judging import is_judged, observed_noise
+from flaketui.analysis.explaining.retrieval import suspect_document
+from flaketui.analysis.explaining.routes import (
     describe_unrecorded_calls,
     has_routes,
     routes_of,

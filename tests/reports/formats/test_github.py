@@ -5,7 +5,7 @@ from urllib.parse import unquote
 import pytest
 from markdown_it import MarkdownIt
 
-from flaketui.reports.github import SUMMARY_BYTES
+from flaketui.reports.formats.github import SUMMARY_BYTES
 from tests.support import AWKWARD_TEXTS, case, entry, records, trials, write
 
 

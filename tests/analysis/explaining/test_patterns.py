@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from flaketui.analysis.patterns import patterns_in
+from flaketui.analysis.explaining.patterns import patterns_in
 from tests.support import case, history, scored, workspace
 
 NAMES = [f"c{number}" for number in range(20)]

@@ -11,8 +11,8 @@ from flaketui.gate.findings import GAPS
 from flaketui.model.text import clip, one_line, visible
 from flaketui.readers.formats.junit import summary as junit_summary
 from flaketui.reports import ruling_phrases
-from flaketui.reports.case_result import CaseResult
-from flaketui.reports.report import Report
+from flaketui.reports.view.case_result import CaseResult
+from flaketui.reports.view.report import Report
 
 _NOT_CHARACTERS = re.compile("[\ufffe\uffff]")
 _MESSAGE_LENGTH = 1000

@@ -1,0 +1,1 @@
+"""Why cases fail: each one's cause, and what its failures have in common."""

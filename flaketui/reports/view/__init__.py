@@ -1,0 +1,1 @@
+"""The view model: what a report says, whichever format renders it."""
