@@ -175,7 +175,7 @@ def command(
     from flaketui.experiments.against import Against
     from flaketui.experiments.command_run import CommandRun
     from flaketui.experiments.jobs import RunOptions, job_for
-    from flaketui.experiments.running import Run, colour_without_gate, run_to_end
+    from flaketui.experiments.running import Experiment, colour_without_gate, run_to_end
     from flaketui.experiments.suite_run import SuiteRun
     from flaketui.runner.suite.loading import load_suite
 
@@ -196,7 +196,7 @@ def command(
     def open_results(path: str) -> Workspace:
         return open_workspace([path], gating, read=read_paths)
 
-    run: Run
+    run: Experiment
     if suite_file:
         suite = load_suite(suite_file.absolute())
         job = job_for(suite, given, before)

@@ -16,7 +16,7 @@ from flaketui.model.results import CaseKey
 from flaketui.model.trial import Design, Origin
 from flaketui.runner.records import read_header
 from flaketui.runner.suite.loading import Suite
-from flaketui.runner.suite.selection import Choice, Selection, select
+from flaketui.runner.suite.selection import CaseChoice, Selection, select
 from flaketui.store.git.repo import Repo
 from flaketui.store.runs import Recipe, RunStore, new_run_name
 from flaketui.store.settings import read_repo_recipe
@@ -53,7 +53,7 @@ class Job:
     runs: int
     results: Path
     origin: Origin = "planned"
-    choice: Choice = field(default_factory=Choice)
+    choice: CaseChoice = field(default_factory=CaseChoice)
     resume: bool = False
     reuse: bool = False
     record: bool = False
@@ -106,12 +106,12 @@ def job_for(suite: Suite, options: RunOptions, workspace: Workspace) -> Job:
     return replace(job, other_runs=other_runs, design=adaptive_design(ruling.baseline))
 
 
-def _choice(suite: Suite, options: RunOptions, policy: Policy) -> Choice:
+def _choice(suite: Suite, options: RunOptions, policy: Policy) -> CaseChoice:
     """A profile's set always takes in the cases that are wholly under an invariant."""
     sets = options.sets or ((policy.set,) if policy.set else ())
     invariants = [case for case in suite.cases if is_wholly_invariant(case, policy)]
     in_every_set = frozenset(invariants if policy.set in sets else ())
-    return Choice(sets, options.patterns, options.shard, in_every_set)
+    return CaseChoice(sets, options.patterns, options.shard, in_every_set)
 
 
 def _latest_run_of(wanted: Selection, stored: list[Path]) -> Path | None:

@@ -19,7 +19,7 @@ from flaketui.workspace import Workspace
 _LACK_OF_EVIDENCE = {RuleId.MAX_ERROR_RATE, RuleId.CHECK_ERROR, RuleId.INCOMPLETE}
 
 
-class Run(Protocol):
+class Experiment(Protocol):
     """Strategies, an executor and a results file, put together for a suite or a test command."""
 
     path: Path | None  # of the results file, once there is one
@@ -35,7 +35,7 @@ class Run(Protocol):
 
 
 def run_to_end(
-    run: Run, open_results: Callable[[str], Workspace], *, gate: bool
+    run: Experiment, open_results: Callable[[str], Workspace], *, gate: bool
 ) -> tuple[Workspace, list[str]]:
     """Return the workspace of the saved trials, even after Ctrl+C, and the warnings about them."""
     workspace: Workspace | None = None

@@ -32,7 +32,7 @@ class Tip(NamedTuple):
     default_branch: str | None
 
 
-class Entry(NamedTuple):
+class TreeEntry(NamedTuple):
     """A file in the ref's tree."""
 
     blob: str
@@ -73,16 +73,18 @@ class SharedRef:
             options.append(f"--negotiation-tip={known}")
         self._git("fetch", *options, "--", self._remote, REF)
 
-    def entries(self, commit: str) -> dict[str, Entry]:
+    def entries(self, commit: str) -> dict[str, TreeEntry]:
         printed = self._git("ls-tree", "-r", "-l", "-z", commit, most_bytes=_MOST_LISTED_BYTES)
         entries = {}
         for line in printed.decode(errors="replace").split("\0")[:-1]:
             description, _, name = line.partition("\t")
             mode, _, blob, size = description.split()
-            entries[name] = Entry(blob, int(size) if mode == "100644" and size.isdigit() else None)
+            entries[name] = TreeEntry(
+                blob, int(size) if mode == "100644" and size.isdigit() else None
+            )
         return entries
 
-    def read(self, entries: Sequence[Entry]) -> list[bytes]:
+    def read(self, entries: Sequence[TreeEntry]) -> list[bytes]:
         asked = "".join(f"{entry.blob}\n" for entry in entries).encode()
         printed = self._git("cat-file", "--batch", given=asked)
         contents, end = [], -1

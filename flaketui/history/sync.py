@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from flaketui.fileio.limits import MIB
-from flaketui.history.shared_ref import GIT_SECONDS, Entry, SharedRef
+from flaketui.history.shared_ref import GIT_SECONDS, SharedRef, TreeEntry
 from flaketui.history.store import HistoryStore
 from flaketui.history.upload import MOST_BYTES, decode
 from flaketui.model.errors import FlaketuiError
@@ -79,7 +79,7 @@ class _Exchange:
         self._store.note("sync", "default_branch", default_branch)
         return commit
 
-    def _receive(self, tip: str | None) -> Mapping[str, Entry]:
+    def _receive(self, tip: str | None) -> Mapping[str, TreeEntry]:
         """Store the uploads that are new here, and return all that the remote has."""
         store = self._store
         entries = {}
@@ -101,7 +101,7 @@ class _Exchange:
                     store.note("refused", name, why)
         return entries
 
-    def _read(self, wanted: Mapping[str, Entry]) -> None:
+    def _read(self, wanted: Mapping[str, TreeEntry]) -> None:
         """Read the uploads in their order, newest first, for as long as git itself may take."""
         deadline = time.monotonic() + GIT_SECONDS
         for batch in _batches(dict(self._plausible(wanted))):
@@ -114,7 +114,7 @@ class _Exchange:
                 problem = f"reading the builds took over {GIT_SECONDS} seconds"
                 raise FlaketuiError(problem, "The newest are stored. Sync again for the rest.")
 
-    def _plausible(self, entries: Mapping[str, Entry]) -> Iterator[tuple[str, Entry]]:
+    def _plausible(self, entries: Mapping[str, TreeEntry]) -> Iterator[tuple[str, TreeEntry]]:
         """Yield the files that may be uploads, and refuse the others unread."""
         for name, entry in entries.items():
             if entry.size is None or not _NAME.fullmatch(name):
@@ -142,9 +142,9 @@ def _is_before(name: str, day: str) -> bool:
     return bool(_NAME.fullmatch(name)) and name[:10].replace("/", "-") < day
 
 
-def _batches(entries: Mapping[str, Entry]) -> Iterator[dict[str, Entry]]:
+def _batches(entries: Mapping[str, TreeEntry]) -> Iterator[dict[str, TreeEntry]]:
     """Split the uploads into groups that are small enough to hold in memory."""
-    batch: dict[str, Entry] = {}
+    batch: dict[str, TreeEntry] = {}
     size = 0
     for name, entry in entries.items():
         batch[name] = entry

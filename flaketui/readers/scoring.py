@@ -17,7 +17,7 @@ from flaketui.readers.source import Source
 _FULL_MARKS = 1.0
 
 
-class Row(NamedTuple):
+class ScoredTrial(NamedTuple):
     """A trial as its tool saw it. In `trial.scores`, None stands for a scorer that gave no score.
 
     Without a verdict from the tool, the trial's outcome is only a placeholder: its scores decide.
@@ -49,7 +49,7 @@ def as_incomplete(trial: Trial, how: str) -> Trial:
     return replace(trial, outcome="error", error_kind="incomplete", message=f"The answer {how}.")
 
 
-def scored_batch(source: Source, run: Run, rows: list[Row]) -> Batch:
+def scored_batch(source: Source, run: Run, rows: list[ScoredTrial]) -> Batch:
     """Give each trial its outcome: by the user's scorer, else the tool's verdict, else by score."""
     scorer = _Scorer(source, rows)
     run.lower_is_better = {*run.lower_is_better, *scorer.lower_is_better}
@@ -79,7 +79,7 @@ def _parts(scorer: str, names: Iterable[str]) -> list[str]:
 class _Scorer:
     """Decides the trials of one file by their scores. It refuses a choice that cannot be meant."""
 
-    def __init__(self, source: Source, rows: list[Row]) -> None:
+    def __init__(self, source: Source, rows: list[ScoredTrial]) -> None:
         self._source = source
         self._chosen, self._threshold = source.scoring.scorer, source.scoring.threshold
         self.pass_fail = {name for row in rows for name in row.pass_fail}
@@ -93,7 +93,7 @@ class _Scorer:
         elif rows and self._threshold is not None and self._chosen is None:
             source.notes.append("The tool's own verdicts stand: --threshold needs --scorer here.")
 
-    def decides(self, row: Row) -> bool:
+    def decides(self, row: ScoredTrial) -> bool:
         """Say whether the row's outcome comes from its scores, and not from its tool."""
         if not row.has_verdict:
             return True

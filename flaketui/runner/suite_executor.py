@@ -56,7 +56,7 @@ class SuiteExecutor:
         self._listener = listener
         self._budget = budget or Budget()
         self._worker: Worker[Setup, Trial] = Worker(
-            "flaketui.runner.worker.suite_service:Session",
+            "flaketui.runner.worker.suite_service:SuiteService",
             (recipe, list(self._hashes), record, self._budget.is_limited),
             (recipe.folder, str(Path(recipe.suite).parent)),
             (Setup, Trial),

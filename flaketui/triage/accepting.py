@@ -14,7 +14,7 @@ from flaketui.analysis.comparing.drops import (
     tally_of,
 )
 from flaketui.analysis.comparing.run_noise import NoiseBetweenRuns, metric_noise, tallies_by_run
-from flaketui.analysis.comparing.what_changed import Conditions, most_common
+from flaketui.analysis.comparing.what_changed import Provenance, most_common
 from flaketui.analysis.metrics import thinned
 from flaketui.analysis.stats.exact import p_of_drop
 from flaketui.analysis.stats.overdispersion import FEWEST_RUNS, proposed_slack, run_noise
@@ -183,7 +183,7 @@ def _accepted(
         output=clip(output, _LONGEST_OUTPUT) if outputs and output else None,
         checks=tuple((name, now.passes, now.measured) for name, (now, _) in sorted(rates.items())),
         time=None if case.planned.passes else max(times, default=None),
-        prompting=Conditions.of(planned, runs).prompting,
+        prompting=Provenance.of(planned, runs).prompting,
         run_noise=noise.of_rates,
         metrics={name: thinned(values, _MOST_VALUES) for name, values in metrics.items()},
         metric_noise=noise.of_metrics,

@@ -9,7 +9,7 @@ from flaketui.experiments.jobs import Job
 from flaketui.experiments.suite_run import SuiteRun
 from flaketui.model.errors import FlaketuiError
 from flaketui.runner.suite.loading import load_suite
-from flaketui.runner.suite.selection import Choice
+from flaketui.runner.suite.selection import CaseChoice
 from flaketui.store.runs import Recipe
 from tests.runner.model_server import refuses, says
 from tests.runner.suites import RUN, a_case, saved, suite
@@ -83,7 +83,7 @@ def test_the_provider_is_the_option_s_else_the_suite_s_else_the_repo_s(flaketui,
 async def test_a_child_runs_a_whole_plan_and_resumes_it(server):
     suite(*CASES, concurrency=1)
     server.plays(says(), refuses(401), says())
-    planned = job(2, choice=Choice(sets=("smoke",)), resume=True)
+    planned = job(2, choice=CaseChoice(sets=("smoke",)), resume=True)
     with pytest.raises(FlaketuiError, match="refused the key"):
         _ = [trial async for trial in SuiteRun(planned, load_suite(Path("suite.json"))).trials()]
     async with contextlib.aclosing(

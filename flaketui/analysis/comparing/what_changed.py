@@ -55,7 +55,7 @@ class Improvement(NamedTuple):
     now: Tally
 
 
-class Conditions(NamedTuple):
+class Provenance(NamedTuple):
     """What some trials ran with, as far as that is known."""
 
     model: str | None
@@ -64,7 +64,7 @@ class Conditions(NamedTuple):
     prompting: Prompting | None
 
     @classmethod
-    def of(cls, trials: Sequence[Observation], runs: Sequence[Run]) -> "Conditions":
+    def of(cls, trials: Sequence[Observation], runs: Sequence[Run]) -> "Provenance":
         """Return what most of these trials ran with, and the prompts of the newest."""
         newest = max(reversed(trials), key=lambda seen: seen.step, default=None)
         return cls(
@@ -75,10 +75,10 @@ class Conditions(NamedTuple):
         )
 
     @classmethod
-    def accepted(cls, accepted: Accepted) -> "Conditions":
+    def accepted(cls, accepted: Accepted) -> "Provenance":
         return cls(accepted.model, accepted.judge, accepted.commit, accepted.prompting)
 
-    def changes_to(self, now: "Conditions", since: Reference = "the baseline") -> Iterator[Change]:
+    def changes_to(self, now: "Provenance", since: Reference = "the baseline") -> Iterator[Change]:
         """Yield what is known on both sides, and differs."""
         if self.prompting and now.prompting:
             old, new = self.prompting, now.prompting
@@ -110,7 +110,7 @@ def find_changes(verdicts: Verdicts, baseline: Baseline | None) -> list[Change]:
             (each.model, each.judge) for each in case.trials.distinct_evidence()
         )
         ran_in = case.trials.runs.tobytes(), case.build_from
-        then = accepted and Conditions.accepted(accepted)
+        then = accepted and Provenance.accepted(accepted)
         alike.setdefault((ran_in, answered_by, then), []).append(case)
     found: Counter[Change] = Counter()
     for cases in alike.values():
@@ -156,12 +156,12 @@ def _comparable(verdicts: Verdicts, baseline: Baseline | None) -> Iterator[CaseV
 def _changes_of(
     case: CaseVerdict, runs: Sequence[Run], baseline: Baseline | None
 ) -> Iterator[Change]:
-    now = Conditions.of(case.in_build(), runs)
+    now = Provenance.of(case.in_build(), runs)
     if baseline and case.key in baseline.cases:
-        return Conditions.accepted(baseline.cases[case.key]).changes_to(now)
+        return Provenance.accepted(baseline.cases[case.key]).changes_to(now)
     earlier = _before_the_build(case)
     previous = [seen for seen in earlier if seen.step == earlier[-1].step]
-    return Conditions.of(previous, runs).changes_to(now, "the previous build")
+    return Provenance.of(previous, runs).changes_to(now, "the previous build")
 
 
 def _before_the_build(case: CaseVerdict) -> list[Observation]:

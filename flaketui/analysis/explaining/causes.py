@@ -14,7 +14,7 @@ from flaketui.analysis.comparing.drops import (
     new_judge,
     pair_of,
 )
-from flaketui.analysis.comparing.what_changed import Conditions
+from flaketui.analysis.comparing.what_changed import Provenance
 from flaketui.analysis.explaining.judging import is_judged, observed_noise
 from flaketui.analysis.explaining.retrieval import suspect_document
 from flaketui.analysis.explaining.routes import (
@@ -132,8 +132,8 @@ def trials_to_tell(then: Tally, rate: float) -> int | None:
 def _drop_in_history(case: CaseVerdict, change: ChangePoint, runs: Sequence[Run]) -> Cause:
     measured = [seen for seen in case.history() if seen.outcome in (PASS, FAIL)]
     last = max(seen.step for seen in measured if seen.step < change.step)
-    before = Conditions.of([seen for seen in measured if seen.step == last], runs)
-    after = Conditions.of([seen for seen in measured if seen.step == change.step], runs)
+    before = Provenance.of([seen for seen in measured if seen.step == last], runs)
+    after = Provenance.of([seen for seen in measured if seen.step == change.step], runs)
     fell = f"It fell from {change.before.fraction} to {case.tally.fraction}"
     return _drop(case, fell, before, after)
 
@@ -164,8 +164,8 @@ def _against_baseline(
 ) -> Cause | None:
     fell = f"It fell from the baseline's {pair.then.fraction} to {pair.now.fraction}"
     if comparison.has_dropped(pair) or _reruns_confirm(case, pair.then):
-        now = Conditions.of(case.in_build(), runs)._replace(judge=new_judge(case, accepted))
-        return _drop(case, fell, Conditions.accepted(accepted), now)
+        now = Provenance.of(case.in_build(), runs)._replace(judge=new_judge(case, accepted))
+        return _drop(case, fell, Provenance.accepted(accepted), now)
     if pair.p_value <= WARNING_P_VALUE or (pair.then.passes and not case.tally.passes):
         needed = trials_to_tell(pair.then, pair.now.rate or 0)
         is_cleared = needed and case.reruns.measured >= needed and case.reruns.passes
@@ -179,7 +179,7 @@ def _difference(old: str | None, new: str | None) -> str | None:
     return None
 
 
-def _drop(case: CaseVerdict, fell: str, before: Conditions, after: Conditions) -> Cause:
+def _drop(case: CaseVerdict, fell: str, before: Provenance, after: Provenance) -> Cause:
     """Attribute a drop to whatever changed with it."""
     changes = [each for each in before.changes_to(after) if each.kind != "commit"]
     if any(each.kind in ("prompt", "params") for each in changes):

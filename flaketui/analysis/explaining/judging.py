@@ -36,7 +36,7 @@ class Judged(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Noise:
+class JudgeNoise:
     """The flakiness of a judged case, which is the chance that two of its trials disagree.
 
     The judge's part is the chance that they would disagree even if they had the same output.
@@ -105,7 +105,7 @@ class Rejudged(NamedTuple):
     """A case whose stored outputs were judged again."""
 
     case: CaseVerdict
-    noise: Noise
+    noise: JudgeNoise
     change: str | None  # why the stored verdicts are not today's judge's
 
 
@@ -121,7 +121,7 @@ def _fails_another_check(seen: Observation) -> bool:
     return any(name in ("max_seconds", "latency", "cost") for name in failed)
 
 
-def observed_noise(trials: Iterable[Observation]) -> Noise:
+def observed_noise(trials: Iterable[Observation]) -> JudgeNoise:
     """Estimate the noise from outputs that happened to repeat, without calling the judge."""
     outcomes: dict[object, Counter[int]] = {}
     failed_anyway = 0
@@ -133,7 +133,7 @@ def observed_noise(trials: Iterable[Observation]) -> Noise:
             answer = evidence.judge, evidence.output, evidence.tools
             outcomes.setdefault(answer, Counter())[seen.outcome] += 1
     outputs = [Judged(each.total(), each[PASS], each.total()) for each in outcomes.values()]
-    return Noise(outputs, failed_anyway)
+    return JudgeNoise(outputs, failed_anyway)
 
 
 def verdict_of_judge(seen: Observation) -> bool | None:

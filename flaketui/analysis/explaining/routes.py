@@ -63,7 +63,7 @@ class Trait(NamedTuple):
         }[self.kind]
 
 
-class Suspect(NamedTuple):
+class SuspectTrait(NamedTuple):
     """A trait that `failures` out `of` all failures have, and that no pass has."""
 
     trait: Trait
@@ -146,20 +146,20 @@ def turns_of(case: CaseVerdict) -> tuple[float, float] | None:
     return (percentile(turns, 0.5), percentile(turns, 0.95)) if turns else None
 
 
-def suspect_of(case: CaseVerdict) -> Suspect | None:
+def suspect_of(case: CaseVerdict) -> SuspectTrait | None:
     """Return the trait that sets the case's failures apart from its passes, if one does."""
     if not (case.tally.failures and has_routes(case)):
         return None
     return suspect_in(with_earlier_passes(case))
 
 
-def suspect_in(routes: Sequence[Route]) -> Suspect | None:
+def suspect_in(routes: Sequence[Route]) -> SuspectTrait | None:
     """Return the trait that covers the most failures and no pass, if it is worth reporting."""
     return _suspect_in(tuple(routes))
 
 
 @lru_cache(maxsize=256)
-def _suspect_in(routes: tuple[Route, ...]) -> Suspect | None:
+def _suspect_in(routes: tuple[Route, ...]) -> SuspectTrait | None:
     measured = [route for route in routes if route.tally.measured]
     total = Tally.total(route.tally for route in measured)
     if not total.passes or not total.failures:
@@ -181,7 +181,7 @@ def _suspect_in(routes: tuple[Route, ...]) -> Suspect | None:
     chance = p_of_drop(Tally(total.passes, total.failures - covered), Tally(0, covered))
     is_significant = chance * len(splits) <= _SIGNIFICANT
     is_reported = is_significant or covered == total.failures
-    return Suspect(best, covered, total.failures, is_significant) if is_reported else None
+    return SuspectTrait(best, covered, total.failures, is_significant) if is_reported else None
 
 
 def _traits(counted: Sequence[Counter[str]]) -> Iterator[Trait]:

@@ -15,7 +15,7 @@ from flaketui.readers.naming.repeats import numbered_repeats
 from flaketui.readers.parsing import json_text
 from flaketui.readers.parsing.json_text import CamelPart, as_text, shaped
 from flaketui.readers.reader import Batch
-from flaketui.readers.scoring import Row, outcome_of, scored_batch
+from flaketui.readers.scoring import ScoredTrial, outcome_of, scored_batch
 from flaketui.readers.source import Source
 
 NAME = "DeepEval"
@@ -161,7 +161,7 @@ def _name(name: str, case: _Case) -> str:
     return _PARAMETER_BY_PLACE.sub(lambda _: content, name)
 
 
-def _row(case: _Case, name: str, file: str | None) -> Row:
+def _row(case: _Case, name: str, file: str | None) -> ScoredTrial:
     every = [*(case.metrics_data or []), *(case.classifications or []), case.expectations_data]
     grades: dict[str, _Grade] = numbered((each.name, each) for each in every if each)
     deciding = {key: each for key, each in grades.items() if not each.flaky}
@@ -200,4 +200,6 @@ def _row(case: _Case, name: str, file: str | None) -> Row:
         trial = replace(trial, error_kind="judge", message="\n".join(errors))
     elif case.success is None and not checks:
         trial = replace(trial, outcome="skip", message="No metric decides this test.")
-    return Row(trial, lower_is_better={key for key, each in grades.items() if each.is_lower_better})
+    return ScoredTrial(
+        trial, lower_is_better={key for key, each in grades.items() if each.is_lower_better}
+    )

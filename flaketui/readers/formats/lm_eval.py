@@ -10,11 +10,11 @@ from typing import Any
 import msgspec
 
 from flaketui.model.trial import Trial
-from flaketui.readers.overlap.related_logs import Sample, TaskLog
+from flaketui.readers.overlap.related_logs import LoggedTrial, TaskLog
 from flaketui.readers.parsing import json_text
 from flaketui.readers.parsing.json_text import Part, as_text, shaped
 from flaketui.readers.reader import Batch
-from flaketui.readers.scoring import Row, scored_batch
+from flaketui.readers.scoring import ScoredTrial, scored_batch
 from flaketui.readers.source import Source, time_if_any
 
 NAME = "lm-evaluation-harness"
@@ -83,10 +83,10 @@ def read(source: Source) -> Iterator[Batch]:
     names = {name for name, _ in scores}
     lower = {name for name in names if name.partition(".")[0] in _LOWER_IS_BETTER}
     pass_fail = names - lower - {name for name, score in scores if score not in (0, 1, None)}
-    samples = [Sample(trial.case, None, None, False) for trial in trials]
+    samples = [LoggedTrial(trial.case, None, None, False) for trial in trials]
     settings = {"model": summary.model_name or _model_of_folder(source)}
     source.task_logs.append(TaskLog(run, task, None, settings, {"model"}, samples))
-    rows = [Row(trial, _is_perplexity(trial.scores), pass_fail, lower) for trial in trials]
+    rows = [ScoredTrial(trial, _is_perplexity(trial.scores), pass_fail, lower) for trial in trials]
     yield scored_batch(source, run, rows)
 
 

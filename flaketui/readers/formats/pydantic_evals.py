@@ -16,7 +16,7 @@ from flaketui.readers.parsing.failures import as_fields, joined, parse_failure
 from flaketui.readers.parsing.json_text import Part, as_text, shaped
 from flaketui.readers.parsing.outages import is_outage
 from flaketui.readers.reader import Batch
-from flaketui.readers.scoring import Row, outcome_of, scored_batch
+from flaketui.readers.scoring import ScoredTrial, outcome_of, scored_batch
 from flaketui.readers.source import Source
 
 NAME = "pydantic-evals"
@@ -99,7 +99,7 @@ def _judge(assertion: _Assertion) -> str | None:
     return as_text(arguments.get("model")) if isinstance(arguments, dict) else None
 
 
-def _row(attempt: _Case | _Failure, case: str, content_hash: str) -> Row:
+def _row(attempt: _Case | _Failure, case: str, content_hash: str) -> ScoredTrial:
     asked = Trial(
         case, "fail", hash=content_hash, input=attempt.inputs, expected=attempt.expected_output
     )
@@ -109,10 +109,10 @@ def _row(attempt: _Case | _Failure, case: str, content_hash: str) -> Row:
     trial = replace(asked, **as_fields(failure))
     if is_outage(failure):
         trial = replace(trial, outcome="error", error_kind="provider")
-    return Row(trial)
+    return ScoredTrial(trial)
 
 
-def _evaluated(attempt: _Case, asked: Trial) -> Row:
+def _evaluated(attempt: _Case, asked: Trial) -> ScoredTrial:
     checks = {name: each.value for name, each in attempt.assertions.items()}
     graded: dict[str, _Assertion | _Score] = {**attempt.scores, **attempt.assertions}
     scores = {name: each.value for name, each in attempt.scores.items()}
@@ -136,4 +136,6 @@ def _evaluated(attempt: _Case, asked: Trial) -> Row:
         failures = [parse_failure(each.error_stacktrace or each.error_message) for each in raised]
         kind: ErrorKind = "judge" if all(map(is_outage, failures)) else "check"
         trial = replace(trial, error_kind=kind, **as_fields(joined(failures)))
-    return Row(trial, has_verdict=bool(checks or attempt.evaluator_failures), pass_fail=set(checks))
+    return ScoredTrial(
+        trial, has_verdict=bool(checks or attempt.evaluator_failures), pass_fail=set(checks)
+    )

@@ -25,10 +25,10 @@ from flaketui.readers.formats.table_columns import (
     is_header,
     outcome_cells,
 )
-from flaketui.readers.overlap.related_logs import Sample, TaskLog
+from flaketui.readers.overlap.related_logs import LoggedTrial, TaskLog
 from flaketui.readers.parsing import json_text
 from flaketui.readers.reader import Batch
-from flaketui.readers.scoring import Row, scored_batch
+from flaketui.readers.scoring import ScoredTrial, scored_batch
 from flaketui.readers.source import Source
 
 NAME = "CSV"
@@ -101,7 +101,9 @@ def read(source: Source) -> Iterator[Batch]:
         if settings:
             if id(batch.run) not in logs:
                 logs[id(batch.run)] = _task_log(batch.run, dict(zip(settings, values, strict=True)))
-            logs[id(batch.run)].samples.append(Sample(trial.case, None, None, is_spoiled=False))
+            logs[id(batch.run)].samples.append(
+                LoggedTrial(trial.case, None, None, is_spoiled=False)
+            )
         yield batch
     source.task_logs += logs.values()
 
@@ -171,7 +173,7 @@ def _scored(source: Source, trials: list[tuple[CsvRow, Trial]]) -> Iterator[tupl
         problem = 'its "status" may say only that each call ended, and its scores have no threshold'
         fix = 'Say what passes with --threshold. If "status" is the verdict, name it "outcome".'
         raise source.error(problem, fix)
-    rows = [Row(trial, trial.outcome == "error", pass_fail) for _, trial in trials]
+    rows = [ScoredTrial(trial, trial.outcome == "error", pass_fail) for _, trial in trials]
     scored = scored_batch(source, source.new_run(), rows).trials
     return zip((row for row, _ in trials), scored, strict=True)
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from flaketui.model.results import Results, Run
 
 
-class Sample(NamedTuple):
+class LoggedTrial(NamedTuple):
     """How a retry's log refers to one trial of the log that it continues."""
 
     case: str
@@ -30,9 +30,9 @@ class TaskLog:
     # These settings make a variant whenever they differ. The others do so only within one sweep:
     # from run to run they are edits, such as a new prompt, and must not split a case's history.
     chosen: Set[str]
-    samples: list[Sample]  # in the order of the trials
+    samples: list[LoggedTrial]  # in the order of the trials
     variant: str = ""
-    superseded: set[Sample] = field(default_factory=set)
+    superseded: set[LoggedTrial] = field(default_factory=set)
 
 
 def relate(logs: list[TaskLog], results: Results) -> None:
@@ -86,7 +86,7 @@ def _mark_superseded(attempts: list[TaskLog]) -> None:
 
 def _regroup(logs: list[TaskLog], results: Results) -> None:
     """Store the cases of these logs anew, under their variants and without superseded trials."""
-    pending: dict[tuple[int, str], list[tuple[TaskLog, Sample]]] = defaultdict(list)
+    pending: dict[tuple[int, str], list[tuple[TaskLog, LoggedTrial]]] = defaultdict(list)
     for log in logs:
         for sample in reversed(log.samples):
             pending[id(log.run), sample.case].append((log, sample))

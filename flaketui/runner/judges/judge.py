@@ -14,7 +14,7 @@ from flaketui.runner.judges.code_hash import code_hash
 from flaketui.runner.providers.base import Provider, ProviderContext
 from flaketui.runner.providers.registry import open_provider
 from flaketui.runner.providers.retries import Caller
-from flaketui.runner.suite.exchange import Message, NoAnswer, NoVerdict, ProviderFailed, Reply
+from flaketui.runner.suite.exchange import ChatMessage, NoAnswer, NoVerdict, ProviderFailed, Reply
 from flaketui.runner.suite.rubric import JudgeCheck, Judgement, score_in
 from flaketui.runner.suite.settings import Settings
 from flaketui.runner.suite.user_code import FunctionName
@@ -53,7 +53,7 @@ class Judge:
     async def judge(
         self,
         check: JudgeCheck,
-        conversation: Sequence[Message],
+        conversation: Sequence[ChatMessage],
         output: str,
         on_retry: Callable[[str], None],
         on_cost: Callable[[float | None], None] = lambda cost: None,

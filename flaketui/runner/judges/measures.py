@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from flaketui.analysis.explaining.judging import Judged, Noise, Rejudged, StoredOutput
+from flaketui.analysis.explaining.judging import Judged, JudgeNoise, Rejudged, StoredOutput
 from flaketui.analysis.stats.agreement import VerdictPair
 from flaketui.model.errors import FlaketuiError, located
 from flaketui.model.results import CaseKey
@@ -148,7 +148,7 @@ def noise(
     rejudged = []
     for key, each in judged.items():
         change = _describe_change(other_judges[key], is_edited=key.id in stored.edited)
-        rejudged.append(Rejudged(cases[key], Noise(each, stored.failed_anyway[key]), change))
+        rejudged.append(Rejudged(cases[key], JudgeNoise(each, stored.failed_anyway[key]), change))
     return rejudged, _served(answers)
 
 

@@ -12,7 +12,7 @@ from flaketui.model.text import one_line
 from flaketui.model.words import count, some_of
 from flaketui.runner.judges.labels import LabelledOutput
 from flaketui.runner.judges.rejudging import Question
-from flaketui.runner.suite.exchange import Message
+from flaketui.runner.suite.exchange import ChatMessage
 from flaketui.runner.suite.loading import Suite
 from flaketui.runner.suite.rubric import JudgeCheck, judge_table
 from flaketui.runner.suite.templates import fill
@@ -101,7 +101,7 @@ def _matches(name: str, patterns: Sequence[str]) -> bool:
 def question_of(row: LabelledOutput, suite: Suite) -> Question:
     """Prefer the suite's rubric to the row's, so that an edit can be tried on old labels."""
     output, shared = row.output or "", suite.settings.checks.get(JUDGE)
-    asked = (Message("user", row.prompt),) if row.prompt else ()
+    asked = (ChatMessage("user", row.prompt),) if row.prompt else ()
     if question := _from_case(suite, row.case or row.id, output):
         is_same = row.prompt in (None, _as_text(question.conversation))
         return question if is_same else question._replace(conversation=asked)
@@ -140,7 +140,7 @@ def _from_case(suite: Suite | None, name: str, output: str) -> Question | None:
     return None
 
 
-def _as_text(conversation: Sequence[Message]) -> str:
+def _as_text(conversation: Sequence[ChatMessage]) -> str:
     if len(conversation) == 1:
         return conversation[0].content
     return "\n".join(f"{each.role}: {each.content}" for each in conversation)

@@ -14,7 +14,7 @@ from flaketui.runner.judges.judge import Judge
 from flaketui.runner.providers.base import ProviderContext
 from flaketui.runner.providers.registry import kind_of
 from flaketui.runner.providers.user_threads import UserThreads
-from flaketui.runner.suite.exchange import Message, NoVerdict
+from flaketui.runner.suite.exchange import ChatMessage, NoVerdict
 from flaketui.runner.suite.loading import Suite
 from flaketui.runner.suite.rubric import JudgeCheck, Judgement
 from flaketui.runner.suite.settings import JUDGE_EXAMPLE, Settings
@@ -25,7 +25,7 @@ class Question(NamedTuple):
     """An output for a judge to grade."""
 
     check: JudgeCheck
-    conversation: Sequence[Message]
+    conversation: Sequence[ChatMessage]
     output: str
 
 

@@ -17,7 +17,7 @@ from flaketui.model.errors import FlaketuiError
 from flaketui.model.schema import Table, Texts
 from flaketui.model.text import encodable
 from flaketui.runner.suite.checks import CHECKS, Check
-from flaketui.runner.suite.exchange import Message, Request
+from flaketui.runner.suite.exchange import ChatMessage, Request
 from flaketui.runner.suite.rubric import JudgeCheck, judge_table
 from flaketui.runner.suite.settings import JUDGE_EXAMPLE, Clock, Settings
 from flaketui.runner.suite.templates import fill, fill_text, refuse_single_braces
@@ -30,7 +30,7 @@ _CHECKS_WITH_LISTS = ("contains", "not_contains", "regex", "python", "calls", "n
 # The suite's template and system prompt are under test, so they are not in a case's hash.
 _HASHED_KEYS = ("prompt", "messages", "vars", "clock")
 _MESSAGES = 'a list of tables, each with role ("user" or "assistant") and content'
-_Messages = Annotated[tuple[Message, ...], Meta(description=_MESSAGES)]
+_Messages = Annotated[tuple[ChatMessage, ...], Meta(description=_MESSAGES)]
 
 
 class _TypedCase(Struct, forbid_unknown_fields=True):
@@ -107,16 +107,18 @@ class CaseBuilder:
             refuse_single_braces(text, variables)
             return fill_text(text, variables)
 
-        messages = tuple(Message(each.role, filled(each.content)) for each in self._messages(typed))
+        messages = tuple(
+            ChatMessage(each.role, filled(each.content)) for each in self._messages(typed)
+        )
         system = self._settings.system
         return Request(messages, filled(system) if system else None, variables or {})
 
-    def _messages(self, typed: _TypedCase) -> tuple[Message, ...]:
+    def _messages(self, typed: _TypedCase) -> tuple[ChatMessage, ...]:
         if typed.messages is None:
             prompt = self._settings.prompt if typed.prompt is None else typed.prompt
             if prompt is None:
                 raise FlaketuiError('it needs a "prompt" in quotes', SHAPE)
-            return (Message("user", prompt),)
+            return (ChatMessage("user", prompt),)
         if typed.prompt is not None:
             raise FlaketuiError("it has both prompt and messages", "Keep one of the two.")
         if not typed.messages or typed.messages[-1].role != "user":

@@ -9,7 +9,7 @@ from flaketui.model.failure import ErrorKind, Failure
 from flaketui.model.schema import Table, Text, Texts
 
 
-class Message(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class ChatMessage(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """One turn of a case's conversation."""
 
     role: Literal["user", "assistant"]
@@ -32,7 +32,7 @@ class Tool(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 class Request(msgspec.Struct, frozen=True):
     """All that a provider needs to give one reply."""
 
-    messages: tuple[Message, ...]  # the last is the user's
+    messages: tuple[ChatMessage, ...]  # the last is the user's
     system: str | None
     vars: Mapping[str, Any]
     tools: tuple[Tool, ...] = ()

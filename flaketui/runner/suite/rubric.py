@@ -12,7 +12,7 @@ from flaketui.fileio.schema import convert
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.schema import Text
 from flaketui.model.text import clip
-from flaketui.runner.suite.exchange import Message, NoVerdict, Request
+from flaketui.runner.suite.exchange import ChatMessage, NoVerdict, Request
 
 DEFAULT_THRESHOLD = 0.5
 _Threshold = Annotated[float, msgspec.Meta(gt=0, le=1, description="a score above 0, up to 1")]
@@ -70,11 +70,11 @@ class JudgeCheck(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             raise FlaketuiError("it needs a rubric", fix)
         return convert(table, cls)
 
-    def request(self, conversation: Sequence[Message], output: str) -> Request:
+    def request(self, conversation: Sequence[ChatMessage], output: str) -> Request:
         """Put the output in a JSON message of its own, where it cannot pass for the rubric."""
         data = {"conversation": msgspec.to_builtins(conversation), "output": output}
         return Request(
-            (Message("user", json.dumps(data, ensure_ascii=False, indent=1)),),
+            (ChatMessage("user", json.dumps(data, ensure_ascii=False, indent=1)),),
             _INSTRUCTIONS.format(rubric=self.rubric),
             {"rubric": self.rubric, **data},
         )

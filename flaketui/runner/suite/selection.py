@@ -14,7 +14,7 @@ from flaketui.runner.suite.cases import Case
 from flaketui.runner.suite.loading import Suite
 
 
-class Choice(msgspec.Struct, frozen=True):
+class CaseChoice(msgspec.Struct, frozen=True):
     """What the user asked for with --set, --case and --shard."""
 
     sets: tuple[str, ...] = ()
@@ -25,14 +25,14 @@ class Choice(msgspec.Struct, frozen=True):
 
 @dataclass(frozen=True)
 class Selection:
-    """The cases that a `Choice` comes to."""
+    """The cases that a `CaseChoice` comes to."""
 
     cases: list[Case]
     described: str | None = None  # the options that left cases out, apart from --shard
     shard: Shard | None = None
 
 
-def select(suite: Suite, choice: Choice) -> Selection:
+def select(suite: Suite, choice: CaseChoice) -> Selection:
     cases = list(suite.cases.values())
     known = sorted({name for case in cases for name in case.sets})
     for name in choice.sets:

@@ -27,7 +27,7 @@ from flaketui.runner.suite_executor import Setup
 from flaketui.store.runs import Recipe
 
 
-class Session:
+class SuiteService:
     """The `Service` behind a `SuiteExecutor`. Its reply is a trial.
 
     A request is a case's id, or a stored trial whose answer is to be graded again.

@@ -14,7 +14,7 @@ from flaketui.tui.content import and_more, fit, joined, lines, paragraphs, style
 from flaketui.tui.detail.failures import times_label
 from flaketui.tui.detail.heading import question_in_full
 from flaketui.tui.detail.outputs import OutputComparison
-from flaketui.tui.detail.tab import Comparison, Layout, Tab
+from flaketui.tui.detail.tab import Layout, PairPicker, Tab
 from flaketui.tui.styles import MUTED
 
 _MAX_LISTED = 30
@@ -28,7 +28,7 @@ class AnswersTab(Tab):
     def applies_to(self, case: CaseVerdict | None) -> bool:
         return case is not None and has_answers(case)
 
-    def comparison(self, case: CaseVerdict) -> Comparison | None:
+    def comparison(self, case: CaseVerdict) -> PairPicker | None:
         answers = with_strays_together(answers_of(case, self.session.ruling))
         return AnswerComparison(answers) if answers else None
 

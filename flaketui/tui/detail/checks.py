@@ -6,7 +6,12 @@ from dataclasses import replace
 
 from textual.content import Content
 
-from flaketui.analysis.explaining.judging import Noise, is_judged, observed_noise, verdict_of_judge
+from flaketui.analysis.explaining.judging import (
+    JudgeNoise,
+    is_judged,
+    observed_noise,
+    verdict_of_judge,
+)
 from flaketui.analysis.grouping.outputs import check_tallies, message_groups
 from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.gate.rates import check_rates
@@ -109,7 +114,7 @@ def _scores(scores: Counter[tuple[float, bool | None]]) -> Content:
     return styled("  ").join(parts)
 
 
-def _describe_noise(noise: Noise) -> str:
+def _describe_noise(noise: JudgeNoise) -> str:
     repeated = count(len(noise.repeated), "repeated output")
     if not noise.split or noise.judge_share is None:
         seen = f"one verdict each on {repeated}" if noise.repeated else "no output was repeated"

@@ -12,7 +12,7 @@ from flaketui.model.results import ERROR, FAIL
 from flaketui.model.text import abridged, clip
 from flaketui.model.words import count, some_of
 from flaketui.tui.content import fit, joined, lines, paragraphs, styled
-from flaketui.tui.detail.tab import Comparison, Layout, Tab
+from flaketui.tui.detail.tab import Layout, PairPicker, Tab
 from flaketui.tui.detail.traces import trace_paragraphs
 from flaketui.tui.diffs import diff_content
 from flaketui.tui.styles import MUTED, OUTCOME_SIGNS
@@ -31,7 +31,7 @@ class FailureTab(Tab):
             return False
         return not has_answers(case)
 
-    def comparison(self, case: CaseVerdict) -> Comparison | None:
+    def comparison(self, case: CaseVerdict) -> PairPicker | None:
         now: list[Group] = []
         earlier: list[Group] = []
         for group in failure_groups(case):
@@ -50,7 +50,7 @@ class FailureTab(Tab):
         return f"The same problem is in {count(len(others), 'other case')}: {some_of(others)}."
 
 
-class FailureComparison(Comparison):
+class FailureComparison(PairPicker):
     """Groups of equal failures. Each is shown in full until the user pins one to diff from."""
 
     def __init__(self, now: list[Group], earlier: list[Group], footnote: str) -> None:

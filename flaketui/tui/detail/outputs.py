@@ -20,7 +20,7 @@ from flaketui.tui.content import (
 from flaketui.tui.detail.documents import documents_paragraph
 from flaketui.tui.detail.failures import explanation, times_label, trace_of
 from flaketui.tui.detail.routes import calls_diff
-from flaketui.tui.detail.tab import Comparison, Layout, Tab
+from flaketui.tui.detail.tab import Layout, PairPicker, Tab
 from flaketui.tui.diffs import diff_content
 from flaketui.tui.styles import (
     MUTED,
@@ -47,7 +47,7 @@ class OutputsTab(Tab):
         rows = with_strays_together(answers_of(case, self.session.ruling))
         return any(len(row.outputs) > 1 for row in rows)
 
-    def comparison(self, case: CaseVerdict) -> Comparison | None:
+    def comparison(self, case: CaseVerdict) -> PairPicker | None:
         accepted = self.session.ruling.accepted(case)
         groups = output_groups(case, accepted.output if accepted else None)
         return OutputComparison(groups) if groups else None
@@ -56,7 +56,7 @@ class OutputsTab(Tab):
         return styled("No output was recorded.", MUTED)
 
 
-class OutputComparison(Comparison):
+class OutputComparison(PairPicker):
     """Groups of equal outputs, the most common first."""
 
     def __init__(self, groups: list[Group]) -> None:

@@ -28,7 +28,7 @@ from flaketui.tui.content import (
     styled,
 )
 from flaketui.tui.detail.routes import ARROW, MAX_STEPS, NEW, OLD, route_diff_page, wrap_steps
-from flaketui.tui.detail.tab import Comparison, Layout, Tab
+from flaketui.tui.detail.tab import Layout, PairPicker, Tab
 from flaketui.tui.diffs import change_styles
 from flaketui.tui.styles import (
     MUTED,
@@ -59,7 +59,7 @@ class PathsTab(Tab):
         reading = styled(explain_case_routes(case, routes), "bold" if is_sure else "")
         return lines([verdict + styled(f" {paths.turns_text(case)}", MUTED), reading])
 
-    def comparison(self, case: CaseVerdict) -> Comparison | None:
+    def comparison(self, case: CaseVerdict) -> PairPicker | None:
         routes = _routes_of(case)
         return RouteComparison(routes) if routes else None
 
@@ -71,7 +71,7 @@ def _routes_of(case: CaseVerdict) -> list[Route]:
     return with_earlier_passes(case) if has_routes(case) else []
 
 
-class RouteComparison(Comparison):
+class RouteComparison(PairPicker):
     """A case's routes. The two most worth comparing come first, so that both are in view."""
 
     def __init__(self, routes: Sequence[Route]) -> None:

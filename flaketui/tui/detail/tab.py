@@ -18,7 +18,7 @@ class Layout(NamedTuple):
     side_by_side: bool
 
 
-class Comparison(ABC):
+class PairPicker(ABC):
     """A list of things, such as a case's outputs, of which the user compares two.
 
     `old` is the index of the pinned one, and `new` that of the one under the cursor. A subclass
@@ -74,7 +74,7 @@ class Tab:
         """Return the lines that stay on top while the rest scrolls."""
         return case_summary(case, self.session)
 
-    def comparison(self, case: CaseVerdict) -> Comparison | None:
+    def comparison(self, case: CaseVerdict) -> PairPicker | None:
         """Return what the user can compare, or None to show `page`. It is asked once a case."""
         return None
 

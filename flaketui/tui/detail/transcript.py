@@ -22,7 +22,7 @@ from flaketui.tui.detail.documents import documents_paragraph
 from flaketui.tui.detail.heading import question_in_full
 from flaketui.tui.detail.routes import NEW, OLD
 from flaketui.tui.detail.steps import conversation, side_by_side
-from flaketui.tui.detail.tab import Comparison, Layout, Tab
+from flaketui.tui.detail.tab import Layout, PairPicker, Tab
 from flaketui.tui.diffs import change_styles
 from flaketui.tui.styles import BAD, MUTED, OUTCOME_SIGNS, WARNING
 
@@ -45,7 +45,7 @@ class TranscriptTab(Tab):
             return True
         return not any(each.checks or each.message for each in case.trials.distinct_evidence())
 
-    def comparison(self, case: CaseVerdict) -> Comparison | None:
+    def comparison(self, case: CaseVerdict) -> PairPicker | None:
         trials = whole_trials(case)
         return TranscriptComparison(trials, self.session.keys["side_by_side"]) if trials else None
 
@@ -53,7 +53,7 @@ class TranscriptTab(Tab):
         return styled("No transcript was recorded.", MUTED)
 
 
-class TranscriptComparison(Comparison):
+class TranscriptComparison(PairPicker):
     """A case's trials. The pass and the failure that are most alike come first."""
 
     def __init__(self, trials: list[WholeTrial], side_by_side_key: str) -> None:

@@ -36,7 +36,7 @@ from flaketui.tui.detail import (
 )
 from flaketui.tui.detail.heading import heading, lines_for_a_question, question_lines
 from flaketui.tui.detail.summary import page_without_a_case
-from flaketui.tui.detail.tab import Comparison, Layout, Tab
+from flaketui.tui.detail.tab import Layout, PairPicker, Tab
 from flaketui.tui.session import Session
 from flaketui.tui.styles import (
     FAINT,
@@ -68,7 +68,7 @@ _SHORT = 14  # under this height, the summary's lines are cut
 class ComparisonList(LineList[int]):
     """The rows of a comparison, with a mark on the pinned one."""
 
-    comparison: Comparison | None = None
+    comparison: PairPicker | None = None
 
     def row(self, item: int, width: int) -> Content:
         assert self.comparison
@@ -94,13 +94,13 @@ class Detail(Vertical):
         self._caption = Static(id="caption")
         self._case: CaseVerdict | None = None
         self._standing: Standing | None = None
-        self._comparisons: dict[Tab, Comparison | None] = {}  # of the selected case
+        self._comparisons: dict[Tab, PairPicker | None] = {}  # of the selected case
 
     def compose(self) -> ComposeResult:
         yield from (self._summary, self.rows, self._caption, self.page)
 
     @property
-    def comparison(self) -> Comparison | None:
+    def comparison(self) -> PairPicker | None:
         """What the open tab compares, if anything."""
         if self._case and self._tab not in self._comparisons:
             self._comparisons[self._tab] = self._tab.comparison(self._case)
@@ -210,7 +210,7 @@ class Detail(Vertical):
             summary = lines(fit(row, width) for row in rows)
         self._summary.update(lines(filter(None, [heading(case, owner, width), *question, summary])))
 
-    def _draw_comparison(self, comparison: Comparison, *, from_top: bool = True) -> None:
+    def _draw_comparison(self, comparison: PairPicker, *, from_top: bool = True) -> None:
         def draw(width: int) -> Content:
             return comparison.page(Layout(width, self.size.height, self.side_by_side))
 

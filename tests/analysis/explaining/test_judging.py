@@ -3,14 +3,16 @@ from statistics import fmean
 
 import pytest
 
-from flaketui.analysis.explaining.judging import Judged, Noise
+from flaketui.analysis.explaining.judging import Judged, JudgeNoise
 from tests.support import case, records
 
 
 def measured(draws, chances):
     """Ten distinct outputs, each of a kind that the judge passes with one of these chances."""
     kinds = draws.choices(chances, k=10)
-    return Noise([Judged(1, sum(draws.random() < kind for _ in range(6)), 6) for kind in kinds])
+    return JudgeNoise(
+        [Judged(1, sum(draws.random() < kind for _ in range(6)), 6) for kind in kinds]
+    )
 
 
 @pytest.mark.parametrize(
@@ -26,7 +28,7 @@ def test_the_planted_source_of_flakiness_is_named(chances, source, share):
 
 
 def test_failures_of_other_checks_are_the_product_s():
-    noise = Noise([Judged(5, 6, 6)], failed_anyway=5)
+    noise = JudgeNoise([Judged(5, 6, 6)], failed_anyway=5)
     assert (noise.in_all, noise.source) == (pytest.approx(50 / 90), "product")
 
 

@@ -18,7 +18,7 @@ from flaketui.readers.overlap import related_logs
 from flaketui.readers.parsing import json_text
 from flaketui.readers.parsing.json_text import Part, as_text, shaped
 from flaketui.readers.reader import Batch
-from flaketui.readers.scoring import Row, as_incomplete, from_cache, scored_batch
+from flaketui.readers.scoring import ScoredTrial, as_incomplete, from_cache, scored_batch
 from flaketui.readers.source import RUN_AGAIN, Source, time_if_any
 
 NAME = "Inspect"
@@ -180,7 +180,7 @@ def _shortfall(header: _Header, held: int) -> str | None:
     return holds if held < planned and not stopped_on_purpose else None
 
 
-def _rows(source: Source, samples: list[ReadSample], spec: _Eval) -> list[Row]:
+def _rows(source: Source, samples: list[ReadSample], spec: _Eval) -> list[ScoredTrial]:
     """Return the samples' rows, with what only the whole log shows: ids, and kinds of scorer."""
     scores = [each.row.trial.scores or {} for each in samples]
     # Ones and zeros could be counts, but not if the task reports their accuracy.
@@ -225,11 +225,11 @@ def _if_whole(trial: Trial, sample: ReadSample, header: _Header) -> Trial:
     return trial
 
 
-def _reference(trial: Trial, sample: ReadSample) -> related_logs.Sample:
+def _reference(trial: Trial, sample: ReadSample) -> related_logs.LoggedTrial:
     # A log that was scored again has the same uuids, and is no copy.
     copy = (sample.uuid, repr(trial.scores)) if sample.uuid else None
     is_spoiled = trial.outcome == "error" or sample.is_invalid
-    return related_logs.Sample(trial.case, (sample.id, sample.epoch), copy, is_spoiled)
+    return related_logs.LoggedTrial(trial.case, (sample.id, sample.epoch), copy, is_spoiled)
 
 
 def _settings(header: _Header) -> tuple[dict[str, str], set[str]]:

@@ -14,7 +14,7 @@ from flaketui.readers.formats.inspect_ai.schema import OutputChoice, Sample
 from flaketui.readers.parsing.failures import as_fields, parse_failure
 from flaketui.readers.parsing.json_text import as_text
 from flaketui.readers.parsing.outages import is_outage
-from flaketui.readers.scoring import Row
+from flaketui.readers.scoring import ScoredTrial
 
 _GRADES = {
     **dict.fromkeys(("c", "yes", "true", "pass", "correct"), 1.0),
@@ -29,7 +29,7 @@ _CUT_SHORT = ("max_tokens", "model_length")
 class ReadSample(NamedTuple):
     """What is kept of a sample, whose transcript may be large."""
 
-    row: Row
+    row: ScoredTrial
     id: int | str
     epoch: int
     question: str
@@ -68,11 +68,11 @@ def _read_sample(sample: Sample, model: str | None, scores_on_error: bool) -> Re
     choice = sample.output.choices[0] if sample.output and sample.output.choices else None
     scores, pass_fail, labels = _scores(sample)
     trial = replace(_trial(sample, model, choice), scores=scores or None)
-    row = Row(trial, has_verdict=False, pass_fail=pass_fail)
+    row = ScoredTrial(trial, has_verdict=False, pass_fail=pass_fail)
     if sample.error is not None:
         row = _with_error(row, sample, scores_on_error)
     elif not scores and any(each.reason == "excluded" for each in (sample.scores or {}).values()):
-        row = Row(replace(trial, outcome="skip", message="It was excluded from scoring."))
+        row = ScoredTrial(replace(trial, outcome="skip", message="It was excluded from scoring."))
     return ReadSample(
         row,
         sample.id,
@@ -177,7 +177,7 @@ def _number(value: Any) -> float | None:
         return None
 
 
-def _with_error(row: Row, sample: Sample, scores_on_error: bool) -> Row:
+def _with_error(row: ScoredTrial, sample: Sample, scores_on_error: bool) -> ScoredTrial:
     """Return the row of a sample that raised: an error, unless the task's own code is at fault."""
     error, calls = sample.error or {}, sample.model_calls
     failure = parse_failure(as_text(error.get("traceback")), as_text(error.get("message")))
@@ -195,11 +195,11 @@ def _with_error(row: Row, sample: Sample, scores_on_error: bool) -> Row:
     if kind is None and scores_on_error and trial.scores:
         return row._replace(trial=trial)
     if kind is None and _was_raised_by_the_task(failure):
-        return Row(replace(trial, outcome="fail", scores=None))
+        return ScoredTrial(replace(trial, outcome="fail", scores=None))
     trial = replace(trial, outcome="error", error_kind=kind or "crash")
     if was_scoring and trial.scores:  # a scorer that came before may have settled it
         return row._replace(trial=replace(trial, scores=trial.scores | {"scorer": None}))
-    return Row(replace(trial, scores=None))
+    return ScoredTrial(replace(trial, scores=None))
 
 
 def _was_raised_by_the_task(failure: Failure) -> bool:

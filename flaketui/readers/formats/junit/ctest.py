@@ -3,11 +3,11 @@
 from xml.etree.ElementTree import Element
 
 from flaketui.readers.formats.junit.suite import (
-    Suite,
+    JUnitSuite,
 )
 
 
-class CTestSuite(Suite):
+class CTestSuite(JUnitSuite):
     """CTest fails a test that could not start, but writes it as a skip."""
 
     @staticmethod

@@ -2,10 +2,10 @@
 
 from xml.etree.ElementTree import Element
 
-from flaketui.readers.formats.junit.suite import Suite
+from flaketui.readers.formats.junit.suite import JUnitSuite
 
 
-class DotNetSuite(Suite):
+class DotNetSuite(JUnitSuite):
     """One assembly. The rows of a theory may share a name, and each is written once."""
 
     writes_tests_once = True

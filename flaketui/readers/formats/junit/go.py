@@ -8,13 +8,13 @@ from msgspec.structs import replace
 from flaketui.fileio import limits
 from flaketui.model.failure import Failure
 from flaketui.model.trial import Trial
-from flaketui.readers.formats.junit.suite import Suite, properties
+from flaketui.readers.formats.junit.suite import JUnitSuite, properties
 from flaketui.readers.parsing.failures import parse_failure
 
 _PROGRESS = re.compile(r"^ *+(?:=== [A-Z]+ |--- (?:FAIL|PASS|SKIP): ).*\n?", re.MULTILINE)
 
 
-class GoSuite(Suite):
+class GoSuite(JUnitSuite):
     """One package. A failure's text is the test's log, and its message is always "Failed"."""
 
     @staticmethod

@@ -8,7 +8,7 @@ from flaketui.model.failure import Failure
 from flaketui.model.trial import Trial
 from flaketui.readers.formats.junit.suite import (
     JEST_LOAD_FAILURE,
-    Suite,
+    JUnitSuite,
 )
 from flaketui.readers.parsing.failures import parse_failure
 
@@ -16,7 +16,7 @@ from flaketui.readers.parsing.failures import parse_failure
 _ATTRIBUTES = ["name", "errors", "failures", "skipped", "timestamp"]
 
 
-class JestSuite(Suite):
+class JestSuite(JUnitSuite):
     """Jest pads titles, writes a hook's error as JSON, and writes a load failure twice."""
 
     writes_tests_once = True

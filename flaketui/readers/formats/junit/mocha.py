@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element
 
 from flaketui.model.failure import Failure
 from flaketui.readers.formats.junit.suite import (
-    Suite,
+    JUnitSuite,
 )
 from flaketui.readers.parsing.failures import parse_failure
 
@@ -14,7 +14,7 @@ _STACK = re.compile(r"^\w*Error\b", re.MULTILINE)
 _ATTRIBUTES = ["name", "tests", "failures", "errors", "skipped", "timestamp", "time"]
 
 
-class MochaSuite(Suite):
+class MochaSuite(JUnitSuite):
     """Mocha leaves out retries, so an id that it writes twice is two tests."""
 
     writes_tests_once = True

@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element
 
 from flaketui.model.failure import Failure
 from flaketui.model.trial import Trial
-from flaketui.readers.formats.junit.suite import Suite, is_script
+from flaketui.readers.formats.junit.suite import JUnitSuite, is_script
 from flaketui.readers.parsing.failures import parse_failure
 
 _NO_DESCRIBE = "test"
@@ -13,7 +13,7 @@ _TOTALS = re.compile(rb"<!-- fail (\d{1,9}) -->\s*<!-- cancelled (\d{1,9}) -->")
 _CAUSE_TYPE = re.compile(r"^ +cause: (\w*Error)\b", re.MULTILINE)
 
 
-class NodeSuite(Suite):
+class NodeSuite(JUnitSuite):
     """Every version gets the ids that Node 26 writes. Before it, each classname is "test"."""
 
     writes_tests_once = True

@@ -5,12 +5,12 @@ from xml.etree.ElementTree import Element
 from msgspec.structs import replace
 
 from flaketui.model.trial import Outcome, Trial
-from flaketui.readers.formats.junit.suite import Suite
+from flaketui.readers.formats.junit.suite import JUnitSuite
 
 _STAND_INS = ("WarningTestCase", "ErrorTestCase")
 
 
-class PhpUnitSuite(Suite):
+class PhpUnitSuite(JUnitSuite):
     """Before version 10, tests that could not be built are replaced by a testcase that warns."""
 
     @staticmethod

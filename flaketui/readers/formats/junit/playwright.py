@@ -5,13 +5,13 @@ from xml.etree.ElementTree import Element
 from msgspec.structs import replace
 
 from flaketui.model.trial import Trial
-from flaketui.readers.formats.junit.suite import Suite, is_script, properties
+from flaketui.readers.formats.junit.suite import JUnitSuite, is_script, properties
 
 MEANT_SKIPS = ("skip", "fixme")  # the annotations of a test that was skipped on purpose
 NEVER_RAN = "Playwright skipped tests that are not marked as skip or fixme"
 
 
-class PlaywrightSuite(Suite):
+class PlaywrightSuite(JUnitSuite):
     """One spec file in one project. The project is in `hostname`, and becomes the variant."""
 
     @staticmethod

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from flaketui.model.trial import Trial
 from flaketui.model.words import some_of
-from flaketui.readers.formats.junit.suite import Suite, properties
+from flaketui.readers.formats.junit.suite import JUnitSuite, properties
 from flaketui.readers.naming.repeats import with_repeats_joined
 
 ATTEMPT_PROPERTY = "flaketui.attempt"
@@ -19,7 +19,7 @@ _XDIST_GROUP = re.compile(r"(\w+(?:\[.*\])?)@[^\]]+", re.DOTALL)  # before pytes
 _TAG = "\0"  # XML cannot hold it, so no name has it.
 
 
-class PytestSuite(Suite):
+class PytestSuite(JUnitSuite):
     """One session. One attempt may be two testcases, and a failed attempt may look like a pass."""
 
     @staticmethod

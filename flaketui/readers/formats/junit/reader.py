@@ -19,7 +19,7 @@ from flaketui.readers.formats.junit.phpunit import PhpUnitSuite
 from flaketui.readers.formats.junit.playwright import PlaywrightSuite
 from flaketui.readers.formats.junit.pytest import PytestSuite
 from flaketui.readers.formats.junit.rspec import RSpecSuite
-from flaketui.readers.formats.junit.suite import FAILURES, Suite, shows_a_failure
+from flaketui.readers.formats.junit.suite import FAILURES, JUnitSuite, shows_a_failure
 from flaketui.readers.formats.junit.summary import SummarySuite
 from flaketui.readers.formats.junit.vitest import VitestSuite
 from flaketui.readers.formats.junit.xmlrunner import XmlRunnerSuite
@@ -35,7 +35,7 @@ _SUITES = ("testsuites", "testsuite")
 _WITHOUT_TESTS = {"testcase", "properties", "system-out", "system-err", *FAILURES}
 _NAMED_ZONE = re.compile(r"(\d{4}-[\d:.T -]+\d) ?[A-Z]{2,5}([+-][\d:]+)?")
 # The first that claims a suite reads it.
-_DIALECTS: tuple[type[Suite], ...] = (
+_DIALECTS: tuple[type[JUnitSuite], ...] = (
     SummarySuite,
     JestSuite,
     VitestSuite,
@@ -49,7 +49,7 @@ _DIALECTS: tuple[type[Suite], ...] = (
     XmlRunnerSuite,
     DotNetSuite,
     CTestSuite,
-    Suite,
+    JUnitSuite,
 )
 
 
@@ -98,7 +98,7 @@ def _time(text: str | None) -> datetime | None:
         return None
 
 
-def _suites(source: Source, run: Run, root: Element) -> Iterator[Suite]:
+def _suites(source: Source, run: Run, root: Element) -> Iterator[JUnitSuite]:
     """Yield every element that could hold testcases, in the file's order."""
     waiting: list[tuple[Element, str, tuple[str, ...], int]] = [(root, "", (), 1)]
     spec_file = None
@@ -121,7 +121,7 @@ def _suites(source: Source, run: Run, root: Element) -> Iterator[Suite]:
         yield dialect(source, run, root, element, name, titles, file, testcases)
 
 
-def _is_copy(suite: Suite, trials: list[Trial]) -> bool:
+def _is_copy(suite: JUnitSuite, trials: list[Trial]) -> bool:
     """Say whether the suite was read before: with the same time, durations and results."""
     given = suite.element.attrib
     seconds = sum([trial.duration or 0 for trial in trials]) if given.get("timestamp") else 0
@@ -132,7 +132,7 @@ def _is_copy(suite: Suite, trials: list[Trial]) -> bool:
     return suite.source.repeats(digest([facts, seconds, len(trials), trials[0].case, others]))
 
 
-def _check_totals(suite: Suite, trials: list[Trial]) -> None:
+def _check_totals(suite: JUnitSuite, trials: list[Trial]) -> None:
     """Mark the run as incomplete if a suite counts failures that it does not show."""
     element = suite.element
     counts = (element.get(key, "") for key in ("failures", "errors"))

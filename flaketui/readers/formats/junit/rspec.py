@@ -3,10 +3,10 @@
 from xml.etree.ElementTree import Element
 
 from flaketui.model.trial import Trial
-from flaketui.readers.formats.junit.suite import Suite
+from flaketui.readers.formats.junit.suite import JUnitSuite
 
 
-class RSpecSuite(Suite):
+class RSpecSuite(JUnitSuite):
     """An error outside any example, such as a file that did not load, is only in the totals."""
 
     @staticmethod

@@ -1,4 +1,4 @@
-"""One <testsuite>, read as most runners write it. Each dialect is a subclass of `Suite`."""
+"""One <testsuite>, read as most runners write it. Each dialect is a subclass of `JUnitSuite`."""
 
 import re
 from dataclasses import dataclass
@@ -58,7 +58,7 @@ _TRIALS = re.compile(r"trials=(?<!\wtrials=)(\d{1,18})[\s,;]+passes=(\d{1,18})\b
 
 
 @dataclass
-class Suite:
+class JUnitSuite:
     """An element that may hold testcases. A dialect overrides what its runner does differently."""
 
     # Whether the runner writes a test once, however often it ran.

@@ -10,7 +10,7 @@ import msgspec
 
 from flaketui.model.errors import located, require_known_version
 from flaketui.model.trial import Origin, Outcome, Trial
-from flaketui.readers.formats.junit.suite import Suite, properties
+from flaketui.readers.formats.junit.suite import JUnitSuite, properties
 
 FORMAT = 1
 VERSION, COMMIT, INCOMPLETE = "flaketui", "flaketui.commit", "flaketui.incomplete"
@@ -28,7 +28,7 @@ class Counts(msgspec.Struct, frozen=True):
     skips: _Count
 
 
-class Case(msgspec.Struct, frozen=True, omit_defaults=True):
+class CaseProperty(msgspec.Struct, frozen=True, omit_defaults=True):
     """The value of one testcase's property, which is JSON."""
 
     id: Annotated[str, msgspec.Meta(min_length=1)]
@@ -41,7 +41,7 @@ class Case(msgspec.Struct, frozen=True, omit_defaults=True):
     suite: str | None = None
 
 
-class SummarySuite(Suite):
+class SummarySuite(JUnitSuite):
     """It is read back as the trials that it was made from, without their order or outputs."""
 
     @staticmethod
@@ -66,13 +66,13 @@ class SummarySuite(Suite):
         for number, testcase in enumerate(self.testcases, 1):
             name = f"{CASE}{number}"
             try:
-                case = msgspec.json.decode(facts.get(name, ""), type=Case)
+                case = msgspec.json.decode(facts.get(name, ""), type=CaseProperty)
             except (ValueError, msgspec.DecodeError) as error:
                 raise source.error(f"it is damaged ({error})", _FIX, f"property {name}") from error
             trials += self._expanded(case, testcase)
         return trials
 
-    def _expanded(self, case: Case, testcase: Element) -> list[Trial]:
+    def _expanded(self, case: CaseProperty, testcase: Element) -> list[Trial]:
         said = next((each.get("message") for each in self.failures(testcase)), None)
         details = next((each.text for each in self.failures(testcase)), None)
         trials = []

@@ -5,13 +5,13 @@ from itertools import pairwise, takewhile
 from xml.etree.ElementTree import Element
 
 from flaketui.readers.formats.junit.suite import (
-    Suite,
+    JUnitSuite,
 )
 
 _ATTRIBUTES = ["name", "timestamp", "hostname", "tests", "failures", "errors", "skipped", "time"]
 
 
-class VitestSuite(Suite):
+class VitestSuite(JUnitSuite):
     """After a file's tests, Vitest writes each `describe` that failed as one more testcase."""
 
     writes_tests_once = True

@@ -4,13 +4,13 @@ import re
 from xml.etree.ElementTree import Element
 
 from flaketui.model.trial import Trial
-from flaketui.readers.formats.junit.suite import Suite
+from flaketui.readers.formats.junit.suite import JUnitSuite
 
 _SUBTEST = re.compile(r"(\w+) [\[(].*[\])]", re.DOTALL)
 _STARTED = re.compile(r".*-\d{14}")
 
 
-class XmlRunnerSuite(Suite):
+class XmlRunnerSuite(JUnitSuite):
     """A test whose subtests fail is written as one testcase for each, named by its parameters."""
 
     @staticmethod

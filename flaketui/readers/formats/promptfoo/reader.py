@@ -13,7 +13,7 @@ from flaketui.readers.naming.case_names import disambiguated, made_from, name_fr
 from flaketui.readers.parsing import json_text
 from flaketui.readers.parsing.json_text import CamelPart, as_text, shaped, values_by_line
 from flaketui.readers.reader import Batch
-from flaketui.readers.scoring import Row, from_cache, scored_batch
+from flaketui.readers.scoring import ScoredTrial, from_cache, scored_batch
 from flaketui.readers.source import Source, time_if_any
 
 NAME = "promptfoo"
@@ -72,7 +72,7 @@ def read(source: Source) -> Iterator[Batch]:
     if rows and all(row.id for row in rows):
         source.identity = frozenset((row.id, row.success) for row in rows)
     trials = (trial_of(row, *identity) for row, identity in zip(rows, identities, strict=True))
-    yield scored_batch(source, run, [Row(trial) for trial in trials])
+    yield scored_batch(source, run, [ScoredTrial(trial) for trial in trials])
 
 
 def _read_document(source: Source, run: Run, document: Any) -> list[ResultRow]:
