@@ -2,12 +2,12 @@
 
 from datetime import UTC
 
+from flaketui.analysis.case_verdict import CaseVerdict, CodeEdit
 from flaketui.analysis.comparing.drops import (
     RERUN_SIGNIFICANCE,
 )
 from flaketui.analysis.stats.exact import p_of_drop
 from flaketui.analysis.stats.tally import Tally
-from flaketui.analysis.verdicts import CaseVerdict, CodeEdit
 from flaketui.model.results import Run
 from flaketui.model.text import one_line
 from flaketui.model.words import some_of

@@ -8,9 +8,9 @@ from itertools import chain, islice
 from statistics import fmean
 from typing import NamedTuple
 
+from flaketui.analysis.case_verdict import CaseVerdict, Observation
 from flaketui.analysis.stats.intervals import percentile
 from flaketui.analysis.stats.paired import FEW_CASES, Interval, Values, interval_within, t_interval
-from flaketui.analysis.verdicts import CaseVerdict, Observation
 from flaketui.model.metrics import DURATION, LARGEST_VALUE, USAGE
 from flaketui.model.results import ERROR, FAIL, PASS, PLANNED, CaseTrials
 

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import msgspec
 
+from flaketui.analysis.case_verdict import CaseVerdict
 from flaketui.analysis.explaining.causes import MAX_RERUN_TRIALS
 from flaketui.analysis.stats.intervals import failures_to_breach
-from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.experiments.code_edits import CodeEdits
 from flaketui.experiments.engine import run_strategies
 from flaketui.experiments.jobs import Job, provider_for

@@ -8,10 +8,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 
+from flaketui.analysis.case_verdict import CaseVerdict
 from flaketui.analysis.comparing.drops import MIN_TRIALS
 from flaketui.analysis.stats.intervals import failures_to_breach
 from flaketui.analysis.trends.on_main import MainBranch
-from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.gate.catalogue import RuleId
 from flaketui.gate.rates import RERUNS_FOR_A_RATE
 from flaketui.gate.ruling import Ruling

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
+from flaketui.analysis.case_verdict import CaseVerdict
 from flaketui.analysis.change_phrases import describe_change
 from flaketui.analysis.comparing.drops import tally_of
 from flaketui.analysis.explaining.routes import unrecorded_trials
 from flaketui.analysis.stats.tally import Tally, Verdict
 from flaketui.analysis.trends.flips import rising_flip_rate
-from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.gate.catalogue import RuleId
 from flaketui.gate.completeness import account_for_case
 from flaketui.gate.entries import rule_on_expired, rule_on_quarantined

@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 from datetime import date
 from typing import Literal
 
+from flaketui.analysis.case_verdict import CaseVerdict, Observation, worst_first
 from flaketui.analysis.fixes import passes_to_show_a_fix, while_it_failed
 from flaketui.analysis.grouping.signatures import mask, signature
 from flaketui.analysis.stats.intervals import failures_to_breach, is_under_floor
 from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.trends.changes import failing_streak, periods_of
-from flaketui.analysis.verdicts import CaseVerdict, Observation, Verdicts, worst_first
+from flaketui.analysis.verdicts import Verdicts
 from flaketui.gate.catalogue import RuleId
 from flaketui.gate.commands import Commands
 from flaketui.gate.findings import Finding

@@ -8,8 +8,9 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
+from flaketui.analysis.case_verdict import CaseVerdict
 from flaketui.analysis.grouping.outputs import check_tallies
-from flaketui.analysis.verdicts import CaseVerdict, Verdicts
+from flaketui.analysis.verdicts import Verdicts
 from flaketui.gate.catalogue import RuleId
 from flaketui.gate.findings import Finding
 from flaketui.model.errors import did_you_mean

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from flaketui.analysis.case_verdict import CaseVerdict, Observation
 from flaketui.analysis.change_phrases import span_label
 from flaketui.analysis.comparing.drops import Pair
 from flaketui.analysis.trends.changes import periods_of
 from flaketui.analysis.trends.falls import FEWEST_RUNS, sustained_fall
 from flaketui.analysis.trends.on_main import MainBranch, OnMain
-from flaketui.analysis.verdicts import CaseVerdict, Observation, Verdicts
+from flaketui.analysis.verdicts import Verdicts
 from flaketui.gate.catalogue import RuleId
 from flaketui.gate.findings import Circumstances, Finding
 from flaketui.model.history import MainHistory

@@ -5,7 +5,8 @@ from collections.abc import Container, Iterable, Iterator
 from datetime import date
 from statistics import fmean
 
-from flaketui.analysis.verdicts import CaseVerdict, Verdicts
+from flaketui.analysis.case_verdict import CaseVerdict
+from flaketui.analysis.verdicts import Verdicts
 from flaketui.gate.catalogue import RuleId
 from flaketui.gate.findings import Circumstances, Finding
 from flaketui.model.policy import Policy

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from statistics import fmean
 
+from flaketui.analysis.case_verdict import CaseVerdict
 from flaketui.analysis.comparing.drops import accepted_for, new_judge
 from flaketui.analysis.comparing.metric_changes import (
     Measured,
@@ -15,7 +16,7 @@ from flaketui.analysis.comparing.metric_changes import (
 from flaketui.analysis.comparing.run_noise import usual_noise
 from flaketui.analysis.metrics import MetricSample, comparable, in_order, samples_of
 from flaketui.analysis.stats.paired import Values
-from flaketui.analysis.verdicts import CaseVerdict, Verdicts
+from flaketui.analysis.verdicts import Verdicts
 from flaketui.gate.catalogue import RuleId
 from flaketui.gate.completeness import is_partial
 from flaketui.gate.findings import Circumstances, Finding

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence, Set
 from typing import NamedTuple
 
+from flaketui.analysis.case_verdict import CaseVerdict, Observation
 from flaketui.analysis.stats.intervals import passes_required
 from flaketui.analysis.stats.tally import Tally
-from flaketui.analysis.verdicts import CaseVerdict, Observation
 from flaketui.model.baseline import Accepted
 from flaketui.model.policy import Rule
 from flaketui.model.results import FAIL, PASS, PLANNED, RETRY

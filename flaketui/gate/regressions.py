@@ -5,6 +5,7 @@ from copy import copy
 from dataclasses import replace
 from datetime import date
 
+from flaketui.analysis.case_verdict import CaseVerdict
 from flaketui.analysis.comparing.drops import (
     MIN_TRIALS,
     WARNING_P_VALUE,
@@ -17,7 +18,7 @@ from flaketui.analysis.comparing.drops import (
 )
 from flaketui.analysis.comparing.what_changed import most_common
 from flaketui.analysis.stats.tally import Tally
-from flaketui.analysis.verdicts import CaseVerdict, Verdicts
+from flaketui.analysis.verdicts import Verdicts
 from flaketui.gate.catalogue import RuleId
 from flaketui.gate.completeness import is_partial
 from flaketui.gate.findings import Circumstances, Finding

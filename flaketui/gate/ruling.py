@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, get_args
 
+from flaketui.analysis.case_verdict import CaseVerdict
 from flaketui.analysis.comparing.drops import MIN_TRIALS, WARNING_P_VALUE, Comparison, accepted_for
 from flaketui.analysis.comparing.what_changed import (
     Change,
@@ -16,7 +17,7 @@ from flaketui.analysis.comparing.what_changed import (
 from flaketui.analysis.explaining.causes import Cause, cause_of
 from flaketui.analysis.grouping.problems import Problems, find_problems
 from flaketui.analysis.trends.on_main import MainBranch, OnMain
-from flaketui.analysis.verdicts import CaseVerdict, Verdicts
+from flaketui.analysis.verdicts import Verdicts
 from flaketui.gate.cache import Cache
 from flaketui.gate.cases import verdict_on_build
 from flaketui.gate.catalogue import Level, RuleId

@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+from flaketui.analysis.case_verdict import CaseVerdict
 from flaketui.analysis.diff.json_diff import JsonChange
 from flaketui.analysis.diff.transcript_diff import TranscriptStep
 from flaketui.analysis.explaining.contrast import WholeTrial, telling_trial
 from flaketui.analysis.grouping.answers import SimilarAnswers, similar_answers
 from flaketui.analysis.grouping.outputs import output_groups
-from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.gate.ruling import Ruling
 from flaketui.model.text import one_line
 from flaketui.model.transcript import expected_calls, messages_in, text_of

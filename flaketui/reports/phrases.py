@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 
+from flaketui.analysis.case_verdict import CaseVerdict
 from flaketui.analysis.change_phrases import describe_change
 from flaketui.analysis.comparing.drops import RERUN_SIGNIFICANCE, tally_of
 from flaketui.analysis.explaining.causes import Cause
@@ -11,7 +12,6 @@ from flaketui.analysis.grouping.outputs import check_tallies, failed_checks, mes
 from flaketui.analysis.stats.exact import p_of_drop
 from flaketui.analysis.stats.intervals import passes_to_show
 from flaketui.analysis.stats.tally import Summary, Tally, Verdict, summarise
-from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.gate.cases import verdict_on_build
 from flaketui.gate.entries import Standing
 from flaketui.gate.ruling import Ruling

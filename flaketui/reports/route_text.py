@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
+from flaketui.analysis.case_verdict import CaseVerdict, worst_first
 from flaketui.analysis.diff.route_diff import AlignedStep, closest_pair, route_diff
 from flaketui.analysis.explaining.routes import (
     Route,
@@ -14,7 +15,6 @@ from flaketui.analysis.explaining.routes import (
     with_earlier_passes,
 )
 from flaketui.analysis.stats.tally import Tally
-from flaketui.analysis.verdicts import CaseVerdict, worst_first
 from flaketui.model.text import clip, one_line
 from flaketui.model.words import count, some_of
 from flaketui.reports.layout import Point, Topic

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import median_low
 
+from flaketui.analysis.case_verdict import CaseVerdict
 from flaketui.analysis.comparing.drops import (
     MIN_TRIALS,
     WARNING_P_VALUE,
@@ -20,7 +21,7 @@ from flaketui.analysis.stats.exact import p_of_drop
 from flaketui.analysis.stats.overdispersion import FEWEST_RUNS, proposed_slack, run_noise
 from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.trends.timeline import Timeline
-from flaketui.analysis.verdicts import CaseVerdict, Verdicts
+from flaketui.analysis.verdicts import Verdicts
 from flaketui.gate.catalogue import RuleId
 from flaketui.gate.findings import GAPS
 from flaketui.gate.metrics import changes_since, keeps_metrics, measured

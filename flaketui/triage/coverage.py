@@ -5,8 +5,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from flaketui.analysis.case_verdict import worst_first
 from flaketui.analysis.stats.tally import Tally
-from flaketui.analysis.verdicts import worst_first
 from flaketui.gate.entries import unlisted_failures
 from flaketui.gate.ruling import Ruling
 from flaketui.model.results import CaseKey

@@ -6,10 +6,11 @@ from dataclasses import replace
 from datetime import timedelta
 from itertools import pairwise
 
+from flaketui.analysis.case_verdict import CaseVerdict, Observation
 from flaketui.analysis.stats.overdispersion import outlying_runs
 from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.trends.changes import periods_of, significant_changes
-from flaketui.analysis.verdicts import CaseVerdict, Observation, Verdicts
+from flaketui.analysis.verdicts import Verdicts
 from flaketui.gate.evaluation import evaluate
 from flaketui.gate.findings import Circumstances
 from flaketui.gate.ruling import Ruling

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from flaketui.analysis.case_verdict import CaseVerdict
 from flaketui.analysis.grouping.frames import frames_of
-from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.fileio.files import read_text
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.results import ERROR, FAIL

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 
+from flaketui.analysis.case_verdict import CaseVerdict
 from flaketui.analysis.stats.intervals import proposed_floor
-from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.gate.entries import NO_MESSAGE, unlisted_failures
 from flaketui.model.errors import FlaketuiError, did_you_mean
 from flaketui.model.policy import Entry

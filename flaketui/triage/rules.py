@@ -6,8 +6,8 @@ from statistics import NormalDist
 
 import msgspec
 
+from flaketui.analysis.case_verdict import CaseVerdict, worst_first
 from flaketui.analysis.stats.intervals import chance_of_at_most, predicted_chance_of_at_most
-from flaketui.analysis.verdicts import CaseVerdict, worst_first
 from flaketui.gate.cases import violation
 from flaketui.gate.mean_rates import averaged, mean_rate
 from flaketui.gate.rates import Rated, rate

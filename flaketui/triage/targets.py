@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from flaketui.analysis.case_verdict import CaseVerdict, worst_first
 from flaketui.analysis.change_phrases import has_fallen
 from flaketui.analysis.comparing.drops import tally_of
 from flaketui.analysis.stats.exact import p_of_drop
 from flaketui.analysis.stats.tally import Tally
-from flaketui.analysis.verdicts import CaseVerdict, worst_first
 from flaketui.gate.catalogue import RuleId
 from flaketui.gate.ruling import Ruling
 from flaketui.model.errors import FlaketuiError, did_you_mean

@@ -7,6 +7,7 @@ from functools import cached_property
 from statistics import fmean
 from typing import NamedTuple
 
+from flaketui.analysis.case_verdict import CaseVerdict
 from flaketui.analysis.stats.exact import (
     Family,
     Null,
@@ -18,7 +19,6 @@ from flaketui.analysis.stats.exact import (
 )
 from flaketui.analysis.stats.overdispersion import RunShift, run_shift
 from flaketui.analysis.stats.tally import Tally
-from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.model.baseline import Accepted, Baseline, RunNoise
 from flaketui.model.results import ADAPTIVE, CaseKey
 from flaketui.model.trial import Design

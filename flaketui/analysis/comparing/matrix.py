@@ -8,6 +8,7 @@ from datetime import date
 from functools import partial
 from typing import Literal, NamedTuple
 
+from flaketui.analysis.case_verdict import Observation
 from flaketui.analysis.comparing.drops import Comparison, accepted_for, plain_pair, tally_of
 from flaketui.analysis.comparing.metric_changes import Measured, MetricChange, compare_metrics
 from flaketui.analysis.comparing.rate_changes import Direction, RateChange, rate_change
@@ -21,7 +22,7 @@ from flaketui.analysis.grouping.outputs import Group, groups_of
 from flaketui.analysis.metrics import comparable, samples_in
 from flaketui.analysis.stats.overdispersion import run_noise
 from flaketui.analysis.stats.tally import Tally
-from flaketui.analysis.verdicts import Observation, Verdicts
+from flaketui.analysis.verdicts import Verdicts
 from flaketui.model.baseline import Baseline
 from flaketui.model.policy import Policy
 from flaketui.model.results import PASS, PLANNED, CaseKey, Evidence, Run

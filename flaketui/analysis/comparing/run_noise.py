@@ -4,11 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from flaketui.analysis.case_verdict import Observation
 from flaketui.analysis.metrics import log_offset, logs, samples_in
 from flaketui.analysis.stats.overdispersion import FEWEST_RUNS, ByRun, noise_of_values
 from flaketui.analysis.stats.paired import Values
 from flaketui.analysis.stats.tally import Tally
-from flaketui.analysis.verdicts import Observation
 from flaketui.model.baseline import Accepted, MetricNoise, RunNoise
 from flaketui.model.metrics import USAGE
 from flaketui.model.results import FAIL, PASS, PLANNED, Run

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, get_args
 
+from flaketui.analysis.case_verdict import CaseVerdict, Observation
 from flaketui.analysis.comparing.drops import WARNING_P_VALUE, accepted_for, tally_of
 from flaketui.analysis.stats.exact import Family, null_of
 from flaketui.analysis.stats.tally import Tally
-from flaketui.analysis.verdicts import CaseVerdict, Observation, Verdicts
+from flaketui.analysis.verdicts import Verdicts
 from flaketui.model.baseline import Accepted, Baseline
 from flaketui.model.results import FAIL, PASS, PLANNED, CaseKey, Run
 from flaketui.model.text import one_line

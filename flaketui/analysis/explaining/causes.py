@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from flaketui.analysis.case_verdict import CaseVerdict, ChangePoint
 from flaketui.analysis.change_phrases import has_fallen
 from flaketui.analysis.comparing.drops import (
     MIN_TRIALS,
@@ -27,7 +28,6 @@ from flaketui.analysis.explaining.routes import (
 from flaketui.analysis.stats.exact import p_of_drop
 from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.trends.changes import periods_of, suspected_change
-from flaketui.analysis.verdicts import CaseVerdict, ChangePoint
 from flaketui.model.baseline import Accepted, Baseline
 from flaketui.model.results import ERROR, FAIL, MANUAL, PASS, PLANNED, Run
 from flaketui.model.text import one_line

@@ -5,8 +5,8 @@ from functools import cached_property
 
 from rapidfuzz.distance import Indel
 
+from flaketui.analysis.case_verdict import CaseVerdict, Observation
 from flaketui.analysis.diff.transcript_diff import Mismatch, TranscriptStep, mismatches, steps_of
-from flaketui.analysis.verdicts import CaseVerdict, Observation
 from flaketui.model.results import ERROR, FAIL, PASS, SKIP
 from flaketui.model.transcript import Call, Document, documents_in, expected_calls, messages_in
 from flaketui.model.trial import Trial

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from flaketui.analysis.verdicts import CaseVerdict, Observation
+from flaketui.analysis.case_verdict import CaseVerdict, Observation
 from flaketui.model.results import FAIL, PASS, SKIP
 
 JUDGE = "judge"  # the name of our own check

@@ -9,6 +9,7 @@ from datetime import date
 from statistics import NormalDist, median
 from typing import NamedTuple
 
+from flaketui.analysis.case_verdict import CaseVerdict
 from flaketui.analysis.change_phrases import has_fallen, run_label
 from flaketui.analysis.explaining.routes import suspect_of
 from flaketui.analysis.grouping.outputs import check_tallies
@@ -16,7 +17,7 @@ from flaketui.analysis.stats.exact import p_of_drop
 from flaketui.analysis.stats.intervals import chance_of_at_most, chi_squared_tail
 from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.trends.builds import UNDATED
-from flaketui.analysis.verdicts import CaseVerdict, Verdicts
+from flaketui.analysis.verdicts import Verdicts
 from flaketui.model.results import ERROR, FAIL, MANUAL, PASS, CaseKey, Run
 from flaketui.model.text import one_line
 from flaketui.model.words import count, percent, some_of

@@ -6,10 +6,10 @@ from functools import lru_cache
 from itertools import compress, groupby, permutations
 from typing import Literal, NamedTuple
 
+from flaketui.analysis.case_verdict import CaseVerdict, Observation
 from flaketui.analysis.stats.exact import p_of_drop
 from flaketui.analysis.stats.intervals import percentile
 from flaketui.analysis.stats.tally import Tally
-from flaketui.analysis.verdicts import CaseVerdict, Observation
 from flaketui.model.results import ERROR, FAIL, PASS, SKIP
 from flaketui.model.text import one_line
 from flaketui.model.words import count, some_of

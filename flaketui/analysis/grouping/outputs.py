@@ -9,8 +9,8 @@ from itertools import product
 
 from rapidfuzz.distance import Indel
 
+from flaketui.analysis.case_verdict import CaseVerdict, Observation
 from flaketui.analysis.stats.tally import Tally
-from flaketui.analysis.verdicts import CaseVerdict, Observation
 from flaketui.model.failure import Failure
 from flaketui.model.results import ERROR, FAIL, PASS, SKIP, Evidence
 from flaketui.model.text import abridged

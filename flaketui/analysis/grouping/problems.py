@@ -6,11 +6,11 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
+from flaketui.analysis.case_verdict import CaseVerdict, Observation
 from flaketui.analysis.grouping.clues import clues
 from flaketui.analysis.grouping.fingerprints import Likeness
 from flaketui.analysis.grouping.frames import Frame, own_frame
 from flaketui.analysis.grouping.signatures import mask
-from flaketui.analysis.verdicts import CaseVerdict, Observation
 from flaketui.model.failure import Failure
 from flaketui.model.results import ERROR, FAIL, CaseKey, Evidence
 from flaketui.model.text import one_line

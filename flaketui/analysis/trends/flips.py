@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from itertools import pairwise
 
+from flaketui.analysis.case_verdict import CaseVerdict, Observation
 from flaketui.analysis.stats.exact import p_of_drop
 from flaketui.analysis.stats.tally import Tally
-from flaketui.analysis.verdicts import CaseVerdict, Observation
 from flaketui.model.results import FAIL, PASS, PLANNED
 
 _RECENT = 20

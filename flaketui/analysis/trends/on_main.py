@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from flaketui.analysis.case_verdict import CaseVerdict
 from flaketui.analysis.grouping.fingerprints import Likeness
 from flaketui.analysis.stats.exact import p_of_drop
 from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.trends.changes import Period, failing_streak, periods_of, significant_changes
-from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.model.history import MainHistory
 from flaketui.model.results import FAIL, PASS, CaseKey
 from flaketui.model.text import one_line

@@ -4,8 +4,8 @@ import asyncio
 import contextlib
 from collections.abc import Callable, Sequence
 
+from flaketui.analysis.case_verdict import worst_first
 from flaketui.analysis.fixes import while_it_failed
-from flaketui.analysis.verdicts import worst_first
 from flaketui.experiments.engine import run_strategies
 from flaketui.experiments.reruns import Reruns
 from flaketui.experiments.verify import old_code

@@ -7,8 +7,8 @@ import time
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from flaketui.analysis.case_verdict import worst_first
 from flaketui.analysis.grouping.problems import Problem, Problems
-from flaketui.analysis.verdicts import worst_first
 from flaketui.experiments.engine import run_strategies
 from flaketui.experiments.reruns import Reruns
 from flaketui.experiments.why import reproducing, search

@@ -5,10 +5,10 @@ from typing import Any
 
 import msgspec
 
+from flaketui.analysis.case_verdict import CaseVerdict, worst_first
 from flaketui.analysis.explaining.contrast import telling_trial
 from flaketui.analysis.grouping.answers import SimilarAnswers
 from flaketui.analysis.grouping.problems import Problem
-from flaketui.analysis.verdicts import CaseVerdict, worst_first
 from flaketui.model.results import OUTCOME_NAMES
 from flaketui.reports.evidence_text import answers_of
 from flaketui.reports.formats.as_json import encoded, problem_fields

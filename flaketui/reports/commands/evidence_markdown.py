@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from flaketui.analysis.case_verdict import CaseVerdict
 from flaketui.analysis.change_phrases import describe_change, run_label
 from flaketui.analysis.diff.transcript_diff import parting_of
 from flaketui.analysis.explaining.contrast import (
@@ -13,7 +14,6 @@ from flaketui.analysis.explaining.contrast import (
 )
 from flaketui.analysis.explaining.retrieval import document_diff
 from flaketui.analysis.grouping.problems import Problem
-from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.model.results import OUTCOME_NAMES, PASS
 from flaketui.model.text import abridged, clip, one_line, visible
 from flaketui.model.transcript import Document

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from flaketui.analysis.case_verdict import ChangePoint
 from flaketui.analysis.comparing.what_changed import Change
 from flaketui.analysis.explaining.patterns import Pattern
 from flaketui.analysis.explaining.routes import Route
@@ -16,7 +17,6 @@ from flaketui.analysis.grouping.outputs import (
 from flaketui.analysis.grouping.problems import Problem
 from flaketui.analysis.stats.tally import Summary, Tally
 from flaketui.analysis.trends.on_main import OnMain
-from flaketui.analysis.verdicts import ChangePoint
 from flaketui.gate.findings import Finding
 from flaketui.model.text import short_path
 from flaketui.reports.view.case_report import CaseReport

@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+from flaketui.analysis.case_verdict import CaseVerdict
 from flaketui.analysis.explaining.causes import Cause
 from flaketui.analysis.explaining.routes import Route, routes_of, turns_of
 from flaketui.analysis.grouping.outputs import (
@@ -18,7 +19,6 @@ from flaketui.analysis.stats.intervals import percentile
 from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.trends.flips import flip_rate
 from flaketui.analysis.trends.on_main import OnMain
-from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.gate.catalogue import RuleId
 from flaketui.gate.ruling import Ruling
 from flaketui.model.baseline import Accepted

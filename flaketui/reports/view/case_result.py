@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from flaketui.analysis.case_verdict import CaseVerdict, Observation
 from flaketui.analysis.comparing.what_changed import most_common
 from flaketui.analysis.grouping.outputs import groups_of
 from flaketui.analysis.stats.tally import Tally
-from flaketui.analysis.verdicts import CaseVerdict, Observation
 from flaketui.gate.findings import Finding
 from flaketui.gate.rates import rate
 from flaketui.gate.ruling import Ruling

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from flaketui.analysis.case_verdict import CaseVerdict
 from flaketui.analysis.stats.tally import Tally
-from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.gate.rates import check_rates
 from flaketui.gate.ruling import Ruling
 from flaketui.model.text import one_line

@@ -2,9 +2,9 @@
 
 from collections import Counter
 
+from flaketui.analysis.case_verdict import CaseVerdict
 from flaketui.analysis.diff.json_diff import JsonChange
 from flaketui.analysis.explaining.contrast import WholeTrial
-from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.model.results import FAIL, PASS
 from flaketui.model.text import one_line
 from flaketui.model.words import count

@@ -4,10 +4,10 @@ from collections.abc import Hashable, Iterator, Sequence
 from datetime import UTC
 from typing import NamedTuple
 
+from flaketui.analysis.case_verdict import CaseVerdict
 from flaketui.analysis.explaining.retrieval import suspect_document
 from flaketui.analysis.explaining.routes import suspect_of
 from flaketui.analysis.grouping.problems import Problem
-from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.gate.catalogue import Level, RuleId
 from flaketui.gate.findings import LOOSENED, Finding
 from flaketui.gate.ruling import Ruling

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, get_args
 
+from flaketui.analysis.case_verdict import CaseVerdict, worst_first
 from flaketui.analysis.explaining.causes import Cause, CauseName
 from flaketui.analysis.explaining.patterns import Pattern, patterns_in
 from flaketui.analysis.metrics import MetricSummary, summarise_metrics
 from flaketui.analysis.stats.tally import Summary, Verdict, summarise
-from flaketui.analysis.verdicts import CaseVerdict, worst_first
 from flaketui.gate.catalogue import Level
 from flaketui.gate.ruling import Ruling
 from flaketui.model.results import CaseKey

@@ -4,8 +4,8 @@ import fnmatch
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
+from flaketui.analysis.case_verdict import CaseVerdict
 from flaketui.analysis.explaining.judging import JUDGE, StoredOutput, distinct_outputs, is_judged
-from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.fileio.hashing import digest
 from flaketui.model.errors import FlaketuiError, did_you_mean
 from flaketui.model.text import one_line

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
+from flaketui.analysis.case_verdict import worst_first
 from flaketui.analysis.comparing.matrix import Matrix, matrix_of
 from flaketui.analysis.trends.timeline import Timeline
-from flaketui.analysis.verdicts import worst_first
 from flaketui.tui.background import Work
 from flaketui.tui.dialogs import PageDialog
 from flaketui.tui.screens.cases import CasesScreen

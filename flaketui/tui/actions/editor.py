@@ -7,7 +7,7 @@ import subprocess
 from functools import partial
 from pathlib import Path
 
-from flaketui.analysis.verdicts import CaseVerdict
+from flaketui.analysis.case_verdict import CaseVerdict
 from flaketui.experiments.reruns import SuiteSource
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.results import CaseKey

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from textual.content import Content
 
+from flaketui.analysis.case_verdict import CaseVerdict
 from flaketui.analysis.explaining.contrast import has_answers
 from flaketui.analysis.grouping.answers import SimilarAnswers, with_strays_together
-from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.model.text import one_line
 from flaketui.model.words import count
 from flaketui.reports.evidence_text import answers_of

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from textual.content import Content
 
+from flaketui.analysis.case_verdict import CaseVerdict
 from flaketui.analysis.explaining.judging import (
     JudgeNoise,
     is_judged,
@@ -13,7 +14,6 @@ from flaketui.analysis.explaining.judging import (
     verdict_of_judge,
 )
 from flaketui.analysis.grouping.outputs import check_tallies, message_groups
-from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.gate.rates import check_rates
 from flaketui.model.results import FAIL, PASS
 from flaketui.model.text import clip, one_line

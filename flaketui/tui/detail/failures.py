@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from textual.content import Content
 
+from flaketui.analysis.case_verdict import CaseVerdict
 from flaketui.analysis.explaining.contrast import has_answers
 from flaketui.analysis.grouping.outputs import Group, failure_groups
 from flaketui.analysis.grouping.problems import headline
-from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.model.results import ERROR, FAIL
 from flaketui.model.text import abridged, clip
 from flaketui.model.words import count, some_of

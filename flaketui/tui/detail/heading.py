@@ -5,7 +5,7 @@ import re
 from rich.cells import cell_len
 from textual.content import Content
 
-from flaketui.analysis.verdicts import CaseVerdict
+from flaketui.analysis.case_verdict import CaseVerdict
 from flaketui.model.results import CaseKey
 from flaketui.model.text import clip, one_line
 from flaketui.model.trial import Trial

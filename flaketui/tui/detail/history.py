@@ -6,10 +6,10 @@ from typing import TypeVar
 
 from textual.content import Content
 
+from flaketui.analysis.case_verdict import CaseVerdict
 from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.trends.changes import Period
 from flaketui.analysis.trends.flips import flip_rate, flips
-from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.model.results import MANUAL
 from flaketui.model.words import count, percent
 from flaketui.reports import phrases

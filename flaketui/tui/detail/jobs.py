@@ -2,7 +2,7 @@
 
 from textual.content import Content
 
-from flaketui.analysis.verdicts import CaseVerdict, worst_first
+from flaketui.analysis.case_verdict import CaseVerdict, worst_first
 from flaketui.model.text import one_line
 from flaketui.model.words import count
 from flaketui.reports import phrases

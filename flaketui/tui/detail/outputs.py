@@ -2,10 +2,10 @@
 
 from textual.content import Content
 
+from flaketui.analysis.case_verdict import CaseVerdict
 from flaketui.analysis.explaining.contrast import WholeTrial, has_answers
 from flaketui.analysis.grouping.answers import with_strays_together
 from flaketui.analysis.grouping.outputs import Group, default_pair, output_groups
-from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.model.results import ERROR, FAIL, PASS
 from flaketui.model.text import one_line
 from flaketui.reports.evidence_text import answers_of

@@ -6,6 +6,7 @@ from itertools import takewhile
 from rich.cells import cell_len
 from textual.content import Content
 
+from flaketui.analysis.case_verdict import CaseVerdict
 from flaketui.analysis.diff.route_diff import closest_pair, route_diff
 from flaketui.analysis.explaining.routes import (
     Route,
@@ -14,7 +15,6 @@ from flaketui.analysis.explaining.routes import (
     suspect_in,
     with_earlier_passes,
 )
-from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.model.results import ERROR, FAIL, PASS
 from flaketui.model.words import count
 from flaketui.reports import paths, phrases

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from textual.content import Content
 
+from flaketui.analysis.case_verdict import CaseVerdict
 from flaketui.analysis.comparing.drops import new_judge
 from flaketui.analysis.metrics import MetricSample, in_order, samples_of, summary_of
 from flaketui.analysis.stats.paired import Values
-from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.gate.catalogue import RuleId
 from flaketui.model.metrics import DURATION, amount, number
 from flaketui.model.text import one_line

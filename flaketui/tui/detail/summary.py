@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from textual.content import Content
 
+from flaketui.analysis.case_verdict import CaseVerdict
 from flaketui.analysis.change_phrases import describe_change
 from flaketui.analysis.trends.on_main import NEW
-from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.gate.entries import Standing
 from flaketui.gate.loosening import failures_of
 from flaketui.gate.ruling import Ruling

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from textual.content import Content
 
-from flaketui.analysis.verdicts import CaseVerdict
+from flaketui.analysis.case_verdict import CaseVerdict
 from flaketui.tui.detail.summary import case_summary
 from flaketui.tui.session import Session
 

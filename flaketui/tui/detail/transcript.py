@@ -2,6 +2,7 @@
 
 from textual.content import Content
 
+from flaketui.analysis.case_verdict import CaseVerdict
 from flaketui.analysis.diff.transcript_diff import Parting, parting_of
 from flaketui.analysis.explaining.contrast import (
     WholeTrial,
@@ -10,7 +11,6 @@ from flaketui.analysis.explaining.contrast import (
     telling_trial,
     whole_trials,
 )
-from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.model.results import ERROR, FAIL, PASS
 from flaketui.model.text import clip
 from flaketui.model.transcript import expected_calls

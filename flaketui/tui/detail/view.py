@@ -8,8 +8,8 @@ from textual.content import Content
 from textual.widget import Widget
 from textual.widgets import Static
 
+from flaketui.analysis.case_verdict import CaseVerdict
 from flaketui.analysis.explaining.contrast import telling_trial
-from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.gate.entries import Standing
 from flaketui.model.text import one_line
 from flaketui.triage.owners import Owners

@@ -3,8 +3,8 @@
 from rich.cells import cell_len
 from textual.content import Content
 
+from flaketui.analysis.case_verdict import CaseVerdict
 from flaketui.analysis.stats.tally import Tally
-from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.fileio.redaction import hide
 from flaketui.tui.content import BLANK, fit, joined, lines, paragraphs, styled
 from flaketui.tui.detail.tab import Tab

@@ -6,8 +6,8 @@ from collections import Counter
 from rich.cells import cell_len
 from textual.content import Content
 
+from flaketui.analysis.case_verdict import CaseVerdict
 from flaketui.analysis.trends.on_main import NEW
-from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.gate.ruling import Ruling
 from flaketui.model.results import CaseKey
 from flaketui.model.text import one_line

@@ -5,9 +5,9 @@ from enum import IntEnum
 
 from textual.content import Content
 
+from flaketui.analysis.case_verdict import CaseVerdict
 from flaketui.analysis.grouping.outputs import distinct_outputs
 from flaketui.analysis.stats.tally import Tally
-from flaketui.analysis.verdicts import CaseVerdict
 from flaketui.gate.ruling import Ruling
 from flaketui.model.words import count
 from flaketui.reports import phrases

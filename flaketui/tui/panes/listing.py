@@ -6,10 +6,11 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
+from flaketui.analysis.case_verdict import CaseVerdict
 from flaketui.analysis.grouping.outputs import distinct_outputs
 from flaketui.analysis.grouping.problems import Problem
 from flaketui.analysis.stats.tally import Tally
-from flaketui.analysis.verdicts import CaseVerdict, Verdicts
+from flaketui.analysis.verdicts import Verdicts
 from flaketui.gate.catalogue import RuleId
 from flaketui.gate.ruling import Ruling
 from flaketui.model.results import CaseKey, CaseTrials

@@ -12,7 +12,7 @@ from textual.message import Message
 from textual.widget import Widget
 from textual.widgets import Input, Static
 
-from flaketui.analysis.verdicts import worst_first
+from flaketui.analysis.case_verdict import worst_first
 from flaketui.model.results import CaseKey
 from flaketui.model.text import one_line
 from flaketui.tui.content import (
