@@ -75,7 +75,7 @@ def _about_the_build(report: Report) -> Iterator[str]:
 def _counts(result: CaseResult) -> str:
     """Return the case's id and counts as JSON in ASCII, which keeps any id exact."""
     case = result.case
-    own = junit_summary.Case(
+    own = junit_summary.CaseProperty(
         case.key.id,
         {origin: junit_summary.Counts(*tally) for origin, tally in result.by_origin.items()},
         case.key.variant,

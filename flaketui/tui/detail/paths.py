@@ -17,7 +17,7 @@ from flaketui.analysis.explaining.routes import (
 )
 from flaketui.model.results import ERROR, FAIL, PASS
 from flaketui.model.words import count
-from flaketui.reports import paths, phrases
+from flaketui.reports import phrases, route_text
 from flaketui.tui.content import (
     BLANK,
     and_more,
@@ -57,7 +57,7 @@ class PathsTab(Tab):
         suspect = suspect_in(routes)
         is_sure = suspect is None or suspect.is_significant
         reading = styled(explain_case_routes(case, routes), "bold" if is_sure else "")
-        return lines([verdict + styled(f" {paths.turns_text(case)}", MUTED), reading])
+        return lines([verdict + styled(f" {route_text.turns_text(case)}", MUTED), reading])
 
     def comparison(self, case: CaseVerdict) -> PairPicker | None:
         routes = _routes_of(case)
@@ -82,7 +82,7 @@ class RouteComparison(PairPicker):
         self._suspect = suspect.trait.tool if suspect else None  # it sets the failures apart
         columns = zip(*(route.steps for route in routes if route.tools), strict=False)
         self._shared_steps = len(list(takewhile(lambda steps: len(set(steps)) == 1, columns)))
-        self._outcomes_width = max(len(paths.outcomes_text(route.tally)) for route in routes)
+        self._outcomes_width = max(len(route_text.outcomes_text(route.tally)) for route in routes)
 
     def text(self) -> str:
         return "\n".join(self._routes[self.new].tools)
@@ -126,10 +126,10 @@ class RouteComparison(PairPicker):
 
     def _steps(self, route: Route) -> list[Content]:
         steps = [
-            styled(paths.step_text(tool, times), "bold" if tool == self._suspect else "")
+            styled(route_text.step_text(tool, times), "bold" if tool == self._suspect else "")
             for tool, times in route.steps[:MAX_STEPS]
         ]
-        return steps or [styled(paths.NO_CALLS, MUTED)]
+        return steps or [styled(route_text.NO_CALLS, MUTED)]
 
     def _first_step_shown(self, route: Route, steps: list[Content], room: int) -> int:
         """A row that is too long loses the start that all share, and more to show the suspect."""
@@ -139,7 +139,7 @@ class RouteComparison(PairPicker):
         tools = [tool for tool, _ in route.steps[:MAX_STEPS]]
         if self._suspect in tools[start:]:
             suspect = tools.index(self._suspect, start)
-            room -= cell_len(f"⋯{paths.ARROW}…")
+            room -= cell_len(f"⋯{route_text.ARROW}…")
             while start < suspect and ARROW.join(steps[start : suspect + 1]).cell_length > room:
                 start += 1
         return start
@@ -171,7 +171,9 @@ def _describe(route: Route) -> str:
 def _numbered_steps(route: Route) -> Content:
     rows, number, digits = [], 1, len(str(len(route.tools)))
     for tool, times in route.steps[:MAX_STEPS]:
-        rows.append(joined(styled(f"{number:>{digits}}  ", MUTED), paths.step_text(tool, times)))
+        rows.append(
+            joined(styled(f"{number:>{digits}}  ", MUTED), route_text.step_text(tool, times))
+        )
         number += times
     rows += and_more(len(route.steps), MAX_STEPS, "more steps")
     return lines(rows) if rows else styled("It called no tool.", MUTED)

@@ -8,7 +8,7 @@ from textual.content import Content
 from flaketui.analysis.diff.route_diff import AlignedStep, route_diff
 from flaketui.analysis.grouping.outputs import Group
 from flaketui.model.words import count
-from flaketui.reports import paths
+from flaketui.reports import route_text
 from flaketui.tui.content import (
     fit,
     joined,
@@ -23,7 +23,7 @@ from flaketui.tui.styles import (
 )
 
 MAX_STEPS = 300
-ARROW = styled(paths.ARROW, MUTED)
+ARROW = styled(route_text.ARROW, MUTED)
 # The list's own marks. A green minus for the passing route would be the reverse of git.
 OLD, NEW = "◆", "▶"
 _LINES_IN_VIEW = 3
@@ -42,7 +42,7 @@ def route_diff_page(
 ) -> Content:
     """Draw a diff in columns, one call a line, or wrapped so that the `suspect` tool is in view."""
     is_tall = layout.height >= _HEIGHT_FOR_ONE_CALL_A_LINE
-    parts = list(paths.folded(stretches, kept=6 if is_tall else 2))
+    parts = list(route_text.folded(stretches, kept=6 if is_tall else 2))
     if len(parts) > MAX_STEPS:
         parts[MAX_STEPS:] = [f"⋯ and {len(parts) - MAX_STEPS:,} more steps ⋯"]
     if layout.side_by_side:
@@ -61,11 +61,11 @@ def calls_diff(old: Group, new: Group, width: int) -> Content:
     stretches = route_diff(old.example.tools or (), new.example.tools or ())
     old_style, new_style = change_styles(old.outcome, new.outcome)
     steps = []
-    for part in list(paths.folded(stretches, kept=1))[:MAX_STEPS]:
+    for part in list(route_text.folded(stretches, kept=1))[:MAX_STEPS]:
         if isinstance(part, str):
             steps.append(styled(part, MUTED))
         else:
-            shared, removed, added = paths.change_parts(part)
+            shared, removed, added = route_text.change_parts(part)
             steps.append(joined(shared, styled(removed, old_style), styled(added, new_style)))
     return wrap_steps(steps, width)
 
@@ -104,7 +104,7 @@ def _sides(part: Part) -> tuple[str, str]:
     """Return the part's text in the old route and in the new. A side without it is empty."""
     if isinstance(part, str):
         return part, part
-    old, new = (paths.step_text(part.tool, times) if times else "" for times in part[1:])
+    old, new = (route_text.step_text(part.tool, times) if times else "" for times in part[1:])
     return old, new
 
 
@@ -117,7 +117,7 @@ def _step(part: Part, styles: Styles, *, on_own_line: bool) -> Content:
         return styled(f"{OLD} {old}", styles[0])
     if not old:
         return styled(f"{NEW} {new}", styles[1])
-    tool, before, after = paths.step_text(part.tool, 1), f"×{part.old:,}", f"×{part.new:,}"
+    tool, before, after = route_text.step_text(part.tool, 1), f"×{part.old:,}", f"×{part.new:,}"
     if on_own_line:
         return joined(f"~ {tool} ", styled(before, styles[0]), " → ", styled(after, styles[1]))
     return joined(f"{tool} ", styled(OLD + before, styles[0]), " ", styled(NEW + after, styles[1]))
