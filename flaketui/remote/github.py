@@ -19,7 +19,7 @@ from flaketui.model.errors import FlaketuiError, file_error
 from flaketui.model.text import clip
 from flaketui.model.words import count
 from flaketui.remote.address import Address
-from flaketui.remote.github_objects import Artifact, Job, WorkflowRun
+from flaketui.remote.github_objects import Artifact, WorkflowJob, WorkflowRun
 from flaketui.remote.retry_after import retry_after
 
 _T = TypeVar("_T")
@@ -93,13 +93,13 @@ class GitHub:
         """Return the latest runs of the same workflow, on any branch."""
         return [run for run in self._workflow_runs(like)[1] if run.workflow_id == like.workflow_id]
 
-    def jobs(self, run: WorkflowRun) -> list[Job]:
+    def jobs(self, run: WorkflowRun) -> list[WorkflowJob]:
         """Return the jobs of the run's latest attempt, if GitHub still has them."""
         try:
             listed = list(self._paged(f"actions/runs/{run.id}/jobs", "jobs"))
         except _NotFound:
             return []
-        return self._convert(listed, list[Job])
+        return self._convert(listed, list[WorkflowJob])
 
     def artifacts(self, run: WorkflowRun) -> list[Artifact]:
         listed = self._paged(f"actions/runs/{run.id}/artifacts", "artifacts")

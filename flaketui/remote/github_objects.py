@@ -55,18 +55,18 @@ class Artifact(msgspec.Struct, frozen=True):
     expires_at: _Time | None = None
 
 
-class Step(msgspec.Struct, frozen=True):
+class JobStep(msgspec.Struct, frozen=True):
     """One step of a job."""
 
     name: str = ""
     conclusion: str | None = None
 
 
-class Job(msgspec.Struct, frozen=True):
+class WorkflowJob(msgspec.Struct, frozen=True):
     """One job of a run. A job of a matrix is named like "test (linux, 3.12)" by default."""
 
     name: str
     conclusion: str | None = None
     started_at: _Time | None = None
     completed_at: _Time | None = None
-    steps: tuple[Step, ...] = ()
+    steps: tuple[JobStep, ...] = ()

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import islice
 
 from flaketui.remote.github import GitHub
-from flaketui.remote.github_objects import Artifact, Job, WorkflowRun
+from flaketui.remote.github_objects import Artifact, WorkflowJob, WorkflowRun
 from flaketui.remote.matrix_jobs import key_words
 
 _SHORTEST_RETENTION = timedelta(days=1)
@@ -41,7 +41,7 @@ def expired_unlisted(github: GitHub, run: WorkflowRun, listed: list[Artifact]) -
 
 
 def jobs_without_artifact(
-    jobs: list[Job], reports: list[Artifact], listed: list[Artifact]
+    jobs: list[WorkflowJob], reports: list[Artifact], listed: list[Artifact]
 ) -> Iterator[tuple[str, str]]:
     """Yield each job of a matrix that lacks a report like another job's, with the name it lacks."""
     names = {each.name for each in listed}
@@ -60,9 +60,9 @@ def _age(run: WorkflowRun) -> timedelta:
     return datetime.now(UTC) - run.created_at
 
 
-def _matrices(jobs: list[Job]) -> Iterator[dict[Job, list[str]]]:
+def _matrices(jobs: list[WorkflowJob]) -> Iterator[dict[WorkflowJob, list[str]]]:
     """Yield the jobs of each matrix, with those of their values that vary within it."""
-    matrices: dict[object, dict[Job, list[str]]] = defaultdict(dict)
+    matrices: dict[object, dict[WorkflowJob, list[str]]] = defaultdict(dict)
     for job in jobs:
         if match := _MATRIX_JOB.fullmatch(job.name):
             values = match[2].split(", ")
@@ -74,7 +74,7 @@ def _matrices(jobs: list[Job]) -> Iterator[dict[Job, list[str]]]:
             yield {job: [values[index] for index in varying] for job, values in matrix.items()}
 
 
-def _is_from(artifact: Artifact, job: Job, values: list[str]) -> bool:
+def _is_from(artifact: Artifact, job: WorkflowJob, values: list[str]) -> bool:
     """Whether the artifact was uploaded while the job ran, and its name has each value once."""
     time, start, end = artifact.created_at, job.started_at, job.completed_at
     if time and start and end and not start <= time <= end:
@@ -82,14 +82,14 @@ def _is_from(artifact: Artifact, job: Job, values: list[str]) -> bool:
     return sorted(_pattern(values).findall(artifact.name)) == sorted(set(values)) == sorted(values)
 
 
-def _should_upload_like(job: Job, uploader: Job) -> bool:
+def _should_upload_like(job: WorkflowJob, uploader: WorkflowJob) -> bool:
     """A job that passed and skipped more steps may be meant to upload nothing."""
     if job.conclusion != "success":
         return job.conclusion in ("failure", "cancelled", "timed_out")
     return _skipped_steps(job) <= _skipped_steps(uploader)
 
 
-def _skipped_steps(job: Job) -> set[str]:
+def _skipped_steps(job: WorkflowJob) -> set[str]:
     return {step.name for step in job.steps if step.conclusion == "skipped"}
 
 
