@@ -2,21 +2,60 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Generic, TypeVar
+from operator import attrgetter
+from typing import Any, Generic, TypeVar
 
-from msgspec import msgpack
+from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
 from flaketui.model.trial import Trial
 
+# A trial's fields that are named in `_NUMBERS`.
+Numbers = tuple[float | None, dict[str, float | None] | None, int | None, int | None, float | None]
 _T = TypeVar("_T")
 _LONGEST_FINGERPRINT = 4 << 10
 _MOST_BYTES = 24 << 20
 _BYTES_BESIDE_A_FINGERPRINT = 180
+_NUMBERS = ("score", "scores", "input_tokens", "output_tokens", "cost")
+_NO_NUMBERS = (None,) * len(_NUMBERS)
+_numbers_of = attrgetter(*_NUMBERS)
+_decode = msgpack.Decoder(Trial).decode
 
 
-def fingerprints(trials: Sequence[Trial]) -> list[bytes]:
-    """Return bytes for each trial that are equal if the trials are of one kind, or else empty."""
+class Packed(Struct):
+    """Trials as columns: each one's fingerprint, and the numbers that the fingerprint leaves out.
+
+    Fingerprints are equal if the trials are of one kind. One is empty if it could not be made.
+    """
+
+    fingerprints: list[bytes]
+    durations: list[float | None]
+    numbers: list[Numbers | None]  # None for the many trials that have none of them
+
+    @classmethod
+    def of(cls, trials: Sequence[Trial]) -> "Packed":
+        if isinstance(trials, PackedTrials):
+            return trials.packed
+        numbers = [each if each != _NO_NUMBERS else None for each in map(_numbers_of, trials)]
+        return cls(_fingerprints(trials), [trial.duration for trial in trials], numbers)
+
+
+class PackedTrials(Sequence[Trial]):
+    """Trials that another process has packed. Only those of a new kind need to be unpacked."""
+
+    def __init__(self, packed: Packed) -> None:
+        self.packed = packed
+
+    def __len__(self) -> int:
+        return len(self.packed.fingerprints)
+
+    def __getitem__(self, position: Any) -> Any:
+        trial = _decode(self.packed.fingerprints[position])
+        numbers = zip(_NUMBERS, self.packed.numbers[position] or _NO_NUMBERS, strict=True)
+        return replace(trial, duration=self.packed.durations[position], **dict(numbers))
+
+
+def _fingerprints(trials: Sequence[Trial]) -> list[bytes]:
     encode = msgpack.Encoder().encode
     try:
         return [

@@ -10,7 +10,8 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import repeat
+from itertools import compress, count, repeat
+from operator import not_
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,7 +19,7 @@ from msgspec.structs import astuple, replace
 
 from flaketui.model.failure import CheckResult, ErrorKind, Failure
 from flaketui.model.identity import canonical_id, portable_id
-from flaketui.model.kinds import Kinds, fingerprints
+from flaketui.model.kinds import Kinds, Numbers, Packed
 from flaketui.model.spool import Spool
 from flaketui.model.text import one_line
 from flaketui.model.transcript import calls_in
@@ -135,6 +136,14 @@ class Folder(NamedTuple):
     runs: range  # the indexes of the runs that were read from it
 
 
+class _Facts(NamedTuple):
+    """The fields of a trial that seldom change within a case."""
+
+    file: str | None
+    hash: str | None
+    reused_from: str | None
+
+
 class _Shared:
     """What all the cases of one `Results` refer to."""
 
@@ -181,7 +190,7 @@ class CaseTrials:
         self.reused_from: dict[int, str] | None = None  # by position: the run that paid for it
         self.not_a_test = False  # whether any of its trials is none
         self.has_question = False  # whether any has an input, documents or a transcript
-        self._facts: object = None  # the file and the hash of the latest trial
+        self._facts: _Facts | None = None  # those of the latest trial
         self._named_in = 0  # a bit for each run in which the trials themselves named the suite
         self._evidence = array("I")
         self._offsets: array[int] | None = None  # of the bulky fields in the spool
@@ -268,35 +277,35 @@ class CaseTrials:
         """Return the suite that its trials in this run came with, if they came with one."""
         return self.key.suite if self._named_in >> run & 1 else self._shared.runs[run].suite
 
-    # The next four keep parts of a trial that is about to be appended.
+    # The next three keep parts of a trial that is about to be appended.
 
-    def _keep_facts(self, trial: Trial, facts: object) -> None:
+    def _keep_facts(self, facts: _Facts) -> None:
         self._facts = facts
-        if trial.reused_from:
+        if facts.reused_from:
             self.reused_from = self.reused_from or {}
-            self.reused_from[len(self)] = trial.reused_from
-        self.file = trial.file or self.file
-        if trial.hash and not (self.hashes and self.hashes[-1][1] == trial.hash):
-            self.hashes += ((len(self), trial.hash),)
+            self.reused_from[len(self)] = facts.reused_from
+            self._facts = None  # so that the next trial is noted too
+        self.file = facts.file or self.file
+        if facts.hash and not (self.hashes and self.hashes[-1][1] == facts.hash):
+            self.hashes += ((len(self), facts.hash),)
 
-    def _keep_scores(self, trial: Trial) -> None:
-        columns, position = self.scores or {}, len(self.outcomes)
-        self.scores = columns
-        scores = trial.scores or {}
-        if trial.score is not None and "score" not in scores:
-            _put(columns, "score", trial.score, position)
-        for name, value in scores.items():
-            _put(columns, name, _UNKNOWN if value is None else value, position)
-
-    def _keep_usage(self, trial: Trial) -> None:
-        columns, position = self.usage or {}, len(self.outcomes)
-        self.usage = columns
-        if trial.input_tokens is not None:
-            _put(columns, "input_tokens", trial.input_tokens, position)
-        if trial.output_tokens is not None:
-            _put(columns, "output_tokens", trial.output_tokens, position)
-        if trial.cost is not None:
-            _put(columns, "cost", trial.cost, position)
+    def _keep_numbers(self, numbers: Numbers) -> None:
+        score, scores, input_tokens, output_tokens, cost = numbers
+        position = len(self.outcomes)
+        if scores or score is not None:
+            columns = self.scores = self.scores or {}
+            if score is not None and "score" not in (scores or ()):
+                _put(columns, "score", score, position)
+            for name, value in scores.items() if scores else ():
+                _put(columns, name, _UNKNOWN if value is None else value, position)
+        if not (input_tokens is output_tokens is cost is None):
+            columns = self.usage = self.usage or {}
+            if input_tokens is not None:
+                _put(columns, "input_tokens", input_tokens, position)
+            if output_tokens is not None:
+                _put(columns, "output_tokens", output_tokens, position)
+            if cost is not None:
+                _put(columns, "cost", cost, position)
 
     def _keep_offset(self, offset: int) -> None:
         if self._offsets is None:
@@ -322,8 +331,9 @@ class CaseTrials:
         self.not_a_test = any(each.not_a_test for each in self.distinct_evidence())
 
 
-# A trial's case, outcome, origin, index of its evidence, file and hash, and offset in the spool.
-_Kind = tuple[CaseTrials, int, int, int, object, int | None]
+# A trial's case, outcome, origin and index of its evidence; whether it named its suite; its facts;
+# and its offset in the spool.
+_Kind = tuple[CaseTrials, int, int, int, bool, _Facts, int | None]
 _Columns = dict[str, "array[float]"] | None
 
 
@@ -368,6 +378,7 @@ class Results:
         self._suites: dict[str, set[str]] = {}  # of some of those ids
         self._kinds: Kinds[_Kind] = Kinds()
         self._evidence_index: dict[tuple[Any, ...], int] = {Evidence(): 0}
+        self._facts: dict[_Facts, _Facts] = {}
         self._values: dict[Any, Any] = {}  # each text, and each set of checks, once
 
     @property
@@ -399,30 +410,33 @@ class Results:
         and stored once for each kind of trial, and found again by its fingerprint.
         """
         kinds = self._kinds.of(self.runs[run].label, self.runs[run].suite)
-        marks = fingerprints(trials)
-        unseen = [trial for trial, mark in zip(trials, marks, strict=True) if mark not in kinds]
-        if unseen and redact and redact(unseen) is not unseen:
-            trials = redact(trials)
-            marks = fingerprints(trials)
+        packed = Packed.of(trials)
+        found = list(map(kinds.get, packed.fingerprints))
+        unseen = {at: trials[at] for at in compress(count(), map(not_, found))}
+        if unseen and redact and redact(as_read := list(unseen.values())) is not as_read:
+            self.add_all(redact(list(trials)), run)
+            return
         self.runs[run].trials += len(trials)
-        for trial, mark in zip(trials, marks, strict=True):
-            kind = kinds.get(mark) or self._new_kind(trial, mark, self.runs[run])
-            case, outcome, origin, evidence, facts, offset = kind
-            if trial.suite:
+        columns = zip(count(), packed.fingerprints, packed.durations, packed.numbers)
+        for at, mark, duration, numbers in columns:
+            # A new kind can make the others out of date, so they are then looked up again.
+            kind = kinds.get(mark) if unseen else found[at]
+            if kind is None:
+                kind = self._new_kind(unseen.get(at) or trials[at], mark, self.runs[run])
+            case, outcome, origin, evidence, names_suite, facts, offset = kind
+            if names_suite:
                 case._named_in |= 1 << run
-            if facts is not case._facts or trial.reused_from:
-                case._keep_facts(trial, facts)
+            if facts is not case._facts:
+                case._keep_facts(facts)
             if offset is not None:
                 case._keep_offset(offset)
-            if trial.score is not None or trial.scores:
-                case._keep_scores(trial)
-            if not (trial.input_tokens is trial.output_tokens is trial.cost is None):
-                case._keep_usage(trial)
+            if numbers:
+                case._keep_numbers(numbers)
             case._evidence.append(evidence)
             case.outcomes.append(outcome)
             case.origins.append(origin)
             case.runs.append(run)
-            case.durations.append(_UNKNOWN if trial.duration is None else trial.duration)
+            case.durations.append(_UNKNOWN if duration is None else duration)
 
     def compact(self) -> None:
         """Free the memory that only serves to add many trials quickly."""
@@ -535,13 +549,14 @@ class Results:
         case, fields = self._case_of(trial, run), astuple(trial)
         case.has_question |= bool(trial.input or trial.context or trial.transcript)
         case.not_a_test |= trial.not_a_test
-        facts, bulky = (trial.file, trial.hash), fields[_BULKY]
+        facts, bulky = _Facts(trial.file, trial.hash, trial.reused_from), fields[_BULKY]
         kind = (
             case,
             OUTCOMES[trial.outcome],
             ORIGINS[trial.origin],
             self._index_of_evidence(trial, fields[_PLAIN_EVIDENCE]),
-            self._values.setdefault(facts, facts) if trial.file or trial.hash else None,
+            bool(trial.suite),
+            self._facts.setdefault(facts, facts),
             None if bulky == _NOTHING_BULKY else self._shared.spool.put(bulky),
         )
         self._kinds.remember(run.label, run.suite, mark, kind)

@@ -15,7 +15,7 @@ from flaketui.model.errors import FlaketuiError, file_error
 from flaketui.model.results import Results, Run
 from flaketui.readers import registry
 from flaketui.readers.files import unread
-from flaketui.readers.files.read_ahead import ReadAhead
+from flaketui.readers.files.read_ahead import ChildGaveUp, ReadAhead
 from flaketui.readers.loaded import Loaded
 from flaketui.readers.naming.id_collisions import IdCollisions
 from flaketui.readers.overlap.copies import MADE_FROM_OTHERS, Copies
@@ -178,10 +178,11 @@ class Intake:
         copies = self._copies[source.label, download.run.name if download else None]
         source.earlier_parts = copies.identities
         is_retry = bool(download and download.artifact.retry) or _is_bazel_retry(source.path)
-        batches = self._ahead.read(reader, source)
-        if source.path in self._known_twins:
-            batches = without_tests(self._known_twins[source.path], batches, source)
-        _store(batches, results, is_retry)
+        try:
+            _store(self._batches(reader, source), results, is_retry)
+        except ChildGaveUp:
+            results.drop_runs_from(first_run)
+            _store(self._batches(reader, source), results, is_retry)
         runs = results.runs[first_run:]
         if any(run.trials for run in runs):
             is_copy = copies.is_copy(source, results, first_run)
@@ -205,6 +206,11 @@ class Intake:
         self._loaded.is_scored |= source.is_scored
         for note in dict.fromkeys(source.notes):
             loaded.notes[note].append(source.path)
+
+    def _batches(self, reader: Reader, source: Source) -> Iterator[Batch]:
+        if source.path in self._known_twins:
+            return without_tests(self._known_twins[source.path], reader.read(source), source)
+        return self._ahead.read(reader, source)
 
     def _date_from_ci(self, runs: list[Run], ci_run: PulledRun) -> None:
         """Give the runs the CI run's name, time and commit. Its gaps are told of once."""

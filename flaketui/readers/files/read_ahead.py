@@ -1,4 +1,4 @@
-"""Parsing a long series of JUnit reports on a second core, ahead of their turn.
+"""Parsing large results on a second core, while this process stores their trials.
 
 The child process is only a shortcut. Whatever it cannot read cleanly, the parent reads as usual,
 so the results and the errors are the same with it and without it.
@@ -8,71 +8,98 @@ import contextlib
 import gc
 import os
 import pickle
-import queue
 import sys
-import threading
-from collections import deque
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from msgspec import msgpack
+import msgspec
 
 from flaketui.model.errors import FlaketuiError
+from flaketui.model.kinds import Packed, PackedTrials
 from flaketui.model.results import Run
-from flaketui.model.trial import Trial
+from flaketui.readers import registry
+from flaketui.readers.formats import records
 from flaketui.readers.formats.junit import reader as junit
 from flaketui.readers.reader import Batch, Reader
 from flaketui.readers.source import Scoring, Source, open_source
 
 LEAST_BYTES = 16 << 20  # With less, starting a process costs more than it saves.
-_FILES_AHEAD = 4
-_FINDINGS = ("parts", "notes", "test_files", "unplaced_ids", "is_summary")
+_PIPE_BYTES = 1 << 20  # how far the child may get ahead
+_READERS: tuple[object, ...] = (junit, records)
+_FINDINGS = ("parts", "notes", "test_files", "unplaced_ids", "is_summary")  # all that they set
 
 
-class _Parsed(NamedTuple):
-    """All that the JUnit reader made of one file."""
+class ChildGaveUp(Exception):
+    """What the child has given of a file is void, and the parent must read the file itself."""
 
-    run: Run
-    trials: bytes  # as MessagePack, which is several times quicker than pickle
+
+class _Trials(NamedTuple):
+    """One batch."""
+
+    run: int  # its place among the file's runs
+    new_run: Run | None  # given with the run's first batch
+    packed: bytes  # as MessagePack, which is several times quicker than pickle
+
+
+class _End(NamedTuple):
+    """What is known once a file has been read. Until then, a reader may change its runs."""
+
+    runs: list[Run]
     findings: dict[str, Any]
 
 
+# Each answer comes after the number of its file. None says that the child gave up on that file.
+_Answer = _Trials | _End | None
+
+
 class ReadAhead:
-    """Hands over the child's reports. They must be asked for in the order of `paths`."""
+    """Hands over the child's trials. The files must be asked for in the order of `paths`."""
 
     def __init__(self, paths: Sequence[Path] = (), answers: IO[bytes] | None = None) -> None:
-        self._paths, self._waiting = deque(paths), set(paths)
+        self._numbers = {path: number for number, path in enumerate(paths)}
         self._answers = answers
 
     def read(self, reader: Reader, source: Source) -> Iterator[Batch]:
-        """Return what the reader makes of the source."""
-        parsed = self._parsed(source.path) if reader is junit else None
-        # The child cannot know whether an earlier file had some of the same suites.
-        if parsed is None or any(part in source.earlier_parts for part in parsed.findings["parts"]):
-            return reader.read(source)
-        vars(source).update(parsed.findings)
-        parsed.run.label = source.label
-        return iter([Batch(parsed.run, msgpack.decode(parsed.trials, type=list[Trial]))])
+        """Yield what the reader makes of the source. After `ChildGaveUp`, call this again."""
+        number = self._numbers.pop(source.path, None)
+        if number is None or reader not in _READERS:
+            yield from reader.read(source)
+            return
+        runs: list[Run] = []
+        while isinstance(answer := self._next_answer(number), _Trials):
+            if answer.new_run:
+                answer.new_run.label = source.label
+                runs.append(answer.new_run)
+            packed = msgspec.msgpack.decode(answer.packed, type=Packed)
+            yield Batch(runs[answer.run], PackedTrials(packed))
+        # The child cannot know whether an earlier file had some of the same parts.
+        if answer is None or any(part in source.earlier_parts for part in answer.findings["parts"]):
+            raise ChildGaveUp
+        vars(source).update(answer.findings)
+        for run, final in zip(runs, answer.runs, strict=True):
+            final.label, final.trials = run.label, run.trials
+            for name in Run.__slots__:
+                setattr(run, name, getattr(final, name))
 
-    def _parsed(self, path: Path) -> _Parsed | None:
-        parsed = None
-        while self._answers and path in self._waiting:
-            self._waiting.remove(self._paths.popleft())
+    def _next_answer(self, wanted: int) -> _Answer:
+        """Pass over the answers for files that were not asked for."""
+        number, answer = -1, None
+        while self._answers and number < wanted:
             try:
-                parsed = pickle.load(self._answers)
+                number, answer = pickle.load(self._answers)
             except (EOFError, pickle.UnpicklingError):  # The child died.
-                parsed, self._answers = None, None
-        return parsed
+                self._answers = None
+        return answer if number == wanted else None
 
 
 @contextlib.contextmanager
 def reading_ahead(paths: Sequence[Path]) -> Iterator[ReadAhead]:
-    """Start a child on some of the files, if there is enough XML for that to pay."""
-    reports = [path for path in dict.fromkeys(paths) if _is_xml_file(path)]
-    # The parent stores every trial, which leaves it the time to parse one file in three.
-    share = [path for number, path in enumerate(reports) if number % 3]
-    if sum(map(os.path.getsize, reports)) < LEAST_BYTES or not share or os.cpu_count() == 1:
+    """Start a child on some of the files, if they are large enough for that to pay."""
+    files = [path for path in dict.fromkeys(paths) if _is_for_the_child(path)]
+    # Parsing XML is slower than storing its trials, so the parent parses one such file in four.
+    share = [path for number, path in enumerate(files) if number % 4 or path.suffix != ".xml"]
+    if sum(map(os.path.getsize, files)) < LEAST_BYTES or not share or os.cpu_count() == 1:
         yield ReadAhead()
         return
     import subprocess
@@ -89,43 +116,48 @@ def reading_ahead(paths: Sequence[Path]) -> Iterator[ReadAhead]:
             child.kill()
 
 
-def _is_xml_file(path: Path) -> bool:
-    return path.suffix == ".xml" and os.path.isfile(path)
+def _is_for_the_child(path: Path) -> bool:
+    return path.suffix in (".xml", ".jsonl") and os.path.isfile(path)
 
 
-def parse(path: Path) -> bytes:
-    """Return the child's answer for one file."""
+def serve(paths: Sequence[Path], pipe: IO[bytes]) -> None:
+    """Send the answers for each of the files."""
+    for number, path in enumerate(paths):
+        for answer in _answers_for(path):
+            pickle.dump((number, answer), pipe)
+        pipe.flush()
+
+
+def _answers_for(path: Path) -> Iterator[_Answer]:
+    runs: dict[int, tuple[int, Run]] = {}  # by `id`
     try:
         source = open_source(path, "", Scoring())
-        [(run, trials)] = junit.read(source)
+        reader = registry.reader_for(source)
+        if reader is None or reader not in _READERS:
+            yield None
+            return
+        for run, trials in reader.read(source):
+            packed = Packed.of(trials)
+            if not all(packed.fingerprints):
+                yield None
+                return
+            new_run = None if id(run) in runs else run
+            place, _ = runs.setdefault(id(run), (len(runs), run))
+            yield _Trials(place, new_run, msgspec.msgpack.encode(packed))
         findings = {name: getattr(source, name) for name in _FINDINGS}
-        return pickle.dumps(_Parsed(run, msgpack.encode(trials), findings))
-    except (FlaketuiError, OSError, UnicodeError):
-        return pickle.dumps(None)
-
-
-def serve() -> None:
-    """Parse the files that the parent names. A thread waits on the pipe meanwhile."""
-    answers: queue.Queue[bytes] = queue.Queue(_FILES_AHEAD)
-
-    def send() -> None:
-        with contextlib.suppress(OSError):
-            while answer := answers.get():
-                sys.stdout.buffer.write(answer)
-                sys.stdout.buffer.flush()
-        os._exit(0)  # All is sent, or the parent is gone.
-
-    threading.Thread(target=send).start()
-    gc.disable()
-    try:
-        for path in pickle.load(sys.stdin.buffer):
-            answers.put(parse(path))
-    finally:
-        answers.put(b"")
+        yield _End([run for _, run in runs.values()], findings)
+    except (FlaketuiError, OSError, OverflowError, UnicodeError):
+        yield None
 
 
 if __name__ == "__main__":
-    # Under its own name, so that the parent finds the class of what is pickled.
+    # Under its own name, so that the parent finds the classes of what is pickled.
     from flaketui.readers.files import read_ahead
 
-    read_ahead.serve()
+    if sys.platform == "linux":
+        import fcntl
+
+        with contextlib.suppress(OSError):  # A user's pipes may have used up their allowance.
+            fcntl.fcntl(sys.stdout, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+    gc.disable()
+    read_ahead.serve(pickle.load(sys.stdin.buffer), sys.stdout.buffer)

@@ -4,8 +4,10 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import datetime
+from hashlib import sha256
 from itertools import chain, groupby
 from typing import Any
+from zlib import crc32
 
 import msgspec
 
@@ -90,13 +92,13 @@ def _without_copies(source: Source, records: Iterator[_Numbered]) -> Iterator[_N
     for number, record in chain(records, [(0, None)]):
         if isinstance(record, list):
             if header_id:
-                digest += sum([hash((t.case, t.variant, t.outcome, t.duration)) for t in record])
+                digest += sum(map(_checksum, record))
         else:
             if header_id and source.repeats((header_id, digest)):
                 source.notes.append(COUNTED_ONCE)
             else:
                 yield from held
-            header_id = hash(msgspec.json.encode(record)) if record and record.run else None
+            header_id = _identity_of(record) if record else None
             digest, held = 0, []
             if header_id and source.repeats(header_id):
                 held.append((number, record))
@@ -105,6 +107,16 @@ def _without_copies(source: Source, records: Iterator[_Numbered]) -> Iterator[_N
             held.append((number, record))
         elif number:
             yield number, record
+
+
+def _identity_of(header: Header) -> bytes | None:
+    return sha256(msgspec.json.encode(header)).digest() if header.run else None
+
+
+def _checksum(trial: Trial) -> int:
+    """Return a number that is the same in every process, which the hash of a text is not."""
+    texts = f"{trial.case} {trial.variant} {trial.outcome}".encode(errors="surrogatepass")
+    return hash((crc32(texts), trial.duration or 0))
 
 
 def _items(source: Source) -> Iterator[_Numbered]:

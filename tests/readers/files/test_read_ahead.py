@@ -1,15 +1,18 @@
+import contextlib
 import io
 import shutil
+from pathlib import Path
 
 import pytest
 
 from flaketui.readers.files import read_ahead
+from flaketui.readers.formats import records
 from flaketui.readers.formats.junit import reader as junit
 from flaketui.readers.paths import load
-from flaketui.readers.source import Scoring, open_source
-from tests.benchmarks.workloads import junit_history
+from tests.benchmarks.workloads import junit_history, trial_records
 from tests.support import write
 
+SECRET = "4f9a1c77e0b2aa93d0c6a8e51f7"
 JEST = """<testsuites name="jest tests"><testsuite name="cart" timestamp="2026-01-02T10:00:00">
 <testcase classname="adds" name="adds" file="{}.test.js" time="0.{}"/></testsuite></testsuites>"""
 
@@ -45,13 +48,41 @@ def test_the_results_are_the_same_with_the_child_and_without(
     read_here, read = [], junit.read
     monkeypatch.setattr(junit, "read", lambda source: read_here.append(source) or read(source))
     assert everything(load(["linux=runs", "runs/jest-1.xml"])) == alone
-    assert len(read_here) == 3 + 3 + 3 + 1  # a third of the history and of Jest's, and the faulty
+    assert 3 < len(read_here) < 12  # its share, the copies and the faulty, of 18 reports
 
 
-def test_a_child_that_dies_loses_nothing(tmp_path):
-    junit_history("runs", 2, 10)
-    paths = sorted((tmp_path / "repo/runs").iterdir())
-    ahead = read_ahead.ReadAhead(paths, io.BytesIO(read_ahead.parse(paths[0])[:-20]))
-    for path in paths:
-        [batch] = ahead.read(junit, open_source(path, "", Scoring()))
-        assert len(batch.trials) == 10
+def test_records_are_the_same_with_the_child_and_without(monkeypatch, child_at_any_size):
+    monkeypatch.setenv("SHOP_API_KEY", SECRET)
+    lines = Path(trial_records("big.jsonl", 50, 20, as_run_writes=True)).read_text()
+    header = '{"flaketui": 2, "run": "r1", "plan": {"cases": ["a", "b"], "runs": 2}}\n'
+    trials = (
+        '{"case": "a", "outcome": "pass", "duration": 1.5, "scores": {"tone": 0.5}, "cost": 2}\n'
+        f'{{"case": "a", "outcome": "fail", "output": "{SECRET}", "input": {{"q": [1]}}}}\n'
+    )
+    write("runs/1-big.jsonl", lines)
+    write("runs/2-unfinished.jsonl", header + trials)
+    write("runs/3-joined.jsonl", header + trials + header.replace("r1", "r2") + trials)
+    write("runs/4-damaged.jsonl", lines + "{oops}\n" + lines)
+    write("runs/5-surrogate.jsonl", '{"case": "c", "outcome": "pass", "output": "\\ud800"}\n')
+    write("runs/6-other.jsonl", '{"level": "info"}\n')
+    write("runs/7-runs.jsonl", '{"case": "d", "outcome": "pass", "run": "x"}\n' + trials)
+    alone = everything(load(["linux=runs"]))
+
+    child_at_any_size()
+    read_here, read = [], records.read
+    monkeypatch.setattr(records, "read", lambda it: read_here.append(it.path.name[0]) or read(it))
+    with_child = everything(load(["linux=runs"]))
+    assert with_child == alone
+    assert SECRET not in repr(with_child)
+    assert {"3", "4"} <= set(read_here) <= {"3", "4", "5"}
+
+
+def test_a_child_that_dies_loses_nothing(monkeypatch):
+    paths = [Path(trial_records(f"{number}.jsonl", 50, 20, seed=number)) for number in range(2)]
+    alone, pipe = everything(load(list(map(str, paths)))), io.BytesIO()
+    read_ahead.serve(paths, pipe)
+    cut = io.BytesIO(pipe.getvalue()[: pipe.tell() // 3])  # after some of the first file's batches
+    ahead = contextlib.nullcontext(read_ahead.ReadAhead(paths, cut))
+    monkeypatch.setattr("flaketui.readers.paths.reading_ahead", lambda _: ahead)
+    assert everything(load(list(map(str, paths)))) == alone
+    assert cut.read() == b""
