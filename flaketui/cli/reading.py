@@ -34,7 +34,8 @@ def reading_options(command: _Command) -> _Command:
             "--scorer",
             str,
             "NAME",
-            "The eval tool's scorer that decides a pass.  [default: its own verdict, or its first]",
+            "The eval tool's scorer that decides a pass.  "
+            "[default: its own verdict, or else every pass/fail scorer]",
         ),
     ):
         command = click.option(

@@ -52,8 +52,9 @@ class RuleId(StrEnum):
         "The worst: {worst}.",
         "a mean pass rate is too low")
     METRIC = ("metric", "red",
-        "A metric is beyond its limit or its tolerance. With few values, undecided; with no rule, "
-        "a note.", "", "a metric does not meet its rule")
+        "A metric is beyond its limit, or significantly worse by more than its tolerance. It is "
+        "undecided if most values are missing. Without a rule, or for one case, it is a note.",
+        "", "a metric does not meet its rule")
     BASELINE = ("baseline", "red", "A case dropped significantly from the baseline.",
         "{now}, was {then}: a significant drop ({p_value}).",
         "worse than the baseline")
@@ -62,7 +63,7 @@ class RuleId(StrEnum):
         "the suite dropped")
     SUSTAINED_DROP = ("sustained_drop", "red",
         "The default branch's history shows that a case fell, and has stayed under the baseline. "
-        "On another branch, a note.",
+        "On another branch, it is a note.",
         "{now} in its last {runs}{branch}, was {before} before them and {then} in the baseline: a "
         "lasting drop. It began {start}.",
         "in a lasting drop")
@@ -82,7 +83,8 @@ class RuleId(StrEnum):
     UNREAD_RESULTS = ("unread_results", "undecided", "A file looks like results, and was not read.",
         "", "{files} not read")
     INCOMPLETE = ("incomplete", "undecided",
-        "A run was cut short or lacks planned trials, or the process that ran a trial died.",
+        "A run was cut short, lacks planned trials or stopped while it tested a floor, or the "
+        "process that ran a trial died.",
         "", "results are incomplete")
     STOPPED_EARLY = ("stopped_early", "undecided", "The runner stopped before its last test.",
         "", "the runner stopped early")
@@ -98,11 +100,13 @@ class RuleId(StrEnum):
         "A case that never failed in the baseline never passed now, which is not yet significant.",
         "{now}, was {then}. {advice}", "{cases} may have collapsed")
     UNTESTED_FLOOR = ("untested_floor", "undecided",
-        "A quarantined case has not passed in 50 trials, and its floor is too low to rule on that.",
+        "A quarantined case has not passed in 50 trials, and its floor is above 0 but too low to "
+        "rule on that.",
         "quarantined, but it has not passed in {trials} trials, so it may be broken. Its floor of "
         "{floor:g} is too low to tell. Its owner is {owner}.",
         "{cases} in quarantine may be broken")
-    JUDGE_CHANGED = ("judge_changed", "undecided", "A case had another judge in the baseline.",
+    JUDGE_CHANGED = ("judge_changed", "undecided",
+        "A case with 3 planned trials or more had another judge in the baseline.",
         "{now} under judge {judge}, was {then} under {old_judge}, so they cannot be compared. "
         "To try both on these outputs: {compare} ; to adopt the new judge: {accept}",
         "{cases} had another judge (see `flaketui judge compare`)")
@@ -116,7 +120,8 @@ class RuleId(StrEnum):
         "{errors} of {trials} errored, so little is known. Fix what the errors name, and run it "
         "again.", "{cases} mostly errored")
     CHECK_ERROR = ("check_error", "undecided",
-        "A check raised an error or could not run, or too many answers were cut short.",
+        "A check raised an error or could not run, even once and even in quarantine. Or too many "
+        "answers were cut short.",
         "a check gave no verdict on {answers}, so a failure may be hidden: {failure}",
         "{cases} could not be checked")
     INVARIANT_SKIPPED = ("invariant_skipped", "undecided",
@@ -124,7 +129,7 @@ class RuleId(StrEnum):
         "was skipped in this build, so its invariant is unchecked ({rule}).",
         "{cases} under an invariant did not run")
     UNKNOWN_CASE = ("unknown_case", "undecided",
-        "An invariant's pattern matches nothing in a full run, but nearly does, or did before.",
+        "An invariant matches no case in a full run, but did before or seems to be misspelt.",
         'Rule "{rule}" is an invariant, and its pattern "{pattern}" matches no case in this build. '
         "{sign}. Correct the pattern or, if only some cases were meant to run, give --partial.",
         "an invariant matches no case")
@@ -136,7 +141,7 @@ class RuleId(StrEnum):
         "{trials} made a tool call that has no recording, so the rest of the answer is unknown. "
         "To record it: flaketui run --record", "{cases} made a tool call that has no recording")
     RUNNER_EXIT = ("runner_exit", "undecided",
-        "A `--runner-exit` is not in `failure_exit_codes`, or has no failure to explain it.",
+        "A `--runner-exit` other than 0 is not in `failure_exit_codes`, or no failure explains it.",
         "The runner exited {code}, {why}.", "the runner's exit is unexplained")
 
     LOOSER_POLICY = ("looser_policy", "note", "A threshold or a rule is looser than at `--base`.")
@@ -178,7 +183,8 @@ class RuleId(StrEnum):
     MANY_FLAKY = ("many_flaky", "note", "Ten or more flaky cases are red, with no baseline.",
         "{cases:,} flaky cases are red. That is a lot to quarantine one by one. With a baseline, "
         "only a drop is red. That takes {trials} trials of each in every build: {accept}")
-    STOPPED_RUNNING = ("stopped_running", "note", "Only earlier runs have a case.")
+    STOPPED_RUNNING = ("stopped_running", "note",
+        "The build lacks a case that an earlier run has.")
     REUSED = ("reused", "note", "Some trials were reused from earlier runs.",
         "{reused:,} of {trials} were reused from earlier runs, so they would not show a change "
         "outside the project's watched files, such as a new model.")
