@@ -1,3 +1,5 @@
+"""`flaketui baseline`."""
+
 from dataclasses import replace
 from pathlib import Path
 

@@ -1,3 +1,5 @@
+"""`flaketui compare`."""
+
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -80,6 +82,7 @@ def show_comparison(
     *,
     tui: bool,
 ) -> None:
+    """Write the comparison to each destination, and print it or open it in the console."""
     json_file, markdown_file = destinations.json_file, destinations.markdown_file
     warn(warnings)
     if json_file is not None:

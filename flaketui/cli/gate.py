@@ -1,3 +1,5 @@
+"""`flaketui gate`."""
+
 import sys
 from collections.abc import Sequence
 from dataclasses import replace

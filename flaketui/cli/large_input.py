@@ -8,6 +8,7 @@ _MOST_FILES, _MOST_BYTES = 200, 500_000
 
 
 def is_large(paths: Sequence[str]) -> bool:
+    """Guess from their number and size whether these files are slow to read."""
     size = 0
     for number, file in enumerate(file for path in paths for file in _files(path)):
         size += os.path.getsize(file) if os.path.isfile(file) else 0

@@ -1,3 +1,5 @@
+"""`flaketui report`."""
+
 from pathlib import Path
 
 import click

@@ -1,3 +1,5 @@
+"""`flaketui show`."""
+
 from pathlib import Path
 
 import click

@@ -13,6 +13,7 @@ from flaketui.model.words import count, some_of
 
 
 def rule_on_build(verdicts: Verdicts, circumstances: Circumstances) -> Iterator[Finding]:
+    """Yield the findings about how the build was made, such as an empty run or reused trials."""
     builds = verdicts.timeline.builds
     for run in builds.empty_runs() if builds else ():
         yield Finding.of(RuleId.EMPTY_RUN, run=run_label(run))
@@ -30,6 +31,7 @@ def rule_on_build(verdicts: Verdicts, circumstances: Circumstances) -> Iterator[
 
 
 def note_on_history(main: MainHistory, policy: Policy) -> Iterator[Finding]:
+    """Say which stored builds are the history, or that `excuse_inherited` has none to use."""
     if main.builds:
         yield Finding(
             RuleId.HISTORY, f"The history is {main.phrase} ({main.builds[-1].time.date()})."

@@ -82,6 +82,7 @@ class Standing:
 
 
 def standing_of(entry: Entry, verdicts: Verdicts, today: date) -> Standing:
+    """Hold an entry against today's date, and against the cases that it covers."""
     cases = [case for case in verdicts.of_entry(entry.case) if entry.covers(case.key)]
     return Standing(
         entry,

@@ -37,6 +37,7 @@ def mean_rate(cases: list[CaseVerdict]) -> float:
 def rule_on_mean_rates(
     verdicts: Verdicts, policy: Policy, circumstances: Circumstances, excused: Container[CaseKey]
 ) -> Iterator[Finding]:
+    """Apply each `min_mean_pass_rate` rule to its cases, without those that are `excused`."""
     rules = tuple(rule for rule in policy.rules if rule.min_mean_pass_rate is not None)
     matched = Policy(rules=rules).keys_by_rule(case.key for case in verdicts)
     for rule in rules:

@@ -102,6 +102,7 @@ def parse_baseline(text: str, path: Path) -> Baseline:
 
 
 def render_baseline(baseline: Baseline) -> str:
+    """Return the file's text: one case a line, and what most cases share once at the top."""
     shared = {}
     for name in _SHARED:
         values = Counter(getattr(each, name) for each in baseline.cases.values())

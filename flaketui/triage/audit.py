@@ -60,6 +60,7 @@ class Audit:
 
 
 def audit_of(workspace: Workspace) -> Audit:
+    """Gather each entry's standing and its past in git, the most urgent first."""
     ruling, trail = workspace.ruling, read_trail(workspace.repo, workspace.state.file)
     today = ruling.circumstances.today
     events: dict[str, list[Event]] = {}

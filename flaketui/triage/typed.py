@@ -18,6 +18,7 @@ def _refusal(name: str, text: str, fix: str) -> FlaketuiError:
 
 
 def parse_terms(typed: Mapping[str, str | None], today: date) -> Terms:
+    """Turn the typed fields of an entry into its terms. A field that was not given stays None."""
     expires, floor = typed.get("expires"), typed.get("floor")
     return Terms(
         typed.get("owner"),
@@ -42,6 +43,7 @@ def parse_expiry(text: str, today: date) -> date:
 
 
 def parse_share(name: str, text: str) -> float:
+    """Parse 0.8, 80% or 8/10. `name` says in an error which field it was."""
     typed = text.replace(" ", "").replace(",", ".")
     top, slash, bottom = typed.replace("%", "/100").partition("/")
     try:
@@ -88,6 +90,8 @@ def parse_list(text: str) -> list[str]:
 
 
 def list_text(items: Iterable[object]) -> str:
+    """Join the items with commas, and quote them as CSV does, so that they can be typed back."""
+
     def cell(item: object) -> str:
         row = io.StringIO()
         csv.writer(row, lineterminator="").writerow([item])

@@ -66,6 +66,7 @@ class Wording(NamedTuple):
 
 @lru_cache(maxsize=512)
 def wording_of(answer: str, question: str) -> Wording:
+    """Weigh an answer's words. Early ones count most, and those of the question count less."""
     if (data := _as_data(answer)) is not None:
         return Wording({data: 1.0}, {})
     words = _words(answer)

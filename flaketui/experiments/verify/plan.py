@@ -28,6 +28,7 @@ class VerifyPlan(NamedTuple):
 def plan_for(
     workspace: Workspace, reruns: Reruns, runner: Runner, reported: Reported
 ) -> VerifyPlan:
+    """Decide where to look for the failure. An earlier reproduction may spare the search."""
     repo, key, run = workspace.repo, runner.key, reported.run
     commits = commits_before_the_fix(repo, run) if run else []
     seen = recall(repo, key)

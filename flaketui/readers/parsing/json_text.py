@@ -113,6 +113,7 @@ def is_cut(data: bytes) -> bool:
 
 
 def shaped(source: Source, value: Any, shape: type[_Shape], tool: str, place: str = "") -> _Shape:
+    """Convert JSON data to this struct, or raise an error that names the file and the tool."""
     try:
         return msgspec.convert(value, shape)
     except msgspec.ValidationError as error:

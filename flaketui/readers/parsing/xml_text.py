@@ -26,6 +26,7 @@ def root_tag(source: Source) -> str | None:
 
 
 def parse(source: Source) -> ElementTree.Element:
+    """Return the root element, without namespaces. Malformed XML is scrubbed and tried again."""
     data = source.data()
     if len(data) > limits.XML_ELEMENTS and _elements_in(data) > limits.XML_ELEMENTS:
         problem = f"it holds more than the limit of {limits.XML_ELEMENTS:,} elements"

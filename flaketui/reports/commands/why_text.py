@@ -54,6 +54,7 @@ def findings(found: Explanation) -> list[str]:
 
 
 def trigger_and_limits(found: Explanation) -> list[str]:
+    """Say what triggers the failure, and then whatever limits that conclusion."""
     lines = [_trigger(found)]
     if found.trouble and found.tally(found.alone).measured and not found.passing:
         lines.append(f"Some runs ended in another way: {found.trouble}")

@@ -22,6 +22,7 @@ class ChangeRow(NamedTuple):
 
 
 def change_rows(ruling: Ruling) -> Iterator[ChangeRow]:
+    """Yield what changed since the baseline or the previous build, and then what got better."""
     changes = ruling.changes
     if ruling.colour == "green":  # Every build has a new commit, which is news only if it failed.
         changes = [change for change in changes if change.kind != "commit"]

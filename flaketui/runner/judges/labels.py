@@ -52,6 +52,7 @@ class Labels(NamedTuple):
 
 
 def read_labels(path: Path) -> Labels:
+    """Read a file of labelled outputs. Each row must have an id of its own."""
     file = read_text(path)
     if file.encoded().startswith(_WORKBOOKS):
         raise FlaketuiError("this is a spreadsheet's own format", _SAVE_AS_CSV, file=path)

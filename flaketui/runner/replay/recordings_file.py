@@ -63,6 +63,7 @@ class _Document(msgspec.Struct, forbid_unknown_fields=True):
 
 
 def read_recordings(path: Path) -> dict[Key, Recording]:
+    """Read the recorded calls. A file that is not there has none."""
     file = read_if_there(path)
     if file is None:
         return {}
@@ -84,6 +85,7 @@ def read_recordings(path: Path) -> dict[Key, Recording]:
 
 
 def write_recordings(path: Path, recordings: Iterable[Recording]) -> None:
+    """Write one call a line, in a fixed order, so that the file diffs and merges well."""
     ordered = sorted(recordings, key=lambda each: (each.case or "", len(each.after), each.key[1:]))
     lines = ",\n".join(
         f"    {json.dumps(msgspec.to_builtins(each), ensure_ascii=False)}" for each in ordered

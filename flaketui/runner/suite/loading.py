@@ -41,6 +41,7 @@ class Suite:
 
 
 def load_suite(path: Path) -> Suite:
+    """Read a suite and all of its cases. An error names the file and the case."""
     settings, has_templates = _read_suite_file(path)
     builder = CaseBuilder(settings, path.parent, has_templates=has_templates)
     cases: dict[str, Case] = {}

@@ -33,6 +33,7 @@ class Selection:
 
 
 def select(suite: Suite, choice: CaseChoice) -> Selection:
+    """Return the cases that the user chose, and refuse a set that no case is in."""
     cases = list(suite.cases.values())
     known = sorted({name for case in cases for name in case.sets})
     for name in choice.sets:

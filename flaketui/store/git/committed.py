@@ -15,6 +15,7 @@ SLOW_GIT_SECONDS = 120  # a partial clone fetches what it is asked for
 
 
 def commit_named(repo: Repo, ref: str, option: str = "--base") -> str:
+    """Return the commit of a ref that the user gave with `option`, or raise if it names none."""
     if refusal := repo.git_refusal():
         fix = "Run it in a git repository that `git status` can read."
         raise FlaketuiError(f"{option} needs git: {refusal}", fix)

@@ -19,6 +19,7 @@ class Comment(NamedTuple):
 
 
 def comments_in(statements: list[Statement]) -> Iterator[Comment]:
+    """Yield each comment, with the path of the statement that it stands above or in."""
     waiting: list[str] = []
     for statement in statements:
         if statement.kind == "comment":

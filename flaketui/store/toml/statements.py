@@ -51,6 +51,7 @@ class Statement(NamedTuple):
 
 
 def split(text: str) -> list[Statement]:
+    """Cut TOML into statements, each with the table that it is in."""
     statements: list[Statement] = []
     table: KeyPath = ()
     pending = ""

@@ -58,6 +58,7 @@ def matrix(screen: CasesScreen) -> None:
 
 
 def health(screen: CasesScreen) -> None:
+    """Open the health screen, and afterwards go to the test that was chosen there."""
     shown = HealthScreen(screen.session)
 
     def come_back(_: None) -> None:

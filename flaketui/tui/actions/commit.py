@@ -54,6 +54,7 @@ class _CommitDialog(Dialog):
 
 
 def commit(screen: FullScreen) -> None:
+    """Offer to commit the policy and the baseline, once all edits are written."""
     if screen.triage.steps:
         screen.refuse(f"Your edits are not written yet. {screen.session.keys['write']} does that.")
         return

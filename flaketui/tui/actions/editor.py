@@ -19,6 +19,7 @@ from flaketui.tui.terminal import with_the_terminal
 
 
 def edit(screen: CasesScreen) -> None:
+    """Open the case under the cursor in the user's editor."""
     key, keys = screen.panes.active.case, screen.session.keys
     if key is None:
         screen.refuse("This pane is empty, so there is nothing to open.")

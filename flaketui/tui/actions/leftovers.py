@@ -13,6 +13,7 @@ _MOST_LISTED = 6
 
 
 def offer_leftovers(screen: FullScreen, kept: KeptEdits) -> None:
+    """Offer to stage again the edits that an earlier console did not write."""
     try:
         leftover = kept.leftover()
     except FlaketuiError as error:

@@ -35,6 +35,7 @@ _ADVICE: dict[State, str] = {
 
 
 def review(screen: CasesScreen) -> None:
+    """Go through the entries that need attention, one by one."""
     ruling = screen.triage.ruling
     if due := due_for_review(ruling):
         _Review(screen, due).show(0)
