@@ -12,8 +12,7 @@ from flaketui.invocation import open_workspace
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.text import encodable, one_line
 from flaketui.project import FileKind
-from flaketui.reports.commands.quarantine_text import written_lines
-from flaketui.reports.formats.as_text import quarantine_as_text
+from flaketui.reports.commands.quarantine_text import quarantine_as_text, written_lines
 from flaketui.triage.quarantining import Quarantining
 from flaketui.triage.staging import Step, Triage
 from flaketui.triage.targets import require_noise

@@ -1,11 +1,14 @@
-"""What the `quarantine` commands print once they have written the file."""
+"""What the `quarantine` commands print."""
 
 from collections.abc import Mapping, Sequence
 
+from flaketui.gate.entries import Standing
 from flaketui.model.policy import Entry
 from flaketui.model.results import CaseKey
-from flaketui.model.text import short_path
-from flaketui.reports import ruling_phrases
+from flaketui.model.text import one_line, short_path
+from flaketui.model.words import count
+from flaketui.reports import phrases, ruling_phrases
+from flaketui.reports.layout import aligned
 from flaketui.triage.cautions import cautions, what_it_excuses
 from flaketui.triage.staging import Step, Triage
 
@@ -31,3 +34,15 @@ def written_lines(
         lines.append(f"{build} is now {ruling.colour.upper()}: {reason}")
     lines.append(f"To commit it: {triage.commit_command()}")
     return lines
+
+
+def quarantine_as_text(standings: Sequence[Standing]) -> str:
+    rows = [("", "case", "time", "then → now", "floor", "owner", "reason")]
+    for standing in standings:
+        entry, counts = standing.entry, phrases.then_and_now(standing)
+        if standing.state not in ("active", "expiring", "expired"):  # which the time shows
+            counts += f" ({standing.state})"
+        label = CaseKey(entry.case, ", ".join(entry.variants)).label
+        terms = f"{entry.floor:g}", one_line(entry.owner, 60), one_line(entry.reason)
+        rows.append(("Q", label, phrases.time_left(standing), counts, *terms))
+    return "\n".join([count(len(standings), "entry", "entries"), *aligned(rows)]) + "\n"

@@ -3,14 +3,10 @@
 No line of a log starts with a user's text, which a CI runner could take for a command.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import click
 
-from flaketui.gate.entries import Standing
-from flaketui.model.results import CaseKey
-from flaketui.model.text import one_line
-from flaketui.model.words import count
 from flaketui.reports import phrases, ruling_phrases
 from flaketui.reports.layout import Topic, aligned, fitted
 from flaketui.reports.route_text import wrapped
@@ -58,18 +54,6 @@ def ruling_as_text(report: Report) -> str:
     if report.has_more_findings:
         lines += ["", f"To list everything: {ruling.circumstances.commands.gate_all()}"]
     return "\n".join(lines) + "\n"
-
-
-def quarantine_as_text(standings: Sequence[Standing]) -> str:
-    rows = [("", "case", "time", "then → now", "floor", "owner", "reason")]
-    for standing in standings:
-        entry, counts = standing.entry, phrases.then_and_now(standing)
-        if standing.state not in ("active", "expiring", "expired"):  # which the time shows
-            counts += f" ({standing.state})"
-        label = CaseKey(entry.case, ", ".join(entry.variants)).label
-        terms = f"{entry.floor:g}", one_line(entry.owner, 60), one_line(entry.reason)
-        rows.append(("Q", label, phrases.time_left(standing), counts, *terms))
-    return "\n".join([count(len(standings), "entry", "entries"), *aligned(rows)]) + "\n"
 
 
 def _changes(report: Report) -> Iterator[str]:
