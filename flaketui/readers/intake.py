@@ -21,7 +21,7 @@ from flaketui.readers.naming.id_collisions import IdCollisions
 from flaketui.readers.overlap.copies import MADE_FROM_OTHERS, Copies
 from flaketui.readers.overlap.related_logs import TaskLog, relate
 from flaketui.readers.overlap.twins import Twins, without_tests
-from flaketui.readers.reader import Batch, Reader
+from flaketui.readers.reader import Reader, TrialBatch
 from flaketui.readers.source import COUNTED_ONCE, Scoring, Source, open_source
 from flaketui.store import pulled
 from flaketui.store.pulled import PulledArtifact, PulledRun
@@ -207,7 +207,7 @@ class Intake:
         for note in dict.fromkeys(source.notes):
             loaded.notes[note].append(source.path)
 
-    def _batches(self, reader: Reader, source: Source) -> Iterator[Batch]:
+    def _batches(self, reader: Reader, source: Source) -> Iterator[TrialBatch]:
         if source.path in self._known_twins:
             return without_tests(self._known_twins[source.path], reader.read(source), source)
         return self._ahead.read(reader, source)
@@ -234,7 +234,7 @@ def _note_attempt(runs: list[Run], path: Path, download: _Download | None) -> No
             run.ci_attempt = run.ci_attempt or (2 if download.artifact.retry else 1)
 
 
-def _store(batches: Iterator[Batch], results: Results, is_retry: bool) -> None:
+def _store(batches: Iterator[TrialBatch], results: Results, is_retry: bool) -> None:
     """Add all that a reader yields to the results."""
     indexes: dict[int, int] = {}  # Each run's index in the results, by its `id`.
     try:

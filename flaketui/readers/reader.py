@@ -12,7 +12,7 @@ from flaketui.model.trial import Trial
 from flaketui.readers.source import Source
 
 
-class Batch(NamedTuple):
+class TrialBatch(NamedTuple):
     """Some trials of one run, in the order in which they ran.
 
     A run is made by `Source.new_run`. It may come in many batches, so that a long file is never
@@ -50,7 +50,7 @@ class Reader(Protocol):
         `json_text.peek`, `xml_text.root_tag`, or for a zip `source.archive`.
         """
 
-    def read(self, source: Source) -> Iterator[Batch]:
+    def read(self, source: Source) -> Iterator[TrialBatch]:
         """Yield the trials of a file that was recognised.
 
         Raise `source.error(...)` for damage: whatever was already yielded is then discarded.

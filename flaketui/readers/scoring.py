@@ -11,7 +11,7 @@ from flaketui.model.results import Run
 from flaketui.model.trial import Outcome, Trial
 from flaketui.model.words import some_of
 from flaketui.readers.parsing.colours import without_colours
-from flaketui.readers.reader import Batch
+from flaketui.readers.reader import TrialBatch
 from flaketui.readers.source import Source
 
 _FULL_MARKS = 1.0
@@ -49,7 +49,7 @@ def as_incomplete(trial: Trial, how: str) -> Trial:
     return replace(trial, outcome="error", error_kind="incomplete", message=f"The answer {how}.")
 
 
-def scored_batch(source: Source, run: Run, rows: list[ScoredTrial]) -> Batch:
+def scored_batch(source: Source, run: Run, rows: list[ScoredTrial]) -> TrialBatch:
     """Give each trial its outcome: by the user's scorer, else the tool's verdict, else by score."""
     scorer = _Scorer(source, rows)
     run.lower_is_better = {*run.lower_is_better, *scorer.lower_is_better}
@@ -60,7 +60,7 @@ def scored_batch(source: Source, run: Run, rows: list[ScoredTrial]) -> Batch:
         if trial.judge and trial.score is None and len(numbers) == 1:
             trial = replace(trial, score=numbers[0])  # the console shows it as the judge's
         trials.append(replace(trial, message=trial.message and without_colours(trial.message)))
-    return Batch(run, trials)
+    return TrialBatch(run, trials)
 
 
 def _scores(trial: Trial) -> dict[str, float | None]:

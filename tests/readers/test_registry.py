@@ -6,7 +6,7 @@ import pytest
 from flaketui.model.trial import Trial
 from flaketui.readers import registry
 from flaketui.readers.paths import load
-from flaketui.readers.reader import Batch, Reader
+from flaketui.readers.reader import Reader, TrialBatch
 from tests.readers.samples import outcomes
 from tests.support import write
 
@@ -22,7 +22,7 @@ def tally_format(monkeypatch):
         for line in source.data().decode().splitlines()[1:]:
             if line == "damage":
                 raise source.error("it is damaged", "Write it again.")
-            yield Batch(run, [Trial(*line.split())])
+            yield TrialBatch(run, [Trial(*line.split())])
 
     module = SimpleNamespace(
         NAME="tallies", JSON_KEYS=(), recognises=lambda s: s.opening.startswith("TALLY"), read=read

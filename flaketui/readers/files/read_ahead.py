@@ -21,7 +21,7 @@ from flaketui.model.results import Run
 from flaketui.readers import registry
 from flaketui.readers.formats import records
 from flaketui.readers.formats.junit import reader as junit
-from flaketui.readers.reader import Batch, Reader
+from flaketui.readers.reader import Reader, TrialBatch
 from flaketui.readers.source import Scoring, Source, open_source
 
 LEAST_BYTES = 16 << 20  # With less, starting a process costs more than it saves.
@@ -60,7 +60,7 @@ class ReadAhead:
         self._numbers = {path: number for number, path in enumerate(paths)}
         self._answers = answers
 
-    def read(self, reader: Reader, source: Source) -> Iterator[Batch]:
+    def read(self, reader: Reader, source: Source) -> Iterator[TrialBatch]:
         """Yield what the reader makes of the source. After `ChildGaveUp`, call this again."""
         number = self._numbers.pop(source.path, None)
         if number is None or reader not in _READERS:
@@ -72,7 +72,7 @@ class ReadAhead:
                 answer.new_run.label = source.label
                 runs.append(answer.new_run)
             packed = msgspec.msgpack.decode(answer.packed, type=Packed)
-            yield Batch(runs[answer.run], PackedTrials(packed))
+            yield TrialBatch(runs[answer.run], PackedTrials(packed))
         # The child cannot know whether an earlier file had some of the same parts.
         if answer is None or any(part in source.earlier_parts for part in answer.findings["parts"]):
             raise ChildGaveUp

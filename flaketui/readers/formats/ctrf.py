@@ -21,7 +21,7 @@ from flaketui.readers.naming.repeats import (
 from flaketui.readers.parsing import json_text
 from flaketui.readers.parsing.failures import as_fields, parse_failure
 from flaketui.readers.parsing.json_text import CamelPart, as_text, shaped
-from flaketui.readers.reader import Batch
+from flaketui.readers.reader import TrialBatch
 from flaketui.readers.source import RUN_AGAIN, Source, time_from_milliseconds, time_if_any
 
 NAME = "CTRF"
@@ -80,7 +80,7 @@ def recognises(source: Source) -> bool:
     )
 
 
-def read(source: Source) -> Iterator[Batch]:
+def read(source: Source) -> Iterator[TrialBatch]:
     document = json_text.document(source)
     report = shaped(source, document, _Report, "a CTRF reporter")
     tool, tests = str(report.results.tool.get("name")).lower(), report.results.tests
@@ -101,7 +101,7 @@ def read(source: Source) -> Iterator[Batch]:
         trials = with_repeats_joined(trials)
     elif tool in _NEVER_REPEAT and all(trial.file for trial in trials):
         trials = numbered_apart(trials)
-    yield Batch(run, with_files_as_suites(source, trials, tool in _NEVER_REPEAT))
+    yield TrialBatch(run, with_files_as_suites(source, trials, tool in _NEVER_REPEAT))
 
 
 def _attempts(source: Source, test: _Test, tool: str, case: str, variant: str) -> list[Trial]:

@@ -14,7 +14,7 @@ from flaketui.readers.naming.case_names import disambiguated, made_from, name_fr
 from flaketui.readers.naming.repeats import numbered_repeats
 from flaketui.readers.parsing import json_text
 from flaketui.readers.parsing.json_text import CamelPart, as_text, shaped
-from flaketui.readers.reader import Batch
+from flaketui.readers.reader import TrialBatch
 from flaketui.readers.scoring import ScoredTrial, outcome_of, scored_batch
 from flaketui.readers.source import Source
 
@@ -118,7 +118,7 @@ def recognises(source: Source) -> bool:
     )
 
 
-def read(source: Source) -> Iterator[Batch]:
+def read(source: Source) -> Iterator[TrialBatch]:
     document = json_text.document(source)
     report = shaped(source, document.get("testRunData", document), _Run, NAME)
     cases = [*report.test_cases, *report.conversational_test_cases]

@@ -10,7 +10,7 @@ from flaketui.model.trial import Trial
 from flaketui.model.words import some_of
 from flaketui.readers.parsing import json_text
 from flaketui.readers.parsing.json_text import Part, shaped
-from flaketui.readers.reader import Batch
+from flaketui.readers.reader import TrialBatch
 from flaketui.readers.source import RUN_AGAIN, Source
 
 NAME = "flakelens"
@@ -41,7 +41,7 @@ def recognises(source: Source) -> bool:
     )
 
 
-def read(source: Source) -> Iterator[Batch]:
+def read(source: Source) -> Iterator[TrialBatch]:
     report = shaped(source, json_text.document(source), _Report, NAME)
     trials: list[Trial] = []
     unsure = []
@@ -61,7 +61,7 @@ def read(source: Source) -> Iterator[Batch]:
         source.notes.append(
             f"flakelens lists only three errors, so some failures may be errors: {some_of(unsure)}."
         )
-    yield Batch(source.new_run(), trials)
+    yield TrialBatch(source.new_run(), trials)
 
 
 def _trials(case: _Case, failures: int, errors: int) -> Iterator[Trial]:

@@ -17,7 +17,7 @@ from flaketui.readers.naming.repeats import with_retries_marked, without_address
 from flaketui.readers.parsing import json_text
 from flaketui.readers.parsing.failures import as_fields
 from flaketui.readers.parsing.json_text import Part, shaped
-from flaketui.readers.reader import Batch
+from flaketui.readers.reader import TrialBatch
 from flaketui.readers.source import Source, time_if_any
 
 NAME = "go test -json"
@@ -65,7 +65,7 @@ def recognises(source: Source) -> bool:
     return not source.opening.startswith(("<", "[")) and _EVENT.search(source.opening) is not None
 
 
-def read(source: Source) -> Iterator[Batch]:
+def read(source: Source) -> Iterator[TrialBatch]:
     run = source.new_run()
     stream, has_events = _Stream(source, run), False
     for number, line in enumerate(source.lines(), 1):
@@ -80,7 +80,7 @@ def read(source: Source) -> Iterator[Batch]:
     trials = stream.finish()
     if not trials and not has_events:
         run.incomplete = source.incomplete("it ends before the first test")
-    yield Batch(run, with_files_as_suites(source, trials, False))
+    yield TrialBatch(run, with_files_as_suites(source, trials, False))
 
 
 class _Stream:

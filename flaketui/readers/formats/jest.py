@@ -18,7 +18,7 @@ from flaketui.readers.parsing import json_text
 from flaketui.readers.parsing.colours import without_colours
 from flaketui.readers.parsing.failures import as_fields, joined, parse_failure
 from flaketui.readers.parsing.json_text import CamelPart, shaped
-from flaketui.readers.reader import Batch
+from flaketui.readers.reader import TrialBatch
 from flaketui.readers.source import Source, time_from_milliseconds
 
 NAME = "Jest and Vitest JSON"
@@ -62,7 +62,7 @@ def recognises(source: Source) -> bool:
     return isinstance(document, dict) and {"testResults", "numTotalTests"} <= document.keys()
 
 
-def read(source: Source) -> Iterator[Batch]:
+def read(source: Source) -> Iterator[TrialBatch]:
     document = json_text.document(source)
     is_jest = "wasInterrupted" in document or "numRuntimeErrorTestSuites" in document
     report = shaped(source, document, _Report, "Jest" if is_jest else "Vitest")
@@ -80,7 +80,7 @@ def read(source: Source) -> Iterator[Batch]:
         run.stopped_early = stopped_early(source, how)
     elif how := _gap(report, trials, is_jest):
         run.incomplete = source.incomplete(how)
-    yield Batch(run, with_files_as_suites(source, trials, False))
+    yield TrialBatch(run, with_files_as_suites(source, trials, False))
 
 
 def _jest_file(source: Source, file: _File, place: Place) -> list[Trial]:

@@ -13,7 +13,7 @@ from flaketui.model.trial import Trial
 from flaketui.readers.overlap.related_logs import LoggedTrial, TaskLog
 from flaketui.readers.parsing import json_text
 from flaketui.readers.parsing.json_text import Part, as_text, shaped
-from flaketui.readers.reader import Batch
+from flaketui.readers.reader import TrialBatch
 from flaketui.readers.scoring import ScoredTrial, scored_batch
 from flaketui.readers.source import Source, time_if_any
 
@@ -62,7 +62,7 @@ def recognises(source: Source) -> bool:
     return isinstance(first, dict) and {"doc_id", "filtered_resps"} <= first.keys()
 
 
-def read(source: Source) -> Iterator[Batch]:
+def read(source: Source) -> Iterator[TrialBatch]:
     named = _FILE_NAME.match(source.name)
     task = named[1] if named else source.name.partition(".")[0].removeprefix("samples_")
     summary = _summary(source, named[2]) if named else _Summary()

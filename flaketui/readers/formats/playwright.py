@@ -17,7 +17,7 @@ from flaketui.readers.naming.repeats import as_attempts, without_addresses
 from flaketui.readers.parsing import json_text
 from flaketui.readers.parsing.failures import as_fields, joined, parse_failure
 from flaketui.readers.parsing.json_text import CamelPart, shaped
-from flaketui.readers.reader import Batch
+from flaketui.readers.reader import TrialBatch
 from flaketui.readers.source import Source, time_if_any
 
 NAME = "Playwright JSON"
@@ -92,7 +92,7 @@ def recognises(source: Source) -> bool:
     )
 
 
-def read(source: Source) -> Iterator[Batch]:
+def read(source: Source) -> Iterator[TrialBatch]:
     report = shaped(source, json_text.document(source), _Report, "Playwright")
     run = source.new_run()
     if shard := report.config.shard:
@@ -114,7 +114,7 @@ def read(source: Source) -> Iterator[Batch]:
         run.incomplete = source.incomplete("its totals have failures, and its tests have none")
     run.time = min(filter(None, map(time_if_any, starts)), default=None)
     source.run_seconds = report.stats.duration / 1000
-    yield Batch(run, with_files_as_suites(source, without_addresses(trials), False))
+    yield TrialBatch(run, with_files_as_suites(source, without_addresses(trials), False))
 
 
 def _tests(

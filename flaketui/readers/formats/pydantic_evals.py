@@ -15,7 +15,7 @@ from flaketui.readers.parsing import json_text
 from flaketui.readers.parsing.failures import as_fields, joined, parse_failure
 from flaketui.readers.parsing.json_text import Part, as_text, shaped
 from flaketui.readers.parsing.outages import is_outage
-from flaketui.readers.reader import Batch
+from flaketui.readers.reader import TrialBatch
 from flaketui.readers.scoring import ScoredTrial, outcome_of, scored_batch
 from flaketui.readers.source import Source
 
@@ -78,7 +78,7 @@ def recognises(source: Source) -> bool:
     return "failures" in document and "name" in document
 
 
-def read(source: Source) -> Iterator[Batch]:
+def read(source: Source) -> Iterator[TrialBatch]:
     report = shaped(source, json_text.document(source), _Report, NAME)
     attempts: list[_Case | _Failure] = [*report.cases, *report.failures]
     hashes = [digest([each.inputs, each.expected_output]) for each in attempts]

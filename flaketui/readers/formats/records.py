@@ -23,7 +23,7 @@ from flaketui.readers.formats.record_fields import EXAMPLE, OUTCOME_WORDS, recor
 from flaketui.readers.formats.record_migration import migrated, needs_migration
 from flaketui.readers.parsing import json_text
 from flaketui.readers.parsing.failures import type_named_in
-from flaketui.readers.reader import Batch
+from flaketui.readers.reader import TrialBatch
 from flaketui.readers.source import COUNTED_ONCE, Source
 
 NAME = "trial records"
@@ -65,20 +65,20 @@ def _starts_records(source: Source, first: dict[str, Any]) -> bool:
     )
 
 
-def read(source: Source) -> Iterator[Batch]:
+def read(source: Source) -> Iterator[TrialBatch]:
     value = json_text.peek(source)
     is_array = isinstance(value, list) and recognises(source)
     if is_array or (isinstance(value, dict) and not _is_one_line(source)):
         unit, records = "item", _items(source)
     else:
         unit, records = "line", _records(source)
-    section = Section(source, Header(RECORD_FORMAT), 1, unit)
+    section = RecordSection(source, Header(RECORD_FORMAT), 1, unit)
     for number, record in _without_copies(source, records):
         if isinstance(record, list):
             yield from section.batches(record, number)
         elif isinstance(record, Header):  # Joined files have one in the middle.
             yield from section.finish()
-            section = Section(source, record, number, unit)
+            section = RecordSection(source, record, number, unit)
         else:
             yield section.cut_short(f"it stops in the middle of line {number}")
             return
@@ -170,7 +170,7 @@ def located_record(source: Source, fields: Any, place: str, is_first: bool) -> T
         raise source.error(error.problem, error.fix, place) from error
 
 
-class Section:
+class RecordSection:
     """Sorts the trials that follow one header into runs, and holds them against its plan."""
 
     def __init__(self, source: Source, header: Header, line: int, unit: str = "line") -> None:
@@ -182,7 +182,7 @@ class Section:
         self._planned: Counter[tuple[str, str]] = Counter()
         self._floor_outcomes: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
 
-    def batches(self, trials: list[Trial], line: int) -> Iterator[Batch]:
+    def batches(self, trials: list[Trial], line: int) -> Iterator[TrialBatch]:
         """Split trials by run. They are from consecutive lines, of which `line` is the first."""
         if needs_migration(self._header):
             trials = [migrated(trial, self._header) for trial in trials]
@@ -195,7 +195,7 @@ class Section:
                 time = self._parse_time(first.time, line)
                 self._runs[identity] = self._new_run(first.run, time, first.commit)
                 self._runs[identity].branch = first.branch or self._header.branch
-            yield Batch(self._runs[identity], alike)
+            yield TrialBatch(self._runs[identity], alike)
             line += len(alike)
         if plan := self._header.plan:
             self._planned.update([(t.case, t.variant) for t in trials if t.origin == "planned"])
@@ -203,7 +203,7 @@ class Section:
                 if trial.case in plan.floors:
                     self._floor_outcomes[trial.case, trial.variant][trial.outcome] += 1
 
-    def finish(self) -> Iterator[Batch]:
+    def finish(self) -> Iterator[TrialBatch]:
         """Mark the last run as incomplete if the trials fall short of the header's plan."""
         plan = self._header.plan
         if plan is None:
@@ -225,11 +225,11 @@ class Section:
                 unsettled.append(case)
         return unsettled
 
-    def cut_short(self, how: str) -> Batch:
+    def cut_short(self, how: str) -> TrialBatch:
         """Mark the last run as incomplete. It comes as a batch, since it may be a new run."""
         run = next(reversed(self._runs.values())) if self._runs else self._new_run()
         run.incomplete = self._source.incomplete(how)
-        return Batch(run, ())
+        return TrialBatch(run, ())
 
     def _new_run(
         self, name: str | None = None, time: datetime | None = None, commit: str | None = None

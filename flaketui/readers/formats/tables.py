@@ -16,7 +16,7 @@ from flaketui.model.text import clip
 from flaketui.model.transcript import as_data
 from flaketui.model.trial import RECORD_FORMAT, Header, Trial
 from flaketui.readers.formats.record_fields import OUTCOME_WORDS, record_from
-from flaketui.readers.formats.records import Section
+from flaketui.readers.formats.records import RecordSection
 from flaketui.readers.formats.table_columns import (
     TEXT_FIELDS,
     column_names,
@@ -27,7 +27,7 @@ from flaketui.readers.formats.table_columns import (
 )
 from flaketui.readers.overlap.related_logs import LoggedTrial, TaskLog
 from flaketui.readers.parsing import json_text
-from flaketui.readers.reader import Batch
+from flaketui.readers.reader import TrialBatch
 from flaketui.readers.scoring import ScoredTrial, scored_batch
 from flaketui.readers.source import Source
 
@@ -71,7 +71,7 @@ def recognises(source: Source) -> bool:
     return any(word in ("pass", "passed") or OUTCOME_WORDS[word] == "fail" for word in words)
 
 
-def read(source: Source) -> Iterator[Batch]:
+def read(source: Source) -> Iterator[TrialBatch]:
     table = find_table(decode(source.data()).text, source.path, is_header)
     if table is None:
         raise source.error("it has no header row", HOW_TO_NAME)
@@ -91,12 +91,12 @@ def read(source: Source) -> Iterator[Batch]:
     if scores:
         trials = _scored(source, list(trials))
     # Each browser or model has runs of its own, as if it had its own file.
-    sections: dict[tuple[str, ...], Section] = {}
+    sections: dict[tuple[str, ...], RecordSection] = {}
     logs: dict[int, TaskLog] = {}
     for row, trial in trials:
         values = tuple(row.cells[at].strip() for at in settings.values())
         if values not in sections:
-            sections[values] = Section(source, Header(RECORD_FORMAT), 1)
+            sections[values] = RecordSection(source, Header(RECORD_FORMAT), 1)
         [batch] = sections[values].batches([trial], row.line)
         if settings:
             if id(batch.run) not in logs:

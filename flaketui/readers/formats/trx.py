@@ -15,7 +15,7 @@ from flaketui.readers.naming.id_collisions import with_files_as_suites
 from flaketui.readers.naming.repeats import numbered_apart
 from flaketui.readers.parsing import xml_text
 from flaketui.readers.parsing.failures import as_fields, parse_failure
-from flaketui.readers.reader import Batch
+from flaketui.readers.reader import TrialBatch
 from flaketui.readers.source import RUN_AGAIN, Source, time_if_any
 
 NAME = "TRX"
@@ -44,7 +44,7 @@ def recognises(source: Source) -> bool:
     return root == "TestRun" or (source.suffix == ".trx" and root is None)
 
 
-def read(source: Source) -> Iterator[Batch]:
+def read(source: Source) -> Iterator[TrialBatch]:
     root = xml_text.parse(source)
     methods = {
         test.get("id"): method
@@ -63,7 +63,7 @@ def read(source: Source) -> Iterator[Batch]:
         run.stopped_early = stopped_early(source, how)
     elif how := _gap(root, trials):
         run.incomplete = source.incomplete(how)
-    yield Batch(run, with_files_as_suites(source, numbered_apart(trials), False))
+    yield TrialBatch(run, with_files_as_suites(source, numbered_apart(trials), False))
 
 
 def _results(source: Source, parent: Element, path: str, depth: int) -> Iterator[Element]:

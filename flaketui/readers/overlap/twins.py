@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from flaketui.model.results import FAIL, PASS, Results, Run
-from flaketui.readers.reader import Batch
+from flaketui.readers.reader import TrialBatch
 from flaketui.readers.source import COUNTED_ONCE, Source
 
 _CLOCK_SECONDS = 30  # A report may be dated when it is written, after coverage and the like.
@@ -35,13 +35,15 @@ def _name_of(case: str) -> str:
     return case.partition("::")[2] or case
 
 
-def without_tests(names: Set[str], batches: Iterator[Batch], source: Source) -> Iterator[Batch]:
+def without_tests(
+    names: Set[str], batches: Iterator[TrialBatch], source: Source
+) -> Iterator[TrialBatch]:
     """Yield what a report has beside the tests of these names, which its twin has too."""
     source.notes.append(COUNTED_ONCE)
     for run, trials in batches:
         rest = [trial for trial in trials if _name_of(trial.case) not in names]
         source.test_files, source.unplaced_ids = {}, set()
-        yield Batch(run, rest)
+        yield TrialBatch(run, rest)
 
 
 class Twins:

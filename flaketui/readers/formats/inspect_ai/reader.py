@@ -17,7 +17,7 @@ from flaketui.readers.naming.case_names import disambiguated, made_from, name_fr
 from flaketui.readers.overlap import related_logs
 from flaketui.readers.parsing import json_text
 from flaketui.readers.parsing.json_text import Part, as_text, shaped
-from flaketui.readers.reader import Batch
+from flaketui.readers.reader import TrialBatch
 from flaketui.readers.scoring import ScoredTrial, as_incomplete, from_cache, scored_batch
 from flaketui.readers.source import RUN_AGAIN, Source, time_if_any
 
@@ -97,7 +97,7 @@ def recognises(source: Source) -> bool:
     return isinstance(spec, dict) and "task" in spec and ("model" in spec or "run_id" in spec)
 
 
-def read(source: Source) -> Iterator[Batch]:
+def read(source: Source) -> Iterator[TrialBatch]:
     header, raw_samples = _contents(source)
     spec = header.eval
     scores_on_error = spec.config.score_on_error is not False
@@ -117,7 +117,7 @@ def read(source: Source) -> Iterator[Batch]:
         source.identity = frozenset(each.copy for each in references), header.status
     log = related_logs.TaskLog(run, spec.task, spec.task_id, *_settings(header), references)
     source.task_logs.append(log)
-    yield Batch(run, trials)
+    yield TrialBatch(run, trials)
 
 
 def _contents(source: Source) -> tuple[_Header, Iterable[Sample]]:

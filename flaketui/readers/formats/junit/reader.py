@@ -26,7 +26,7 @@ from flaketui.readers.formats.junit.xmlrunner import XmlRunnerSuite
 from flaketui.readers.naming.id_collisions import with_files_as_suites
 from flaketui.readers.naming.repeats import without_addresses
 from flaketui.readers.parsing import xml_text
-from flaketui.readers.reader import Batch
+from flaketui.readers.reader import TrialBatch
 from flaketui.readers.source import COUNTED_ONCE, RUN_AGAIN, Source, time_if_any
 
 NAME = "JUnit XML"
@@ -57,7 +57,7 @@ def recognises(source: Source) -> bool:
     return xml_text.root_tag(source) in _SUITES
 
 
-def read(source: Source) -> Iterator[Batch]:
+def read(source: Source) -> Iterator[TrialBatch]:
     root = xml_text.parse(source)
     if root.tag not in _SUITES:
         raise source.error("its root is not <testsuites> or <testsuite>", RUN_AGAIN)
@@ -80,7 +80,7 @@ def read(source: Source) -> Iterator[Batch]:
             "promptfoo's JUnit export does not say which rows repeat one test. "
             "Give flaketui its JSON: promptfoo eval -o results.json"
         )
-    yield Batch(run, with_files_as_suites(source, trials, writes_tests_once))
+    yield TrialBatch(run, with_files_as_suites(source, trials, writes_tests_once))
 
 
 def _time(text: str | None) -> datetime | None:

@@ -12,7 +12,7 @@ from flaketui.readers.formats.promptfoo.rows import ResultRow, first_of, trial_o
 from flaketui.readers.naming.case_names import disambiguated, made_from, name_from
 from flaketui.readers.parsing import json_text
 from flaketui.readers.parsing.json_text import CamelPart, as_text, shaped, values_by_line
-from flaketui.readers.reader import Batch
+from flaketui.readers.reader import TrialBatch
 from flaketui.readers.scoring import ScoredTrial, from_cache, scored_batch
 from flaketui.readers.source import Source, time_if_any
 
@@ -55,7 +55,7 @@ def _summary_in(document: dict[str, Any]) -> dict[str, Any]:
     return inner if isinstance(inner, dict) else document
 
 
-def read(source: Source) -> Iterator[Batch]:
+def read(source: Source) -> Iterator[TrialBatch]:
     run = source.new_run()
     if _is_row(json_text.peek(source)):
         rows, repeat = _read_lines(source, run), None
