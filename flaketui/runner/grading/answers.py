@@ -42,7 +42,7 @@ def question_hash(case: Case, *, sends_vars: bool) -> str:
 
 
 def answer_to(question: str, reply: Reply, error: NoAnswer | None = None) -> Answer:
-    """Keep what checks read of a reply besides its text. `question` is the hash of what was asked."""
+    """Keep what checks read of a reply besides its text. `question` hashes what was asked."""
     calls = reply.tool_calls or ()
     hides_arguments = any(map(_has_hidden_arguments, calls))
     kept = tuple(_kept(call, with_arguments=not hides_arguments) for call in calls)
