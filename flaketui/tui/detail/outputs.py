@@ -115,9 +115,7 @@ class OutputComparison(PairPicker):
         above, below = [], explanation(new, layout.width)
         if has_output and self.has_diff and old.text == new.text:
             # Equal outputs tell nothing, so what else differs comes first.
-            if old.example.tools != new.example.tools:
-                above.append(calls_diff(old, new, layout.width))
-            above += [*_message(old), *_message(new)]
+            above = route_and_messages(old, new, layout.width)
         elif has_output:
             below = [lines([*_message(new), *below[:1]]), *below[1:]]
         if new.first:
@@ -149,6 +147,14 @@ def _failed_checks(group: Group, width: int) -> str:
     if score is not None and failed in ([], ["judge"]):
         return f"judge {score:.2g}"
     return one_line(", ".join(failed), width)
+
+
+def route_and_messages(old: Group, new: Group, width: int) -> list[Content]:
+    """Return the diff of two groups' tool calls, if those differ, and what each failed with."""
+    routes = old.example.tools, new.example.tools
+    are_known = None not in routes
+    calls = [calls_diff(old, new, width)] if are_known and routes[0] != routes[1] else []
+    return [*calls, *_message(old), *_message(new)]
 
 
 def _message(group: Group) -> list[Content]:

@@ -1,6 +1,6 @@
 """Cases by versions, and the diff behind a cell."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import ClassVar
 
@@ -11,13 +11,15 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 from flaketui.analysis.comparing.matrix import Cell, Matrix, MatrixRow
+from flaketui.analysis.comparing.what_changed import Provenance
 from flaketui.analysis.grouping.outputs import Group
 from flaketui.model.results import FAIL, PASS
 from flaketui.model.text import one_line
 from flaketui.reports.commands.matrix_report import cell_text, version_sentences
-from flaketui.tui.content import joined, lines, styled
+from flaketui.tui.content import BLANK, joined, labelled, lines, styled
+from flaketui.tui.detail.outputs import route_and_messages
 from flaketui.tui.dialogs import PageDialog
-from flaketui.tui.diffs import diff_content
+from flaketui.tui.diffs import change_styles, diff_content, text_diff
 from flaketui.tui.keys import MATRIX_SCOPES, bindings_for
 from flaketui.tui.screens.base import FullScreen
 from flaketui.tui.screens.matrix_table import MatrixTable
@@ -102,10 +104,27 @@ class MatrixScreen(FullScreen, inherit_bindings=False):
         wanted = (FAIL, PASS) if rates[1] > rates[0] else (PASS, FAIL)
         old, new = map(_output_with, cells, wanted)
         if old and new:
-            return [heading, diff_content(old, new, width, side_by_side=False)]
+            # Without an output, the message is the text that is diffed.
+            has_output = old.example.output is not None and new.example.output is not None
+            above = route_and_messages(old, new, width) if has_output else []
+            diff = diff_content(old, new, width, side_by_side=False)
+            return [heading, *above, diff, *self._changes(old, new, width)]
         only = old or new
         text = only.text if only else ""
         return [heading, styled("There are not two outputs to compare.", MUTED), styled(text)]
+
+    def _changes(self, old: Group, new: Group, width: int) -> Iterator[Content]:
+        """Say what the two trials ran with, where that differs, and diff their prompts."""
+        if not (old.first and new.first):
+            return
+        runs = self.session.ruling.verdicts.results.runs
+        before, after = (Provenance.of([seen], runs) for seen in (old.first, new.first))
+        for change in before.changes_to(after):
+            yield BLANK
+            yield labelled(f"Changed: {change.phrase}")
+            if change.kind == "prompt":
+                styles = change_styles(old.outcome, new.outcome)
+                yield text_diff(change.before, change.after, styles, width)
 
 
 def _output_with(cell: Cell | None, outcome: int) -> Group | None:

@@ -55,3 +55,13 @@ async def test_the_one_long_name_that_differs_is_whole():
         await console.press("m")
         assert "Cases × versions" in console.text()
         assert name in console.text()
+
+
+async def test_the_diff_of_an_agent_s_equal_answers_has_its_route_its_failure_and_what_changed():
+    rows = scored("a", 9, 9, variant="old", output="Booked.", tools=["check", "book"], model="m1")
+    failure = {"message": "booked unchecked", "tools": ["book"], "model": "m2"}
+    rows += scored("a", 0, 9, variant="new", output="Booked.", **failure)
+    async with opened(rows) as console:
+        await console.press("m", "enter")
+        told = ["[-check-] › book", "✗ booked unchecked", "Changed: model m1 → m2"]
+        assert console.order_of(*told) == told
