@@ -9,7 +9,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from functools import lru_cache
 
 from flaketui.analysis.grouping.frames import Frame, frames_of, own_frame
-from flaketui.analysis.grouping.outputs import without_noise
+from flaketui.analysis.grouping.noise import without_noise
 from flaketui.analysis.grouping.signatures import mask
 from flaketui.model.failure import Failure
 

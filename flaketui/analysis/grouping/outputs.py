@@ -1,15 +1,15 @@
 """Groups a case's trials by their outputs, their failure messages and their checks."""
 
-import re
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from itertools import product
 
 from rapidfuzz.distance import Indel
 
 from flaketui.analysis.case_verdict import CaseVerdict, Observation
+from flaketui.analysis.grouping.fingerprints import Likeness
+from flaketui.analysis.grouping.noise import without_noise
 from flaketui.analysis.stats.tally import Tally
 from flaketui.model.failure import Failure
 from flaketui.model.results import ERROR, FAIL, PASS, SKIP, Evidence
@@ -18,25 +18,6 @@ from flaketui.model.text import abridged
 _TIES_COMPARED = 8
 _CHARACTERS_COMPARED = 500
 _CHARACTERS_MASKED = 20_000
-_NOISE = re.compile(
-    r"""
-      \b0x[0-9a-fA-F]{6,16}\b                                   # an address in memory
-    | (?<=[A-Za-z;]@)[0-9a-f]{6,8}\b                            # the same, as Java prints it
-    | (?:\b\d{1,3}(?:\.\d{1,3}){3}|\blocalhost|\[::1\]):\d{2,5}\b   # an address on a network
-    | \b\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:[.,]\d{1,9})?)?(?:Z|[+-]\d\d:?\d\d)?
-    | \b\d\d:\d\d:\d\d(?:[.,]\d{1,9})?\b
-    | \b\d{1,12}(?:\.\d{1,20})?\ ?(?:ns|[µu]s|ms|s|secs?|(?:milli)?seconds?)\b
-    | (?<![\w.])(?:/private)?(?:/var)?/(?:tmp|folders)/[^\s'":,)]+
-    | \b[A-Za-z]:[^\s'"]{0,200}?[\\/]Te?mp[\\/][^\s'":,)]+
-    """,
-    re.VERBOSE,
-)
-
-
-@lru_cache(maxsize=1024)
-def without_noise(message: str) -> str:
-    """Mask what differs on every run: addresses, times and temporary paths."""
-    return _NOISE.sub("…", message)
 
 
 @dataclass(frozen=True)
@@ -113,8 +94,10 @@ def message_groups(case: CaseVerdict) -> list[Group]:
         return []
     if not any(map(_message, case.trials.distinct_evidence())):
         return []
+    has_stored = any(each.fingerprint for each in case.trials.distinct_evidence())
+    whole = _unmasked(_newest_failures(case.observations()).values()) if has_stored else {}
     counted = (
-        (outcome, evidence, times)
+        (outcome, whole.get(evidence, evidence), times)
         for outcome, evidence, times in case.evidence_counts()
         if outcome in (FAIL, ERROR) and _message(evidence)
     )
@@ -128,9 +111,31 @@ def failure_groups(case: CaseVerdict) -> list[Group]:
     """
     trials = case.observations() if case.tally.failures or case.tally.errors else case.history()
     failed = [seen for seen in reversed(trials) if seen.outcome in (FAIL, ERROR)]
-    groups = _group(((seen.outcome, seen.evidence, 1) for seen in failed), _masked_message)
-    newest = {(seen.outcome, seen.evidence): seen for seen in reversed(failed)}
+    newest = _newest_failures(trials)
+    whole = _unmasked(newest.values())
+    counted = ((seen.outcome, whole.get(seen.evidence, seen.evidence), 1) for seen in failed)
+    groups = _group(counted, _masked_message)
     return [replace(group, first=newest[group.outcome, group.example]) for group in groups]
+
+
+def _newest_failures(trials: Iterable[Observation]) -> dict[tuple[int, Evidence], Observation]:
+    return {(seen.outcome, seen.evidence): seen for seen in trials if seen.outcome in (FAIL, ERROR)}
+
+
+def _unmasked(failed: Collection[Observation]) -> dict[Evidence, Evidence]:
+    """Match failures from the history store, which are masked, with whole ones that equal them."""
+    stored = [seen for seen in failed if seen.evidence.fingerprint]
+    if not stored:
+        return {}
+    whole = {
+        (seen.outcome, Likeness.of(seen.trial())): seen.evidence
+        for seen in failed
+        if not seen.evidence.fingerprint
+    }
+    return {
+        seen.evidence: whole.get((seen.outcome, Likeness.of(seen.trial())), seen.evidence)
+        for seen in stored
+    }
 
 
 def default_pair(groups: list[Group]) -> tuple[int, int]:

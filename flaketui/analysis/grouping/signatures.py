@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from flaketui.analysis.grouping.outputs import without_noise
+from flaketui.analysis.grouping.noise import without_noise
 from flaketui.model.results import Evidence
 from flaketui.model.text import visible
 

@@ -1,5 +1,6 @@
 from flaketui.tui.detail.traces import trace_paragraphs
-from tests.support import case, history
+from tests.history.builds import run
+from tests.support import case, history, records
 from tests.tui.driver import opened
 
 
@@ -9,6 +10,15 @@ async def test_this_build_s_failure_comes_before_a_commoner_earlier_one():
     async with opened(rows, size=(120, 36)) as console:
         assert "▶" in console.line_with("×1  KeyError").split("┃")[-1]
         assert "earlier" in console.line_with("×3  TimeoutError")
+
+
+async def test_a_stored_failure_is_counted_with_the_whole_one_that_equals_it():
+    rows = history("test_a", "FFFF", commits="abcd", failure_type="KeyError", message="'vat'")
+    rows[0]["message"] = "'price'"
+    run("history", "add", str(records(rows[:3], "old.jsonl")), "--branch", "main")
+    async with opened(rows[3:], size=(120, 36)) as console:
+        assert "×3  KeyError: 'vat'" in console.text()
+        assert "earlier" in console.line_with("×1  KeyError: #")
 
 
 async def test_an_eval_that_never_passes_opens_on_its_commonest_answer():
