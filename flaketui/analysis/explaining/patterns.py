@@ -195,13 +195,28 @@ def _one_date(cases: Sequence[CaseVerdict], runs: Sequence[Run]) -> Iterator[Pat
     for day, fallen in fell_on.items():
         chance = _chance_of_at_least(len(fallen), changes, runs_on[day] / runs_on.total())
         if len(fallen) >= _SEVERAL and chance * len(runs_on) <= SIGNIFICANCE:
-            outside = "the provider" if any(case.is_eval for case in fallen) else "a dependency"
-            message = (
-                f"{count(len(fallen), 'case')} dropped on {day}. Unless a commit of that day "
-                f"affects them all, look for a change in {outside}."
-            )
+            message = f"{count(len(fallen), 'case')} dropped on {day}{_where_to_look(fallen, runs)}"
             is_past = not any(case.build.failures and not case.stand_in_runs for case in fallen)
             yield Pattern("one_date", message, _keys(fallen), is_past)
+
+
+def _where_to_look(fallen: Sequence[CaseVerdict], runs: Sequence[Run]) -> str:
+    """End the sentence on a day's drops, by whether the commit changed with them."""
+    outside = "the provider" if any(case.is_eval for case in fallen) else "a dependency"
+    (before, after), *others = {_commits_around_drop(case, runs) for case in fallen}
+    if others or not (before and after):
+        return f". Unless a commit of that day affects them all, look for a change in {outside}."
+    if before == after:
+        return f", with no change of commit. Look for a change in {outside}."
+    old, new = one_line(before[:8]), one_line(after[:8])
+    return f", when the commit {old} became {new}. Look first at what changed between them."
+
+
+def _commits_around_drop(case: CaseVerdict, runs: Sequence[Run]) -> tuple[str | None, str | None]:
+    assert case.since
+    earlier = (seen for seen in case.history() if seen.step < case.since.step)
+    last = max(earlier, key=lambda seen: seen.step)
+    return runs[last.run].commit, case.since.run.commit
 
 
 def _outages(

@@ -64,6 +64,23 @@ def test_many_cases_dropping_on_one_date(spread, is_claimed):
     assert ("one_date" in found(rows)) == is_claimed
 
 
+@pytest.mark.parametrize(
+    ("commits", "advice"),
+    [
+        (
+            "a" * 15 + "b" * 35,
+            "when the commit aaaaaaaa became bbbbbbbb. Look first at what changed",
+        ),
+        ("a" * 50, "with no change of commit. Look for a change in a dependency."),
+        (None, "Unless a commit of that day affects them all"),
+    ],
+)
+def test_a_day_s_drops_are_put_down_to_a_dependency_only_without_a_new_commit(commits, advice):
+    rows = suite(lambda name, _: history(name, "P" * 15 + "F" * 35, commits))
+    [pattern] = patterns_in(workspace(rows, pooled=False).ruling.verdicts)
+    assert advice in pattern.message
+
+
 def test_one_run_in_which_much_failed_at_once():
     assert found(suite(lambda name, _: history(name, "PPPPPEPPPP"))) == {"outage": NAMES}
     assert found(suite(lambda name, _: history(name, "PPFPP") * 10)) == {"outage": NAMES}
