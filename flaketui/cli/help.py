@@ -71,7 +71,10 @@ EXAMPLES = {
     },
     "baseline forget": {"baseline forget returns": "Forget a case that you deleted."},
     "baseline rename": {"baseline rename returns returns_policy": "Follow a case to its new id."},
-    "history add": {"history add results/": "Store a build."},
+    "history add": {
+        "history add results/": "Store a build.",
+        "history add --each old-reports/": "Store earlier builds, one for each file.",
+    },
     "history export": {"history export > history.jsonl": "Save the history in one file."},
     "history list": {"history list": "See which builds are stored."},
     "history prune": {"history prune --keep-days 90": "Drop builds that are over 90 days old."},

@@ -11,11 +11,14 @@ from flaketui.history.packing import BuildFacts, Packer, RunPart, numbered, piec
 from flaketui.history.store import HistoryStore, StoredBuild
 from flaketui.history.unpacking import runs_of
 from flaketui.history.upload import LONGEST_NAME, Upload, decode, encode
+from flaketui.model.errors import FlaketuiError
 from flaketui.model.results import Results, Run
 from flaketui.model.text import encodable
 from flaketui.store.ci import CiBuild
 from flaketui.store.git.branches import current_branch, whole_commits
 from flaketui.store.git.repo import Repo
+
+_LONGEST_BUILD = timedelta(days=2)  # Reports without a time zone can seem to be a day apart.
 
 
 @dataclass(frozen=True)
@@ -73,6 +76,7 @@ def add_results(
             if not (ci.id or options.commit) and any(run.has_changes for run in runs):
                 build = build._replace(branch=options.branch, commit=None)
             if not build.id:
+                _require_one_build(runs)
                 build = _named_by_content(build, pieces, runs, made_up)
             pieces = list(numbered(pieces))
             is_new = _store(store, packer, build, pieces, _earlier(store, build, options, pieces))
@@ -100,12 +104,24 @@ def _facts(runs: Sequence[Run], options: AddOptions, here: CiBuild, now: datetim
         return text and hide_in_name(encodable(text))[:LONGEST_NAME]
 
     newest_first = sorted(runs, key=lambda run: run.time or now, reverse=True)
+    # Dated files that are each a build were made over time, and not all at today's commit.
+    is_of_another_time = options.each and any(run.time for run in runs)
+    commit_here = None if is_of_another_time else here.commit
     return BuildFacts(
         first(options.build, build_named_by(runs[0]), here.id) or "",
         min((run.time for run in runs if run.time), default=now),
         first(options.branch, *(run.branch for run in newest_first), here.branch),
-        first(options.commit, *(run.commit for run in newest_first), here.commit),
+        first(options.commit, *(run.commit for run in newest_first), commit_here),
     )
+
+
+def _require_one_build(runs: Sequence[Run]) -> None:
+    """Refuse to take weeks of reports for one build, which would hide every change among them."""
+    times = sorted(run.time for run in runs if run.time)
+    if len({run.source for run in runs}) > 1 and times and times[-1] - times[0] > _LONGEST_BUILD:
+        problem = f"these results are from {times[0].date()} to {times[-1].date()}"
+        fix = "Add --each to store each file as a build, or --build ID if they are all one."
+        raise FlaketuiError(f"{problem}, which is too long for one build", fix)
 
 
 def _named_by_content(

@@ -192,3 +192,16 @@ def test_a_store_that_is_damaged_or_newer_is_named_and_the_gate_still_rules():
         assert said in run("history", "list", code=2).stderr
         assert said in run("gate", records(trials(a="P"))).stderr
         path.write_bytes(b"not a database" * 100)
+
+
+@needs_git
+def test_weeks_of_reports_are_not_one_build_and_not_of_today_s_commit():
+    git("init")
+    git("commit", "--allow-empty", "--message", "Today")
+    for day in (10, 20):
+        suite = f'<testsuite timestamp="2026-12-{day}T03:00:00"><testcase name="a"/></testsuite>'
+        write(f"old/{day}.xml", suite)
+    assert "Add --each" in run("history", "add", "old", code=2).stderr
+    assert stored() == []
+    run("history", "add", "old", "--each")
+    assert [each["commit"] for each in stored()] == [None, None]
