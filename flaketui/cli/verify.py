@@ -21,7 +21,7 @@ from flaketui.model.words import quarantine_command
 from flaketui.reports.commands import verify_text
 from flaketui.triage.quarantining import Quarantining
 from flaketui.triage.staging import Triage
-from flaketui.triage.targets import require_case
+from flaketui.triage.targets import case_named
 from flaketui.workspace import GateOptions, Purpose
 
 _COLOURS = {"fixed": "green", "still_fails": "red", "undecided": "undecided"}
@@ -58,7 +58,7 @@ def command(
     workspace = open_workspace(paths, GateOptions(history=history), Purpose.BROWSE, read=read_paths)
     warn(workspace.warnings)
     Destinations(json, None).protect(workspace.inputs)
-    require_case(case, workspace)
+    case = case_named(case, workspace)
     keys = variants_to_verify(workspace.ruling, case)
     verification = Verification(workspace, Reruns(workspace, recipe), keys)
     for line in verify_text.announcement(verification):

@@ -21,7 +21,7 @@ from flaketui.experiments.why.investigation import (
 )
 from flaketui.invocation import open_workspace
 from flaketui.reports.commands import why_text
-from flaketui.triage.targets import require_case
+from flaketui.triage.targets import case_named
 from flaketui.workspace import GateOptions, Purpose
 
 
@@ -64,9 +64,7 @@ def command(
     workspace = open_workspace(paths, GateOptions(), Purpose.BROWSE, read=read_paths)
     warn(workspace.warnings)
     Destinations(json, None).protect(workspace.inputs)
-    for case in cases:
-        require_case(case, workspace)
-    keys = cases_to_explain(workspace.ruling, cases)
+    keys = cases_to_explain(workspace.ruling, [case_named(case, workspace) for case in cases])
     investigation = Investigation(workspace, Reruns(workspace, recipe), keys, base, budget)
     for line in why_text.announcement(investigation):
         tell(line)

@@ -85,13 +85,25 @@ def _target_of(cases: list[CaseVerdict], ruling: Ruling) -> Target:
     return Target(case, tuple(variants), cases)
 
 
+def case_named(name: str, workspace: Workspace) -> str:
+    """Return the id of the case that the user means. A short name will do, if it is unique."""
+    results = workspace.loaded.results
+    if not results.keys_of(name):
+        ids = {key.id for key in results.cases if key.id.endswith(f"::{name}")}
+        if len(ids) == 1:
+            return ids.pop()
+    require_case(name, workspace)
+    return name
+
+
 def require_case(case: str, workspace: Workspace, variants: Sequence[str] = ()) -> None:
     """Raise if the results lack a case, or one of these variants of it."""
     label, file = CaseKey(case).label, some_of(workspace.paths)
     known = [each.key.variant for each in workspace.ruling.verdicts.variants_of(case)]
     if not known:
         ids = [key.id for key in workspace.loaded.results.cases]
-        same_name = [each for each in ids if each.endswith("::" + case.rpartition("::")[2])]
+        name = "::" + case.rpartition("::")[2]
+        same_name = [each for each in ids if each.endswith(name) or f"{name}[" in each]
         fix = did_you_mean(case, ids, "`flaketui report` lists the ids.")
         fix = f'Did you mean "{same_name[0]}"?' if same_name else fix
         raise FlaketuiError(f"there is no case {label}", fix, file=file)

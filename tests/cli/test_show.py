@@ -69,6 +69,14 @@ def test_a_test_is_found_by_its_node_id_in_the_usual_folders(show):
     assert "## Answers" not in text
 
 
+def test_a_test_is_found_by_its_own_name_if_no_other_has_it(flaketui):
+    ids = "tax::test_rate[de]", "tax::test_sum", "cart::test_sum"
+    results = records([{"case": each, "outcome": "fail"} for each in ids])
+    assert "tax::test_rate[de]" in flaketui("show", "test_rate[de]", results).stdout
+    assert flaketui("show", "test_sum", results).exit_code == 2
+    assert 'mean "tax::test_rate[de]"' in flaketui("show", "test_rate", results).stderr
+
+
 def test_an_unknown_case_is_refused_with_the_nearest(flaketui):
     result = flaketui("show", "bok", records(booking("F", "aisle")))
     assert (result.exit_code, 'Did you mean "book"?' in result.stderr) == (2, True)

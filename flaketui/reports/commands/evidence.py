@@ -13,7 +13,7 @@ from flaketui.model.results import OUTCOME_NAMES
 from flaketui.reports.evidence_text import answers_of
 from flaketui.reports.formats.as_json import encoded, problem_fields
 from flaketui.triage.owners import Owners
-from flaketui.triage.targets import require_case
+from flaketui.triage.targets import case_named
 from flaketui.workspace import Workspace
 
 
@@ -21,7 +21,7 @@ class CaseEvidence:
     """The evidence on one id. It raises `FlaketuiError` if the results have no such case."""
 
     def __init__(self, case: str, workspace: Workspace) -> None:
-        require_case(case, workspace)
+        case = case_named(case, workspace)
         self.ruling = ruling = workspace.ruling
         # The variants that are red come first, then those that still run, each worst first.
         self.variants = sorted(
