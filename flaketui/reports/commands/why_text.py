@@ -183,7 +183,7 @@ def _label(conditions: Conditions, found: Explanation) -> str:
         parts.append("run twice")
     elif conditions.workers:
         parts.append(f"on {conditions.workers} workers with {count(len(before), 'test')}")
-    elif before:
+    elif before and not conditions.at_base:  # The base may lack some of those tests.
         name = one_line(before[0].rpartition("::")[2], 60)
         parts.append(f"after {count(len(before), 'test') if before[1:] else name}")
     for setting in ("hash_seed", "random_seed", "time_zone"):

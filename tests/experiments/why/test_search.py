@@ -34,6 +34,12 @@ def test_a_test_that_leaves_a_file_is_found_in_a_copy(is_left_already, writer, t
     assert "undo what was left on disk" in as_text(found)
 
 
+def test_the_row_of_the_base_names_no_test_that_it_may_lack():
+    found = explain(lambda conditions: ran(conditions, "t7") and not conditions.at_base)
+    [row] = [line for line in as_text(found).splitlines() if line.startswith("    at ")]
+    assert "t7" not in row
+
+
 def is_polluted(conditions):
     """t9 cleans up after t5, and t30 pollutes again."""
     steps = [test for test in conditions.before if test in ("t5", "t9", "t30")]
