@@ -36,12 +36,11 @@ class RuleId(StrEnum):
         "failed outside any test, so tests may not have run. Nothing excuses that.",
         "outside any test")
     FLOOR = ("floor", "red", "A quarantined case is significantly under its floor.",
-        "quarantined, but {seen} is under its floor of {floor:g}: that is more than noise. "
-        "Its owner is {owner}.",
+        "quarantined, but {seen} is under its floor of {floor:g}: that is more than noise.",
         "under a quarantine floor")
     NEW_FAILURE = ("new_failure", "red",
         "A quarantined case failed in a way that its entry's `fails_with` does not list.",
-        "failed with {seen}, but its quarantine excuses only {excused}. Its owner is {owner}.",
+        "failed with {seen}, but its quarantine excuses only {excused}.",
         "failing in a new way")
     MIN_PASS_RATE = ("min_pass_rate", "red", "A case's pass rate is under its rule's minimum.",
         "{required}/{trials} required, got {now}{was}, by {rule}.",
@@ -103,7 +102,7 @@ class RuleId(StrEnum):
         "A quarantined case has not passed in 50 trials, and its floor is above 0 but too low to "
         "rule on that.",
         "quarantined, but it has not passed in {trials} trials, so it may be broken. Its floor of "
-        "{floor:g} is too low to tell. Its owner is {owner}.",
+        "{floor:g} is too low to tell.",
         "{cases} in quarantine may be broken")
     JUDGE_CHANGED = ("judge_changed", "undecided",
         "A case with 3 planned trials or more had another judge in the baseline.",
@@ -157,9 +156,9 @@ class RuleId(StrEnum):
     MANUAL_RERUNS = ("manual_reruns", "note", "A case failed in manual reruns.",
         "its manual reruns passed {reruns}; they never change the ruling.")
     EXPIRED = ("expired", "note", "An entry has expired.",
-        "its quarantine expired on {expires}. {advice}")
+        "its quarantine expired on {expires}.")
     EXPIRING = ("expiring", "note", "An entry expires within seven days.",
-        "its quarantine ends on {expires}. {advice}")
+        "its quarantine ends on {expires}.")
     EARNED_RELEASE = ("earned_release", "note",
         "A quarantined case has passed often enough in a row to be released.",
         "has earned release, with {passes} straight passes. To release: {remove}")

@@ -120,24 +120,25 @@ def rule_on_expired(
     """Add the expiry to a case's findings: to the red one, which it explains, or as a note."""
     advice = _how_to_renew(entry, commands)
     if findings and findings[0].level == "red":
-        detail = f"{findings[0].detail} Its quarantine expired on {entry.expires}. {advice}"
-        return [replace(findings[0], detail=detail), *findings[1:]]
-    return [*findings, Finding.of(RuleId.EXPIRED, case.key, expires=entry.expires, advice=advice)]
+        detail = f"{findings[0].detail} Its quarantine expired on {entry.expires}."
+        return [replace(findings[0], detail=detail).referring(advice), *findings[1:]]
+    note = Finding.of(RuleId.EXPIRED, case.key, expires=entry.expires)
+    return [*findings, note.referring(advice)]
 
 
 def _objections(case: CaseVerdict, entry: Entry) -> Iterator[Finding]:
     """Yield the reasons why an entry does not excuse the failures of this build."""
-    owner = one_line(entry.owner)
+    owner = _its_owner(entry)
     if unlisted := unlisted_failures(case.in_build(), entry.fails_with):
         seen, excused = quoted(unlisted), quoted(entry.fails_with or ())
-        yield Finding.of(RuleId.NEW_FAILURE, case.key, seen=seen, excused=excused, owner=owner)
+        yield Finding.of(RuleId.NEW_FAILURE, case.key, seen=seen, excused=excused).referring(owner)
     if evidence := under_floor(case, entry):
-        yield Finding.of(RuleId.FLOOR, case.key, seen=evidence, floor=entry.floor, owner=owner)
+        yield Finding.of(RuleId.FLOOR, case.key, seen=evidence, floor=entry.floor).referring(owner)
     elif entry.floor and not case.build.passes:
         trials = max(case.build.attempted, straight_failures(case))
         if trials >= MOST_TRIALS_FOR_A_FLOOR:
             rule = RuleId.UNTESTED_FLOOR
-            yield Finding.of(rule, case.key, trials=trials, floor=entry.floor, owner=owner)
+            yield Finding.of(rule, case.key, trials=trials, floor=entry.floor).referring(owner)
 
 
 def unlisted_failures(trials: Iterable[Observation], listed: tuple[str, ...] | None) -> list[str]:
@@ -207,9 +208,13 @@ def what_the_floor_catches(entry: Entry) -> str:
     )
 
 
+def _its_owner(entry: Entry) -> str:
+    return f"Its owner is {one_line(entry.owner)}."
+
+
 def _how_to_renew(entry: Entry, commands: Commands) -> str:
     command = commands.quarantine("renew", entry.case)
-    return f"Its owner is {one_line(entry.owner)}. To renew: {command}"
+    return f"{_its_owner(entry)} To renew: {command}"
 
 
 def notes_on(standing: Standing, commands: Commands, *, is_partial: bool) -> Iterator[Finding]:
@@ -222,9 +227,8 @@ def notes_on(standing: Standing, commands: Commands, *, is_partial: bool) -> Ite
     elif standing.earned_release:
         yield Finding.of(RuleId.EARNED_RELEASE, key, passes=standing.straight_passes, remove=remove)
     elif standing.is_expiring:
-        yield Finding.of(
-            RuleId.EXPIRING, key, expires=entry.expires, advice=_how_to_renew(entry, commands)
-        )
+        note = Finding.of(RuleId.EXPIRING, key, expires=entry.expires)
+        yield note.referring(_how_to_renew(entry, commands))
 
 
 def _is_fixed(case: CaseVerdict, entry: Entry) -> bool:

@@ -34,6 +34,7 @@ class Finding:
     look: str | None = None  # the command that shows it in the console
     file: Path | None = None  # the policy or the baseline, when it is about one of them
     lowered_to: Level | None = None  # for a rule whose findings are not always red
+    referral: str = ""  # the end of `detail` that names an entry's owner, and a command for them
 
     @classmethod
     def of(
@@ -49,6 +50,15 @@ class Finding:
     def at(self, level: Level) -> "Finding":
         """Return the finding at a lower level than its rule's."""
         return replace(self, lowered_to=level)
+
+    def referring(self, referral: str) -> "Finding":
+        """Return the finding with these last words."""
+        return replace(self, detail=f"{self.detail} {referral}", referral=referral)
+
+    @property
+    def fact(self) -> str:
+        """The detail without its referral, for a screen that shows the entry and has keys."""
+        return self.detail.removesuffix(self.referral).rstrip()
 
     @property
     def summary(self) -> str:

@@ -47,7 +47,8 @@ class Session:
 
     def __init__(self, triage: Triage, keys: Keymap, opening: Opening) -> None:
         self.triage, self.keys, self.opening = triage, keys, opening
-        self.listing = Listing(Owners(triage.workspace.repo).listed)
+        self.owners = Owners(triage.workspace.repo)
+        self.listing = Listing(self.owners.listed)
         self.quarantine = Quarantining(triage)
         self.live_run: LiveRun | None = None  # the latest, which may have ended
         self.staging: Work[None] | None = None  # the latest edit, which may still be ruled on

@@ -79,7 +79,7 @@ def _gate_lines(case: CaseVerdict, session: Session) -> Iterator[Content]:
     findings = [each for each in ruling.on_cases.get(case.key, ()) if each.level != "note"]
     entry = ruling.policy.entry_for(case.key)
     for finding in findings:
-        detail = finding.detail
+        detail = finding.fact
         if finding.rule == "failure" and not entry and not ruling.comparison:
             hint = "if it is noise" if case.tally.passes else "but it may be a defect"
             detail = f"not quarantined. {session.keys['quarantine']} quarantines it, {hint}."
@@ -87,7 +87,8 @@ def _gate_lines(case: CaseVerdict, session: Session) -> Iterator[Content]:
                 detail = "it failed before the edit. A new build will rule on the fix."
         yield labelled(f"{finding.level.capitalize()}: {detail}", LEVEL_STYLES[finding.level])
     if entry:
-        yield _entry_line(ruling.standing(entry.case))
+        in_heading = session.owners.known(case.trials, ruling.policy)
+        yield _entry_line(ruling.standing(entry.case), session, in_heading)
     elif ruling.excuses(case.key):
         yield labelled("Allowed: excuse_inherited excuses it on this branch.", GOOD)
     elif case.build.failures and not findings:
@@ -96,9 +97,13 @@ def _gate_lines(case: CaseVerdict, session: Session) -> Iterator[Content]:
         yield labelled(f"Not red: it passed in {ruling_phrases.build_name(ruling)}.", GOOD)
 
 
-def _entry_line(standing: Standing) -> Content:
+def _entry_line(standing: Standing, session: Session, shown_owner: str | None = None) -> Content:
     entry = standing.entry
-    facts = [phrases.time_left(standing), f"floor {entry.floor:g}", one_line(entry.owner, 80)]
+    facts = [phrases.time_left(standing), f"floor {entry.floor:g}"]
+    if standing.state in ("expired", "expiring"):
+        facts.insert(1, f"{session.keys['renew']} renews it")
+    if entry.owner != shown_owner:
+        facts.append(one_line(entry.owner, 80))
     if standing.state in ("matches nothing", "earned release"):
         facts.insert(0, standing.state)
     if entry.fails_with is not None:
@@ -111,7 +116,7 @@ def _entry_line(standing: Standing) -> Content:
 
 def page_without_a_case(standing: Standing | None, session: Session) -> Content:
     """Describe the selected entry, if there is one, and say why no case goes with it."""
-    rows = [_entry_line(standing), BLANK] if standing else []
+    rows = [_entry_line(standing, session), BLANK] if standing else []
     if standing and standing.is_unmatched:
         release = session.keys["release"]
         return lines(

@@ -12,7 +12,6 @@ from flaketui.analysis.case_verdict import CaseVerdict
 from flaketui.analysis.explaining.contrast import telling_trial
 from flaketui.gate.entries import Standing
 from flaketui.model.text import one_line
-from flaketui.triage.owners import Owners
 from flaketui.tui.content import (
     BLANK,
     clickable,
@@ -89,7 +88,6 @@ class Detail(Vertical):
         self._offered = [tab for tab in self._tabs if tab.applies_to(None)]
         self._tab = self._offered[0]
         self._chosen: Tab | None = None  # by the user; it is open wherever it applies
-        self._owners = Owners(session.triage.workspace.project.repo)
         self._summary = Static(id="summary")
         self._caption = Static(id="caption")
         self._case: CaseVerdict | None = None
@@ -200,7 +198,7 @@ class Detail(Vertical):
         if case is None or not self._summary.display or not width:
             return
         width = max(10, width - 2)  # less its padding
-        owner = self._owners.known(case.trials, self._session.ruling.policy) or ""
+        owner = self._session.owners.known(case.trials, self._session.ruling.policy) or ""
         question = question_lines(telling_trial(case), width, lines_for_a_question(height))
         gives_way = self.shows_two_columns and self.screen.has_class("-in-detail")
         summary = BLANK if gives_way else self._tab.summary(case)

@@ -1,6 +1,6 @@
 from flaketui.tui.detail.traces import trace_paragraphs
 from tests.history.builds import run
-from tests.support import case, history, records
+from tests.support import case, entry, history, records
 from tests.tui.driver import opened
 
 
@@ -19,6 +19,14 @@ async def test_a_stored_failure_is_counted_with_the_whole_one_that_equals_it():
     async with opened(rows[3:], size=(120, 36)) as console:
         assert "×3  KeyError: 'vat'" in console.text()
         assert "earlier" in console.line_with("×1  KeyError: #")
+
+
+async def test_an_expired_entry_names_its_owner_once_and_the_key_that_renews_it():
+    policy = entry("test_a", added="2026-01-01", expires="2026-02-01")
+    async with opened(case("test_a", "PF", message="late"), policy, size=(160, 36)) as console:
+        assert console.text().count("@team") == 1
+        assert "n renews it" in console.line_with("Quarantine: ties")
+        assert "flaketui quarantine" not in console.text()
 
 
 async def test_an_eval_that_never_passes_opens_on_its_commonest_answer():
