@@ -1,1 +1,1 @@
-"""Result files to trials. A format is one file here and one line in `formats`."""
+"""Result files to trials. A format is one file in `formats` and one line in `registry`."""

@@ -1,1 +1,1 @@
-"""Puts verdicts and rulings into words. `report.Report` is the view that each format renders."""
+"""Puts verdicts and rulings into words. Each of `formats` renders the model in `view`."""
