@@ -18,7 +18,7 @@ from urllib.parse import quote
 import msgspec
 
 from flaketui.fileio.secret_shapes import IN_CONTEXT, VENDORS_KEYS, secrets_in, sounds_secret
-from flaketui.model.text import encodable
+from flaketui.model.text import common_start, encodable
 from flaketui.model.trial import Prompting, Trial
 
 HIDDEN = "[hidden]"
@@ -196,7 +196,7 @@ def _hide_start(text: str, secret: str, mark: str = HIDDEN) -> str:
     start, rest = secret[:_SHORTEST_END], secret[_SHORTEST_END:]
     first, *pieces = text.split(start)
     for piece in pieces:
-        matched = len(os.path.commonprefix([piece, rest]))  # noqa: RUF071 - these are no paths
+        matched = len(common_start([piece, rest]))
         is_cut = piece.startswith(_ELLIPSES, matched)
         first += mark + piece[matched:] if is_cut else start + piece
     return first

@@ -1,6 +1,7 @@
 """Text from outside: shortening it, and keeping it from acting on a terminal."""
 
 import re
+from collections.abc import Collection
 from pathlib import Path
 
 # Controls, invisible spaces, line separators, direction overrides and lone surrogates.
@@ -50,3 +51,10 @@ def short_path(path: Path) -> str:
     """Return the path as the user would type it from the current folder."""
     here = Path.cwd()
     return str(path.relative_to(here) if path.is_relative_to(here) else path)
+
+
+def common_start(texts: Collection[str]) -> str:
+    """Return what all the texts begin with. Python 3.15 deprecates `os.path.commonprefix`."""
+    first, last = min(texts, default=""), max(texts, default="")
+    differences = (at for at, letter in enumerate(first) if letter != last[at])
+    return first[: next(differences, len(first))]

@@ -16,6 +16,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from flaketui.model.results import Results, Run
+from flaketui.model.text import common_start
 from flaketui.model.trial import Trial
 from flaketui.model.words import some_of
 from flaketui.readers.loaded import Loaded
@@ -62,7 +63,7 @@ def _suite_names(files: Collection[str], known: Collection[str] = ()) -> dict[st
     """Name a suite for each file. Absolute paths lose what they share, which is the machine's."""
     paths = {file: posixpath.normpath(file.replace("\\", "/")) for file in files}
     absolute = [path for path in paths.values() if _is_absolute(path)]
-    shared = posixpath.commonprefix(absolute).rfind("/") + 1
+    shared = common_start(absolute).rfind("/") + 1
     names = {}
     for file, path in paths.items():
         own = path[shared:] if _is_absolute(path) else path

@@ -13,6 +13,7 @@ from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
 from flaketui.fileio.files import read_if_there
+from flaketui.model.text import common_start
 from flaketui.readers.source import Source
 
 _FILES_TRIED = 20  # The first may be new on the branch that was tested.
@@ -104,5 +105,5 @@ def _starts(package: Path, runner: str) -> list[Path]:
 def _guessed_root(paths: list[str]) -> str:
     if checkout := _CHECKOUT.match(paths[0]):
         return checkout[0]
-    shared = posixpath.commonprefix(paths).rpartition("/")[0]
+    shared = common_start(paths).rpartition("/")[0]
     return _TEST_FOLDERS.sub("", shared) + "/" if len(shared) < 4096 else ""
