@@ -179,7 +179,7 @@ async def test_a_file_that_changes_under_the_console_is_never_clobbered(policy_p
         await console.press("x", *"ties", "enter")
         write(policy_path, "<<<<<<< HEAD\n")
         await console.press("w")
-        assert "conflict markers are not whole" in console.text()
+        assert "conflict markers are incomplete" in console.text()
         write(policy_path, "version = 1\n")
         await console.press("w")
         write(policy_path, entry("theirs"))
