@@ -36,7 +36,8 @@ def command(
 ) -> None:
     """Print all the evidence on one case, as Markdown.
 
-    CASE is its id or its pytest node id. Without a PATH, it finds results as the console does.
+    CASE is its id, its pytest node id or a name that no other test has. Without a PATH, it finds
+    results as the console does.
     """
     history: tuple[str, ...] = ()
     if not paths:
