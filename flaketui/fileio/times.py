@@ -27,7 +27,8 @@ _DEFAULTS = datetime(2000, 1, 1, tzinfo=UTC), datetime(2004, 3, 2, tzinfo=UTC)
 
 def parse_duration(text: str) -> float | None:
     """Return the seconds in a text such as "120ms", "1m 30s" or "00:01:30", or else None."""
-    text = text.strip().lower()
+    # Runners write "< 1 ms" for the quickest tests, and Java writes ISO 8601's "PT1.2S".
+    text = text.strip().lower().lstrip("<~ ").removeprefix("pt")
     if len(text) > 60:
         return None
     if found := _STOPWATCH.fullmatch(text):

@@ -129,7 +129,7 @@ class Run:
 
 
 class Folder(NamedTuple):
-    """A folder that a PATH named or matched, which is taken to hold one CI job's results."""
+    """A folder that a PATH named or matched, or a zip that it matched: one CI job's results."""
 
     argument: str
     name: str

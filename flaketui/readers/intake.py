@@ -33,7 +33,7 @@ _ATTEMPT = re.compile(r"(.*)attempt-(\d{1,4})(?!\d)")
 _GZIP = b"\x1f\x8b"
 NEVER_SEARCHED = {".git", "node_modules", "__pycache__", "site-packages", "__MACOSX"}
 # Our own files, and Playwright's recording of a browser, which holds whatever the pages loaded.
-_NOT_RESULTS = (pulled.FILE_NAME, "flaketui-baseline.json", "trace.zip")
+NOT_RESULTS = (pulled.FILE_NAME, "flaketui-baseline.json", "trace.zip")
 
 
 class _Download(NamedTuple):
@@ -129,7 +129,7 @@ class Intake:
         self, source: Source, download: _Download | None, allowance: "Allowance | None"
     ) -> None:
         self._on_file(source.path)
-        if source.path.name in _NOT_RESULTS and not source.is_named:
+        if source.path.name in NOT_RESULTS and not source.is_named:
             return
         if source.head.startswith(_GZIP):
             from flaketui.readers.files.gzipped import unpacked
@@ -194,6 +194,9 @@ class Intake:
             return
         if not any(run.trials for run in runs):
             loaded.without_trials.append(source.path)
+        if not runs:  # The gate learns from its run that a label or a folder was expected.
+            runs = [source.new_run()]
+            results.start_run(runs[0])
         if source.is_summary:
             loaded.summaries.add(source.path)
         _note_attempt(runs, source.path, download)

@@ -13,7 +13,7 @@ from flaketui.model.errors import FlaketuiError, file_error
 from flaketui.model.results import Folder, Run
 from flaketui.model.text import encodable
 from flaketui.readers.files.read_ahead import reading_ahead
-from flaketui.readers.intake import NEVER_SEARCHED, Intake, natural_order
+from flaketui.readers.intake import NEVER_SEARCHED, NOT_RESULTS, Intake, natural_order
 from flaketui.readers.loaded import Loaded
 from flaketui.readers.overlap.copies import redundant_summaries
 from flaketui.readers.source import Scoring
@@ -29,6 +29,11 @@ class _Match(NamedTuple):
     name: str
     is_folder: bool
     files: list[Path]
+
+    @property
+    def is_zip_to_search(self) -> bool:
+        path = Path(self.name)
+        return path.suffix.lower() == ".zip" and path.name not in NOT_RESULTS
 
 
 class _Argument(NamedTuple):
@@ -120,8 +125,9 @@ def _take_argument(
         reports += inside
         # Reports that added no run were counted elsewhere, or are named as unreadable.
         is_accounted_for = inside and len(runs) == first
+        is_job = match.is_folder or (match.is_zip_to_search and not is_named)
         # "**" matches every folder on the way to the reports.
-        if match.is_folder and not is_accounted_for and "**" not in argument.pattern:
+        if is_job and not is_accounted_for and "**" not in argument.pattern:
             folders.append(Folder(argument.text, match.name, range(first, len(runs))))
     if reports:
         loaded.folders += folders

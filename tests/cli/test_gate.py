@@ -8,6 +8,7 @@ import pytest
 from flaketui.model.errors import FlaketuiError
 from flaketui.triage.accepting import accept
 from flaketui.triage.staging import Triage
+from tests.readers.samples import junit, zipped
 from tests.support import (
     baseline,
     case,
@@ -58,6 +59,28 @@ def test_a_job_in_which_nothing_ran(gate, paths, expected):
     records(trials(b="P"), "old.jsonl")
     Path("r/bare").mkdir()
     assert gate(*paths) == expected
+
+
+@pytest.mark.parametrize("paths", [["linux=r/ok", "win=r/cut/a.csv"], ["r/*"]])
+def test_a_job_whose_table_has_only_its_header(gate, paths):
+    records(trials(a="P"), "r/ok/a.jsonl")
+    write("r/cut/a.csv", "case,outcome\n")
+    assert gate(*paths) == (3, ["no_trials"])
+
+
+@pytest.mark.parametrize(
+    ("name", "members", "expected"),
+    [
+        ("2.zip", {"log.txt": "Killed"}, (3, ["no_report"])),
+        ("2.zip", {"b.xml": junit(b="S")}, (3, ["no_trials"])),
+        ("2.zip", {"b.xml": junit(b="P")}, (0, [])),
+        ("trace.zip", {"log.txt": "A recording"}, (0, [])),
+    ],
+)
+def test_each_zip_that_a_glob_matches_is_a_job(gate, name, members, expected):
+    write("r/1.zip", zipped({"a.xml": junit(a="P")}))
+    write(f"r/{name}", zipped(members))
+    assert gate("r/*.zip") == expected
 
 
 @pytest.mark.parametrize(

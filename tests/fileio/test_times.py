@@ -55,6 +55,8 @@ def test_a_column_with_both_orders_settles_nothing():
         ("120ms", 0.12),
         ("1,5 s", 1.5),
         ("1m 30s", 90),
+        ("< 1 ms", 0.001),
+        ("PT1M30S", 90),
         ("01:00:01.2", 3601.2),
         *((text, None) for text in ("12", "1,200 ms", "20 Dec", "3 apples", "")),
     ],

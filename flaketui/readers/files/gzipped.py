@@ -40,7 +40,10 @@ def unpacked(packed: Source, allowance: Allowance | None) -> Source:
             raise
         return packed
     is_archive = source.is_zip or source.head[257:262] == b"ustar"
-    if is_archive or not (is_meant_as_results or source.opening.startswith(("{", "[", "<"))):
+    may_be_report = source.opening.startswith(("{", "[", "<")) or unread.has_report_after_log(
+        source
+    )
+    if is_archive or not (is_meant_as_results or may_be_report):
         return packed
     _measure(source, allowance or Allowance.of(packed))
     return source

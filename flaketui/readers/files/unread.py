@@ -12,6 +12,8 @@ from flaketui.readers.source import Source
 _UNKNOWN = "it looks like results, in a form that flaketui does not read"
 _CONVERT = "Have its tool write JUnit XML, CTRF or trial records instead"
 DATA_SUFFIXES = (".json", ".jsonl", ".ndjson", ".xml", *tables.SUFFIXES)
+# What a command's output is saved as. Documents and code may quote a report.
+_LOGS = ("", ".log", ".txt", ".out", ".stdout", ".json")
 _SHEETS = (".xlsx", ".xls", ".ods")
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
 _ARCHIVES = (".tar", ".tgz", ".7z", ".rar")
@@ -37,6 +39,19 @@ _RESULT_WORDS = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
+# A line that starts a report: JUnit or TRX, trial records, or the JSON of Go, Jest or Playwright.
+_REPORT_START = re.compile(
+    r"""\n(?:
+        (?:<\?xml[^>\n]{0,200}>)?<(?:testsuites?|TestRun)[\s/>]
+        | \{\s*+(?:
+            "(?:flaketui|numTotalTests|num\w+TestSuites)":\ ?\d
+            | "case":.*"outcome":
+            | "Time":"[^"\n]*","Action":
+            | "config":\s*\{\s*"(?:configFile|rootDir)":
+        )
+    )""",
+    re.VERBOSE,
+)
 _VERDICT_CELL = re.compile(
     rf'(?:^|[,;\t|])[ "\[]*+{_VERDICT}(?:\]|[ "\r]*+(?:$|[,;\t|]))', re.I | re.M
 )
@@ -54,11 +69,16 @@ def error_if_results(source: Source) -> FlaketuiError | None:
     return source.error(known.problem if known else _UNKNOWN, fix)
 
 
+def has_report_after_log(source: Source) -> bool:
+    """Say whether a report follows other lines, as it does after `npm test > file`."""
+    return source.suffix in _LOGS and _REPORT_START.search(source.opening) is not None
+
+
 def _advice(source: Source) -> str | None:
     suffix, inner_suffix = source.suffix, source.path.with_suffix("").suffix.lower()
     if suffix in _SHEETS:
         return "Save the sheet as CSV"
-    packs_results = inner_suffix in (*DATA_SUFFIXES, ".trx", ".tap", ".tar")
+    packs_results = inner_suffix in (*DATA_SUFFIXES, ".trx", ".tap", ".tar", ".zip", ".eval")
     if suffix in _ARCHIVES or (suffix in _COMPRESSED and packs_results):
         return "Unpack it"
     if suffix in tables.SUFFIXES and _looks_like_a_table_of_results(source):
@@ -66,6 +86,8 @@ def _advice(source: Source) -> str | None:
     root = xml_text.root_tag(source)
     if root in _RESULT_ROOTS or suffix == ".trx":
         return _CONVERT
+    if not root and has_report_after_log(source):
+        return "Have the runner write its report to a file of its own, without log lines"
     is_data = suffix in DATA_SUFFIXES or (not suffix and json_text.starts_like_json(source))
     return _CONVERT if is_data and _RESULT_WORDS.search(source.opening) else None
 
@@ -93,4 +115,5 @@ def _looks_like_a_table_of_results(source: Source) -> bool:
     """An empty table counts, because a crash leaves one."""
     header = re.findall(r"\w+", source.opening.partition("\n")[0][:1000].lower())
     has_outcome = difflib.get_close_matches("outcome", header, cutoff=0.8)
-    return bool(not source.opening or has_outcome or _VERDICT_CELL.search(source.opening))
+    is_empty = not source.opening.strip("\0")
+    return bool(is_empty or has_outcome or _VERDICT_CELL.search(source.opening))

@@ -82,6 +82,8 @@ def field_columns(names: list[str]) -> dict[str, int]:
     groups = [names.index(name) for name in _GROUPS if name in names]
     if groups and "case" not in names:
         columns["group"] = groups[0]
+    elif "suite" in names:
+        columns["suite"] = names.index("suite")
     if names[columns["outcome"]] in ("passed", "pass", "success") and _COUNTS.intersection(names):
         fix = 'Write one row for each trial, with an "outcome" column.'
         raise FlaketuiError("its columns look like counts of trials", fix)

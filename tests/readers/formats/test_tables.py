@@ -168,3 +168,9 @@ def test_partial_scores_beside_such_a_status_need_a_threshold(flaketui):
     write("t.csv", "id,status,score\na,success,0.9\nb,success,0.6\n")
     thresholds = ([], ["--threshold=0.5"], ["--threshold=0.7"])
     assert [flaketui("gate", "t.csv", *each).exit_code for each in thresholds] == [2, 0, 1]
+
+
+def test_a_suite_column_keeps_namesakes_apart():
+    path = write("t.csv", "suite,case,outcome\nsales,returns,fail\nsupport,returns,pass\n")
+    keys = {(key.suite, key.id) for key in load([path]).results.cases}
+    assert keys == {("sales", "returns"), ("support", "returns")}

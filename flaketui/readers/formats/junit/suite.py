@@ -116,6 +116,7 @@ class JUnitSuite:
                 and not len(testcase)
                 and given.get("status", "run") == "run"
                 and "flaky" not in given
+                and "result" not in given
             ):
                 # Nearly every testcase is a bare pass, so this path is kept short.
                 try:
@@ -159,7 +160,8 @@ class JUnitSuite:
     def outcome(self, testcase: Element) -> Outcome:
         if self.failures(testcase):
             return "fail"
-        is_skipped = any(each.tag in _SKIPS for each in testcase)
+        # GoogleTest may mark a skip only in "result".
+        is_skipped = testcase.get("result") in _SKIPS or any(e.tag in _SKIPS for e in testcase)
         return _STATUSES.get(testcase.get("status", "").lower(), "skip" if is_skipped else "pass")
 
     def failures(self, testcase: Element) -> list[Element]:

@@ -29,6 +29,8 @@ def outcomes(xml):
         ("", "<skipped/><failure/><failure/>", "F"),
         ('status="notrun"', "", "S"),
         ('status="failed"', "", "F"),
+        ('status="run" result="skipped"', "", "S"),
+        ('status="run" result="completed"', "", "P"),
         ('status="notrun"', '<skipped message="Unable to find executable"/>', "F"),
         ("", "<flakyFailure/><flakyError/>", "FFP"),
         ("", "<rerunFailure/><failure/>", "FF"),
