@@ -8,12 +8,15 @@ from urllib.parse import unquote
 _SECRET_NAME = re.compile(r"auth|key|token|secret|password|cookie|signature|^sig$", re.IGNORECASE)
 _SECRET_VARIABLE = re.compile(
     r"(KEY|TOKEN|SECRETS?|PASS(WORD|WD|PHRASE)|CREDENTIALS?)(?![A-Z])"
-    r"|(?<![A-Z])(PASS|PAT|DSN|COOKIE|WEBHOOK|AUTHORIZATION)(?![A-Z])|_(PWD|AUTH)$"
+    r"|(?<![A-Z])(PASS|PAT|DSN|COOKIE|CREDS|WEBHOOK|AUTHORIZATION)(?![A-Z])|_(PWD?|AUTH)$"
+    r"|(API|ACCESS|AUTH|SECRET)_?(KEYS|TOKENS)$"  # but not SORT_KEYS or STOP_TOKENS
 )
 _ABOUT_A_SECRET = re.compile(
     r"_(FILE|PATH|DIR|NAME|ID|TYPE|HEADER|PREFIX|ENDPOINT|ARN)$|(?<!WEBHOOK)_UR[LI]$|^GIT_CONFIG_KEY"
 )
 _SETTING = re.compile(r"(?<![^?&;\s])([\w-]+)=([^&;\s=]+)")  # of a URL or a database
+_SECRET_SETTINGS = ("pwd", "sig")  # ODBC's password, and the signature of an Azure URL
+_URL_TOKEN = re.compile(r"://((?=[\w-]{0,99}\d)[\w-]{20,})@")  # in place of a user's name
 _URL_PASSWORD = r"://[^\s/:@]*:(?P<secret>[^\s/'\"]+)@"
 # As in ?api_key=VALUE, {'x-api-key': 'VALUE'} and AWS_SECRET_ACCESS_KEY=VALUE.
 _AFTER_KEY = (
@@ -54,5 +57,8 @@ def secrets_in(name: str, value: str) -> Iterator[str]:
         yield value
     for password in re.findall(_URL_PASSWORD, value):
         yield from (password, unquote(password))
+    yield from _URL_TOKEN.findall(value)
     for key, setting in _SETTING.findall(value):
+        if key.lower() in _SECRET_SETTINGS and not os.path.isabs(setting):
+            yield setting
         yield from secrets_in(key.replace("-", "_"), setting)

@@ -22,6 +22,10 @@ KEY = "made-up-0123456789abcdefghij-end"
         ("DATABASE_URL", "postgres://app:p%40ssw0rd1@db/app", "p@ssw0rd1"),
         ("SEARCH_URL", f"https://search.test/q?lang=en&api_key={KEY}", KEY),
         ("SQL", "Server=db;Password=hunter42;User=app", "hunter42"),
+        ("SQL", "Server=db;Pwd=hunter42;Uid=app", "hunter42"),
+        ("BLOB", f"https://store.test/a?sv=1&sig={KEY}", KEY),
+        ("REMOTE", f"https://{KEY}@git.test/a", KEY),
+        *((name, KEY, KEY) for name in ("OPENAI_API_KEYS", "DB_PW", "SERVICE_CREDS")),
         ("SIGNING_KEY", f"first line\n{KEY}\nlast line", KEY),
     ],
 )
@@ -36,6 +40,8 @@ def test_the_environment_s_secrets_are_hidden(monkeypatch, name, value, secret):
     [
         ("POSTGRES_PASSWORD", "postgres"),
         ("KEYBOARD_LAYOUT", KEY),
+        ("STOP_TOKENS", "<|im_end|>"),
+        ("REMOTE", "ssh://deploy2027@git.test/a"),
         ("TOKEN_URL", "https://login.test/oauth2/token"),
         ("SECRET_NAME", "projects-2027-production"),
         ("SSH_KEY", sys.executable),

@@ -9,7 +9,10 @@ from flaketui.runner.suite.exchange import Reply
 # The bad reasons are listed, since servers end whole answers with "eos", "eos_token" or nothing.
 _TOKEN_LIMIT = ("length", "max_tokens", "max_output_tokens")
 _CONTEXT_LIMIT = ("model_context_window_exceeded", "model_length")
-_INTERRUPTED = ("content_filter", "refusal", "pause_turn", "schema_enforcement_failed", "abort")
+_INTERRUPTED = (
+    *("content_filter", "content_filtered", "safety", "recitation", "refusal", "pause_turn"),
+    *("schema_enforcement_failed", "abort", "aborted", "error", "insufficient_system_resource"),
+)
 _LIMIT_PARAMS = ("max_tokens", "max_completion_tokens", "max_output_tokens", "max_new_tokens")
 
 

@@ -71,7 +71,7 @@ def ends_with(ending, text="The code is"):
 
 def test_an_answer_that_is_not_whole_can_fail_but_never_pass(flaketui, server, vendor):
     bad = ["length", "max_tokens", "model_context_window_exceeded", "content_filter", "refusal"]
-    bad += ["pause_turn", "schema_enforcement_failed"]
+    bad += ["pause_turn", "schema_enforcement_failed", "insufficient_system_resource", "SAFETY"]
     whole = ["stop", "end_turn", "eos", "eos_token", None]
     server.plays(*map(ends_with, bad + whole), ends_with("refusal", "It is 1234"))
     suite(a_case(not_contains="1234"), provider=vendor, runs=len(bad + whole) + 1, concurrency=1)
