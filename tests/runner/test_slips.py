@@ -66,7 +66,7 @@ def test_a_path_to_the_answer_that_never_fits_stops_the_run(flaketui, server):
 
 def test_an_outage_that_spares_a_trial_leaves_the_run_undecided(flaketui, server):
     server.plays(*[refuses(503)] * 3, says())
-    suite(runs=4, retries=0)
+    suite(runs=4, retries=0, concurrency=1)
     done = flaketui(*RUN)
     assert done.exit_code == 3
     assert [record["outcome"] for record in saved()] == ["error", "error", "error", "pass"]

@@ -4,7 +4,7 @@ from datetime import date
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from flaketui.model.errors import FlaketuiError
@@ -40,6 +40,7 @@ def by_hand(name, own_keys):
     )
 
 
+@settings(max_examples=30)  # each makes several edits through a whole workspace
 @given(
     st.lists(ids, min_size=2, max_size=5, unique=True), st.sampled_from(["\n", "\r\n"]), st.data()
 )
