@@ -24,15 +24,28 @@ _COMPARISON = re.compile(
     r"\A(?:assert|expect\()|\b(?:expected|want(?:ed)?|not equal)\b|\bgot:? [\d\"'\[{]| [!=]= ",
     re.IGNORECASE,
 )
+# Jest's matchers may raise any type. Testify's are assertions, unless they pass on an error.
+_MATCHER = re.compile(r"\Aexpect\(|^[ \t]*+Error: +\t(?!Received unexpected error)", re.MULTILINE)
 _EXPECTED = re.compile(r"\bexpected *:", re.IGNORECASE)
 _ACTUAL = re.compile(r"\b(?:but was|actual|received|result|got) *:", re.IGNORECASE)
-_NEXT_REMARK = re.compile(r"\n[A-Z]")
+_NEXT_REMARK = re.compile(r"\n(?:[A-Z]|[ \t]*+Diff:)")
 _STOCK_WORDS = re.compile(
     r"\b(?:assert\w*|expect\w*|actual|received|but|was|got|want|to\w*|be|is|not|in|equal\w*|should"
     r"|true|false|none|null|nil|undefined|object|error|fail\w*|where|and|len|did|raise|class"
     r"|at|index|diff|use|get|more)\b"
     r"|\w*\d\w*",
     re.IGNORECASE,
+)
+# What assertion libraries say of any values, as in "Left contains one more item".
+_MATCHER_WORDS = re.compile(
+    r"""\b(?:an?|of|or|by|it|no|than|with|within|between|instead|has|have|been|does|didn|cannot|must
+    |whose|any|least|one|once|never|zero|left|right|max|greater|less|extra|additional
+    |(?:call|contain|differ|resolve|reject|throw|raise|strict|deep)(?:s|e?d|ing|ly|ence)?|missing
+    |(?:value|item|element|list|argument|time|place|promise|number)s?|array|string|int|set|empty
+    |length|property|instance|constructor|prototype|function|exception|(?:type|value)error|indexof
+    |mock|spy|jest|vi|fn|matcher|found|allowed|condition|satisfied|target|message|expression
+    |evaluated|falsy|truthy)\b""",
+    re.IGNORECASE | re.VERBOSE,
 )
 _COMMON_MISTAKE = re.compile(
     r"'NoneType' object|(?:of|is not a) (?:undefined|null|function)|nil (?:pointer|map)"
@@ -99,6 +112,8 @@ def _short(exception_type: str | None) -> str:
 
 @lru_cache(maxsize=1024)
 def _is_assertion(exception_type: str | None, said: str) -> bool:
+    if _MATCHER.search(said):
+        return True
     if exception_type in (None, "Error"):  # as in Go, and in most of JavaScript
         return bool(_COMPARISON.search(said))
     return bool(_ASSERTION_TYPE.search(exception_type or ""))
@@ -123,8 +138,15 @@ def _clues_to_assertion(home: str, failure: Failure, said: str) -> Iterator[Hash
         yield "line", home, frame
     if difference := _difference(said):
         yield "difference", difference
-    exact = without_noise(said) if _COMPARISON.search(said) else mask(said)
-    yield "assertion", exact, None if _is_telling(said) else (home, frame)
+    is_comparison = _COMPARISON.search(said) or _MATCHER.search(said)
+    exact = without_noise(said) if is_comparison else mask(said)
+    yield "assertion", exact, None if _is_telling(_own_words(said)) else (home, frame)
+
+
+@lru_cache(maxsize=1024)
+def _own_words(said: str) -> str:
+    """Return an assertion's message without the words that its library would say of any bug."""
+    return _STOCK_WORDS.sub("", _MATCHER_WORDS.sub("", said))
 
 
 def _difference(said: str) -> frozenset[str]:
@@ -136,7 +158,8 @@ def _difference(said: str) -> frozenset[str]:
     sides[1] = _NEXT_REMARK.split(sides[1], 1)[0]
     expected, actual = (set(re.findall(r"\w+", side)) for side in sides)
     words = frozenset(re.sub(r"\d+", "#", word) for word in expected ^ actual)
-    return words if any(len(word) >= _SHORTEST_TELLING_WORD for word in words) else frozenset()
+    own = _own_words(" ".join(words)).split()
+    return words if any(len(word) >= _SHORTEST_TELLING_WORD for word in own) else frozenset()
 
 
 def _clues_to_exception(case: str, failure: Failure, said: str) -> Iterator[Hashable]:

@@ -98,6 +98,43 @@ def test_failures_that_only_look_alike_are_kept_apart(one, other):
     assert first.signature != second.signature
 
 
+def logged_by_testify(name, error):
+    place = f"\tError Trace:\t/src/{name}_test.go:9"
+    log = f"{name}_test.go:9: \n    {place}\n    \tError:      \t{error}"
+    return failed(f"shop::{name}", log, trace=log)
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "assert [1] == []\nLeft contains one more item: 1",
+        "AssertionError: Expected 'mock' to have been called once. Called 0 times.",
+        "AssertionError: expected [] to have a length of 1 but got +0",
+        "AssertionError: expected [Function] to throw an error",
+        "AssertionError: Expected values to be strictly deep-equal:\n+ undefined\n- {}",
+        "Error: expect(received).toEqual(expected)\nExpected: []\nReceived: undefined",
+        "Error: expect(jest.fn()).toHaveBeenCalled()\nExpected number of calls: >= 1",
+        "TypeError: expect(received).toHaveLength(expected)\nReceived has value: undefined",
+    ],
+)
+def test_the_words_of_an_assertion_library_join_nothing(message):
+    assert len(groups([failed("a::x", message), failed("b::y", message)])) == 2
+
+
+@pytest.mark.parametrize(
+    ("error", "problems"),
+    [
+        ("Should be true", 2),
+        ('"[]" should have 1 item(s), but has 0', 2),
+        ('"guest cart" does not contain "red hat"', 1),
+        ("Received unexpected error:\n\tEOF", 1),
+    ],
+)
+def test_testify_joins_failures_only_by_words_of_their_own(error, problems):
+    rows = [logged_by_testify(name, error) for name in ("cart", "tax")]
+    assert len(groups(rows)) == problems
+
+
 def test_a_problem_spans_variants_and_a_case_may_have_several():
     rows = case("a", "FFP", variant="linux", message="OSError: disk full")
     rows += case("a", "F", variant="mac", message="OSError: disk full")
