@@ -1,5 +1,7 @@
 """The Broken, Flaky and Stable panes."""
 
+from collections.abc import Set
+
 from textual import events
 from textual.content import Content
 from textual.message import Message
@@ -119,12 +121,18 @@ class CasePane(Pane):
         has_work = outline.running and self.id != "stable"
         self.useful_rows = len(outline.rows) if has_work or listing.filter.terms else 0
 
+    def _count_listed(self, keys: Set[CaseKey]) -> int:
+        """Count those of the keys that are listed. Without a filter, no row needs to be read."""
+        if keys and self.session.listing.filter.terms:
+            return sum(key in keys for key in self._outline.running)
+        return sum(key in self._index.cases and key not in self._index.gone for key in keys)
+
     def _count_cases(self) -> None:
         index, outline = self._index, self._outline
         total = len(index.cases) - len(index.gone) - len(index.unmeasured)
-        listed = len(outline.running) - len(index.unmeasured.intersection(outline.running))
+        listed = len(outline.running) - self._count_listed(index.unmeasured)
         remarks: list[Content | str] = []
-        red = len(self.session.ruling.reds.keys() & outline.running)
+        red = self._count_listed(self.session.ruling.reds.keys())
         if 0 < red < listed:
             remarks.append(styled(f"{red:,} red", f"bold {BAD}"))
         if index.unmeasured:

@@ -17,7 +17,6 @@ _FILE_NAME = re.compile(r"\S*\.(?:py|[cm]?[jt]sx?|json|ya?ml|md|txt|rb|go|featur
 _SHORTEST_NOTE = 12
 
 
-@lru_cache(maxsize=2000)
 def _split(label: str) -> tuple[str, str]:
     before_parameters = label.partition("[")[0]
     if "::" in before_parameters.rstrip(":"):
@@ -30,6 +29,7 @@ def _split(label: str) -> tuple[str, str]:
     return label[:start], label[start:]
 
 
+@lru_cache(maxsize=10_000, typed=True)  # Equal keys of two types have different labels.
 def split_name(key: CaseKey) -> tuple[str, str]:
     """Split a case's label, without its variant, into its module or class and its own name."""
     return _split(type(key)(key.id, "", key.suite).label)

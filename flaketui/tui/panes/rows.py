@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import NamedTuple
 
 from flaketui.analysis.grouping.problems import Problem
@@ -93,7 +94,7 @@ class Outline:
         """Fold the problems that several of these tests share, and the other tests' variants."""
         reds, problems, _ = self._grouping
         groups: defaultdict[tuple[Problem, bool], list[CaseKey]] = defaultdict(list)
-        for key in filter(problems.__contains__, keys):
+        for key in filter(problems.__contains__, keys) if problems else ():
             groups[problems[key], key in reds].append(key)
         folds: dict[CaseKey, Fold] = {}
         for (problem, is_red), cases in groups.items():
@@ -108,8 +109,8 @@ class Outline:
     ) -> list[Row]:
         """Fold each test's variants, apart from the cases that have one of `folds` already."""
         groups: defaultdict[Hashable, list[CaseKey]] = defaultdict(list)
-        for key in keys:
-            if key.variant and key not in folds:
+        for key in filter(attrgetter("variant"), keys):
+            if key not in folds:
                 groups[within, key.id, key.suite, key in self._grouping.reds].append(key)
         for name, cases in groups.items():
             if len(cases) > 1:
