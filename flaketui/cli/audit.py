@@ -22,9 +22,7 @@ from flaketui.workspace import GateOptions, Purpose
 @reading_options
 @options.quarantine_file
 @options.json_file
-@click.option(
-    "--out", metavar="FILE", help="Write the report as Markdown. Give - for standard output."
-)
+@options.markdown_file
 def command(
     paths: tuple[str, ...],
     pooled: bool,

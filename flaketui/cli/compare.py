@@ -25,9 +25,7 @@ from flaketui.workspace import GateOptions, Purpose, Workspace
 @click.command("compare")
 @click.argument("paths", nargs=-1, required=True, metavar="PATH PATH...")
 @options.json_file
-@click.option(
-    "--out", metavar="FILE", help="Write the report as Markdown. Give - for standard output."
-)
+@options.markdown_file
 @click.option("--tui", is_flag=True, help="Open the comparison in the console.")
 @options.quarantine_file
 @options.baseline_file

@@ -29,9 +29,7 @@ from flaketui.reports.commands.health_report import (
     help="The number of days to look back from the newest build.",
 )
 @options.json_file
-@click.option(
-    "--out", metavar="FILE", help="Write the report as Markdown. Give - for standard output."
-)
+@options.markdown_file
 @reading_options
 @without_cycle_collection()
 def command(paths: tuple[str, ...], days: int, json_file: str | None, out: str | None) -> None:

@@ -46,6 +46,9 @@ json_file = click.option(
     metavar="FILE",
     help="Write the report as JSON. Give - for standard output.",
 )
+markdown_file = click.option(
+    "--out", metavar="FILE", help="Write the report as Markdown. Give - for standard output."
+)
 case_patterns = click.option(
     "--case",
     "patterns",

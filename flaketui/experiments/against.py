@@ -92,7 +92,7 @@ class Against:
             raise FlaketuiError(f"{ref} does not have this suite", fix, file=job.recipe.suite)
         with self._errors_at_ref():
             suite = load_suite(path)
-            there = Repo(checkout.path(self._repo.here), checkout.root)
+            there = checkout.repo
             there.here.mkdir(parents=True, exist_ok=True)
             provider, folder = provider_for(suite, self._provider, there)
             chosen = self._here.selection

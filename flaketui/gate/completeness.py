@@ -41,7 +41,7 @@ def account_for(
             limit=policy.max_error_rate,
         )
     for variant in policy.expect:
-        ran = (case for case in verdicts if case.build.measured and not case.stand_in_runs)
+        ran = (case for case in verdicts if case.build.measured and not case.has_stopped_running)
         if not any(case.key.variant == variant for case in ran):
             yield Finding.of(RuleId.EXPECT, variant=one_line(variant))
     # A failure that the policy calls infrastructure still made the runner exit with a failure.

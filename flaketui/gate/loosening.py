@@ -154,11 +154,11 @@ def looser_baseline(
         yield from ((key, change) for change in _looser_case(before.cases[key], after.cases[key]))
     for key, old in before.cases.items():
         if key not in after.cases:
-            yield key, f"left the baseline (was {_counts(old)}), so it need not run."
+            yield key, f"left the baseline (was {old.fraction}), so it need not run."
     for key, new in after.cases.items():
         if key not in before.cases and new.trials >= MIN_TRIALS:
             effect = "only a drop is red" if new.passes else "it never blocks"
-            yield key, f"joined the baseline at {_counts(new)}, so {effect}."
+            yield key, f"joined the baseline at {new.fraction}, so {effect}."
 
 
 def worse_metrics(
@@ -187,7 +187,7 @@ def worse_metrics(
 
 
 def _looser_case(old: Accepted, new: Accepted) -> Iterator[str]:
-    change = f"from {_counts(old)} to {_counts(new)}"
+    change = f"from {old.fraction} to {new.fraction}"
     if old.trials < MIN_TRIALS <= new.trials:
         yield f"its baseline went {change}, which is enough trials to excuse failures."
     elif _rate(new) < _rate(old):
@@ -209,7 +209,3 @@ def _looser_case(old: Accepted, new: Accepted) -> Iterator[str]:
 
 def _rate(accepted: Accepted) -> float:
     return accepted.passes / accepted.trials
-
-
-def _counts(accepted: Accepted) -> str:
-    return f"{accepted.fraction}"

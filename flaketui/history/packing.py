@@ -153,10 +153,9 @@ class Packer:
         )
 
     def _case(self, case: CaseTrials, position: int) -> StoredCase:
-        hashes = [each for start, each in case.hashes if start <= position]
         id, variant, suite = map(self._name, case.key)
         file = case.file and self._file(case.file)
-        return StoredCase(id, variant, suite, file, hashes[-1] if hashes else None)
+        return StoredCase(id, variant, suite, file, case.hash_at(position))
 
     def _stored_name(self, name: str) -> str:
         """A report may show a name that has the shape of a secret, but the store may not."""

@@ -7,7 +7,7 @@ import msgspec
 
 from flaketui.history.store import StoredBuild
 from flaketui.history.upload import StoredCase, StoredRun, TrialDetail, Upload
-from flaketui.model.results import ORIGINS, OUTCOMES
+from flaketui.model.results import ORIGINS, OUTCOMES, number_fields
 from flaketui.model.trial import Trial
 
 _OUTCOMES = {chr(code): name for name, code in OUTCOMES.items()}
@@ -64,9 +64,8 @@ def _trials(
 
 
 def _numbers(run: StoredRun, row: int) -> dict[str, Any]:
-    scores = {name: column[row] for name, column in run.scores.items() if column[row] is not None}
-    fields: dict[str, Any] = {"score": scores.pop("score", None), "scores": scores or None}
-    for name, column in run.usage.items():
-        if (value := column[row]) is not None:
-            fields[name] = value if name == "cost" else int(value)
-    return fields
+    scores, usage = (
+        {name: value for name, column in columns.items() if (value := column[row]) is not None}
+        for columns in (run.scores, run.usage)
+    )
+    return number_fields(scores, usage)

@@ -218,6 +218,10 @@ class CaseTrials:
         """Return that trial's input_tokens, output_tokens or cost."""
         return _number_at(self.usage, name, position)
 
+    def hash_at(self, position: int) -> str | None:
+        """Return the hash that the case had in that trial."""
+        return next((each for start, each in reversed(self.hashes) if start <= position), None)
+
     def is_stored(self, position: int) -> bool:
         """Say whether that trial came from the history store, which masks failures."""
         return self._shared.runs[self.runs[position]].is_stored
@@ -233,7 +237,6 @@ class CaseTrials:
         """Return the whole trial. Its time is that of its run."""
         run = self._shared.runs[self.runs[position]]
         duration = self.durations[position]
-        hashes = [each for start, each in self.hashes if start <= position]
         return Trial(
             self.key.id,
             OUTCOME_NAMES[self.outcomes[position]],
@@ -246,10 +249,10 @@ class CaseTrials:
             commit=run.commit,
             branch=run.branch,
             file=self.file,
-            hash=hashes[-1] if hashes else None,
+            hash=self.hash_at(position),
             reused_from=self.reused_from.get(position) if self.reused_from else None,
             **self._evidence_fields(position),
-            **self._number_fields(position),
+            **number_fields(_numbers_at(self.scores, position), _numbers_at(self.usage, position)),
             **self._bulky(position),
         )
 
@@ -258,13 +261,6 @@ class CaseTrials:
         checks = {check.name: check.passed for check in evidence.checks}
         reasons = {check.name: check.reason for check in evidence.checks if check.reason}
         return evidence._asdict() | {"checks": checks or None, "reasons": reasons or None}
-
-    def _number_fields(self, position: int) -> dict[str, Any]:
-        scores = _numbers_at(self.scores, position)
-        fields: dict[str, Any] = {"score": scores.pop("score", None), "scores": scores or None}
-        for name, value in _numbers_at(self.usage, position).items():
-            fields[name] = value if name == "cost" else int(value)
-        return fields
 
     def _bulky(self, position: int) -> dict[str, Any]:
         offsets = self._offsets or ()
@@ -360,6 +356,13 @@ def _number_at(columns: _Columns, name: str, position: int) -> float | None:
 def _numbers_at(columns: _Columns, position: int) -> dict[str, float]:
     values = {name: _number_at(columns, name, position) for name in columns or ()}
     return {name: value for name, value in values.items() if value is not None}
+
+
+def number_fields(scores: dict[str, float], usage: dict[str, float]) -> dict[str, Any]:
+    """Return a trial's fields for the numbers that were kept of it in columns."""
+    named = {name: value for name, value in scores.items() if name != "score"}
+    used = {name: value if name == "cost" else int(value) for name, value in usage.items()}
+    return {"score": scores.get("score"), "scores": named or None, **used}
 
 
 class Results:

@@ -130,6 +130,12 @@ class Source:
             problem = f"it is larger than the limit of {limit // limits.MIB:,} MiB"
             raise self.error(problem, "Split the results into several files.")
 
+    def require_depth(self, depth: int, of: str) -> None:
+        """Enforce the limit on nesting. `of` names what nests, such as "suites"."""
+        if depth > limits.NESTING:
+            problem = f"its {of} nest deeper than the limit of {limits.NESTING}"
+            raise self.error(problem, "Check what wrote it.")
+
     def count_trials(self, number: int) -> None:
         """Enforce the limit on trials that are given as a count: a few bytes can claim any."""
         self.counted += number

@@ -150,7 +150,7 @@ def _comparable(verdicts: Verdicts, baseline: Baseline | None) -> Iterator[CaseV
     """Yield the cases that ran in the build, and have something earlier to be compared with."""
     for case in verdicts if baseline or verdicts.has_history else ():
         has_before = case.build_from or (baseline and case.key in baseline.cases)
-        if has_before and case.build.measured and not case.stand_in_runs:
+        if has_before and case.build.measured and not case.has_stopped_running:
             yield case
 
 

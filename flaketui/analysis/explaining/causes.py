@@ -187,7 +187,7 @@ def _drop(case: CaseVerdict, fell: str, before: Provenance, after: Provenance) -
         next_step = (
             "Undo the changes one at a time."
             if len(changes) > 1
-            else ("Undo that change, and run it again.")
+            else "Undo that change, and run it again."
         )
         return Cause("regression", f"{fell} when this changed: {changed}.", next_step)
     if models := _difference(before.model, after.model):

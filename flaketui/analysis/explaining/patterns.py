@@ -196,7 +196,9 @@ def _one_date(cases: Sequence[CaseVerdict], runs: Sequence[Run]) -> Iterator[Pat
         chance = _chance_of_at_least(len(fallen), changes, runs_on[day] / runs_on.total())
         if len(fallen) >= _SEVERAL and chance * len(runs_on) <= SIGNIFICANCE:
             message = f"{count(len(fallen), 'case')} dropped on {day}{_where_to_look(fallen, runs)}"
-            is_past = not any(case.build.failures and not case.stand_in_runs for case in fallen)
+            is_past = not any(
+                case.build.failures and not case.has_stopped_running for case in fallen
+            )
             yield Pattern("one_date", message, _keys(fallen), is_past)
 
 

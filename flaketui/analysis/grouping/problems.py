@@ -180,9 +180,8 @@ def _problem(kinds: list[_Kind]) -> Problem:
     for kind in sorted(kinds, key=lambda kind: (not kind.is_stored, kind.newest.step)):
         key, words = kind.newest.trials.key, mask(headline(kind.newest.evidence))
         cases[key] += kind.trials
-        times_said[words] += (
-            0 if kind.is_stored else kind.trials
-        )  # a masked title is the last resort
+        # A masked title is the last resort.
+        times_said[words] += 0 if kind.is_stored else kind.trials
         examples[key] = said[words] = kind.newest
     [(most_said, _)] = times_said.most_common(1)
     example = said[most_said]

@@ -7,7 +7,6 @@ from typing import Any, Literal
 import msgspec
 from msgspec.structs import replace
 
-from flaketui.fileio import limits
 from flaketui.model.failure import Failure
 from flaketui.model.trial import Shard, Trial
 from flaketui.readers.formats.junit.playwright import NEVER_RAN
@@ -121,9 +120,7 @@ def _tests(
     source: Source, suites: list[Any], titles: tuple[str, ...]
 ) -> Iterator[tuple[tuple[str, ...], _Test]]:
     """Yield each test of each project with its titles, of which the first is its file."""
-    if len(titles) > limits.NESTING:
-        problem = f"its suites nest deeper than the limit of {limits.NESTING}"
-        raise source.error(problem, "Check what wrote it.")
+    source.require_depth(len(titles), "suites")
     for suite in shaped(source, suites, list[_Suite], "Playwright"):
         for spec in suite.specs:
             yield from (((*titles, suite.title, spec.title), test) for test in spec.tests)

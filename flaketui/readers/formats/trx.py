@@ -7,7 +7,6 @@ from xml.etree.ElementTree import Element
 
 from msgspec.structs import replace
 
-from flaketui.fileio import limits
 from flaketui.model.text import clip, one_line
 from flaketui.model.trial import Outcome, Trial
 from flaketui.readers.formats.junit.suite import stopped_early
@@ -68,9 +67,7 @@ def read(source: Source) -> Iterator[TrialBatch]:
 
 def _results(source: Source, parent: Element, path: str, depth: int) -> Iterator[Element]:
     """Yield the results. The rows of a data-driven test stand for it, unless it alone failed."""
-    if depth > limits.NESTING:
-        problem = f"its results nest deeper than the limit of {limits.NESTING}"
-        raise source.error(problem, "Check what wrote it.")
+    source.require_depth(depth, "results")
     for result in parent.iterfind(path):
         rows = list(_results(source, result, "InnerResults/*", depth + 1))
         yield from rows

@@ -85,7 +85,9 @@ def problem_row(problem: Problem, ruling: Ruling) -> ProblemRow:
 def is_current(problem: Problem, ruling: Ruling) -> bool:
     """Say whether the latest build has the problem."""
     cases = ((ruling.verdicts[key], seen) for key, seen in problem.examples.items())
-    return any(seen.step >= case.build_from and not case.stand_in_runs for case, seen in cases)
+    return any(
+        seen.step >= case.build_from and not case.has_stopped_running for case, seen in cases
+    )
 
 
 def findings_of(level: Level, ruling: Ruling, *, show_all: bool) -> Findings:

@@ -238,7 +238,7 @@ class Report:
 
 
 def _is_troubled_now(case: CaseVerdict) -> bool:
-    return bool(case.build.failures or case.build.errors) and not case.stand_in_runs
+    return bool(case.build.failures or case.build.errors) and not case.has_stopped_running
 
 
 def _has_agent_or_judge(case: CaseVerdict) -> bool:

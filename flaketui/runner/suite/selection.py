@@ -41,7 +41,7 @@ def select(suite: Suite, choice: CaseChoice) -> Selection:
             fix = (
                 f"The sets are: {some_of(known, 10)}."
                 if known
-                else ('Add "sets" to some cases of the suite.')
+                else 'Add "sets" to some cases of the suite.'
             )
             problem = f'no case is in set "{name}"'
             raise FlaketuiError(problem, did_you_mean(name, known, fix), file=suite.path)

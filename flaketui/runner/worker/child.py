@@ -158,7 +158,6 @@ if __name__ == "__main__":
     gc.disable()
     # httpx would spend as long on importing its command line as on all the rest.
     sys.modules["httpx._main"] = None  # type: ignore[assignment]
-    importlib.import_module(
-        "flaketui.runner.worker.suite_service"
-    )  # while the parent is still starting
+    # This import overlaps with the parent's own start.
+    importlib.import_module("flaketui.runner.worker.suite_service")
     asyncio.run(_Server().serve())

@@ -34,7 +34,7 @@ class StoppedByUserCode(FlaketuiError):
 
 
 class Worker(Generic[_Description, _Reply]):
-    """Runs a `worker_main.Service` in a child process, and replaces that process when needed."""
+    """Runs a `child.Service` in a child process, and replaces that process when needed."""
 
     def __init__(
         self,

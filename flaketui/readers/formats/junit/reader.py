@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from datetime import datetime
 from xml.etree.ElementTree import Element
 
-from flaketui.fileio import limits
 from flaketui.fileio.hashing import digest
 from flaketui.model.results import Run
 from flaketui.model.trial import Trial
@@ -104,9 +103,7 @@ def _suites(source: Source, run: Run, root: Element) -> Iterator[JUnitSuite]:
     spec_file = None
     while waiting:
         element, name, titles, depth = waiting.pop()
-        if depth > limits.NESTING:
-            problem = f"its suites nest deeper than the limit of {limits.NESTING}"
-            raise source.error(problem, "Check what wrote it.")
+        source.require_depth(depth, "suites")
         name = element.get("name") or name
         if element.tag == "testsuite":
             titles = (*titles, element.get("name", ""))
