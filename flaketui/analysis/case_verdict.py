@@ -13,16 +13,10 @@ from flaketui.analysis.trends.changes import (
 )
 from flaketui.analysis.trends.excluded_trials import LEFT_OUT
 from flaketui.analysis.trends.timeline import Timeline
+from flaketui.model.case_key import CaseKey
 from flaketui.model.failure import Failure
-from flaketui.model.results import (
-    MANUAL,
-    PLANNED,
-    SKIP,
-    CaseKey,
-    CaseTrials,
-    Evidence,
-    Run,
-)
+from flaketui.model.results import MANUAL, PLANNED, SKIP, CaseTrials, Evidence
+from flaketui.model.run import Run
 from flaketui.model.trial import Trial
 
 _NO_TRIALS = Tally()

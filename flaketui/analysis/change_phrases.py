@@ -8,7 +8,7 @@ from flaketui.analysis.comparing.drops import (
 )
 from flaketui.analysis.stats.exact import p_of_drop
 from flaketui.analysis.stats.tally import Tally
-from flaketui.model.results import Run
+from flaketui.model.run import Run
 from flaketui.model.text import one_line
 from flaketui.model.words import some_of
 

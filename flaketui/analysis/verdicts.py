@@ -17,18 +17,10 @@ from flaketui.analysis.trends.changes import (
 )
 from flaketui.analysis.trends.excluded_trials import masked, without_stale_trials
 from flaketui.analysis.trends.timeline import Placement, Timeline
+from flaketui.model.case_key import CaseKey
 from flaketui.model.identity import is_title_id, title_id
-from flaketui.model.results import (
-    ERROR,
-    FAIL,
-    MANUAL,
-    PASS,
-    PLANNED,
-    CaseKey,
-    CaseTrials,
-    Results,
-    Run,
-)
+from flaketui.model.results import ERROR, FAIL, MANUAL, PASS, PLANNED, CaseTrials, Results
+from flaketui.model.run import Run
 
 
 class Verdicts:

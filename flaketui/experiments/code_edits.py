@@ -5,7 +5,9 @@ import os
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
-from flaketui.model.results import CaseKey, CaseTrials, Run
+from flaketui.model.case_key import CaseKey
+from flaketui.model.results import CaseTrials
+from flaketui.model.run import Run
 from flaketui.runner.project_files import ProjectFiles
 from flaketui.store.git.repo import Repo
 

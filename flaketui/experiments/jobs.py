@@ -10,9 +10,9 @@ from flaketui.experiments.strategies import (
     floor_trials,
     is_wholly_invariant,
 )
+from flaketui.model.case_key import CaseKey
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.policy import Policy
-from flaketui.model.results import CaseKey
 from flaketui.model.trial import Design, Origin
 from flaketui.runner.records import read_header
 from flaketui.runner.suite.loading import Suite

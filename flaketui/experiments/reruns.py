@@ -18,8 +18,10 @@ from flaketui.experiments.jobs import Job, provider_for
 from flaketui.experiments.strategies import fixed
 from flaketui.experiments.suite_run import SuiteRun
 from flaketui.gate.ruling import Ruling
+from flaketui.model.case_key import CaseKey
 from flaketui.model.errors import FlaketuiError
-from flaketui.model.results import CaseKey, CaseTrials, Run
+from flaketui.model.results import CaseTrials
+from flaketui.model.run import Run
 from flaketui.model.trial import Trial
 from flaketui.runner.commands.chosen_tests import (
     PytestExecutor,

@@ -16,9 +16,10 @@ from flaketui.gate.catalogue import RuleId
 from flaketui.gate.rates import RERUNS_FOR_A_RATE
 from flaketui.gate.ruling import Ruling
 from flaketui.model.baseline import Baseline
+from flaketui.model.case_key import CaseKey
 from flaketui.model.identity import canonical_id, portable_id
 from flaketui.model.policy import Policy
-from flaketui.model.results import RETRY, CaseKey
+from flaketui.model.results import RETRY
 from flaketui.model.retries import needs_retry
 from flaketui.model.trial import MOST_TRIALS_FOR_A_FLOOR, Design
 from flaketui.model.words import count, some_of

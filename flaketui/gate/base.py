@@ -15,9 +15,9 @@ from flaketui.gate.loosening import (
     worse_metrics,
 )
 from flaketui.model.baseline import Baseline
+from flaketui.model.case_key import CaseKey
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.policy import Policy
-from flaketui.model.results import CaseKey
 from flaketui.model.text import one_line
 
 

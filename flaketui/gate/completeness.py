@@ -11,7 +11,8 @@ from flaketui.gate.catalogue import RuleId
 from flaketui.gate.findings import Circumstances, Finding
 from flaketui.gate.invariants import account_for_rules
 from flaketui.model.policy import Policy
-from flaketui.model.results import ERROR, SKIP, Folder, Run
+from flaketui.model.results import ERROR, SKIP
+from flaketui.model.run import Folder, Run
 from flaketui.model.text import one_line
 from flaketui.model.words import count, of_variant, percent, some_of
 

@@ -15,8 +15,9 @@ from flaketui.analysis.verdicts import Verdicts
 from flaketui.gate.catalogue import RuleId
 from flaketui.gate.commands import Commands
 from flaketui.gate.findings import Finding
+from flaketui.model.case_key import CaseKey
 from flaketui.model.policy import Entry
-from flaketui.model.results import FAIL, MANUAL, PASS, SKIP, CaseKey, Evidence
+from flaketui.model.results import FAIL, MANUAL, PASS, SKIP, Evidence
 from flaketui.model.text import one_line
 from flaketui.model.trial import MOST_TRIALS_FOR_A_FLOOR
 from flaketui.model.words import count, some_of

@@ -20,9 +20,10 @@ from flaketui.gate.metrics import Changes, rule_on_metrics
 from flaketui.gate.regressions import BaselineRule
 from flaketui.gate.ruling import Ruling, cached_metric_changes, main_branch_of
 from flaketui.model.baseline import Baseline
+from flaketui.model.case_key import CaseKey
 from flaketui.model.history import MainHistory
 from flaketui.model.policy import Policy
-from flaketui.model.results import CaseKey, Results
+from flaketui.model.results import Results
 
 
 def evaluate(

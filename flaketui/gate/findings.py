@@ -6,8 +6,9 @@ from pathlib import Path
 
 from flaketui.gate.catalogue import Level, RuleId
 from flaketui.gate.commands import Commands
+from flaketui.model.case_key import CaseKey
 from flaketui.model.history import MainHistory
-from flaketui.model.results import CaseKey, Folder
+from flaketui.model.run import Folder
 
 LOOSENED = (RuleId.LOOSER_POLICY, RuleId.LOOSER_QUARANTINE, RuleId.LOOSER_BASELINE)
 # On a whole build, these show that some of its results are missing or are not its own.

@@ -11,8 +11,8 @@ from flaketui.gate.entries import quoted
 from flaketui.gate.looser_rules import looser_metrics, looser_rules
 from flaketui.gate.metrics import moved
 from flaketui.model.baseline import Accepted, Baseline
+from flaketui.model.case_key import CaseKey
 from flaketui.model.policy import Entry, Policy
-from flaketui.model.results import CaseKey
 from flaketui.model.text import one_line
 from flaketui.model.words import count, some_of
 

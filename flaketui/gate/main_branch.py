@@ -11,9 +11,11 @@ from flaketui.analysis.trends.on_main import MainBranch, OnMain
 from flaketui.analysis.verdicts import Verdicts
 from flaketui.gate.catalogue import RuleId
 from flaketui.gate.findings import Circumstances, Finding
+from flaketui.model.case_key import CaseKey
 from flaketui.model.history import MainHistory
 from flaketui.model.policy import Policy
-from flaketui.model.results import FAIL, PLANNED, CaseKey, Run
+from flaketui.model.results import FAIL, PLANNED
+from flaketui.model.run import Run
 from flaketui.model.text import one_line
 from flaketui.model.words import count
 

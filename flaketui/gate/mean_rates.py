@@ -9,8 +9,8 @@ from flaketui.analysis.case_verdict import CaseVerdict
 from flaketui.analysis.verdicts import Verdicts
 from flaketui.gate.catalogue import RuleId
 from flaketui.gate.findings import Circumstances, Finding
+from flaketui.model.case_key import CaseKey
 from flaketui.model.policy import Policy
-from flaketui.model.results import CaseKey
 from flaketui.model.text import one_line
 from flaketui.model.words import count, of_variant, some_of
 

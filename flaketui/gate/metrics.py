@@ -21,10 +21,10 @@ from flaketui.gate.catalogue import RuleId
 from flaketui.gate.completeness import is_partial
 from flaketui.gate.findings import Circumstances, Finding
 from flaketui.model.baseline import Accepted, Baseline
+from flaketui.model.case_key import CaseKey
 from flaketui.model.errors import did_you_mean
 from flaketui.model.metrics import DURATION, amount, metric_label, number
 from flaketui.model.policy import MetricRule, Policy
-from flaketui.model.results import CaseKey
 from flaketui.model.words import count, of_variant, p_value, some_of
 
 Changes = Mapping[str, MetricChange]

@@ -24,8 +24,10 @@ from flaketui.gate.completeness import is_partial
 from flaketui.gate.findings import Circumstances, Finding
 from flaketui.gate.main_branch import sustained_drops
 from flaketui.model.baseline import Accepted, Baseline
+from flaketui.model.case_key import CaseKey
 from flaketui.model.policy import Policy
-from flaketui.model.results import FAIL, PASS, PLANNED, CaseKey, Run
+from flaketui.model.results import FAIL, PASS, PLANNED
+from flaketui.model.run import Run
 from flaketui.model.text import one_line
 from flaketui.model.trial import Design
 from flaketui.model.words import count, p_value

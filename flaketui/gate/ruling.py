@@ -25,9 +25,9 @@ from flaketui.gate.entries import Standing, notes_on, standing_of
 from flaketui.gate.findings import Circumstances, Finding
 from flaketui.gate.metrics import Changes, changes_since
 from flaketui.model.baseline import Accepted, Baseline
+from flaketui.model.case_key import CaseKey
 from flaketui.model.history import MainHistory
 from flaketui.model.policy import Policy
-from flaketui.model.results import CaseKey
 
 Colour = Literal["green", "red", "undecided"]
 

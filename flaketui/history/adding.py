@@ -12,7 +12,8 @@ from flaketui.history.store import HistoryStore, StoredBuild
 from flaketui.history.unpacking import runs_of
 from flaketui.history.upload import LONGEST_NAME, Upload, decode, encode
 from flaketui.model.errors import FlaketuiError
-from flaketui.model.results import Results, Run
+from flaketui.model.results import Results
+from flaketui.model.run import Run
 from flaketui.model.text import encodable
 from flaketui.store.ci import CiBuild
 from flaketui.store.git.branches import current_branch, whole_commits

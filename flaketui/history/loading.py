@@ -14,7 +14,7 @@ from flaketui.history.upload import StoredCase, Upload, decode, is_whole
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.history import MainBuild, MainHistory, StoredCases
 from flaketui.model.policy import Policy
-from flaketui.model.results import Run
+from flaketui.model.run import Run
 from flaketui.model.words import count, some_of
 from flaketui.readers.loaded import Loaded
 from flaketui.store.ci import CiBuild

@@ -7,8 +7,9 @@ from flaketui.history.adding import build_named_by
 from flaketui.history.packing import OPAQUE, opaque, pieces_of
 from flaketui.history.store import StoredBuild
 from flaketui.history.upload import StoredCase
+from flaketui.model.case_key import CaseKey
 from flaketui.model.identity import canonical_id
-from flaketui.model.results import CaseKey, Results
+from flaketui.model.results import Results
 
 
 class GivenRuns:

@@ -13,9 +13,11 @@ from flaketui.history.adding import build_named_by
 from flaketui.history.packing import BuildFacts, Packer, RunPart, pieces_of
 from flaketui.history.store import HistoryStore
 from flaketui.history.upload import StoredCase, TrialDetail, Upload, decode_as
+from flaketui.model.case_key import CaseKey
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.identity import canonical_id
-from flaketui.model.results import CaseKey, Results, Run
+from flaketui.model.results import Results
+from flaketui.model.run import Run
 
 _MOST_TABLES = 100  # a build has one for each of its jobs
 _LONGEST_PAUSE = timedelta(minutes=10)  # between the trials of one build

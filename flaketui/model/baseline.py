@@ -9,9 +9,10 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from flaketui.model.case_key import CaseKey
 from flaketui.model.identity import canonical_id
 from flaketui.model.metrics import LARGEST_VALUE
-from flaketui.model.results import CaseKey, Run
+from flaketui.model.run import Run
 from flaketui.model.trial import Prompting
 
 MOST_RUN_NOISE = 1.0  # more would hide nearly any drop

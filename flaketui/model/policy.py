@@ -9,9 +9,9 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from flaketui.model.case_key import CaseKey
 from flaketui.model.globs import GlobIndex, Globs
 from flaketui.model.identity import canonical_id, title_id
-from flaketui.model.results import CaseKey
 from flaketui.model.schema import Coerce, Count, Positive, Share, Text, Texts, as_list
 
 _Chance = Annotated[float, Meta(gt=0, lt=1, description="a number between 0 and 1, such as 0.05")]

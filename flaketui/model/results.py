@@ -7,23 +7,21 @@ fields wait on disk. `CaseTrials.trial` puts a whole trial together again.
 import math
 from array import array
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
-from datetime import datetime
+from collections.abc import Callable, Iterator, Sequence
 from itertools import compress, count, repeat
 from operator import not_
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from msgspec.structs import astuple, replace
 
+from flaketui.model.case_key import CaseKey, SharedIdKey
 from flaketui.model.failure import CheckResult, ErrorKind, Failure
 from flaketui.model.identity import canonical_id, portable_id
 from flaketui.model.kinds import Kinds, Numbers, Packed
+from flaketui.model.run import Run
 from flaketui.model.spool import Spool
-from flaketui.model.text import one_line
 from flaketui.model.transcript import calls_in
-from flaketui.model.trial import Design, Origin, Outcome, Prompting, Shard, Trial
+from flaketui.model.trial import Origin, Outcome, Trial
 
 # One byte a trial, so that counting outcomes is `bytes.count`.
 PASS, FAIL, ERROR, SKIP = b"PFES"
@@ -41,30 +39,6 @@ _NOT_SPOOLED = -1
 _UNKNOWN = math.nan
 _SHAREABLE = (str, tuple)
 _Redactor = Callable[[Sequence[Trial]], Sequence[Trial]]
-
-
-class CaseKey(NamedTuple):
-    """What tells one case from another."""
-
-    id: str
-    variant: str = ""
-    suite: str = ""  # empty where the trials name none
-
-    @property
-    def label(self) -> str:
-        """The case's name for people: on one line, and safe to print."""
-        name = one_line(self.id, 300)
-        return f"{name} ({one_line(self.variant, 80)})" if self.variant else name
-
-
-class _SharedIdKey(CaseKey):
-    """The key of a case whose id another suite has too. Only its label differs from a plain key."""
-
-    __slots__ = ()
-
-    @property
-    def label(self) -> str:
-        return f"{one_line(self.suite, 80)}: {super().label}"
 
 
 class Evidence(NamedTuple):
@@ -94,46 +68,6 @@ _place_of = Trial.__struct_fields__.index
 _PLAIN_EVIDENCE = slice(_place_of("output"), _place_of("checks"))
 _BULKY = slice(_place_of("trace"), None)
 _NOTHING_BULKY = astuple(Trial("bare", "pass"))[_BULKY]
-
-
-@dataclass(slots=True)
-class Run:
-    """One invocation of a runner: its trials share a time, a commit and a source."""
-
-    source: Path | None = None
-    label: str = ""  # from LABEL=PATH: the variant that its trials belong to
-    suite: str | None = None
-    name: str | None = None
-    own_name: str | None = None  # the one that its file gave, if a CI run's has replaced that
-    time: datetime | None = None
-    commit: str | None = None
-    branch: str | None = None
-    shard: Shard | None = None
-    selection: str | None = None
-    deselected: list[str] | None = None  # the ids that the selection left out, if known
-    design: Design | None = None
-    prompting: Prompting | None = None
-    trials: int = 0
-    replayed: str | None = None  # how it is known to come from another tool's cache
-    incomplete: str | None = None  # how it is known to be cut short
-    stopped_early: str | None = None  # how it is known that the runner stopped before its last test
-    runner: str | None = None  # the name of the test runner that flaketui recorded
-    ci_run: str | None = None  # what the jobs and attempts of one CI run share
-    ci_attempt: int = 0  # from 1, once it is known
-    has_changes: bool = False  # it was made with uncommitted changes
-    is_stored: bool = False  # it came from the history store
-    names_from_inputs: Collection[str] = ()  # the ids that its reader made from cases' inputs
-    lower_is_better: Collection[str] = ()  # the scores for which its tool has a maximum
-    # Of a rerun in the console: the files that were edited since each case's earlier trials.
-    edited: dict[CaseKey, tuple[str, ...]] | None = None
-
-
-class Folder(NamedTuple):
-    """A folder that a PATH named or matched, or a zip that it matched: one CI job's results."""
-
-    argument: str
-    name: str
-    runs: range  # the indexes of the runs that were read from it
 
 
 class _Facts(NamedTuple):
@@ -515,7 +449,7 @@ class Results:
         if same_id and (known := self.cases.get(CaseKey(spelling, variant, suite))) is not None:
             return known
         is_shared = suite and suites - {suite}
-        key = (_SharedIdKey if is_shared else CaseKey)(spelling, variant, suite)
+        key = (SharedIdKey if is_shared else CaseKey)(spelling, variant, suite)
         new = self.cases[key] = CaseTrials(key, self._shared)
         same_id.append(new)
         if suite and suite not in suites:
@@ -528,7 +462,7 @@ class Results:
         """A second suite has these cases' id: name their own, and take out what it never had."""
         if all(case._own_suite(run) for case in cases for run in set(case.runs)):
             for case in cases:
-                self._rekey(case, _SharedIdKey(*case.key))
+                self._rekey(case, SharedIdKey(*case.key))
         else:
             self.sort_into_suites(cases[0].key.id, lambda _: None)
 

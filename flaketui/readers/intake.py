@@ -12,7 +12,8 @@ from msgspec.structs import replace
 
 from flaketui.fileio.redaction import hide_in_trials
 from flaketui.model.errors import FlaketuiError, file_error
-from flaketui.model.results import Results, Run
+from flaketui.model.results import Results
+from flaketui.model.run import Run
 from flaketui.readers import registry
 from flaketui.readers.files import unread
 from flaketui.readers.files.read_ahead import ChildGaveUp, ReadAhead

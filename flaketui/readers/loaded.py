@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from flaketui.model.errors import FlaketuiError
-from flaketui.model.results import Folder, Results
+from flaketui.model.results import Results
+from flaketui.model.run import Folder
 from flaketui.model.text import short_path
 from flaketui.model.words import count, some_of
 from flaketui.readers.source import Scoring

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from flaketui.model.errors import FlaketuiError, file_error
-from flaketui.model.results import Folder, Run
+from flaketui.model.run import Folder, Run
 from flaketui.model.text import encodable
 from flaketui.readers.files.read_ahead import reading_ahead
 from flaketui.readers.intake import NEVER_SEARCHED, NOT_RESULTS, Intake, natural_order

@@ -7,7 +7,7 @@ to `FORMATS` in `registry.py`. `formats/flakelens.py` is a short example.
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Protocol, runtime_checkable
 
-from flaketui.model.results import Run
+from flaketui.model.run import Run
 from flaketui.model.trial import Trial
 from flaketui.readers.source import Source
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from flaketui.model.errors import did_you_mean
-from flaketui.model.results import Run
+from flaketui.model.run import Run
 from flaketui.model.trial import Outcome, Trial
 from flaketui.model.words import some_of
 from flaketui.readers.parsing.colours import without_colours

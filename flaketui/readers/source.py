@@ -14,7 +14,7 @@ from flaketui.fileio import limits
 from flaketui.fileio.decoding import TextFile, decode
 from flaketui.fileio.times import parse_iso_time
 from flaketui.model.errors import FlaketuiError
-from flaketui.model.results import Run
+from flaketui.model.run import Run
 from flaketui.model.text import short_path
 from flaketui.readers.overlap.related_logs import TaskLog
 

@@ -8,7 +8,7 @@ from flaketui.analysis.verdicts import Verdicts
 from flaketui.gate.cases import verdict_on_build
 from flaketui.gate.catalogue import RuleId
 from flaketui.gate.ruling import Ruling
-from flaketui.model.results import CaseKey
+from flaketui.model.case_key import CaseKey
 from flaketui.model.text import one_line
 from flaketui.model.words import count
 

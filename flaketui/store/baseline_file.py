@@ -14,9 +14,9 @@ from flaketui.fileio.files import refuse_conflict_markers
 from flaketui.fileio.json_files import parse_json
 from flaketui.fileio.schema import convert
 from flaketui.model.baseline import Accepted, Baseline, MetricNoise, RunNoise
+from flaketui.model.case_key import CaseKey
 from flaketui.model.errors import FlaketuiError, located, require_known_version
 from flaketui.model.metrics import LARGEST_VALUE, USAGE
-from flaketui.model.results import CaseKey
 from flaketui.model.schema import Count, Positive
 from flaketui.model.trial import Prompting
 

@@ -7,6 +7,7 @@ from datetime import date, timedelta
 import msgspec
 
 from flaketui.fileio.schema import convert
+from flaketui.model.case_key import CaseKey
 from flaketui.model.errors import (
     FlaketuiError,
     KeyPath,
@@ -15,7 +16,6 @@ from flaketui.model.errors import (
     require_known_version,
 )
 from flaketui.model.policy import Entry, MetricRule, Policy, Rule
-from flaketui.model.results import CaseKey
 from flaketui.model.schema import Positive, Table
 from flaketui.store.toml.toml_file import TomlFile
 

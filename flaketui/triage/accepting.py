@@ -28,11 +28,12 @@ from flaketui.gate.metrics import changes_since, keeps_metrics, measured
 from flaketui.gate.rates import check_rates
 from flaketui.gate.ruling import Ruling
 from flaketui.model.baseline import Accepted, Baseline
+from flaketui.model.case_key import CaseKey
 from flaketui.model.errors import FlaketuiError, did_you_mean
 from flaketui.model.history import MainBuild
 from flaketui.model.metrics import amount, metric_label
 from flaketui.model.policy import Rule
-from flaketui.model.results import PASS, PLANNED, CaseKey
+from flaketui.model.results import PASS, PLANNED
 from flaketui.model.text import clip
 from flaketui.model.words import count, some_of
 from flaketui.triage.staging import Step

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from flaketui.model.baseline import Baseline
+from flaketui.model.case_key import CaseKey
 from flaketui.model.errors import FlaketuiError, did_you_mean
 from flaketui.model.identity import canonical_id
-from flaketui.model.results import CaseKey
 from flaketui.triage.quarantining import subject
 from flaketui.triage.staging import Step
 

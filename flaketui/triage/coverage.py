@@ -9,7 +9,7 @@ from flaketui.analysis.case_verdict import worst_first
 from flaketui.analysis.stats.tally import Tally
 from flaketui.gate.entries import unlisted_failures
 from flaketui.gate.ruling import Ruling
-from flaketui.model.results import CaseKey
+from flaketui.model.case_key import CaseKey
 from flaketui.model.schema import Table
 from flaketui.model.words import count
 

@@ -14,9 +14,11 @@ from flaketui.analysis.verdicts import Verdicts
 from flaketui.gate.evaluation import evaluate
 from flaketui.gate.findings import Circumstances
 from flaketui.gate.ruling import Ruling
+from flaketui.model.case_key import CaseKey
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.history import MainBuild
-from flaketui.model.results import FAIL, PASS, PLANNED, CaseKey, Results, Run
+from flaketui.model.results import FAIL, PASS, PLANNED, Results
+from flaketui.model.run import Run
 from flaketui.model.text import one_line
 from flaketui.model.words import count, some_of
 from flaketui.triage.accepting import Acceptance, accept

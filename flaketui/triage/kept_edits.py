@@ -14,8 +14,8 @@ from flaketui.fileio.hashing import path_digest
 from flaketui.fileio.redaction import hide_known
 from flaketui.fileio.schema import convert
 from flaketui.model.baseline import Accepted, Baseline
+from flaketui.model.case_key import CaseKey
 from flaketui.model.errors import FlaketuiError, KeyPath, require_known_version
-from flaketui.model.results import CaseKey
 from flaketui.model.schema import Table
 from flaketui.model.text import encodable
 from flaketui.store.baseline_file import parse_baseline, render_baseline

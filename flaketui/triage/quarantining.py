@@ -7,9 +7,9 @@ from datetime import date, timedelta
 from flaketui.analysis.case_verdict import CaseVerdict
 from flaketui.analysis.stats.intervals import proposed_floor
 from flaketui.gate.entries import NO_MESSAGE, unlisted_failures
+from flaketui.model.case_key import CaseKey
 from flaketui.model.errors import FlaketuiError, did_you_mean
 from flaketui.model.policy import Entry
-from flaketui.model.results import CaseKey
 from flaketui.model.text import encodable
 from flaketui.model.words import count
 from flaketui.store.policy_file import FORMAT, needs_version_2, upgraded_entry

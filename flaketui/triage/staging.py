@@ -12,8 +12,8 @@ from flaketui.fileio.files import has_conflict_markers, write_atomically
 from flaketui.fileio.locks import editing
 from flaketui.gate.ruling import Ruling
 from flaketui.model.baseline import Accepted, Baseline
+from flaketui.model.case_key import CaseKey
 from flaketui.model.errors import FlaketuiError
-from flaketui.model.results import CaseKey
 from flaketui.model.text import one_line, short_path
 from flaketui.project import OnDisk
 from flaketui.store.baseline_file import render_baseline

@@ -11,8 +11,8 @@ from flaketui.analysis.stats.exact import p_of_drop
 from flaketui.analysis.stats.tally import Tally
 from flaketui.gate.catalogue import RuleId
 from flaketui.gate.ruling import Ruling
+from flaketui.model.case_key import CaseKey
 from flaketui.model.errors import FlaketuiError, did_you_mean
-from flaketui.model.results import CaseKey
 from flaketui.model.words import count, some_of
 from flaketui.workspace import Workspace
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from flaketui.experiments.jobs import Job
 from flaketui.experiments.suite_run import SuiteRun
-from flaketui.model.results import Run
+from flaketui.model.run import Run
 from flaketui.model.text import short_path
 from flaketui.model.trial import Trial
 from flaketui.runner import advice

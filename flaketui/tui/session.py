@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 from flaketui.analysis.explaining.patterns import Pattern, patterns_in
 from flaketui.analysis.verdicts import Verdicts
 from flaketui.gate.ruling import Ruling
+from flaketui.model.case_key import CaseKey
 from flaketui.model.errors import FlaketuiError
-from flaketui.model.results import CaseKey, Run
+from flaketui.model.run import Run
 from flaketui.store.runs import USUAL_RUNS, Recipe
 from flaketui.triage.owners import Owners
 from flaketui.triage.quarantining import Quarantining

@@ -19,8 +19,10 @@ from flaketui.experiments.strategies import SoFar, adaptive_design, second_stage
 from flaketui.gate.evaluation import evaluate
 from flaketui.gate.findings import Circumstances
 from flaketui.model.baseline import Accepted, Baseline
+from flaketui.model.case_key import CaseKey
 from flaketui.model.policy import Policy
-from flaketui.model.results import CaseKey, Results, Run
+from flaketui.model.results import Results
+from flaketui.model.run import Run
 from flaketui.model.trial import Trial
 from tests.support import TODAY
 

@@ -13,8 +13,10 @@ from flaketui.gate.catalogue import RuleId
 from flaketui.gate.evaluation import evaluate
 from flaketui.gate.findings import Circumstances
 from flaketui.model.baseline import Accepted, Baseline
+from flaketui.model.case_key import CaseKey
 from flaketui.model.policy import Policy
-from flaketui.model.results import CaseKey, Results, Run
+from flaketui.model.results import Results
+from flaketui.model.run import Run
 from tests.benchmarks.measuring import is_a_benchmark
 from tests.benchmarks.test_gate_simulation import BUILDS, in_a_noisy_run, population, trial
 from tests.support import TODAY

@@ -16,8 +16,10 @@ from flaketui.analysis.verdicts import Verdicts
 from flaketui.gate.evaluation import evaluate
 from flaketui.gate.findings import Circumstances
 from flaketui.model.baseline import Accepted, Baseline
+from flaketui.model.case_key import CaseKey
 from flaketui.model.policy import MetricRule, Policy
-from flaketui.model.results import CaseKey, Results, Run
+from flaketui.model.results import Results
+from flaketui.model.run import Run
 from flaketui.model.trial import Trial
 from flaketui.triage.accepting import accept
 from tests.benchmarks.measuring import cost_of, is_a_benchmark, ours

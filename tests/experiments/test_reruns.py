@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from flaketui.experiments.reruns import Reruns
+from flaketui.model.case_key import CaseKey
 from flaketui.model.errors import FlaketuiError
-from flaketui.model.results import CaseKey
 from flaketui.store.runs import Recipe
 from tests.support import SCRIPTED, case, git, needs_git, run_pytest, workspace, write
 from tests.tui.driver import opened

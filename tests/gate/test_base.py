@@ -11,7 +11,8 @@ from flaketui.gate.evaluation import evaluate
 from flaketui.gate.findings import Circumstances
 from flaketui.gate.looser_rules import looser_rules
 from flaketui.model.policy import Policy, Rule
-from flaketui.model.results import Results, Run
+from flaketui.model.results import Results
+from flaketui.model.run import Run
 from flaketui.model.trial import Trial
 from tests.support import (
     TODAY,

@@ -4,7 +4,7 @@ import pytest
 
 from flaketui.history import loading
 from flaketui.invocation import open_workspace
-from flaketui.model.results import CaseKey
+from flaketui.model.case_key import CaseKey
 from flaketui.store.git.repo import Repo
 from flaketui.store.runs import Recipe, RunStore
 from flaketui.workspace import GateOptions

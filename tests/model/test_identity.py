@@ -3,8 +3,10 @@ from itertools import permutations
 import pytest
 
 from flaketui.model.baseline import Accepted, Baseline
+from flaketui.model.case_key import CaseKey
 from flaketui.model.identity import canonical_id, portable_id
-from flaketui.model.results import CaseKey, Results, Run
+from flaketui.model.results import Results
+from flaketui.model.run import Run
 from flaketui.model.trial import Trial
 from tests.support import baseline, case, entry, records, rule, scored, write
 

@@ -4,7 +4,9 @@ from datetime import datetime
 import msgspec
 
 from flaketui.analysis.verdicts import Verdicts
-from flaketui.model.results import CaseKey, Results, Run
+from flaketui.model.case_key import CaseKey
+from flaketui.model.results import Results
+from flaketui.model.run import Run
 from flaketui.model.trial import Trial
 
 

@@ -3,8 +3,8 @@ from datetime import date
 import pytest
 
 from flaketui.model.baseline import Accepted
+from flaketui.model.case_key import CaseKey
 from flaketui.model.errors import FlaketuiError
-from flaketui.model.results import CaseKey
 from flaketui.store.toml.edits import Rewrite, Swap
 from flaketui.triage.kept_edits import KeptEdits
 from flaketui.triage.staging import Step

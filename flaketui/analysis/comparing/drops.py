@@ -20,7 +20,8 @@ from flaketui.analysis.stats.exact import (
 from flaketui.analysis.stats.overdispersion import RunShift, run_shift
 from flaketui.analysis.stats.tally import Tally
 from flaketui.model.baseline import Accepted, Baseline, RunNoise
-from flaketui.model.results import ADAPTIVE, CaseKey
+from flaketui.model.case_key import CaseKey
+from flaketui.model.results import ADAPTIVE
 from flaketui.model.trial import Design
 
 MIN_TRIALS = 3

@@ -24,8 +24,10 @@ from flaketui.analysis.stats.overdispersion import run_noise
 from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.verdicts import Verdicts
 from flaketui.model.baseline import Baseline
+from flaketui.model.case_key import CaseKey
 from flaketui.model.policy import Policy
-from flaketui.model.results import PASS, PLANNED, CaseKey, Evidence, Run
+from flaketui.model.results import PASS, PLANNED, Evidence
+from flaketui.model.run import Run
 
 Flip = Literal["worse", "better"]
 _MAX_COMMITS = 6

@@ -16,9 +16,10 @@ from flaketui.analysis.stats.intervals import t_quantile
 from flaketui.analysis.stats.overdispersion import against_noise, next_run_deviation
 from flaketui.analysis.stats.paired import Chances, Interval, Pairs, Values
 from flaketui.model.baseline import MetricNoise
+from flaketui.model.case_key import CaseKey
 from flaketui.model.metrics import DURATION, USAGE
 from flaketui.model.policy import MetricRule, Policy
-from flaketui.model.results import CaseKey, Run
+from flaketui.model.run import Run
 
 Measured = Mapping[str, Values]  # one case's values, by metric
 

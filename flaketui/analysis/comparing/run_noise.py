@@ -11,7 +11,8 @@ from flaketui.analysis.stats.paired import Values
 from flaketui.analysis.stats.tally import Tally
 from flaketui.model.baseline import Accepted, MetricNoise, RunNoise
 from flaketui.model.metrics import USAGE
-from flaketui.model.results import FAIL, PASS, PLANNED, Run
+from flaketui.model.results import FAIL, PASS, PLANNED
+from flaketui.model.run import Run
 
 
 class NoiseBetweenRuns(NamedTuple):

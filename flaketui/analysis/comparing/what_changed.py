@@ -13,7 +13,9 @@ from flaketui.analysis.stats.exact import Family, null_of
 from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.verdicts import Verdicts
 from flaketui.model.baseline import Accepted, Baseline
-from flaketui.model.results import FAIL, PASS, PLANNED, CaseKey, Run
+from flaketui.model.case_key import CaseKey
+from flaketui.model.results import FAIL, PASS, PLANNED
+from flaketui.model.run import Run
 from flaketui.model.text import one_line
 from flaketui.model.trial import Prompting
 from flaketui.model.words import some_of

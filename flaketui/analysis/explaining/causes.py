@@ -29,7 +29,8 @@ from flaketui.analysis.stats.exact import p_of_drop
 from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.trends.changes import periods_of, suspected_change
 from flaketui.model.baseline import Accepted, Baseline
-from flaketui.model.results import ERROR, FAIL, MANUAL, PASS, PLANNED, Run
+from flaketui.model.results import ERROR, FAIL, MANUAL, PASS, PLANNED
+from flaketui.model.run import Run
 from flaketui.model.text import one_line
 from flaketui.model.words import count, percent
 

@@ -18,7 +18,9 @@ from flaketui.analysis.stats.intervals import chance_of_at_most, chi_squared_tai
 from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.trends.builds import UNDATED
 from flaketui.analysis.verdicts import Verdicts
-from flaketui.model.results import ERROR, FAIL, MANUAL, PASS, CaseKey, Run
+from flaketui.model.case_key import CaseKey
+from flaketui.model.results import ERROR, FAIL, MANUAL, PASS
+from flaketui.model.run import Run
 from flaketui.model.text import one_line
 from flaketui.model.words import count, percent, some_of
 

@@ -11,8 +11,9 @@ from flaketui.analysis.grouping.clues import clues
 from flaketui.analysis.grouping.fingerprints import Likeness
 from flaketui.analysis.grouping.frames import Frame, own_frame
 from flaketui.analysis.grouping.signatures import mask
+from flaketui.model.case_key import CaseKey
 from flaketui.model.failure import Failure
-from flaketui.model.results import ERROR, FAIL, CaseKey, Evidence
+from flaketui.model.results import ERROR, FAIL, Evidence
 from flaketui.model.text import one_line
 from flaketui.model.words import some_of
 

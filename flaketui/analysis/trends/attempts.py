@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from operator import attrgetter
 
-from flaketui.model.results import ERROR, SKIP, CaseTrials, Run
+from flaketui.model.results import ERROR, SKIP, CaseTrials
+from flaketui.model.run import Run
 
 
 def has_several_attempts(runs: Iterable[Run]) -> bool:

@@ -13,7 +13,9 @@ from datetime import UTC, datetime, timedelta
 from itertools import compress
 from typing import NamedTuple
 
-from flaketui.model.results import ERROR, FAIL, MANUAL, CaseKey, CaseTrials, Results, Run
+from flaketui.model.case_key import CaseKey
+from flaketui.model.results import ERROR, FAIL, MANUAL, CaseTrials, Results
+from flaketui.model.run import Run
 
 _BUILD_LASTS = timedelta(hours=12)
 _VARIANT_LASTS = timedelta(days=30)

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from flaketui.analysis.trends.timeline import Placement
-from flaketui.model.results import FAIL, PASS, PLANNED, CaseTrials, Run
+from flaketui.model.results import FAIL, PASS, PLANNED, CaseTrials
+from flaketui.model.run import Run
 
 LEFT_OUT = ord("-")  # in place of such a trial's outcome
 

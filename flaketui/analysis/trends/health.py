@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime, timedelta
 from itertools import groupby
 from typing import NamedTuple
 
-from flaketui.model.results import CaseKey
+from flaketui.model.case_key import CaseKey
 
 # A streak of failing builds is a breakage if chance would give one so long less often than this.
 _CHANCE = 0.05

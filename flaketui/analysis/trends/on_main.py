@@ -9,8 +9,9 @@ from flaketui.analysis.grouping.fingerprints import Likeness
 from flaketui.analysis.stats.exact import p_of_drop
 from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.trends.changes import Period, failing_streak, periods_of, significant_changes
+from flaketui.model.case_key import CaseKey
 from flaketui.model.history import MainHistory
-from flaketui.model.results import FAIL, PASS, CaseKey
+from flaketui.model.results import FAIL, PASS
 from flaketui.model.text import one_line
 from flaketui.model.words import count, percent
 

@@ -8,7 +8,7 @@ from flaketui.experiments.why.explanation import Explanation, Leads, Result, wit
 from flaketui.experiments.why.lab import Lab
 from flaketui.experiments.why.reported import Reported
 from flaketui.experiments.why.search import Search
-from flaketui.model.results import Run
+from flaketui.model.run import Run
 from flaketui.model.trial import Trial
 from flaketui.runner.executor import Batch, Executor
 from flaketui.runner.project_files import ProjectFiles

@@ -11,7 +11,7 @@ from flaketui.analysis.stats.tally import Tally
 from flaketui.experiments.strategies import SoFar, Strategy
 from flaketui.experiments.why.remembered import Reproduction
 from flaketui.experiments.why.search import TIME_ZONES
-from flaketui.model.results import CaseKey
+from flaketui.model.case_key import CaseKey
 from flaketui.runner.conditions import Conditions
 from flaketui.runner.executor import Batch
 

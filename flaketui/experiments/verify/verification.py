@@ -27,8 +27,8 @@ from flaketui.experiments.why.remembered import remember
 from flaketui.experiments.why.reported import reported_failure
 from flaketui.experiments.why.runners import PytestRunner, Runner, Stack, runners_for
 from flaketui.gate.ruling import Ruling
+from flaketui.model.case_key import CaseKey
 from flaketui.model.errors import FlaketuiError
-from flaketui.model.results import CaseKey
 from flaketui.model.text import one_line
 from flaketui.model.trial import Trial
 from flaketui.model.words import some_of

@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from flaketui.analysis.stats.tally import Tally
-from flaketui.model.results import CaseKey
+from flaketui.model.case_key import CaseKey
 from flaketui.runner.conditions import Conditions
 
 Blame = Literal["this_change", "base", "unknown"]

@@ -18,8 +18,8 @@ from flaketui.experiments.why.remembered import remember
 from flaketui.experiments.why.reported import Reported, reported_failure
 from flaketui.experiments.why.runners import Runner, Stack, runners_for
 from flaketui.gate.ruling import Ruling
+from flaketui.model.case_key import CaseKey
 from flaketui.model.errors import FlaketuiError
-from flaketui.model.results import CaseKey
 from flaketui.model.text import one_line
 from flaketui.runner.checkout import Checkout
 from flaketui.runner.executor import Batch, Executor

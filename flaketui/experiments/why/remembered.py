@@ -8,8 +8,8 @@ import msgspec
 from flaketui.experiments.why.explanation import Explanation, Trigger
 from flaketui.fileio.files import write_atomically
 from flaketui.fileio.hashing import digest
+from flaketui.model.case_key import CaseKey
 from flaketui.model.errors import FlaketuiError
-from flaketui.model.results import CaseKey
 from flaketui.runner.conditions import Conditions
 from flaketui.store.git.repo import Repo
 from flaketui.store.runs import RunStore

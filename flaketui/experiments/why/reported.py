@@ -7,8 +7,10 @@ from flaketui.analysis.grouping.frames import own_frame
 from flaketui.analysis.grouping.signatures import mask
 from flaketui.experiments.why.explanation import Result
 from flaketui.fileio.hashing import digest
+from flaketui.model.case_key import CaseKey
 from flaketui.model.failure import Failure
-from flaketui.model.results import FAIL, CaseKey, Results, Run
+from flaketui.model.results import FAIL, Results
+from flaketui.model.run import Run
 from flaketui.model.trial import Trial
 from flaketui.readers.paths import load_files
 from flaketui.runner.conditions import Conditions

@@ -17,8 +17,8 @@ from flaketui.experiments.reruns import Reruns, SuiteSource
 from flaketui.experiments.why.explanation import Leads
 from flaketui.experiments.why.reported import Reported
 from flaketui.fileio.hashing import digest
+from flaketui.model.case_key import CaseKey
 from flaketui.model.errors import FlaketuiError
-from flaketui.model.results import CaseKey
 from flaketui.model.text import one_line
 from flaketui.runner.checkout import Checkout
 from flaketui.runner.commands.chosen_tests import (

@@ -17,7 +17,7 @@ import msgspec
 
 from flaketui.model.errors import FlaketuiError
 from flaketui.model.kinds import Packed, PackedTrials
-from flaketui.model.results import Run
+from flaketui.model.run import Run
 from flaketui.readers import registry
 from flaketui.readers.formats import records
 from flaketui.readers.formats.junit import reader as junit

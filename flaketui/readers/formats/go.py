@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from flaketui.fileio.decoding import decode
-from flaketui.model.results import Run
+from flaketui.model.run import Run
 from flaketui.model.trial import Outcome, Trial
 from flaketui.readers.formats.junit.go import failure_in, with_parents_tolerated
 from flaketui.readers.formats.junit.suite import GO_STOP, ended_go_test, stopped_early

@@ -14,8 +14,8 @@ import msgspec
 from flaketui.fileio.redaction import hide_in_prompting
 from flaketui.fileio.times import parse_time
 from flaketui.model.errors import FlaketuiError
-from flaketui.model.results import Run
 from flaketui.model.retries import needs_retry
+from flaketui.model.run import Run
 from flaketui.model.trial import RECORD_FORMAT, Header, Plan, Trial
 from flaketui.model.words import some_of
 from flaketui.readers.files import foreign

@@ -11,7 +11,7 @@ from flaketui.fileio.csv_files import CsvRow, CsvTable, column_name, find_table
 from flaketui.fileio.decoding import decode
 from flaketui.fileio.times import is_day_first, parse_duration, parse_time
 from flaketui.model.errors import FlaketuiError, located
-from flaketui.model.results import Run
+from flaketui.model.run import Run
 from flaketui.model.text import clip
 from flaketui.model.transcript import as_data
 from flaketui.model.trial import RECORD_FORMAT, Header, Trial

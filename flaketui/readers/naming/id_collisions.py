@@ -15,7 +15,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from flaketui.model.results import Results, Run
+from flaketui.model.results import Results
+from flaketui.model.run import Run
 from flaketui.model.text import common_start
 from flaketui.model.trial import Trial
 from flaketui.model.words import some_of

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from flaketui.model.results import Results, Run
+from flaketui.model.results import Results
+from flaketui.model.run import Run
 
 
 class LoggedTrial(NamedTuple):

@@ -9,7 +9,8 @@ from collections.abc import Iterator, Set
 from dataclasses import dataclass
 from pathlib import Path
 
-from flaketui.model.results import FAIL, PASS, Results, Run
+from flaketui.model.results import FAIL, PASS, Results
+from flaketui.model.run import Run
 from flaketui.readers.reader import TrialBatch
 from flaketui.readers.source import COUNTED_ONCE, Source
 

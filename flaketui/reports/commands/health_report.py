@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from flaketui.analysis.trends.health import Health, Week
 from flaketui.history.project_history import ProjectHealth
-from flaketui.model.results import CaseKey
+from flaketui.model.case_key import CaseKey
 from flaketui.model.text import one_line
 from flaketui.model.words import count, percent
 from flaketui.reports.commands.history_text import NO_BUILDS

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from flaketui.gate.entries import Standing
+from flaketui.model.case_key import CaseKey
 from flaketui.model.policy import Entry
-from flaketui.model.results import CaseKey
 from flaketui.model.text import one_line, short_path
 from flaketui.model.words import count
 from flaketui.reports import phrases, ruling_phrases

@@ -15,7 +15,7 @@ from flaketui.analysis.metrics import MetricSummary, summarise_metrics
 from flaketui.analysis.stats.tally import Summary, Verdict, summarise
 from flaketui.gate.catalogue import Level
 from flaketui.gate.ruling import Ruling
-from flaketui.model.results import CaseKey
+from flaketui.model.case_key import CaseKey
 from flaketui.model.words import some_of
 from flaketui.reports import phrases
 from flaketui.reports.layout import Point, Topic, in_turns

@@ -13,8 +13,8 @@ from typing import TypeVar
 
 import msgspec
 
+from flaketui.model.case_key import CaseKey
 from flaketui.model.errors import FlaketuiError
-from flaketui.model.results import CaseKey
 from flaketui.model.text import one_line
 from flaketui.model.trial import Origin, Trial
 from flaketui.model.words import some_of

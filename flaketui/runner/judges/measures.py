@@ -7,8 +7,8 @@ from pathlib import Path
 
 from flaketui.analysis.explaining.judging import Judged, JudgeNoise, Rejudged, StoredOutput
 from flaketui.analysis.stats.agreement import VerdictPair
+from flaketui.model.case_key import CaseKey
 from flaketui.model.errors import FlaketuiError, located
-from flaketui.model.results import CaseKey
 from flaketui.model.text import short_path
 from flaketui.model.words import some_of
 from flaketui.runner.judges.labels import SHAPE, LabelledOutput, read_labels

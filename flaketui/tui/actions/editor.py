@@ -9,8 +9,8 @@ from pathlib import Path
 
 from flaketui.analysis.case_verdict import CaseVerdict
 from flaketui.experiments.reruns import SuiteSource
+from flaketui.model.case_key import CaseKey
 from flaketui.model.errors import FlaketuiError
-from flaketui.model.results import CaseKey
 from flaketui.store.toml.statements import line_of
 from flaketui.triage import locating
 from flaketui.triage.locating import Location

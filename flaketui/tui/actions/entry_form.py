@@ -7,7 +7,7 @@ from textual.content import Content
 
 from flaketui.gate.entries import NO_MESSAGE
 from flaketui.gate.loosening import failures_of
-from flaketui.model.results import CaseKey
+from flaketui.model.case_key import CaseKey
 from flaketui.model.text import one_line
 from flaketui.reports import phrases
 from flaketui.store.toml.splice import Table

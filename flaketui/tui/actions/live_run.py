@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from textual.worker import Worker
 
 from flaketui.fileio.redaction import hide_in_trials
+from flaketui.model.case_key import CaseKey
 from flaketui.model.errors import FlaketuiError
-from flaketui.model.results import CaseKey
 from flaketui.model.trial import Trial
 from flaketui.model.words import count
 from flaketui.tui.screens.base import FullScreen

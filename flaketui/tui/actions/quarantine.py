@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from flaketui.model.results import CaseKey
+from flaketui.model.case_key import CaseKey
 from flaketui.model.words import count
 from flaketui.triage.quarantining import subject
 from flaketui.triage.targets import Target, chosen_targets, doubtful_targets, obstacle

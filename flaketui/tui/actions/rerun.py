@@ -6,8 +6,8 @@ from functools import partial
 
 from flaketui.experiments.jobs import Job
 from flaketui.experiments.reruns import Rerun, trials_to_settle
+from flaketui.model.case_key import CaseKey
 from flaketui.model.errors import FlaketuiError
-from flaketui.model.results import CaseKey
 from flaketui.model.words import count, some_of
 from flaketui.store.settings import REPO_SETTINGS
 from flaketui.triage.watching import Watched

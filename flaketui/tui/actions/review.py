@@ -7,8 +7,8 @@ from textual.content import Content
 
 from flaketui.gate.entries import Standing, State
 from flaketui.gate.loosening import failures_of
+from flaketui.model.case_key import CaseKey
 from flaketui.model.errors import FlaketuiError
-from flaketui.model.results import CaseKey
 from flaketui.model.text import one_line
 from flaketui.model.words import count, some_of
 from flaketui.reports import phrases

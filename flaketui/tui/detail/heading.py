@@ -6,7 +6,7 @@ from rich.cells import cell_len
 from textual.content import Content
 
 from flaketui.analysis.case_verdict import CaseVerdict
-from flaketui.model.results import CaseKey
+from flaketui.model.case_key import CaseKey
 from flaketui.model.text import clip, one_line
 from flaketui.model.trial import Trial
 from flaketui.reports.evidence_text import asked_text, expected_text

@@ -6,7 +6,7 @@ from textual import events
 from textual.content import Content
 from textual.message import Message
 
-from flaketui.model.results import CaseKey
+from flaketui.model.case_key import CaseKey
 from flaketui.model.words import at_least
 from flaketui.tui.content import styled
 from flaketui.tui.panes.drawing import RowDrawer

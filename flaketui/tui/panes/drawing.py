@@ -9,7 +9,7 @@ from textual.content import Content
 from flaketui.analysis.case_verdict import CaseVerdict
 from flaketui.analysis.trends.on_main import NEW
 from flaketui.gate.ruling import Ruling
-from flaketui.model.results import CaseKey
+from flaketui.model.case_key import CaseKey
 from flaketui.model.text import one_line
 from flaketui.model.words import count
 from flaketui.reports import phrases

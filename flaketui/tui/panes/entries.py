@@ -2,7 +2,7 @@
 
 from textual.content import Content
 
-from flaketui.model.results import CaseKey
+from flaketui.model.case_key import CaseKey
 from flaketui.model.text import one_line
 from flaketui.model.words import count
 from flaketui.reports import phrases

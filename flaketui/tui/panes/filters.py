@@ -6,8 +6,9 @@ from collections.abc import Callable
 from flaketui.analysis.grouping.outputs import check_tallies, failed_checks
 from flaketui.gate.entries import Standing
 from flaketui.gate.ruling import Ruling
+from flaketui.model.case_key import CaseKey
 from flaketui.model.identity import canonical_id
-from flaketui.model.results import ERROR, FAIL, CaseKey, CaseTrials
+from flaketui.model.results import ERROR, FAIL, CaseTrials
 
 BY_CAUSE = "cause:"
 TERMS = {

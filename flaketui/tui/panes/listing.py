@@ -13,7 +13,8 @@ from flaketui.analysis.stats.tally import Tally
 from flaketui.analysis.verdicts import Verdicts
 from flaketui.gate.catalogue import RuleId
 from flaketui.gate.ruling import Ruling
-from flaketui.model.results import CaseKey, CaseTrials
+from flaketui.model.case_key import CaseKey
+from flaketui.model.results import CaseTrials
 from flaketui.tui.panes.filters import Filter, cause_of
 from flaketui.tui.panes.rows import Grouping
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 from rich.cells import cell_len, chop_cells
 from textual.content import Content
 
-from flaketui.model.results import CaseKey
+from flaketui.model.case_key import CaseKey
 from flaketui.tui.content import fit, joined, styled
 from flaketui.tui.styles import MUTED
 

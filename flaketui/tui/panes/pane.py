@@ -3,7 +3,7 @@
 from textual.content import Content
 
 from flaketui.analysis.grouping.problems import Problem
-from flaketui.model.results import CaseKey
+from flaketui.model.case_key import CaseKey
 from flaketui.tui.content import BLANK, joined, styled
 from flaketui.tui.panes.rows import Fold, Row, cases_of
 from flaketui.tui.session import Session

@@ -7,7 +7,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from flaketui.analysis.grouping.problems import Problem
-from flaketui.model.results import CaseKey
+from flaketui.model.case_key import CaseKey
 
 _GONE = "gone"
 

@@ -3,7 +3,7 @@
 from textual.app import ComposeResult
 from textual.containers import Container, Vertical
 
-from flaketui.model.results import CaseKey
+from flaketui.model.case_key import CaseKey
 from flaketui.tui.panes.cases import CasePane
 from flaketui.tui.panes.entries import EntryPane
 from flaketui.tui.panes.heights import Needs, share

@@ -13,7 +13,7 @@ from textual.widget import Widget
 from textual.widgets import Input, Static
 
 from flaketui.analysis.case_verdict import worst_first
-from flaketui.model.results import CaseKey
+from flaketui.model.case_key import CaseKey
 from flaketui.model.text import one_line
 from flaketui.tui.content import (
     styled,

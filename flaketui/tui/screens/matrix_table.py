@@ -10,7 +10,7 @@ from textual import events
 from textual.content import Content
 
 from flaketui.analysis.comparing.matrix import Matrix, MatrixRow
-from flaketui.model.results import CaseKey
+from flaketui.model.case_key import CaseKey
 from flaketui.model.text import one_line
 from flaketui.reports.commands.matrix_report import cell_text
 from flaketui.tui.content import fit, joined, lines, styled

@@ -10,9 +10,9 @@ from textual.content import Content
 from textual.widget import Widget
 
 from flaketui.gate.looser_rules import terms_of_metric
+from flaketui.model.case_key import CaseKey
 from flaketui.model.metrics import metric_label
 from flaketui.model.policy import MetricRule, Rule
-from flaketui.model.results import CaseKey
 from flaketui.model.text import one_line
 from flaketui.triage.rules import remove_metric_rule, remove_rule, swap_rules
 from flaketui.triage.staging import Triage

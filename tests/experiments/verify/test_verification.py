@@ -14,7 +14,8 @@ from flaketui.experiments.why import search
 from flaketui.experiments.why.explanation import Explanation
 from flaketui.experiments.why.remembered import remember
 from flaketui.invocation import open_workspace
-from flaketui.model.results import CaseKey, Run
+from flaketui.model.case_key import CaseKey
+from flaketui.model.run import Run
 from flaketui.runner.conditions import Conditions
 from flaketui.store.git.repo import Repo
 from flaketui.store.runs import Recipe, RunStore

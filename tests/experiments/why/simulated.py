@@ -3,7 +3,7 @@
 from flaketui.experiments.strategies import SoFar
 from flaketui.experiments.why.explanation import Explanation, Leads
 from flaketui.experiments.why.search import Search
-from flaketui.model.results import CaseKey
+from flaketui.model.case_key import CaseKey
 from flaketui.runner.conditions import Conditions
 
 

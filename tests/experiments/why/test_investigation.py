@@ -17,8 +17,8 @@ from flaketui.experiments.why.remembered import recall
 from flaketui.experiments.why.reported import Reported, reported_failure
 from flaketui.experiments.why.reproducing import line_for, reproducing_line
 from flaketui.invocation import open_workspace
+from flaketui.model.case_key import CaseKey
 from flaketui.model.errors import FlaketuiError
-from flaketui.model.results import CaseKey
 from flaketui.model.trial import Trial
 from flaketui.reports.commands.why_text import as_text
 from flaketui.runner.commands.rounds import TestCommand

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from flaketui.invocation import open_workspace
+from flaketui.model.case_key import CaseKey
 from flaketui.model.errors import FlaketuiError
-from flaketui.model.results import CaseKey
 from flaketui.readers.paths import load
 from flaketui.workspace import GateOptions
 from tests.support import case, records, trials, write

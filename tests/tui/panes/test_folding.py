@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flaketui.model.results import CaseKey
+from flaketui.model.case_key import CaseKey
 from flaketui.tui.content import styled
 from flaketui.tui.panes.heights import Needs, share
 from flaketui.tui.panes.names import distinct_names, split_name, with_notes

@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from flaketui.model.case_key import CaseKey
 from flaketui.model.errors import FlaketuiError
-from flaketui.model.results import CaseKey, Run
+from flaketui.model.run import Run
 from flaketui.model.trial import Trial
 from flaketui.store.settings import read_user_settings
 from flaketui.tui.app import Console

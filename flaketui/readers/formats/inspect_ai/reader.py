@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from flaketui.fileio.redaction import hide_in, hide_in_prompting
-from flaketui.model.results import Run
+from flaketui.model.run import Run
 from flaketui.model.trial import Prompting, Trial
 from flaketui.model.words import some_of
 from flaketui.readers.formats.inspect_ai.samples import ReadSample, read_attempts

@@ -6,7 +6,7 @@ from datetime import datetime
 from xml.etree.ElementTree import Element
 
 from flaketui.fileio.hashing import digest
-from flaketui.model.results import Run
+from flaketui.model.run import Run
 from flaketui.model.trial import Trial
 from flaketui.readers.formats.junit.ctest import CTestSuite
 from flaketui.readers.formats.junit.dotnet import DotNetSuite

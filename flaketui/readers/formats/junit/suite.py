@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element
 from msgspec.structs import replace
 
 from flaketui.model.failure import Failure
-from flaketui.model.results import Run
+from flaketui.model.run import Run
 from flaketui.model.text import short_path
 from flaketui.model.trial import Outcome, Trial
 from flaketui.model.words import some_of

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from flaketui.fileio.hashing import digest
-from flaketui.model.results import Run
+from flaketui.model.run import Run
 from flaketui.readers.formats.promptfoo.rows import ResultRow, first_of, trial_of
 from flaketui.readers.naming.case_names import disambiguated, made_from, name_from
 from flaketui.readers.parsing import json_text
